@@ -1,0 +1,42 @@
+// Package devices holds what the drives and terminals below it need from the
+// host. They open no file, socket or clock of their own: they are handed these.
+package devices
+
+import (
+	"errors"
+	"io"
+)
+
+// Disk is a pack. Reading past what has been written gives zeros, and a write
+// has reached the host's file when WriteAt returns.
+type Disk interface {
+	io.ReaderAt
+	io.WriterAt
+	ReadOnly() bool
+}
+
+// What a tape can meet in place of a record.
+var (
+	ErrTapeMark  = errors.New("tape mark")
+	ErrLoadPoint = errors.New("beginning of tape")
+	ErrBlankTape = errors.New("end of recorded data")
+	ErrBadRecord = errors.New("bad record") // returned with the record's data
+)
+
+// Tape is a reel and its position. A record that is returned is in forward
+// order, and is valid until the next call.
+type Tape interface {
+	// Next passes forward over one record or tape mark.
+	Next() ([]byte, error)
+	// Previous passes backward over one record or tape mark.
+	Previous() ([]byte, error)
+	// WriteRecord, WriteMark and Erase discard whatever followed.
+	WriteRecord(p []byte) error
+	WriteMark() error
+	Erase() error
+	// Position is the offset in the image, with 0 the load point.
+	Position() int64
+	// SetPosition goes to 0, or to an offset that Position gave.
+	SetPosition(offset int64) error
+	ReadOnly() bool
+}

@@ -1,0 +1,98 @@
+package sbi
+
+import (
+	"math"
+	"slices"
+)
+
+// Cycle is guest time, in the 200 ns cycles of the processor and the SBI.
+type Cycle int64
+
+// Units of guest time.
+const (
+	Microsecond Cycle = 5
+	Millisecond       = 1000 * Microsecond
+	Second            = 1000 * Millisecond
+
+	// Never is later than any event.
+	Never Cycle = math.MaxInt64
+)
+
+// Clock is the machine's one time base and its queue of events.
+type Clock struct {
+	now    Cycle
+	events []*Event // every event, in the order of creation
+	queue  []*Event // those pending, soonest first
+}
+
+// Event is something that a device has arranged to happen. It is made once,
+// when the machine is wired, and a snapshot knows it by its name.
+type Event struct {
+	clock *Clock
+	name  string
+	fire  func()
+	due   Cycle
+}
+
+// NewEvent returns an event that is not pending. Its name must be unique.
+func (c *Clock) NewEvent(name string, fire func()) *Event {
+	e := &Event{clock: c, name: name, fire: fire, due: Never}
+	c.events = append(c.events, e)
+	return e
+}
+
+// Now returns the present time.
+func (c *Clock) Now() Cycle { return c.now }
+
+// Next returns the time of the soonest event, or Never.
+func (c *Clock) Next() Cycle {
+	if len(c.queue) == 0 {
+		return Never
+	}
+	return c.queue[0].due
+}
+
+// Sync moves time on to t and fires nothing. The processor calls it in the
+// middle of an instruction, so that a device sees when it is addressed.
+func (c *Clock) Sync(t Cycle) { c.now = max(c.now, t) }
+
+// AdvanceTo moves time on to t, firing the events that fall due on the way.
+func (c *Clock) AdvanceTo(t Cycle) {
+	for len(c.queue) > 0 && c.queue[0].due <= max(t, c.now) {
+		e := c.queue[0]
+		c.Sync(e.due)
+		e.Cancel()
+		e.fire()
+	}
+	c.Sync(t)
+}
+
+// At schedules e for time t, in place of any earlier arrangement. Events due
+// together fire in the order in which they were scheduled.
+func (e *Event) At(t Cycle) {
+	e.Cancel()
+	e.due = t
+	q := e.clock.queue
+	i := len(q)
+	for i > 0 && q[i-1].due > t {
+		i--
+	}
+	e.clock.queue = slices.Insert(q, i, e)
+}
+
+// After schedules e for d cycles from now.
+func (e *Event) After(d Cycle) { e.At(e.clock.now + d) }
+
+// Cancel withdraws e if it is pending.
+func (e *Event) Cancel() {
+	if i := slices.Index(e.clock.queue, e); i >= 0 {
+		e.clock.queue = slices.Delete(e.clock.queue, i, i+1)
+	}
+	e.due = Never
+}
+
+// Pending reports whether e is scheduled.
+func (e *Event) Pending() bool { return e.due != Never }
+
+// Due returns when e will fire, or Never.
+func (e *Event) Due() Cycle { return e.due }
