@@ -1,0 +1,37 @@
+// Command vax11 is a VAX-11/780 emulator.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vax11/vax11/internal/version"
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "vax11",
+		Short:   "A VAX-11/780 that runs UNIX/32V and the BSDs",
+		Version: version.String(),
+
+		// An error is one line, which main prints.
+		SilenceErrors:      true,
+		SilenceUsage:       true,
+		DisableSuggestions: true,
+	}
+	for _, newCommand := range []func() *cobra.Command{
+		// One line for each command, in alphabetical order.
+	} {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func main() {
+	if err := newRootCommand().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "vax11:", err)
+		os.Exit(1)
+	}
+}
