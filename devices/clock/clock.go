@@ -1,0 +1,247 @@
+// Package clock is the KA780's interval timer (ICCS, NICR and ICR) and its
+// time-of-year clock (TODR).
+//
+// Both count cycles, exactly as the hardware does, or follow the host's clock.
+// Following the host departs from the hardware so that the guest's date stays
+// right: a tick that is not taken in time is held instead of lost, ICR waits
+// at -1 while one is held, and so ICCS reports no overrun while interrupts
+// are enabled. A failed TODR battery is not modelled.
+package clock
+
+import (
+	"github.com/vax11/vax11/sbi"
+)
+
+// The bits of ICCS.
+const (
+	run       = 1 << 0
+	transfer  = 1 << 4 // write only: load ICR from NICR
+	single    = 1 << 5 // write only: count once, if stopped
+	enable    = 1 << 6
+	interrupt = 1 << 7  // ICR has overflowed; write one to clear
+	overrun   = 1 << 31 // and again before that was cleared; write one to clear
+)
+
+const (
+	level  sbi.IPL    = 0x18
+	vector sbi.Vector = 0xC0
+
+	// todrUnit is the time that one count of TODR takes.
+	todrUnit = 10 * sbi.Millisecond
+)
+
+// Clocks is the interval timer and the time-of-year clock.
+type Clocks struct {
+	// OnTick, if not nil, is told of each interrupt that the processor takes,
+	// with the time that the guest will count for it.
+	OnTick func(interval sbi.Cycle)
+	// OnSetTODR, if not nil, is told when the guest has written TODR.
+	OnSetTODR func()
+
+	cycles *sbi.Clock
+	line   *sbi.Line
+	event  *sbi.Event
+	host   *follower // nil when counting cycles
+
+	counter
+	todrZero sbi.Cycle // when TODR read zero, on the time base
+	taken    sbi.Cycle // the cycle at which the last interrupt was taken
+}
+
+// counter is the interval timer's registers. It is a value, so that the
+// console can see what they would hold by advancing a copy.
+type counter struct {
+	iccs uint32
+	nicr uint32
+	icr  uint32    // while stopped
+	due  sbi.Cycle // while running: the next overflow, on the time base
+}
+
+// untilOverflow returns how long ICR takes to overflow from count.
+func untilOverflow(count uint32) sbi.Cycle { return (1<<32 - sbi.Cycle(count)) * sbi.Microsecond }
+
+func (k *counter) running() bool       { return k.iccs&run != 0 }
+func (k *counter) enabled() bool       { return k.iccs&enable != 0 }
+func (k *counter) requesting() bool    { return k.enabled() && k.iccs&interrupt != 0 }
+func (k *counter) interval() sbi.Cycle { return untilOverflow(k.nicr) }
+
+// overflow reloads ICR n times.
+func (k *counter) overflow(n sbi.Cycle) {
+	if n > 1 || k.iccs&interrupt != 0 {
+		k.iccs |= overrun
+	}
+	k.iccs |= interrupt
+	k.icr = k.nicr
+	k.due += n * k.interval()
+}
+
+// advance counts up to now, and reports whether ICR overflowed.
+func (k *counter) advance(now sbi.Cycle) bool {
+	if !k.running() || now < k.due {
+		return false
+	}
+	k.overflow((now-k.due)/k.interval() + 1)
+	return true
+}
+
+// count returns ICR.
+func (k *counter) count(now sbi.Cycle) uint32 {
+	if !k.running() {
+		return k.icr
+	}
+	return -uint32(max(1, (k.due-now+sbi.Microsecond-1)/sbi.Microsecond))
+}
+
+// New attaches clocks that count cycles.
+func New(bus *sbi.Bus) *Clocks {
+	c := &Clocks{cycles: &bus.Clock}
+	c.line = bus.NewLine(level, vector, c.acknowledge)
+	c.event = bus.Clock.NewEvent("interval timer", c.fire)
+	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)
+	return c
+}
+
+// Reset stops the timer, as initialising the processor does. TODR runs on,
+// but forgets any lead, since the next guest will read the date afresh.
+func (c *Clocks) Reset() {
+	c.counter = counter{}
+	c.line.Set(false)
+	c.event.Cancel()
+	if c.host != nil {
+		c.host.lead = 0
+	}
+}
+
+// Scheduled reports whether the timer has an event on the cycle clock.
+func (c *Clocks) Scheduled() bool { return c.event.Pending() }
+
+// now returns the time base.
+func (c *Clocks) now() sbi.Cycle {
+	if c.host != nil {
+		return c.host.now()
+	}
+	return c.cycles.Now()
+}
+
+// holdsTicks reports whether overflows wait their turn instead of merging.
+func (c *Clocks) holdsTicks() bool { return c.host != nil && c.enabled() }
+
+// settle brings the registers up to now.
+func (c *Clocks) settle(now sbi.Cycle) {
+	if !c.holdsTicks() && c.advance(now) && c.enabled() {
+		c.line.Set(true)
+	}
+}
+
+func (c *Clocks) fire() {
+	if c.holdsTicks() {
+		c.host.delivered(c.interval())
+		c.overflow(1)
+		c.line.Set(true)
+		return
+	}
+	c.settle(c.now())
+	c.schedule()
+}
+
+// schedule arranges the next overflow, if anything could see it happen: one
+// that would only set bits already set is left for settle to find.
+func (c *Clocks) schedule() {
+	switch {
+	case !c.running() || c.line.Raised() || !c.enabled() && c.iccs&overrun != 0:
+		c.event.Cancel()
+	case c.host != nil:
+		c.Poll()
+	case c.event.Due() != c.due:
+		c.event.At(c.due)
+	}
+}
+
+func (c *Clocks) acknowledge() {
+	c.taken = c.cycles.Now()
+	if c.host == nil {
+		c.advance(c.taken) // what overflowed while the request stood is lost
+	}
+	c.schedule()
+	if c.OnTick != nil {
+		c.OnTick(c.interval())
+	}
+}
+
+// ReadIPR implements sbi.Registers.
+func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
+	now := c.now()
+	c.settle(now)
+	c.schedule()
+	return c.read(c.counter, r, now), true
+}
+
+// PeekIPR implements sbi.Registers.
+func (c *Clocks) PeekIPR(r sbi.IPR) (uint32, bool) {
+	k, now := c.counter, c.now()
+	if !c.holdsTicks() {
+		k.advance(now)
+	}
+	return c.read(k, r, now), true
+}
+
+func (c *Clocks) read(k counter, r sbi.IPR, now sbi.Cycle) uint32 {
+	switch r {
+	case sbi.ICCS:
+		return k.iccs
+	case sbi.NICR:
+		return k.nicr
+	case sbi.ICR:
+		return k.count(now)
+	}
+	return uint32((now - c.todrZero) / todrUnit)
+}
+
+// WriteIPR implements sbi.Registers. ICR is read-only.
+func (c *Clocks) WriteIPR(r sbi.IPR, v uint32) bool {
+	now := c.now()
+	c.settle(now)
+	switch r {
+	case sbi.ICCS:
+		c.writeICCS(v, now)
+	case sbi.NICR:
+		c.nicr = v
+	case sbi.TODR:
+		c.SetTODR(v)
+		if c.OnSetTODR != nil {
+			c.OnSetTODR()
+		}
+	default:
+		return false
+	}
+	c.schedule()
+	return true
+}
+
+func (c *Clocks) writeICCS(v uint32, now sbi.Cycle) {
+	wasRunning, wasRequesting := c.running(), c.requesting()
+	c.icr = c.count(now)
+	c.iccs = c.iccs&^v&(interrupt|overrun) | v&(run|enable)
+	if v&transfer != 0 {
+		c.icr = c.nicr
+	}
+	switch {
+	case c.running() && (!wasRunning || v&transfer != 0):
+		c.event.Cancel()
+		c.due = now + untilOverflow(c.icr)
+	case !c.running() && v&single != 0:
+		if c.icr++; c.icr == 0 {
+			c.overflow(1)
+			wasRequesting = false
+		}
+	}
+	if !wasRequesting || !c.requesting() {
+		c.line.Set(c.requesting())
+	}
+}
+
+// SetTODR sets the time-of-year clock.
+func (c *Clocks) SetTODR(v uint32) { c.todrZero = c.now() - sbi.Cycle(v)*todrUnit }
+
+// TrueTODR returns TODR less any lead that early ticks have given it.
+func (c *Clocks) TrueTODR() uint32 { return uint32((c.now() - c.lead() - c.todrZero) / todrUnit) }

@@ -1,0 +1,107 @@
+package clock
+
+import (
+	"time"
+
+	"github.com/vax11/vax11/sbi"
+)
+
+// CycleTime is the length of a cycle.
+const CycleTime = time.Second / time.Duration(sbi.Second)
+
+const (
+	// maxLead is how far early ticks may put the guest ahead of the host.
+	maxLead = 10 * sbi.Second
+	// repayment is the part of each second, one in so many, that pays a lead back.
+	repayment = 100
+
+	// maxBacklog is the most time that is made up after a pause.
+	maxBacklog = 15 * 60 * sbi.Second
+	// catchUp is how many times faster than the host's the clock runs to make it up.
+	catchUp = 20
+	// burst is the backlog that is made up at once: the host's ordinary delays.
+	burst = 500 * sbi.Millisecond
+)
+
+// follower is a time base that follows the host.
+type follower struct {
+	elapsed   func() time.Duration
+	lead      sbi.Cycle // as it was at leadSince
+	leadSince sbi.Cycle
+	notBefore sbi.Cycle // the host time at which catching up allows another tick
+}
+
+func (f *follower) hostNow() sbi.Cycle { return sbi.Cycle(f.elapsed() / CycleTime) }
+
+func (f *follower) leadAt(t sbi.Cycle) sbi.Cycle { return max(0, f.lead-(t-f.leadSince)/repayment) }
+
+func (f *follower) now() sbi.Cycle {
+	t := f.hostNow()
+	return t + f.leadAt(t)
+}
+
+func (f *follower) delivered(interval sbi.Cycle) {
+	f.notBefore = max(f.notBefore, f.hostNow()-burst/catchUp) + interval/catchUp
+}
+
+func (c *Clocks) lead() sbi.Cycle {
+	if c.host == nil {
+		return 0
+	}
+	return c.host.leadAt(c.host.hostNow())
+}
+
+// Follow makes the clocks follow elapsed, which must never go back, or count
+// cycles if it is nil. The registers carry on from where they are.
+func (c *Clocks) Follow(elapsed func() time.Duration) {
+	before := c.now()
+	c.settle(before)
+	c.host = nil
+	if elapsed != nil {
+		c.host = &follower{elapsed: elapsed}
+	}
+	shift := c.now() - before
+	c.due = max(c.due, before) + shift
+	c.todrZero += shift
+	c.event.Cancel()
+	c.schedule()
+}
+
+// Poll looks at the host's clock and schedules a tick if one is due. It
+// returns how long to leave before polling again, unless the guest runs; ok is
+// false if no tick is waiting on the host.
+//
+// A tick never comes fewer cycles after the last than it would on the real
+// machine. So the guest always has time to serve it, and no device overruns a
+// time-out that the guest counts in ticks.
+func (c *Clocks) Poll() (wait time.Duration, ok bool) {
+	if c.host == nil || !c.running() || c.line.Raised() || c.event.Pending() {
+		return 0, false
+	}
+	t := c.host.hostNow()
+	now := t + c.host.leadAt(t)
+	c.due = max(c.due, now-maxBacklog)
+	if early := max(c.due-now, c.host.notBefore-t); early > 0 {
+		return time.Duration(early) * CycleTime, true
+	}
+	c.event.At(max(c.cycles.Now(), c.taken+c.interval()))
+	return 0, false
+}
+
+// Hurry schedules the next tick without waiting for the host, and reports
+// whether it could. The lead that this gives the guest is paid back by running
+// slightly slow.
+func (c *Clocks) Hurry() bool {
+	if _, waiting := c.Poll(); !waiting || !c.enabled() {
+		return false
+	}
+	f := c.host
+	t := f.hostNow()
+	lead := max(c.due-t, f.leadAt(t))
+	if lead > maxLead {
+		return false
+	}
+	f.lead, f.leadSince, f.notBefore = lead, t, t
+	c.Poll()
+	return true
+}
