@@ -56,10 +56,18 @@ type Bus struct {
 	iprs     [NumIPRs]Registers
 	lines    [32][]*Line
 	requests uint32
+
+	control  control
+	resets   []func()
+	watchers []func(DMA)
 }
 
-// New returns an SBI with nothing on it.
-func New() *Bus { return &Bus{} }
+// New returns an SBI with nothing on it but its own registers.
+func New() *Bus {
+	b := &Bus{}
+	b.control.attach(b)
+	return b
+}
 
 // Attach makes space answer to size bytes of I/O space from base.
 func (b *Bus) Attach(base Addr, size uint32, space Space) {
@@ -75,20 +83,26 @@ func (b *Bus) find(pa Addr) (Space, uint32) {
 	return nil, 0
 }
 
-// Read is a processor read of anything but RAM. When it fails the processor
-// takes a machine check.
+// Read is a processor read of anything but RAM. When it fails, SBIER and SBITA
+// say why and where, and the processor takes a machine check.
 func (b *Bus) Read(pa Addr, size Size) (uint32, bool) {
-	if space, off := b.find(pa); space != nil {
-		return space.Read(off, size)
+	space, off := b.find(pa)
+	if space != nil {
+		if v, ok := space.Read(off, size); ok {
+			return v, true
+		}
 	}
+	b.control.fail(pa, space != nil)
 	return 0, false
 }
 
 // Write is a processor write to anything but RAM. Writes are buffered, so a
 // failure is reported later, by an interrupt.
 func (b *Bus) Write(pa Addr, size Size, v uint32) {
-	if space, off := b.find(pa); space != nil {
-		space.Write(off, size, v)
+	space, off := b.find(pa)
+	if space == nil || !space.Write(off, size, v) {
+		b.control.fail(pa, space != nil)
+		b.control.writeTimeout.Set(true)
 	}
 }
 
@@ -98,4 +112,34 @@ func (b *Bus) Peek(pa Addr, size Size) (uint32, bool) {
 		return space.Peek(off, size)
 	}
 	return 0, false
+}
+
+// OnUnjam adds a nexus's reset to those that Unjam calls.
+func (b *Bus) OnUnjam(reset func()) { b.resets = append(b.resets, reset) }
+
+// Unjam returns every nexus, and the SBI's own status, to the state of power-up.
+func (b *Bus) Unjam() {
+	b.control.reset()
+	for _, reset := range b.resets {
+		reset()
+	}
+}
+
+// DMA is a stretch of time in which an adaptor moves data at an even rate.
+type DMA struct {
+	TR       TR
+	Bytes    int
+	ToMemory bool
+	// Start may be in the future, after a seek, but is never in the past.
+	Start, Duration Cycle
+}
+
+// WatchDMA arranges for f to be told of every transfer.
+func (b *Bus) WatchDMA(f func(DMA)) { b.watchers = append(b.watchers, f) }
+
+// ReportDMA is how an adaptor announces a transfer, as soon as it is arranged.
+func (b *Bus) ReportDMA(d DMA) {
+	for _, f := range b.watchers {
+		f(d)
+	}
 }

@@ -1,0 +1,118 @@
+package sbi
+
+// The processor's registers for the SBI. Time-outs, error confirmations and
+// corrected read data are modelled. The bus itself never has a parity or
+// protocol fault, so the silo stays empty and the maintenance bits do nothing.
+
+// Bits of SBIER.
+const (
+	errCorrectedEnable = 1 << 15
+	errCorrected       = 1 << 14
+	errSubstitute      = 1 << 13
+	ErrorTimeout       = 1 << 12 // nothing answered
+	ErrorConfirmation  = 1 << 8  // a nexus refused
+	errMultiple        = 1 << 2
+	errNotBusy         = 1 << 1
+)
+
+// The bits of the other registers that keep what is written.
+const (
+	faultWritable       = 0x0014_0000 // SBIFS's enables
+	comparatorWritable  = 0x7FFF_0000
+	maintenanceWritable = 0xFFFF_F900
+)
+
+// The interrupts that the SBI's control raises.
+const (
+	correctedLevel, correctedVector       = 0x1A, 0x54
+	writeTimeoutLevel, writeTimeoutVector = 0x1D, 0x60
+)
+
+// Status is the SBI's own registers.
+type Status struct {
+	Fault, Comparator, Maintenance, Error, TimeoutAddress uint32
+}
+
+type control struct {
+	Status
+	corrected, writeTimeout *Line
+}
+
+func (c *control) attach(b *Bus) {
+	c.corrected = b.NewLine(correctedLevel, correctedVector, nil)
+	c.writeTimeout = b.NewLine(writeTimeoutLevel, writeTimeoutVector, nil)
+	b.AttachIPRs(c, SBIFS, SBIS, SBISC, SBIMT, SBIER, SBITA)
+}
+
+func (c *control) reset() {
+	c.Status = Status{}
+	c.corrected.Set(false)
+	c.writeTimeout.Set(false)
+}
+
+// fail latches the first failed reference, and notes only that there were more.
+func (c *control) fail(pa Addr, refused bool) {
+	switch {
+	case c.Error&(ErrorTimeout|ErrorConfirmation) != 0:
+		c.Error |= errMultiple
+	case refused:
+		c.Error |= ErrorConfirmation
+	default:
+		c.Error |= ErrorTimeout
+		c.TimeoutAddress = uint32(pa&AddrMask) >> 2
+	}
+}
+
+// ReportCorrected is how memory says that it has corrected data read from it.
+func (b *Bus) ReportCorrected() {
+	b.control.Error |= errCorrected
+	b.control.requestCorrected()
+}
+
+func (c *control) requestCorrected() {
+	c.corrected.Set(c.Error&errCorrectedEnable != 0 && c.Error&errCorrected != 0)
+}
+
+func (c *control) ReadIPR(r IPR) (uint32, bool) { return c.PeekIPR(r) }
+
+func (c *control) PeekIPR(r IPR) (uint32, bool) {
+	switch r {
+	case SBIFS:
+		return c.Fault, true
+	case SBISC:
+		return c.Comparator, true
+	case SBIMT:
+		return c.Maintenance, true
+	case SBIER:
+		return c.Error | errNotBusy, true
+	case SBITA:
+		return c.TimeoutAddress, true
+	}
+	return 0, r == SBIS
+}
+
+func (c *control) WriteIPR(r IPR, v uint32) bool {
+	switch r {
+	case SBIFS:
+		c.Fault = v & faultWritable
+	case SBISC:
+		c.Comparator = v & comparatorWritable
+	case SBIMT:
+		c.Maintenance = v & maintenanceWritable
+	case SBIER:
+		c.writeError(v)
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *control) writeError(v uint32) {
+	cleared := v&(errCorrected|errSubstitute) | errCorrectedEnable
+	if v&ErrorTimeout != 0 {
+		cleared |= ErrorTimeout | ErrorConfirmation | errMultiple
+		c.writeTimeout.Set(false)
+	}
+	c.Error = c.Error&^cleared | v&errCorrectedEnable
+	c.requestCorrected()
+}
