@@ -1,0 +1,181 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// Config describes a machine and one run of it. Each setting is a flag of
+// "vax11 boot" and, under the same name, a key of a machine's file. A zero
+// field leaves the choice to the machine.
+type Config struct {
+	Snapshot string // a snapshot to resume, in place of booting
+
+	Disks  []Medium
+	Tapes  []Medium
+	Floppy Medium
+	Boot   string // the unit to boot
+	Memory Size
+
+	Accelerator bool
+	DZ          string // an address, "off", or empty for the default
+	Raw         string // where the raw lines listen
+	Lines       int
+
+	Mode   Mode
+	Clock  TimeBase
+	Date   time.Time
+	Engine Engine
+
+	Single, Halted, Scratch bool
+
+	Script    string
+	Escape    Key
+	Remote    string
+	KeySwitch KeySwitch
+
+	Log, Stats, CPUProfile string
+
+	// Commands is a script that is held in memory. It takes the place of Script.
+	Commands []byte
+	// Greeting is printed on standard error when the guest first prompts.
+	Greeting string
+
+	flags *pflag.FlagSet
+}
+
+// Mode says what an instruction costs and how fast the machine runs.
+type Mode string
+
+// The modes.
+const (
+	Fast  Mode = "fast"
+	Timed Mode = "timed"
+	Real  Mode = "real"
+)
+
+// TimeBase is what the interval timer and TODR follow.
+type TimeBase string
+
+// The time bases.
+const (
+	HostClock  TimeBase = "host"
+	CycleClock TimeBase = "cycles"
+)
+
+// Engine is a way to run micro-operations.
+type Engine string
+
+// The engines.
+const (
+	Native   Engine = "native"
+	Portable Engine = "portable"
+)
+
+// KeySwitch is the position of the key on the cabinet. The remote positions
+// open the remote-access port, and the disabled ones pass the escape key to
+// the program.
+type KeySwitch string
+
+// The positions of the key.
+const (
+	Local         KeySwitch = "local"
+	LocalDisable  KeySwitch = "local-disable"
+	Remote        KeySwitch = "remote"
+	RemoteDisable KeySwitch = "remote-disable"
+)
+
+func (k KeySwitch) disabled() bool { return k == LocalDisable || k == RemoteDisable }
+func (k KeySwitch) remote() bool   { return k == Remote || k == RemoteDisable }
+
+var modes = []Mode{Fast, Timed, Real}
+
+const (
+	linesPerBoard = 8
+	maxLines      = 4 * linesPerBoard
+)
+
+// NewConfig returns the default machine, which has nothing to boot.
+func NewConfig() *Config {
+	c := &Config{flags: pflag.NewFlagSet("boot", pflag.ContinueOnError), Escape: controlP}
+	f := c.flags
+	f.SortFlags = false
+
+	f.Var(&media{&c.Disks, diskOptions}, "disk", "a disk, `FILE[,ro][,type=rp06][,unit=N]`, by default on the next free drive; repeatable")
+	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder, `FILE[,ro][,rw][,type=te16][,unit=N]`; locked if it holds data, unless rw; repeatable")
+	f.Var(&floppy{&c.Floppy}, "floppy", "the console floppy or a folder, `FILE[,ro]`")
+	f.StringVar(&c.Boot, "boot", "", "the `UNIT` to boot, such as RP1 or TU0 (default: TARGET, else the first disk)")
+	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")
+	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator")
+	f.StringVar(&c.DZ, "dz", "", "the `ADDR` where the DZ11's lines listen for telnet, or off (default: 127.0.0.1:2300 or the next free port)")
+	f.IntVar(&c.Lines, "lines", 0, "have `N` terminal lines: 8, 16, 24 or 32 (default 8)")
+	f.StringVar(&c.Raw, "raw", "", "the `ADDR` where the last line listens as raw, eight-bit TCP")
+
+	f.Var(choice(&c.Mode, modes...), "mode", "`fast|timed|real`: flat out, flat out with the 780's timing, or at its speed (default fast)")
+	f.Var(choice(&c.Clock, HostClock, CycleClock), "clock", "`host|cycles`: what the timer and TODR follow (default: host in fast mode)")
+	f.Var((*date)(&c.Date), "date", "the `TIME`, in RFC 3339, that the time-of-year clock starts from")
+	f.Var(choice(&c.Engine, Native, Portable), "engine", "`native|portable` (default: the fastest that the host and the mode allow)")
+
+	f.BoolVar(&c.Single, "single", false, "stop at the single-user shell")
+	f.BoolVar(&c.Halted, "halted", false, "do not boot: start at the >>> prompt")
+	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
+	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
+	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")
+	f.StringVar(&c.Remote, "remote", "", "open the console's remote-access port on this Unix `SOCKET`")
+	f.Var(choice(&c.KeySwitch, Local, LocalDisable, Remote, RemoteDisable), "key-switch",
+		"the key's `POSITION`: local or remote, with -disable to pass the escape key to the guest")
+
+	f.StringVar(&c.Log, "log", "", "append the console's output to a `FILE`")
+	f.StringVar(&c.Stats, "stats", "", "write statistics to a `FILE` at exit, as JSON")
+	f.StringVar(&c.CPUProfile, "cpuprofile", "", "write a profile of the emulator itself to a `FILE`")
+	f.Lookup("cpuprofile").Hidden = true
+	return c
+}
+
+// pathSettings are those that a machine's file gives relative to its own folder.
+var pathSettings = []string{"disk", "tape", "floppy", "script", "remote", "log", "stats", "cpuprofile"}
+
+// Flags returns the settings as command-line flags.
+func (c *Config) Flags() *pflag.FlagSet { return c.flags }
+
+// Choices returns the values that a flag can take, if they are few.
+func Choices(flag *pflag.Flag) []string {
+	if c, ok := flag.Value.(interface{ choices() []string }); ok {
+		return c.choices()
+	}
+	return nil
+}
+
+// check refuses settings that contradict each other.
+func (c *Config) check() error {
+	modelled := c.Mode == Timed || c.Mode == Real
+	switch {
+	case c.Lines < 0 || c.Lines > maxLines || c.Lines%linesPerBoard != 0:
+		return fmt.Errorf("--lines %d: one to four DZ11s give 8, 16, 24 or 32 lines", c.Lines)
+	case modelled && c.Engine == Native:
+		return fmt.Errorf("--mode %s runs only on the portable engine", c.Mode)
+	case c.Single && c.Halted:
+		return errors.New("--single has no effect with --halted, which does not boot")
+	case c.KeySwitch.remote() && c.Remote == "":
+		return fmt.Errorf("--key-switch %s needs --remote SOCKET", c.KeySwitch)
+	case c.KeySwitch != "" && !c.KeySwitch.remote() && c.Remote != "":
+		return fmt.Errorf("--key-switch %s shuts the port that --remote opens", c.KeySwitch)
+	case c.KeySwitch.disabled() && c.Halted && c.Script == "":
+		return fmt.Errorf("--key-switch %s allows no console commands, so --halted needs --script", c.KeySwitch)
+	}
+	return nil
+}
+
+// timeBase returns what the clocks follow in a mode.
+func (c *Config) timeBase(mode Mode) TimeBase {
+	switch {
+	case c.Clock != "":
+		return c.Clock
+	case mode == Fast:
+		return HostClock
+	}
+	return CycleClock
+}
