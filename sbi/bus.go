@@ -114,6 +114,20 @@ func (b *Bus) Peek(pa Addr, size Size) (uint32, bool) {
 	return 0, false
 }
 
+// SteadySpace is a Space with registers that a program may wait on.
+type SteadySpace interface {
+	// Steady reports whether reading off again and again changes nothing, and
+	// gives the same value until the next event or write.
+	Steady(off uint32) bool
+}
+
+// Steady reports whether a loop that polls pa may be skipped to the next event.
+func (b *Bus) Steady(pa Addr) bool {
+	space, off := b.find(pa)
+	s, ok := space.(SteadySpace)
+	return ok && s.Steady(off)
+}
+
 // OnUnjam adds a nexus's reset to those that Unjam calls.
 func (b *Bus) OnUnjam(reset func()) { b.resets = append(b.resets, reset) }
 

@@ -52,6 +52,9 @@ func (c *Clock) Next() Cycle {
 	return c.queue[0].due
 }
 
+// Pending returns how many events are scheduled.
+func (c *Clock) Pending() int { return len(c.queue) }
+
 // Sync moves time on to t and fires nothing. The processor calls it in the
 // middle of an instruction, so that a device sees when it is addressed.
 func (c *Clock) Sync(t Cycle) { c.now = max(c.now, t) }

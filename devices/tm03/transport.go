@@ -1,0 +1,150 @@
+package tm03
+
+import (
+	"fmt"
+
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/mba"
+	"github.com/vax11/vax11/sbi"
+)
+
+// TransportState is a transport's part of State.
+type TransportState struct {
+	Position int64        // in the image
+	Wound    drive.Length // on the take-up reel
+	Unloaded bool
+	Usage    drive.Usage
+}
+
+// longestTape bounds Wound, so that no time computed from it overflows.
+const longestTape = 1 << 40
+
+// Transport is one tape drive.
+type Transport struct {
+	// OnError, if set, is told when the host fails to read or write the tape.
+	OnError func(error)
+
+	s         TransportState
+	formatter *Formatter
+	kind      *drive.Tape
+	tape      devices.Tape
+	rewinding *sbi.Event
+	failure   devices.Failure
+}
+
+// AddTransport connects an empty transport as a slave from 0 to 7.
+func (f *Formatter) AddTransport(slave int, kind *drive.Tape) *Transport {
+	t := &Transport{formatter: f, kind: kind}
+	t.rewinding = f.port.NewEvent(fmt.Sprint("rewind ", slave), t.rewound)
+	f.transports[slave] = t
+	return t
+}
+
+// Type returns the transport's type.
+func (t *Transport) Type() *drive.Tape { return t.kind }
+
+// Usage returns what the transport has done.
+func (t *Transport) Usage() drive.Usage { return t.s.Usage }
+
+// Mount threads a tape, in place of any other, and takes it to its load point.
+func (t *Transport) Mount(tape devices.Tape) {
+	t.Unmount()
+	t.tape = tape
+	t.Rewind()
+	t.formatter.s.Flags |= slaveOnline
+	t.changed()
+}
+
+// Unmount takes the tape off. A command in progress fails.
+func (t *Transport) Unmount() {
+	if t.tape == nil {
+		return
+	}
+	t.tape = nil
+	t.rewinding.Cancel()
+	if f := t.formatter; f.s.Busy && f.selected() == t {
+		f.complete()
+	}
+	t.changed()
+}
+
+// Rewind puts the tape on line at its load point, in no time, as for a boot.
+func (t *Transport) Rewind() {
+	t.s.Wound, t.s.Unloaded = 0, false
+	if t.tape != nil {
+		t.check(t.tape.SetPosition(0))
+	}
+	if t.rewinding.Pending() {
+		t.rewinding.After(0)
+	}
+}
+
+func (t *Transport) online() bool      { return t != nil && t.tape != nil && !t.s.Unloaded }
+func (t *Transport) atLoadPoint() bool { return t.tape.Position() == 0 }
+
+// check reports a failure of the host, and returns the error that the guest sees.
+func (t *Transport) check(err error) uint16 {
+	if err == nil {
+		return 0
+	}
+	t.failure.Report(err, t.OnError)
+	return mba.Unsafe
+}
+
+func (t *Transport) changed() {
+	t.formatter.s.Flags |= slaveChanged
+	t.formatter.attend()
+}
+
+// move returns how long a length of tape, negative in reverse, takes to pass.
+func (t *Transport) move(l drive.Length) sbi.Cycle {
+	t.s.Wound = min(max(t.s.Wound+l, 0), longestTape)
+	d := t.kind.MoveTime(max(l, -l))
+	t.s.Usage.Busy += d
+	return d
+}
+
+// startRewind asks for attention only at the end, even from the load point:
+// the UNIX drivers wait for exactly one interrupt.
+func (t *Transport) startRewind(unload bool) {
+	d := mba.CommandTime + t.kind.RewindTime(t.s.Wound)
+	t.Rewind()
+	t.s.Unloaded = unload
+	t.s.Usage.Seeks++
+	t.s.Usage.Busy += d
+	if unload {
+		d = mba.CommandTime
+	}
+	t.rewinding.After(d)
+}
+
+func (t *Transport) rewound() {
+	t.changed()
+	if f := t.formatter; f.s.Waiting && f.selected() == t {
+		f.s.Waiting = false
+		f.begin()
+	}
+}
+
+func (t *Transport) snapshot() TransportState {
+	s := t.s
+	if t.tape != nil {
+		s.Position = t.tape.Position()
+	}
+	return s
+}
+
+func (t *Transport) restore(s TransportState) error {
+	if s.Wound < 0 || s.Wound > longestTape || s.Position < 0 {
+		return fmt.Errorf("impossible position %d", s.Position)
+	}
+	if t.tape != nil {
+		if err := t.tape.SetPosition(s.Position); err != nil {
+			return err
+		}
+	}
+	t.s = s
+	t.s.Position = 0
+	return nil
+}
