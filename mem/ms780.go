@@ -2,10 +2,10 @@ package mem
 
 // The MS780 controllers' configuration and error registers. Memory is never
 // interleaved and cannot be moved, and the check bits are not stored: the only
-// error is one that is injected. The console supplies the boot ROM.
+// error is one that is injected. The boot ROM reads as zeros, since the console
+// does its work.
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -22,7 +22,6 @@ const (
 	regC    = 0x8 // error log
 	regD    = 0xC // the MS780-E's log for its upper half, which is empty
 	romBase = 0x1000
-	romSize = 0x1000
 )
 
 const (
@@ -71,7 +70,6 @@ type Controller struct {
 
 	model model
 	regs  Registers
-	rom   [romSize + 3]byte // with room for a longword at the last byte
 }
 
 // Registers is what can change in a controller.
@@ -127,9 +125,6 @@ func Attach(bus *sbi.Bus, ram *RAM) *Controllers {
 // All returns the controllers in the order of their slots.
 func (cs *Controllers) All() []*Controller { return cs.list }
 
-// SetROM fills the first controller's boot ROM, which begins at 20003000.
-func (cs *Controllers) SetROM(code []byte) { copy(cs.list[0].rom[:romSize], code) }
-
 // InjectError acts as if a read of pa had just found one bit wrong and corrected it.
 func (cs *Controllers) InjectError(pa sbi.Addr) error {
 	if !cs.ram.Holds(pa, 1) {
@@ -179,7 +174,7 @@ func (c *Controller) Read(off uint32, size sbi.Size) (uint32, bool) { return c.P
 func (c *Controller) Peek(off uint32, size sbi.Size) (uint32, bool) {
 	switch {
 	case off >= romBase:
-		return binary.LittleEndian.Uint32(c.rom[off-romBase:]) & (1<<(8*size) - 1), true
+		return 0, true
 	case size != sbi.Long:
 		return 0, false
 	case off == regA:
