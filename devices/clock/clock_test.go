@@ -1,0 +1,259 @@
+package clock
+
+import (
+	"encoding/binary"
+	"testing"
+	"time"
+
+	"github.com/vax11/vax11/sbi"
+)
+
+// What the kernels write: to start the timer, and on each tick.
+const (
+	start = overrun | interrupt | enable | transfer | run
+	ack   = overrun | interrupt | enable | run
+)
+
+// rig stands in for the processor and the host.
+type rig struct {
+	*Clocks
+	bus   *sbi.Bus
+	wall  time.Duration
+	ticks int
+}
+
+func newRig(followHost bool, microseconds uint32) *rig {
+	r := &rig{bus: sbi.New()}
+	r.Clocks = New(r.bus)
+	if followHost {
+		r.Follow(func() time.Duration { return r.wall })
+	}
+	r.WriteIPR(sbi.NICR, -microseconds)
+	r.WriteIPR(sbi.ICCS, start)
+	return r
+}
+
+func (r *rig) get(reg sbi.IPR) uint32 {
+	v, _ := r.ReadIPR(reg)
+	return v
+}
+
+func (r *rig) pass(d sbi.Cycle) { r.bus.Clock.AdvanceTo(r.bus.Clock.Now() + d) }
+
+// serve is an idle kernel: it takes ticks until none is scheduled before limit.
+func (r *rig) serve(limit sbi.Cycle) {
+	for {
+		if r.line.Raised() {
+			r.bus.Acknowledge(level)
+			r.pass(20)
+			r.WriteIPR(sbi.ICCS, ack)
+			r.ticks++
+		}
+		r.Poll()
+		if next := r.bus.Clock.Next(); next < limit {
+			r.bus.Clock.AdvanceTo(next)
+		} else {
+			return
+		}
+	}
+}
+
+// live passes host time in steps, with the kernel running.
+func (r *rig) live(d, step time.Duration) {
+	for end := r.wall + d; r.wall < end; {
+		r.wall += step
+		r.serve(sbi.Never)
+	}
+}
+
+func want[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %#v, want %#v", what, got, want)
+	}
+}
+
+func TestNoRoundingAccumulatesAt60Hz(t *testing.T) {
+	const hour = 3600_000_000 / 16667
+	r := newRig(false, 16667)
+	r.serve(3600 * sbi.Second)
+	want(t, "ticks on cycles", r.ticks, hour)
+
+	r = newRig(true, 16667)
+	r.live(time.Hour, 25*time.Millisecond)
+	want(t, "ticks on the host's clock", r.ticks, hour)
+}
+
+func TestCountAgreesWithTheInterruptBit(t *testing.T) {
+	r := newRig(false, 10000)
+	want(t, "ICR at the start", int32(r.get(sbi.ICR)), -10000)
+	r.bus.Clock.Sync(9999*sbi.Microsecond + 4)
+	want(t, "ICR a cycle short", int32(r.get(sbi.ICR)), -1)
+	want(t, "ICCS a cycle short", r.get(sbi.ICCS), enable|run)
+
+	// The processor reads registers between the points at which events fire.
+	r.bus.Clock.Sync(10003 * sbi.Microsecond)
+	peeked, _ := r.PeekIPR(sbi.ICR)
+	want(t, "peeked ICR", int32(peeked), -9997)
+	want(t, "request after a peek", r.line.Raised(), false)
+	want(t, "ICR after overflow", int32(r.get(sbi.ICR)), -9997)
+	want(t, "ICCS after overflow", r.get(sbi.ICCS), interrupt|enable|run)
+	want(t, "request", r.line.Raised(), true)
+}
+
+func TestOverrunOnCycles(t *testing.T) {
+	r := newRig(false, 100)
+	r.pass(sbi.Second + 30*sbi.Microsecond)
+	want(t, "an event while the request stands", r.Scheduled(), false)
+	want(t, "ICCS", r.get(sbi.ICCS), overrun|interrupt|enable|run)
+	want(t, "ICR", int32(r.get(sbi.ICR)), -70)
+	r.WriteIPR(sbi.ICCS, ack)
+	want(t, "ICCS when cleared", r.get(sbi.ICCS), enable|run)
+	want(t, "request when cleared", r.line.Raised(), false)
+}
+
+func TestStopStepAndRestart(t *testing.T) {
+	r := newRig(false, 10)
+	r.pass(8 * sbi.Microsecond)
+	r.WriteIPR(sbi.ICCS, 0)
+	r.pass(sbi.Second)
+	want(t, "stopped ICR", int32(r.get(sbi.ICR)), -2)
+	r.WriteIPR(sbi.ICCS, single)
+	want(t, "stepped ICR", int32(r.get(sbi.ICR)), -1)
+	r.WriteIPR(sbi.ICCS, single)
+	want(t, "ICR after overflow", int32(r.get(sbi.ICR)), -10)
+	want(t, "ICCS after overflow", r.get(sbi.ICCS), interrupt)
+	want(t, "request while disabled", r.line.Raised(), false)
+	r.WriteIPR(sbi.ICCS, enable|run)
+	want(t, "request once enabled", r.line.Raised(), true)
+	r.pass(3 * sbi.Microsecond)
+	want(t, "restarted ICR", int32(r.get(sbi.ICR)), -7)
+}
+
+func TestLargestInterval(t *testing.T) {
+	r := newRig(false, 0)
+	r.pass(1<<32*sbi.Microsecond - 1)
+	want(t, "request just before", r.line.Raised(), false)
+	r.pass(1)
+	want(t, "request", r.line.Raised(), true)
+}
+
+func TestTicksAreHeldNotMerged(t *testing.T) {
+	r := newRig(true, 10000)
+	r.wall = 205 * time.Millisecond
+	r.Poll()
+	r.pass(sbi.Second) // at a high IPL
+	want(t, "ICR while ticks are held", int32(r.get(sbi.ICR)), -1)
+	before := r.bus.Clock.Now()
+	r.serve(sbi.Never)
+	want(t, "ticks", r.ticks, 20)
+	want(t, "ICR", int32(r.get(sbi.ICR)), -5000)
+	if took := r.bus.Clock.Now() - before; took < 19*10*sbi.Millisecond {
+		t.Errorf("20 ticks came in %d cycles, faster than the hardware's", took)
+	}
+}
+
+func TestCatchingUpIsBounded(t *testing.T) {
+	r := newRig(true, 10000)
+	r.wall = 10 * time.Minute
+	r.live(time.Second, time.Millisecond)
+	if r.ticks < 1900 || r.ticks > 2100 {
+		t.Errorf("%d ticks in the first second after a pause, want about 2000", r.ticks)
+	}
+	r.live(59*time.Second, time.Millisecond)
+	want(t, "ticks when caught up", r.ticks, 11*60*100)
+
+	r.wall += 24 * time.Hour
+	r.ticks = 0
+	r.live(time.Minute, time.Millisecond)
+	if r.ticks > 16*60*100+1 {
+		t.Errorf("%d ticks after a day's pause, want at most a quarter of an hour's and the minute's own", r.ticks)
+	}
+	want(t, "TODR", r.get(sbi.TODR), uint32(r.wall/(10*time.Millisecond)))
+}
+
+func TestEarlyTicksAreRepaidAndNeverStored(t *testing.T) {
+	r := newRig(true, 10000)
+	r.SetTODR(5000)
+	for r.Hurry() {
+		r.serve(sbi.Never)
+	}
+	want(t, "early ticks", r.ticks, 1000)
+	want(t, "TODR as the guest sees it", r.get(sbi.TODR), 6000)
+	r.WriteIPR(sbi.TODR, 6000)
+	want(t, "TODR as it is stored", r.TrueTODR(), 5000)
+
+	r.live(100*time.Second, 10*time.Millisecond)
+	want(t, "ticks while repaying", r.ticks, 1000+9900)
+	r.live(1900*time.Second, 10*time.Millisecond)
+	want(t, "ticks when repaid", r.ticks, 2000*100)
+}
+
+func TestTODRCountsWhileTheTimerIsStoppedAndWraps(t *testing.T) {
+	r := newRig(false, 10000)
+	r.Reset()
+	r.WriteIPR(sbi.TODR, 0xFFFFFFFE)
+	r.pass(59 * sbi.Millisecond)
+	want(t, "TODR", r.get(sbi.TODR), 3)
+}
+
+func TestChangingTheTimeBaseKeepsTheRegisters(t *testing.T) {
+	r := newRig(true, 10000)
+	r.live(1234*time.Millisecond, time.Millisecond)
+	r.Follow(nil)
+	want(t, "ICR", int32(r.get(sbi.ICR)), -6000)
+	want(t, "TODR", r.get(sbi.TODR), 123)
+
+	bus := sbi.New()
+	resumed := &rig{Clocks: New(bus), bus: bus, wall: time.Hour}
+	resumed.Follow(func() time.Duration { return resumed.wall })
+	if err := bus.Restore(r.bus.Snapshot()); err != nil {
+		t.Fatal(err)
+	}
+	if err := resumed.Restore(r.Snapshot()); err != nil {
+		t.Fatal(err)
+	}
+	resumed.live(5*time.Millisecond, time.Millisecond)
+	want(t, "ticks before the first is due", resumed.ticks, 0)
+	resumed.live(time.Millisecond, time.Millisecond)
+	want(t, "ticks when it is", resumed.ticks, 1)
+	want(t, "resumed TODR", resumed.get(sbi.TODR), 124)
+}
+
+// FuzzRegisters checks that no traffic makes a peek differ from the read after
+// it, leaves a request with no cause, or gives a state that Restore refuses.
+func FuzzRegisters(f *testing.F) {
+	f.Add([]byte{1, 0xF0, 0xFF, 0xFF, 0xFF, 0, 0xD1, 0, 0, 0x80, 4, 200, 0, 0, 0, 6, 1, 0, 0, 0, 5, 0, 0, 1, 0, 7, 0, 0, 0, 0})
+	f.Fuzz(func(t *testing.T, ops []byte) {
+		r := newRig(false, 10000)
+		for ; len(ops) >= 5; ops = ops[5:] {
+			v := binary.LittleEndian.Uint32(ops[1:])
+			switch op := ops[0] % 9; op {
+			case 4:
+				r.pass(sbi.Cycle(v))
+			case 5:
+				r.wall += time.Duration(v) * time.Microsecond
+				r.Poll()
+			case 6:
+				r.Follow([]func() time.Duration{nil, func() time.Duration { return r.wall }}[v&1])
+			case 7:
+				if r.line.Raised() {
+					r.bus.Acknowledge(level)
+				}
+			case 8:
+				r.Hurry()
+			default:
+				r.WriteIPR(sbi.ICCS+sbi.IPR(op), v)
+			}
+			reg := sbi.ICCS + sbi.IPR(ops[0]>>6)
+			peeked, _ := r.PeekIPR(reg)
+			want(t, "peek", peeked, r.get(reg))
+			if r.line.Raised() && !r.requesting() {
+				t.Fatalf("a request stands with ICCS %08X", r.iccs)
+			}
+			if err := r.Restore(r.Snapshot()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
