@@ -1,0 +1,116 @@
+// Package serial holds what the console terminal and the DZ11's lines share:
+// the queue in which typed and pasted text waits until the guest can take it.
+//
+// A UNIX terminal driver holds about 256 unread characters and discards the
+// rest, and no register says how many it holds. So a queue goes by what can be
+// seen from outside:
+//
+//   - A machine with nothing left to do has run every reader. It gets a burst.
+//   - A busy one gets a trickle, measured in clock ticks, by which it schedules
+//     its readers, and in cycles, by which it does the work.
+//   - Echo that falls behind is piling up in the guest's buffers. Input waits for it.
+package serial
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/vax11/vax11/sbi"
+)
+
+// Char is a byte or Break.
+type Char uint16
+
+// Break is a line held at space for longer than a character.
+const Break Char = 1 << 8
+
+const (
+	// burst is the most characters that enter together.
+	burst = 32
+	// A busy guest takes over half a second, by either measure, to be sent 256.
+	perTick      = 4
+	charInterval = 2500 * sbi.Microsecond
+)
+
+// Input is one line's queue. The zero value is an empty one.
+type Input struct{ s State }
+
+// State is an Input in a snapshot.
+type State struct {
+	Queue []Char
+	// Spent is how much of a burst has entered and not been earned back.
+	Spent    int
+	LastTick sbi.Cycle
+	Echo     Echo
+}
+
+// Type adds text to the queue.
+func (in *Input) Type(text []byte) {
+	in.s.Queue = slices.Grow(in.s.Queue, len(text))
+	for _, b := range text {
+		in.s.Queue = append(in.s.Queue, Char(b))
+	}
+}
+
+// Add adds characters to the queue.
+func (in *Input) Add(chars ...Char) { in.s.Queue = append(in.s.Queue, chars...) }
+
+// Len returns the number of characters that wait.
+func (in *Input) Len() int { return len(in.s.Queue) }
+
+// Clear discards what waits.
+func (in *Input) Clear() { in.s.Queue, in.s.Echo = nil, Echo{} }
+
+// Ready reports whether Next has a character now.
+func (in *Input) Ready() bool {
+	return len(in.s.Queue) > 0 && in.s.Spent < burst && !in.s.Echo.behind()
+}
+
+// Next takes the next character, if there is one and its time has come.
+func (in *Input) Next() (Char, bool) {
+	if !in.Ready() {
+		return 0, false
+	}
+	c := in.s.Queue[0]
+	in.s.Queue = in.s.Queue[1:]
+	in.s.Spent++
+	in.s.Echo.entered(byte(c))
+	return c, true
+}
+
+// Printed tells the queue of a byte that the guest has sent on the same line.
+func (in *Input) Printed(b byte) { in.s.Echo.printed(b) }
+
+// Tick tells the queue that the guest has taken a clock interrupt or, while its
+// timer is stopped, that a hundredth of a second has passed.
+func (in *Input) Tick(now sbi.Cycle) {
+	in.s.Echo.tick()
+	if earned := (now - in.s.LastTick) / charInterval; earned > 0 {
+		in.s.Spent = max(0, in.s.Spent-int(min(earned, perTick)))
+		in.s.LastTick = now
+	}
+}
+
+// Idle tells the queue that the guest is idle with no device at work, so that
+// only a tick or more input can wake it. It reports whether Next has input.
+func (in *Input) Idle() bool {
+	in.s.Spent = 0
+	return in.Ready()
+}
+
+// Snapshot returns the queue's state.
+func (in *Input) Snapshot() State { return in.s.clone() }
+
+// Restore takes a state that Snapshot returned.
+func (in *Input) Restore(s State) error {
+	if s.Spent < 0 || s.Spent > burst || s.LastTick < 0 || len(s.Echo.Awaited) > echoWindow {
+		return errors.New("a terminal's input queue is in an impossible state")
+	}
+	in.s = s.clone()
+	return nil
+}
+
+func (s State) clone() State {
+	s.Queue, s.Echo.Awaited = slices.Clone(s.Queue), slices.Clone(s.Echo.Awaited)
+	return s
+}
