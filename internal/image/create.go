@@ -1,0 +1,109 @@
+package image
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+type existsError struct{}
+
+func (existsError) Error() string        { return "already exists (--force replaces it)" }
+func (existsError) Is(target error) bool { return target == fs.ErrExist }
+
+// Create makes a file whole or not at all: fill writes it under another name.
+// An existing file is replaced only with force, and never while it is in use.
+func Create(path string, force bool, fill func(*os.File) error) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+	case !force:
+		return about(path, existsError{})
+	case !info.Mode().IsRegular():
+		return about(path, errors.New("is not a plain file"))
+	default:
+		lock, err := lockFile(path, true)
+		if err != nil {
+			return about(path, err)
+		}
+		defer lock.Close() //nolint:errcheck // nothing was written through it
+	}
+
+	temp := path + ".partial-" + rand.Text()[:8]
+	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return about(path, err)
+	}
+	defer os.Remove(temp) //nolint:errcheck // gone already after a rename
+	if err = fill(f); err == nil {
+		err = f.Sync()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == temp {
+		return about(path, pathErr)
+	} else if err != nil {
+		return err
+	}
+	return about(path, publish(temp, path, force))
+}
+
+// publish gives a finished file its name.
+func publish(temp, path string, force bool) error {
+	defer SyncFolder(filepath.Dir(path))
+	if !force {
+		// A link, unlike a rename, fails if another program got there first.
+		// Some file systems have no links, and for those a rename must do.
+		if err := os.Link(temp, path); err == nil {
+			return nil
+		} else if errors.Is(err, fs.ErrExist) {
+			return existsError{}
+		}
+	}
+	return os.Rename(temp, path)
+}
+
+// SyncFolder puts a folder's names on stable storage, on hosts that can.
+func SyncFolder(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_, _ = f.Sync(), f.Close()
+	}
+}
+
+// copySparse copies r to an empty file, leaving holes for runs of zeros.
+func copySparse(f *os.File, r io.Reader) error {
+	buf := make([]byte, chunkSize)
+	for size := int64(0); ; {
+		n, err := fill(r, buf)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return f.Truncate(size)
+		}
+		if !allZero(buf[:n]) {
+			if _, err := f.WriteAt(buf[:n], size); err != nil {
+				return err
+			}
+		}
+		size += int64(n)
+	}
+}
+
+// fill reads until p is full or r ends. Unlike io.ReadFull, it tells a clean
+// end from a decompressor's io.ErrUnexpectedEOF.
+func fill(r io.Reader, p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var m int
+		m, err = r.Read(p[n:])
+		n += m
+	}
+	if err == io.EOF {
+		err = nil
+	}
+	return n, err
+}

@@ -1,0 +1,94 @@
+package image
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"os"
+)
+
+// Disk is a pack in a file of bare sectors. It implements devices.Disk.
+type Disk struct {
+	medium
+	path string
+}
+
+// OpenDisk opens a disk image. A compressed one is unpacked into the data
+// folder the first time, and that copy is what is read and written.
+func OpenDisk(path string, opt Options) (*Disk, error) {
+	return openDisk(path, opt, opt.changesFile())
+}
+
+// EditDisk opens a disk for changes that are all or nothing: they are held in
+// memory until Commit.
+func EditDisk(path string, opt Options) (*Disk, error) {
+	opt.Scratch = true
+	return openDisk(path, opt, true)
+}
+
+func openDisk(name string, opt Options, write bool) (*Disk, error) {
+	path, err := unpackedCopy(name, opt)
+	if err != nil {
+		return nil, about(name, err)
+	}
+	host, err := openHost(path, write)
+	if err != nil {
+		return nil, about(name, err)
+	}
+	if err := host.findTrailer(); err != nil {
+		return nil, errors.Join(about(name, err), host.Close())
+	}
+	return &Disk{medium: newMedium(name, host, opt), path: path}, nil
+}
+
+// CreateDisk makes a blank disk of size bytes. It takes no room on most hosts
+// until it is written.
+func CreateDisk(path string, size int64, force bool) error {
+	return Create(path, force, func(f *os.File) error { return f.Truncate(size) })
+}
+
+// Path returns the file that holds the sectors: for a compressed image, its
+// unpacked copy.
+func (d *Disk) Path() string { return d.path }
+
+// ReadAt fills p, with zeros past the end of the image.
+func (d *Disk) ReadAt(p []byte, off int64) (int, error) { return d.readAt(p, off) }
+
+// WriteAt writes p, and grows a short image to hold it.
+func (d *Disk) WriteAt(p []byte, off int64) (int, error) { return d.writeAt(p, off) }
+
+// Commit writes the changes to a disk from EditDisk, and flushes them.
+func (d *Disk) Commit() error { return about(d.name, d.scratch.commit()) }
+
+// SIMH's trailer is one sector: "simh", the simulator's name, the drive type
+// and more, and at the end a big-endian CRC-32 of the rest.
+const (
+	trailerSize    = 512
+	trailerTypeAt  = 68
+	trailerTypeLen = 16
+)
+
+func (h *hostFile) findTrailer() error {
+	if h.size < trailerSize {
+		return nil
+	}
+	t := make([]byte, trailerSize)
+	if _, err := h.ReadAt(t, h.size-trailerSize); err != nil {
+		return err
+	}
+	body, sum := t[:trailerSize-4], t[trailerSize-4:]
+	if bytes.HasPrefix(t, []byte("simh")) && crc32.ChecksumIEEE(body) == binary.BigEndian.Uint32(sum) {
+		h.trailer, h.size = t, h.size-trailerSize
+	}
+	return nil
+}
+
+// Trailer returns the drive type that SIMH's trailer names, if there is one.
+func (d *Disk) Trailer() (driveType string, ok bool) {
+	if d.host.trailer == nil {
+		return "", false
+	}
+	name, _, _ := bytes.Cut(d.host.trailer[trailerTypeAt:][:trailerTypeLen], []byte{0})
+	return string(name), true
+}

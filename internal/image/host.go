@@ -1,0 +1,205 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// flushDelay is how long a write may wait for stable storage. Waiting gathers
+// a burst of writes into one flush.
+const flushDelay = 2 * time.Second
+
+// hostFile is an open, locked image. It reads as zeros past its end.
+type hostFile struct {
+	file    *os.File
+	lock    *flock.Flock // nil for a temporary file, which Close removes
+	size    int64        // without the trailer
+	trailer []byte       // SIMH's, if the file ends in one
+
+	// digest is that of the contents for as long as the file's stamp is this one.
+	digest Digest
+	stamp  Stamp
+
+	dirty    atomic.Bool
+	timer    *time.Timer
+	onError  func(error) // hears of a flush that failed in the background
+	flushing sync.Mutex
+	lost     error // the first failed flush; the host may not report it twice
+}
+
+// openHost opens a file with an exclusive lock to write it, or a shared one.
+func openHost(path string, write bool) (*hostFile, error) {
+	if err := checkFile(path); err != nil {
+		return nil, err
+	}
+	mode := os.O_RDONLY
+	if write {
+		mode = os.O_RDWR
+	}
+	file, err := os.OpenFile(path, mode, 0)
+	if err != nil {
+		if write && readable(path) {
+			err = fmt.Errorf("cannot be written: %w (ro or --scratch only reads it)", errors.Unwrap(err))
+		}
+		return nil, err
+	}
+	h := &hostFile{file: file}
+	if h.lock, err = lockFile(path, write); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if h.size, err = file.Seek(0, io.SeekEnd); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+// checkFile refuses what cannot be read at random; opening a pipe would hang.
+func checkFile(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("is a folder, not an image")
+	case !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeDevice:
+		return errors.New("is not a file or a block device")
+	}
+	return nil
+}
+
+func readable(path string) bool {
+	f, err := os.Open(path)
+	return err == nil && f.Close() == nil
+}
+
+func lockFile(path string, exclusive bool) (*flock.Flock, error) {
+	lock := newLock(path)
+	try := lock.TryRLock
+	if exclusive {
+		try = lock.TryLock
+	}
+	ok, err := try()
+	if err == nil && !ok {
+		err = ErrInUse
+	}
+	return lock, err
+}
+
+// newTemporary returns an empty file that lasts until Close.
+func newTemporary() (*hostFile, error) {
+	file, err := os.CreateTemp("", "vax11-*")
+	if err != nil {
+		return nil, fmt.Errorf("making a temporary file: %w", err)
+	}
+	// Where an open file can lose its name, not even a crash leaves it behind.
+	_ = os.Remove(file.Name())
+	return &hostFile{file: file}, nil
+}
+
+func (h *hostFile) temporary() bool { return h.lock == nil }
+
+func (h *hostFile) Size() int64 { return h.size }
+
+func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
+	n := within(len(p), off, h.size)
+	if _, err := h.file.ReadAt(p[:n], off); err != nil {
+		if err == io.EOF {
+			err = errors.New("was cut short by another program")
+		}
+		return 0, err
+	}
+	clear(p[n:])
+	return len(p), nil
+}
+
+// within returns how many of the n bytes at off lie below size.
+func within(n int, off, size int64) int { return int(max(0, min(int64(n), size-off))) }
+
+func (h *hostFile) WriteAt(p []byte, off int64) (int, error) {
+	defer h.changed()
+	if end := off + int64(len(p)); end > h.size && h.trailer != nil {
+		if err := h.moveTrailer(end); err != nil {
+			return 0, err
+		}
+	}
+	n, err := h.file.WriteAt(p, off)
+	if n > 0 {
+		h.size = max(h.size, off+int64(n))
+	}
+	return n, err
+}
+
+// moveTrailer makes room for data up to end. The trailer is last in the file
+// at every step.
+func (h *hostFile) moveTrailer(end int64) error {
+	old := h.size
+	end = max(roundUp(end, trailerSize), old+trailerSize)
+	if _, err := h.file.WriteAt(h.trailer, end); err != nil {
+		return errors.Join(err, h.file.Truncate(old+trailerSize))
+	}
+	h.size = end
+	_, err := h.file.WriteAt(make([]byte, trailerSize), old)
+	return err
+}
+
+func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
+
+// Truncate cuts a tape short. Tapes have no trailer.
+func (h *hostFile) Truncate(size int64) error {
+	defer h.changed()
+	if err := h.file.Truncate(size); err != nil {
+		return err
+	}
+	h.size = size
+	return nil
+}
+
+// changed sees that a flush follows, on the timer's goroutine so that the
+// guest does not wait for it.
+func (h *hostFile) changed() {
+	h.stamp = Stamp{}
+	if h.temporary() || h.dirty.Swap(true) {
+		return
+	}
+	h.timer = time.AfterFunc(flushDelay, func() {
+		if err := h.Sync(); err != nil && h.onError != nil {
+			h.onError(err)
+		}
+	})
+}
+
+// Sync returns once every earlier write is on stable storage.
+func (h *hostFile) Sync() error {
+	h.flushing.Lock()
+	defer h.flushing.Unlock()
+	if h.dirty.Swap(false) {
+		if err := h.file.Sync(); h.lost == nil {
+			h.lost = err
+		}
+	}
+	return h.lost
+}
+
+func (h *hostFile) Close() error {
+	if h.timer != nil {
+		h.timer.Stop()
+	}
+	err := h.Sync()
+	if closeErr := h.file.Close(); err == nil {
+		err = closeErr
+	}
+	if h.temporary() {
+		_ = os.Remove(h.file.Name()) // already gone, except on Windows
+	} else {
+		_ = h.lock.Close() // the host drops the lock with the process in any case
+	}
+	return err
+}

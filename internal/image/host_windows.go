@@ -1,0 +1,27 @@
+package image
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// newLock locks a file named for the image. A lock on Windows keeps out every
+// other handle, our own for the image included.
+func newLock(path string) *flock.Flock {
+	abs, _ := filepath.Abs(path)
+	if real, err := filepath.EvalSymlinks(abs); err == nil {
+		abs = real
+	}
+	name := fmt.Sprintf("vax11-%x.lock", sha256.Sum256([]byte(strings.ToLower(abs))))
+	return flock.New(filepath.Join(os.TempDir(), name))
+}
+
+// stampOf knows no stamp that a copy cannot carry, so contents are always read.
+func stampOf(*os.File) Stamp { return Stamp{} }
+
+func skipHole(_ *os.File, off, _ int64) int64 { return off }

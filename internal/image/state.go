@@ -1,0 +1,130 @@
+package image
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"time"
+)
+
+// State is a medium's part of a snapshot.
+type State struct {
+	Digest  Digest // of the host's file
+	Stamp   Stamp
+	Scratch *Scratch // nil if there are no scratch writes
+}
+
+// Digest stands for a file's contents. It is the same for any copy, sparse or
+// not, and with or without SIMH's trailer or zeros at the end.
+type Digest [sha256.Size]byte
+
+// Stamp is one version of one file on one host. No program can set a change
+// time, so a file that still has its stamp need not be read again.
+type Stamp struct {
+	Device, Inode uint64
+	Size, Changed int64
+}
+
+// stampGrain is longer than a tick of the clock that hosts stamp files with.
+// A second write within the same tick would leave the stamp as it was.
+const stampGrain = 20 * time.Millisecond
+
+// Snapshot flushes the file and records what it holds.
+func (m *medium) Snapshot() (State, error) {
+	if err := m.Sync(); err != nil {
+		return State{}, err
+	}
+	var s State
+	if !m.unchecked {
+		if err := m.host.updateDigest(); err != nil {
+			return State{}, about(m.name, err)
+		}
+		s.Digest, s.Stamp = m.host.digest, m.host.stamp
+	}
+	if o := m.scratch; o != nil && (len(o.pages) > 0 || o.size != m.host.size) {
+		s.Scratch = o.snapshot()
+	}
+	return s, nil
+}
+
+// Restore refuses a file that has changed since s was taken. Scratch writes
+// come back as scratch writes, however the medium was opened.
+func (m *medium) Restore(s State) error {
+	if !m.unchecked {
+		if s.Stamp != (Stamp{}) {
+			m.host.digest, m.host.stamp = s.Digest, s.Stamp
+		}
+		if err := m.host.updateDigest(); err != nil {
+			return about(m.name, err)
+		}
+		if m.host.digest != s.Digest {
+			return fmt.Errorf("%s %w", m.name, ErrChanged)
+		}
+	}
+	switch {
+	case s.Scratch != nil:
+		o, err := restoreOverlay(m.host, s.Scratch)
+		if err != nil {
+			return about(m.name, err)
+		}
+		if m.scratch == nil {
+			m.opt.notify("%s was saved with scratch writes, so this run's writes to it are scratch too", m.name)
+		}
+		m.scratch = o
+	case m.scratch != nil:
+		m.scratch = newOverlay(m.host)
+	}
+	return nil
+}
+
+func (h *hostFile) updateDigest() error {
+	stamp := stampOf(h.file)
+	if stamp == h.stamp && stamp != (Stamp{}) {
+		return nil
+	}
+	if age := time.Since(time.Unix(0, stamp.Changed)); age < 0 {
+		stamp = Stamp{} // the file server's clock is not ours
+	} else {
+		time.Sleep(stampGrain - age)
+	}
+	digest, err := h.readDigest()
+	if err == nil {
+		h.digest, h.stamp = digest, stamp
+	}
+	return err
+}
+
+const chunkSize = 64 << 10
+
+var zeros [chunkSize]byte
+
+func allZero(p []byte) bool {
+	for len(p) > chunkSize && bytes.Equal(p[:chunkSize], zeros[:]) {
+		p = p[chunkSize:]
+	}
+	return bytes.Equal(p, zeros[:min(len(p), chunkSize)])
+}
+
+// readDigest hashes two CRCs of each chunk that is not zeros. It guards against
+// accident, not forgery, and hosts compute these CRCs as fast as they can read.
+func (h *hostFile) readDigest() (Digest, error) {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli)
+	chunk := make([]byte, chunkSize)
+	var sums []byte
+	for off := int64(0); ; off += chunkSize {
+		if off = skipHole(h.file, off, h.size); off >= h.size {
+			return sha256.Sum256(sums), nil
+		}
+		off -= off % chunkSize
+		if _, err := h.ReadAt(chunk, off); err != nil {
+			return Digest{}, err
+		}
+		if !allZero(chunk) {
+			sums = binary.LittleEndian.AppendUint64(sums, uint64(off))
+			sums = binary.LittleEndian.AppendUint32(sums, crc32.Checksum(chunk, castagnoli))
+			sums = binary.LittleEndian.AppendUint32(sums, crc32.ChecksumIEEE(chunk))
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package image
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Limits on a tape image. A reel holds under 200 MB, and no drive here can
+// write a record of more than 64 KB.
+const (
+	MaxRecord   = 1 << 20
+	MaxRecords  = 1 << 21 // tape marks included
+	maxTapeSize = 4 << 30
+)
+
+// Lengths with a meaning of their own. A length of zero is a tape mark.
+const (
+	endOfMedium = 0xFFFFFFFF
+	eraseGap    = 0xFFFFFFFE
+	halfGap     = 0xFFFEFFFF // what a record of odd words left of a gap that it overwrote
+	badRecord   = 1 << 31
+)
+
+// tapeFormat is a way of framing records.
+type tapeFormat struct {
+	name    string
+	word    int64 // bytes in a length, which is little-endian
+	padded  bool  // odd data is followed by one more byte
+	trailed bool  // the length stands after the data too
+}
+
+var (
+	simhFormat = &tapeFormat{name: "SIMH", word: 4, padded: true, trailed: true}
+	e11Format  = &tapeFormat{name: "E11", word: 4, trailed: true}
+	tpcFormat  = &tapeFormat{name: "TPC", word: 2, padded: true}
+)
+
+// object is a record or a tape mark.
+type object struct {
+	at     int64  // where its length is
+	header uint32 // that length, with badRecord
+}
+
+func (o object) isMark() bool  { return o.header == 0 }
+func (o object) length() int64 { return int64(o.header &^ badRecord) }
+
+// span returns the bytes that o takes in the image.
+func (f *tapeFormat) span(o object) int64 {
+	n := f.word + o.length()
+	if f.padded {
+		n += n & 1
+	}
+	if f.trailed && !o.isMark() {
+		n += f.word
+	}
+	return n
+}
+
+// appendRecord frames a record, or a tape mark if p is empty.
+func (f *tapeFormat) appendRecord(b, p []byte) []byte {
+	var length [4]byte
+	binary.LittleEndian.PutUint32(length[:], uint32(len(p)))
+	b = append(append(b, length[:f.word]...), p...)
+	if f.padded && len(p)%2 == 1 {
+		b = append(b, 0)
+	}
+	if f.trailed && len(p) > 0 {
+		b = append(b, length[:f.word]...)
+	}
+	return b
+}
+
+func (f *tapeFormat) maxRecord() int { return int(min(MaxRecord, int64(1)<<(8*f.word)-1)) }
+
+// scan checks an image and lists what is on it. With an error, it returns the
+// objects before the fault.
+func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, error) {
+	var objects []object
+	r := bufio.NewReaderSize(io.NewSectionReader(image, 0, size), chunkSize)
+	for at := int64(0); at < size; {
+		header, err := f.peekLength(r)
+		step := f.word
+		switch o := (object{at, header}); {
+		case err != nil:
+		case header == endOfMedium:
+			return objects, nil
+		case header == eraseGap:
+			_, err = r.Discard(int(step))
+		case header == halfGap:
+			step = 2
+			_, err = r.Discard(int(step))
+		case len(objects) == MaxRecords:
+			err = fmt.Errorf("more than the limit of %d records", MaxRecords)
+		default:
+			if step, err = f.span(o), f.pass(r, o); err == nil {
+				objects = append(objects, o)
+			}
+		}
+		if err == io.EOF {
+			err = errors.New("the file ends inside a record")
+		}
+		if err != nil {
+			return objects, fmt.Errorf("at offset %d: %w", at, err)
+		}
+		at += step
+	}
+	return objects, nil
+}
+
+func (f *tapeFormat) peekLength(r *bufio.Reader) (uint32, error) {
+	var length [4]byte
+	p, err := r.Peek(int(f.word))
+	copy(length[:], p)
+	return binary.LittleEndian.Uint32(length[:]), err
+}
+
+// pass reads over o, and checks that it ends as it began.
+func (f *tapeFormat) pass(r *bufio.Reader, o object) error {
+	if o.length() > MaxRecord {
+		return fmt.Errorf("a record of %d bytes, and the limit is %d", o.length(), MaxRecord)
+	}
+	rest := f.span(o)
+	if f.trailed && !o.isMark() {
+		if _, err := r.Discard(int(rest - f.word)); err != nil {
+			return err
+		}
+		after, err := f.peekLength(r)
+		if err != nil {
+			return err
+		}
+		if after != o.header {
+			return fmt.Errorf("a record has the length %d before it and %d after it", o.header, after)
+		}
+		rest = f.word
+	}
+	_, err := r.Discard(int(rest))
+	return err
+}
+
+// detectFormat finds the format under which the whole image is sound. If there
+// is none, the error is from the format that got furthest.
+func detectFormat(image io.ReaderAt, size int64) (*tapeFormat, []object, error) {
+	var furthest []object
+	var fault error
+	for _, f := range []*tapeFormat{simhFormat, e11Format} {
+		objects, err := f.scan(image, size)
+		if err == nil {
+			return f, objects, nil
+		}
+		if fault == nil || len(objects) > len(furthest) {
+			furthest, fault = objects, err
+		}
+	}
+	if hasRecord(furthest) {
+		return nil, nil, fmt.Errorf("damaged tape image: %w", fault)
+	}
+	// TPC checks nothing but the last record's end, so ask that it begins with
+	// a record and ends with a mark.
+	if objects, err := tpcFormat.scan(image, size); err == nil && !objects[0].isMark() && objects[len(objects)-1].isMark() {
+		return tpcFormat, objects, nil
+	}
+	return nil, nil, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", fault)
+}
+
+func hasRecord(objects []object) bool {
+	for _, o := range objects {
+		if !o.isMark() {
+			return true
+		}
+	}
+	return false
+}
