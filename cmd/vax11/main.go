@@ -23,6 +23,7 @@ func newRootCommand() *cobra.Command {
 	}
 	for _, newCommand := range []func() *cobra.Command{
 		// One line for each command, in alphabetical order.
+		newAttachCommand,
 	} {
 		root.AddCommand(newCommand())
 	}

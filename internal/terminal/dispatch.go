@@ -1,0 +1,90 @@
+package terminal
+
+import "slices"
+
+// What callers are told.
+const (
+	messageWait = "waiting for the system to open a line"
+	messageBusy = "all lines are busy"
+	messageHeld = "all lines are busy: the free ones may hold a shell, so only callers on the machine's own host get them"
+)
+
+// dispatch gives lines to callers in the order in which they rang.
+func (s *Server) dispatch() {
+	for len(s.ringing) > 0 {
+		s.waiting = append(s.waiting, <-s.ringing)
+	}
+	kept := 0
+	s.waiting = slices.DeleteFunc(s.waiting, func(c *call) bool {
+		done := s.place(c, kept < maxWaiting)
+		if !done {
+			kept++
+		}
+		return done
+	})
+}
+
+// place reports whether it has dealt with c, by giving it a line or hanging up.
+func (s *Server) place(c *call, mayWait bool) bool {
+	if c.silent.Load() && len(c.input) == 0 && !c.endpoint.Dedicated {
+		c.hangUp()
+		return true
+	}
+	lines := s.linesOf(c.endpoint)
+	l := choose(lines)
+	switch {
+	case l != nil && (!l.Used || c.local):
+		l.answer(c)
+		l.exchange()
+		return true
+	case mayWait && hopeful(lines):
+		if !c.toldToWait && !c.endpoint.Raw {
+			c.tell(messageWait)
+		}
+		c.toldToWait = true
+		return false
+	case l != nil:
+		c.tell(messageHeld)
+	default:
+		c.tell(messageBusy)
+	}
+	c.hangUp()
+	return true
+}
+
+func (s *Server) linesOf(e *Endpoint) []*line {
+	if e.Dedicated {
+		return s.lines[e.Line : e.Line+1]
+	}
+	return slices.DeleteFunc(slices.Clone(s.lines), func(l *line) bool { return l.dedicated })
+}
+
+// choose returns a free line, or nil. One that is still Used after its rest
+// belongs to a guest that ignores carrier, and is the last resort. A dedicated
+// line answers even if it is not open: the guest may be about to send a file.
+func choose(lines []*line) *line {
+	var used *line
+	for _, l := range lines {
+		switch {
+		case l.resting() || !l.open() && !l.dedicated:
+		case !l.Used:
+			return l
+		case used == nil:
+			used = l
+		}
+	}
+	return used
+}
+
+// hopeful reports whether one of the lines may soon be free: a call is ending,
+// the guest is opening lines, or it has yet to open any.
+func hopeful(lines []*line) bool {
+	var spare, ending, opening, open bool
+	for _, l := range lines {
+		spare = spare || !l.busy()
+		ending = ending || !l.busy() && l.resting()
+		opening = opening || l.dtrAge < pollTicks
+		open = open || l.open()
+	}
+	return spare && (ending || opening || !open)
+}

@@ -1,0 +1,308 @@
+// Package terminal puts the DZ11's lines on the network, by telnet or raw TCP,
+// and holds the client that `vax11 attach` runs.
+//
+// A connection is a telephone call: it raises its line's carrier, its end drops
+// carrier, and the guest ends it by dropping DTR.
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/uba"
+)
+
+const (
+	// maxCalls bounds the connections in any state. More wait in the host's backlog.
+	maxCalls = 256
+	// maxWaiting bounds the callers who are waiting for a line.
+	maxWaiting = MaxLines
+
+	// acceptPause follows a failure to accept, such as running out of files.
+	acceptPause = 50 * time.Millisecond
+	// closeLimit is how long Close lets callers read their last output.
+	closeLimit = 500 * time.Millisecond
+)
+
+// Server is the DZ11 boards and their callers. Its methods are for the machine's
+// goroutine, and none but Close waits.
+type Server struct {
+	boards    []*dz11.Board
+	lines     []*line
+	speed     Speed
+	endpoints []*Endpoint
+	waiting   []*call
+
+	wake    func()
+	ringing chan *call
+	slots   chan struct{}
+	closing context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+}
+
+// NewServer puts on a UNIBUS as many boards as the endpoints need, and listens.
+// Unless one of them says where the shared lines are, those get the default.
+// Other goroutines call wake when Poll has work to do; it must not block.
+func NewServer(a *uba.Adaptor, endpoints []Endpoint, wake func()) (*Server, error) {
+	s := &Server{wake: wake, ringing: make(chan *call, maxCalls), slots: make(chan struct{}, maxCalls)}
+	s.closing, s.close = context.WithCancel(context.Background())
+	if !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return !e.Dedicated }) {
+		endpoints = append([]Endpoint{{}}, endpoints...)
+	}
+	lines := dz11.NumLines
+	for _, e := range endpoints {
+		lines = max(lines, e.Lines, e.Line+1)
+		s.speed = max(s.speed, e.Speed)
+	}
+	for len(s.lines) < lines {
+		s.addBoard(a)
+	}
+	s.SetAuthenticSpeed(false)
+	if err := s.listen(endpoints); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) addBoard(a *uba.Adaptor) {
+	var ports [dz11.NumLines]dz11.Port
+	for i := range ports {
+		l := &line{dtrAge: pollTicks}
+		ports[i], s.lines = l, append(s.lines, l)
+	}
+	s.boards = append(s.boards, dz11.New(a, len(s.boards), ports))
+}
+
+func (s *Server) listen(endpoints []Endpoint) error {
+	s.endpoints = make([]*Endpoint, len(endpoints))
+	// Named ports come first, so that the search for a free one cannot take them.
+	for _, named := range []bool{true, false} {
+		for i, e := range endpoints {
+			if (e.Addr != "") != named {
+				continue
+			}
+			if err := s.open(&e); err != nil {
+				return err
+			}
+			s.endpoints[i] = &e
+		}
+	}
+	return nil
+}
+
+func (s *Server) open(e *Endpoint) error {
+	if e.Dedicated {
+		if s.lines[e.Line].dedicated {
+			return fmt.Errorf("--dz names line %d twice", e.Line)
+		}
+		s.lines[e.Line].dedicated = true
+	}
+	if e.Off {
+		return nil
+	}
+	listener, err := e.listen()
+	if err != nil {
+		return err
+	}
+	e.Addr = listener.Addr().String()
+	s.running.Go(func() {
+		<-s.closing.Done()
+		_ = listener.Close()
+	})
+	s.running.Go(func() { s.accept(listener, e) })
+	return nil
+}
+
+func (s *Server) accept(listener net.Listener, e *Endpoint) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(acceptPause)
+			continue
+		}
+		s.serve(conn, e)
+	}
+}
+
+// serve starts the goroutines of a connection, when there is room for them.
+func (s *Server) serve(conn net.Conn, e *Endpoint) {
+	s.slots <- struct{}{}
+	c := newCall(conn, e, s.wake)
+	s.running.Go(func() {
+		defer func() { <-s.slots }()
+		defer context.AfterFunc(s.closing, func() {
+			c.hangUp()
+			time.AfterFunc(closeLimit, c.close)
+		})()
+		c.serve(s.ring)
+	})
+}
+
+func (s *Server) ring(c *call) {
+	select {
+	case s.ringing <- c:
+		s.wake()
+	case <-c.over:
+	}
+}
+
+// Close hangs up on everyone and stops listening.
+func (s *Server) Close() {
+	for _, l := range s.lines {
+		l.release()
+	}
+	s.close()
+	s.running.Wait()
+}
+
+// Endpoints returns where the server is listening.
+func (s *Server) Endpoints() []Endpoint {
+	var list []Endpoint
+	for _, e := range s.endpoints {
+		if !e.Off {
+			list = append(list, *e)
+		}
+	}
+	return list
+}
+
+// SetAuthenticSpeed says whether the machine's mode calls for real baud rates.
+// An endpoint's own choice overrides it.
+func (s *Server) SetAuthenticSpeed(on bool) {
+	for _, b := range s.boards {
+		b.SetAuthenticSpeed(s.speed == SpeedAuthentic || s.speed == SpeedByMode && on)
+	}
+}
+
+// Poll sends what the guest has printed, takes in what callers have typed, and
+// answers new calls.
+func (s *Server) Poll() {
+	for _, l := range s.lines {
+		l.exchange()
+	}
+	s.dispatch()
+	for _, b := range s.boards {
+		b.Poll()
+	}
+}
+
+// Tick tells the lines that the guest has taken a clock interrupt.
+func (s *Server) Tick(now sbi.Cycle) {
+	for _, l := range s.lines {
+		l.tick()
+	}
+	s.Pace(now)
+}
+
+// Pace stands in for Tick while the guest's timer is stopped. It lets input in,
+// but does not count as time in which the guest could have noticed a hang-up.
+func (s *Server) Pace(now sbi.Cycle) {
+	for _, l := range s.lines {
+		l.pace(now)
+	}
+	for _, b := range s.boards {
+		b.Poll()
+	}
+}
+
+// Idle tells the lines that the guest has nothing to do until the next tick.
+// It reports whether they have given it something.
+func (s *Server) Idle() bool {
+	var before, after int64
+	for _, l := range s.lines {
+		if l.Ready() {
+			l.input.Idle()
+		}
+		before += l.received
+	}
+	s.Poll()
+	for _, l := range s.lines {
+		after += l.received
+	}
+	return after != before
+}
+
+// LineStatus describes a line for the user.
+type LineStatus struct {
+	Number         int
+	Parameters     dz11.Parameters
+	Status         string
+	Received, Sent int64
+}
+
+func (l LineStatus) String() string {
+	return fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", l.Number, l.Parameters, l.Received, l.Sent, l.Status)
+}
+
+// Lines describes every line.
+func (s *Server) Lines() []LineStatus {
+	list := make([]LineStatus, len(s.lines))
+	for i, l := range s.lines {
+		list[i] = LineStatus{i, s.boards[i/dz11.NumLines].Parameters(i % dz11.NumLines), l.status(), l.received, l.sent}
+	}
+	return list
+}
+
+func (l *line) status() string {
+	switch {
+	case l.call != nil:
+		return "connected to " + l.call.conn.RemoteAddr().String()
+	case !l.open():
+		return "not open"
+	case l.resting():
+		return "hanging up"
+	case l.Used:
+		return "free, but may hold the last caller's shell"
+	}
+	return "free"
+}
+
+// State is the boards and lines in a snapshot. Calls are not part of it.
+type State struct {
+	Boards []dz11.State
+	Lines  []LineState
+}
+
+// Snapshot returns the state of the boards and lines.
+func (s *Server) Snapshot() State {
+	var state State
+	for _, b := range s.boards {
+		state.Boards = append(state.Boards, b.Snapshot())
+	}
+	for _, l := range s.lines {
+		state.Lines = append(state.Lines, LineState{l.Used, l.Modem, slices.Clone(l.Prompt)})
+	}
+	return state
+}
+
+// Restore takes a state that Snapshot returned. Its callers have just hung up.
+func (s *Server) Restore(state State) error {
+	if len(state.Boards) != len(s.boards) || len(state.Lines) != len(s.lines) {
+		return fmt.Errorf("it has %d terminal lines, where this machine has %d", len(state.Lines), len(s.lines))
+	}
+	for i, b := range s.boards {
+		if err := b.Restore(state.Boards[i]); err != nil {
+			return err
+		}
+	}
+	for i, l := range s.lines {
+		l.release()
+		l.setCarrier(false)
+		l.Used, l.Modem, l.Prompt = state.Lines[i].Used, state.Lines[i].Modem, nil
+		for _, b := range state.Lines[i].Prompt {
+			l.remember(b & 0x7F)
+		}
+	}
+	return nil
+}
