@@ -19,8 +19,6 @@ type Machine interface {
 	Attach(unit, file string) error
 	// Detach unloads a unit.
 	Detach(unit string) error
-	// Unjam resets the SBI and the adaptors on it.
-	Unjam()
 	// Booted says that a bootstrap has just been started.
 	Booted(boot.Guest)
 
