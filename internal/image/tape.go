@@ -48,7 +48,7 @@ func openTape(path string, opt Options) (*Tape, error) {
 
 	var host *hostFile
 	if convert != nil {
-		host, err = convertTape(convert)
+		host, err = writeTemporary(convert)
 	} else {
 		host, err = openHost(path, opt.changesFile())
 	}

@@ -126,7 +126,7 @@ func tapeSource(path string, info fs.FileInfo) (source string, convert func(*os.
 	return "", nil, nil
 }
 
-func convertTape(convert func(*os.File) error) (*hostFile, error) {
+func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
 	host, err := newTemporary()
 	if err != nil {
 		return nil, err

@@ -1,0 +1,198 @@
+package unixfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vax11/vax11/devices/drive"
+)
+
+// A disk of this age does not say where its partitions are: each kernel has a
+// table for each drive. So a letter has a few places where it may start, and
+// the one that holds a file system is right.
+
+type table = [8]drive.Partition
+
+// tables32V are those of the only two drives that 32V knows.
+var tables32V = map[*drive.Disk]table{
+	drive.RP06: {part(0, 9614), part(23*418, 8778), part(44*418, 35948), part(130*418, 286330), 6: part(25*418, 330220), part(44*418, 322278)},
+	drive.RM03: {part(0, 9600), part(60*160, 8800), 6: part(60*160, 122080), part(115*160, 113280)},
+}
+
+// olderBSD are the partitions that lay elsewhere before 4.3BSD: in 4.0BSD for
+// the RM03, and in 4.2BSD for the UDA50's drives.
+var olderBSD = map[*drive.Disk]table{
+	drive.RM03: {6: part(310*160, 82080)},
+	drive.RA60: {6: part(49324, 82080), part(131404, 268772)},
+	drive.RA80: {6: part(49324, 82080)},
+	drive.RA81: {5: part(412490, 478582), part(49324, 82080), part(131404, 759668)},
+}
+
+func part(start, sectors int64) drive.Partition {
+	return drive.Partition{Start: start, Blocks: sectors}
+}
+
+// Disk is a whole pack, and the types of drive that it may be for.
+type Disk struct {
+	Device io.ReaderAt
+	Types  []*drive.Disk
+}
+
+// Place returns where a new file system of a format would go. The name is a
+// letter from a to h, or the number of a sector, from which it runs to the end.
+func (d Disk) Place(name string, format Format) (drive.Partition, error) {
+	places, err := d.places(name, format)
+	if err != nil {
+		return drive.Partition{}, err
+	}
+	return places[0], nil
+}
+
+// places returns where a partition may be, first as the kernels of format have it.
+func (d Disk) places(name string, format Format) ([]drive.Partition, error) {
+	if start, err := strconv.ParseInt(name, 10, 32); err == nil && start >= 0 && start < d.sectors() {
+		return []drive.Partition{part(start, d.sectors()-start)}, nil
+	}
+	letter := strings.Index("abcdefgh", strings.ToLower(name))
+	if len(name) != 1 || letter < 0 {
+		return nil, fmt.Errorf("a partition is a letter from a to h, or the number of its first sector, not %q", name)
+	}
+	places := []drive.Partition{d.label()[letter]}
+	for _, t := range d.Types {
+		bell := tables32V[t][letter]
+		if format == V7 {
+			places = append(places, bell)
+		}
+		if _, known := tables32V[t]; format != V7 || !known {
+			places = append(places, t.BSD[letter], olderBSD[t][letter])
+		}
+	}
+	places = slices.DeleteFunc(places, func(p drive.Partition) bool { return p.Blocks == 0 })
+	for i, p := range places {
+		places[i].Blocks = min(p.Blocks, d.sectors()-p.Start)
+	}
+	if len(places) == 0 {
+		return nil, fmt.Errorf("%w: the drive has no partition %s", ErrNoFileSystem, name)
+	}
+	return places, nil
+}
+
+func (d Disk) sectors() (n int64) {
+	for _, t := range d.Types {
+		n = max(n, t.Blocks)
+	}
+	return n
+}
+
+// label returns the table that 4.3BSD-Tahoe and later keep in the first sector.
+func (d Disk) label() (t table) {
+	const at, magic, countAt, tableAt = 64, 0x82564557, 138, 148
+	b := make([]byte, sectorSize-at)
+	if _, err := d.Device.ReadAt(b, at); err != nil || le.Uint32(b) != magic {
+		return t
+	}
+	for i := range min(len(t), int(le.Uint16(b[countAt:]))) {
+		row := b[tableAt+16*i:]
+		t[i] = part(int64(le.Uint32(row[4:])), int64(le.Uint32(row)))
+	}
+	return t
+}
+
+// Partition opens the file system in one partition, named as for Place.
+func (d Disk) Partition(name string) (*FS, error) {
+	// The root's format tells whose tables apply; a pack with no root may be anyone's.
+	formats := []Format{FFS, V7}
+	if root, err := Open(d.Device); err == nil {
+		formats = []Format{root.Format()}
+	}
+	var failure error
+	for _, format := range formats {
+		places, err := d.places(name, format)
+		for _, p := range places {
+			f, err := openAt(d.Device, p.Start*sectorSize, (d.sectors()-p.Start)*sectorSize)
+			if !errors.Is(err, ErrNoFileSystem) {
+				return f, err
+			}
+		}
+		if failure = err; err == nil {
+			failure = fmt.Errorf("%w in partition %s", ErrNoFileSystem, name)
+		}
+	}
+	return nil, failure
+}
+
+// Start returns the sector at which the root's file system begins.
+func (f *FS) Start() int64 { return f.root.start / sectorSize }
+
+// Mount is a line of the guest's table of file systems.
+type Mount struct {
+	Driver, Unit, Partition string // as in hp, 0 and g
+	Dir                     string
+}
+
+// A BSD lists its file systems in /etc/fstab. 32V mounts them from /etc/rc.
+var mountLine = regexp.MustCompile(`(?m)^[ \t]*(?:(?:/etc/)?mount[ \t]+)?/dev/([a-z]+)([0-9]+)([a-h])(?::|[ \t]+)(/[^:;\s]*)(:xx)?`)
+
+// Mounts returns what the guest mounts from the disk that holds its root, the
+// root included if it is listed.
+func (f *FS) Mounts() []Mount {
+	var mounts []Mount
+	unit := "0"
+	for _, name := range []string{"/etc/fstab", "/etc/rc"} {
+		n, err := f.resolve(name, true)
+		if err != nil || !n.is(typeRegular) {
+			continue
+		}
+		text, _ := n.readAll(1 << 16) // one that cannot be read mounts nothing
+		for _, m := range mountLine.FindAllStringSubmatch(string(text), 64) {
+			if m[5] == "" {
+				mounts = append(mounts, Mount{m[1], m[2], m[3], m[4]})
+			}
+		}
+	}
+	if len(mounts) == 0 {
+		return nil
+	}
+	driver := mounts[0].Driver
+	if i := slices.IndexFunc(mounts, func(m Mount) bool { return m.Dir == "/" }); i >= 0 {
+		driver, unit = mounts[i].Driver, mounts[i].Unit
+	}
+	return slices.DeleteFunc(mounts, func(m Mount) bool { return m.Driver != driver || m.Unit != unit })
+}
+
+// Tree opens the disk as the guest sees it when it is up: the root, with the
+// disk's other file systems mounted. One that has not been made is left out.
+func (d Disk) Tree() (*FS, error) {
+	f, err := d.Partition("a")
+	if err != nil {
+		return nil, err
+	}
+	volumes := []*volume{f.root}
+	for _, m := range f.Mounts() {
+		other, err := d.Partition(m.Partition)
+		if errors.Is(err, ErrNoFileSystem) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("partition %s: %w", m.Partition, err)
+		}
+		dir, err := f.resolve(m.Dir, true)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, about(m.Dir, err)
+		}
+		if err == nil && dir.is(typeDir) && dir.number != rootInode && !slices.ContainsFunc(volumes, other.root.overlaps) {
+			f.mounts[dir.place()] = other.root
+			volumes = append(volumes, other.root)
+		}
+	}
+	return f, nil
+}
+
+func (v *volume) overlaps(w *volume) bool {
+	return v.start < w.start+w.offset(w.units) && w.start < v.start+v.offset(v.units)
+}

@@ -1,0 +1,265 @@
+package unixfs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// v7 is the layout of V7, in the VAX's byte order and alignment: a boot block,
+// the super-block, the inodes from number 1, and then data.
+type v7 struct {
+	*shape
+	firstData uint32
+	listSize  int // free blocks named in the super-block, and in each link of their chain
+}
+
+const (
+	v7InodeSize = 64
+	v7Direct    = 10
+	v7EntrySize = 16
+	v7MaxBlocks = 1 << 24 // an inode's addresses are three bytes
+	v7MaxInodes = 65500   // an entry's inode number is a word
+
+	// Offsets in the super-block.
+	sFirstData = 0
+	sBlocks    = 4
+	sFreeCount = 8
+	sFreeList  = 12
+	// These follow the free list, and count from its end.
+	sTime        = 208
+	sTotalFree   = 212
+	sTotalInodes = 216
+	sGap         = 218
+	sCylinder    = 220
+	sLastInode   = 234 // two words that guide 4BSD's search for a free inode
+
+	// The interleave that the guests' mkfs uses unless told otherwise.
+	defaultGap, maxCylinder = 3, 500
+)
+
+func setV7(v *volume, format Format, firstData, blocks uint32) {
+	size, listSize := int64(512), 50
+	if format == BSD41 {
+		size, listSize = 1024, 178
+	}
+	v.shape = shape{
+		format: format, unitSize: size, blockSize: size, units: blocks,
+		inodes:    uint32(min((int64(firstData)-2)*(size/v7InodeSize)+1, 1<<16)),
+		inodeSize: v7InodeSize, direct: v7Direct, maxName: v7EntrySize - 2,
+	}
+	v.layout = &v7{shape: &v.shape, firstData: firstData, listSize: listSize}
+}
+
+// openV7 reports whether there is a file system of that format. It has no
+// magic number, so the sign is a root directory that names itself.
+func openV7(v *volume, format Format, head []byte) (bool, error) {
+	super := head[sectorSize<<format:]
+	firstData, blocks := uint32(le.Uint16(super[sFirstData:])), le.Uint32(super[sBlocks:])
+	if firstData < 3 || blocks <= firstData || blocks > v7MaxBlocks {
+		return false, nil
+	}
+	setV7(v, format, firstData, blocks)
+	var root inode
+	v.decodeInode(head[v.inodeOffset(rootInode):], &root)
+	if !root.is(typeDir) || root.addr[0] < firstData || root.addr[0] >= blocks {
+		return false, nil
+	}
+	dots := make([]byte, 2*v7EntrySize)
+	if err := v.read(dots, v.offset(root.addr[0])); err != nil {
+		return false, err
+	}
+	// Some versions of mkfs put ".." first.
+	self := []byte{rootInode, 0, '.', 0}
+	return bytes.HasPrefix(dots, self) || bytes.HasPrefix(dots[v7EntrySize:], self), nil
+}
+
+func (l *v7) inodeOffset(n uint32) int64 { return 2*l.blockSize + int64(n-1)*v7InodeSize }
+
+func (l *v7) decodeInode(b []byte, in *inode) {
+	decodeInodeHead(b, in)
+	in.size = int64(int32(le.Uint32(b[8:])))
+	for i := range v7Direct + indirectLevels {
+		in.addr[i] = le.Uint32(b[12+3*i:]) & (v7MaxBlocks - 1)
+	}
+	in.accessed, in.modified, in.changed = le.Uint32(b[52:]), le.Uint32(b[56:]), le.Uint32(b[60:])
+}
+
+func (l *v7) encodeInode(b []byte, in *inode) {
+	encodeInodeHead(b, in)
+	le.PutUint32(b[8:], uint32(in.size))
+	for i := range v7Direct + indirectLevels {
+		le.PutUint32(b[12+3*i:], in.addr[i]) // the next overwrites its top byte
+	}
+	putLongs(b[52:], in.accessed, in.modified, in.changed)
+}
+
+func putLongs(b []byte, values ...uint32) {
+	for i, value := range values {
+		le.PutUint32(b[4*i:], value)
+	}
+}
+
+func (l *v7) decodeDirectory(b []byte) ([]entry, error) {
+	var entries []entry
+	for ; len(b) >= v7EntrySize; b = b[v7EntrySize:] {
+		if n := le.Uint16(b); n != 0 {
+			entries = append(entries, entry{cString(b[2:v7EntrySize]), uint32(n)})
+		}
+	}
+	return entries, nil
+}
+
+func cString(b []byte) string {
+	s, _, _ := bytes.Cut(b, []byte{0})
+	return string(s)
+}
+
+func (l *v7) encodeDirectory(entries []entry, size int64) []byte {
+	b := make([]byte, max(int64(len(entries)), size/v7EntrySize)*v7EntrySize)
+	for i, e := range entries {
+		slot := b[i*v7EntrySize:][:v7EntrySize]
+		le.PutUint16(slot, uint16(e.inode))
+		copy(slot[2:], e.name)
+	}
+	return b
+}
+
+func (l *v7) reserve(_ *volume, used []bool) error {
+	mark(used, 0, l.firstData, true)
+	return nil
+}
+
+// tail returns the part of the super-block that follows the free list.
+func (l *v7) tail(super []byte) []byte { return super[sFreeList+4*l.listSize:] }
+
+// writeFree chains the free blocks. Each link is a count and a list, whose
+// first member is the next link; the kernel takes from the list's end.
+func (l *v7) writeFree(v *volume, s *space) error {
+	super := make([]byte, l.blockSize)
+	if err := v.read(super, l.blockSize); err != nil {
+		return err
+	}
+	tail := l.tail(super)
+	order := interleave(uint32(le.Uint16(tail[sGap:])), uint32(le.Uint16(tail[sCylinder:])))
+	perCylinder := uint32(len(order))
+
+	list, total := []uint32{0}, uint32(0)
+	link := make([]byte, l.blockSize)
+	for cylinder := l.units/perCylinder + 1; cylinder > 0; cylinder-- {
+		for i := range order {
+			block := (cylinder-1)*perCylinder + order[len(order)-1-i]
+			if block >= l.units || s.used[block] {
+				continue
+			}
+			if len(list) == l.listSize {
+				putLongs(link, uint32(len(list)))
+				putLongs(link[4:], list...)
+				if err := v.write(link, v.offset(block)); err != nil {
+					return err
+				}
+				list = list[:0]
+			}
+			list, total = append(list, block), total+1
+		}
+	}
+	clear(super[sFreeCount : len(super)-len(tail)+sTime])
+	le.PutUint16(super[sFreeCount:], uint16(len(list)))
+	putLongs(super[sFreeList:], list...)
+
+	// The list of free inodes is left empty. It is only a cache, which the kernel refills.
+	var inodes uint16
+	for _, kind := range s.kinds[1:] {
+		if kind == 0 {
+			inodes++
+		}
+	}
+	le.PutUint32(tail[sTotalFree:], total)
+	le.PutUint16(tail[sTotalInodes:], inodes)
+	clear(tail[sLastInode:][:4])
+	return v.write(super, l.blockSize)
+}
+
+// interleave orders a cylinder's blocks gap apart, so that the kernel can ask
+// for the next block of a file before it has passed the head.
+func interleave(gap, cylinder uint32) []uint32 {
+	if cylinder == 0 || cylinder > 2*maxCylinder || gap == 0 {
+		gap, cylinder = defaultGap, maxCylinder
+	}
+	order, taken := make([]uint32, cylinder), make([]bool, cylinder)
+	var block uint32
+	for i := range order {
+		for taken[block] {
+			block = (block + 1) % cylinder
+		}
+		order[i], taken[block] = block, true
+		block = (block + gap) % cylinder
+	}
+	return order
+}
+
+// Device is a disk that can be changed.
+type Device interface {
+	io.ReaderAt
+	io.WriterAt
+}
+
+// MkfsOptions describes a new file system.
+type MkfsOptions struct {
+	Format  Format // V7 or BSD41
+	Start   int64  // in sectors
+	Sectors int64
+	Inodes  int    // 0 gives one for each 4 KB, and at least 64
+	Boot    []byte // the first sector
+	Time    time.Time
+}
+
+// Mkfs makes an empty file system.
+func Mkfs(dev Device, opt MkfsOptions) error {
+	if opt.Format == FFS {
+		return errors.New("a 4.2/4.3BSD file system is made by the guest's newfs")
+	}
+	blockSize, size := int64(sectorSize)<<opt.Format, opt.Sectors*sectorSize
+	inodes := int64(opt.Inodes)
+	if inodes == 0 {
+		inodes = min(max(size/4096, 64), v7MaxInodes)
+	}
+	firstData, blocks := 2+(inodes*v7InodeSize+blockSize-1)/blockSize, size/blockSize
+	switch {
+	case inodes < rootInode || inodes > v7MaxInodes:
+		return fmt.Errorf("a file system has from %d to %d inodes, not %d", rootInode, v7MaxInodes, inodes)
+	case opt.Sectors > maxSize/sectorSize:
+		return fmt.Errorf("a file system has at most %d sectors", maxSize/sectorSize)
+	case opt.Sectors < 0 || blocks <= firstData:
+		return fmt.Errorf("%d sectors are too few for %d inodes", opt.Sectors, inodes)
+	case len(opt.Boot) > sectorSize:
+		return fmt.Errorf("a boot block is at most %d bytes, not %d", sectorSize, len(opt.Boot))
+	}
+
+	v := &volume{dev: dev, start: opt.Start * sectorSize, room: size, directories: map[uint32]*directory{}}
+	setV7(v, opt.Format, uint32(firstData), uint32(blocks))
+	// Clear at least as far as an older fast file system's magic number.
+	head := make([]byte, max(firstData*blockSize, min(size, ffsSuperAt+ffsSuperSize)))
+	copy(head, opt.Boot)
+	super := head[blockSize:]
+	le.PutUint16(super[sFirstData:], uint16(firstData))
+	le.PutUint32(super[sBlocks:], uint32(blocks))
+	tail := v.layout.(*v7).tail(super)
+	le.PutUint32(tail[sTime:], guestTime(opt.Time))
+	le.PutUint16(tail[sGap:], defaultGap)
+	le.PutUint16(tail[sCylinder:], maxCylinder)
+	// Inode 1 is the file of bad blocks, which has no name.
+	v.encodeInode(head[v.inodeOffset(1):], &inode{mode: typeRegular})
+	if err := v.write(head, 0); err != nil {
+		return err
+	}
+	if err := v.prepare(); err != nil {
+		return err
+	}
+	if _, err := v.newDirectory(rootInode, Attr{Perm: 0o755, Time: opt.Time}); err != nil {
+		return err
+	}
+	return v.flush()
+}

@@ -1,0 +1,137 @@
+// Package unixfs reads and writes the file systems of VAX UNIX: that of V7 as
+// 32V has it, its 1 KB form in 3BSD to 4.1BSD, and the fast file system of
+// 4.2BSD and 4.3BSD. It also reads tp archives.
+//
+// The three share their inodes, block trees and directories, which are written
+// once here. A layout supplies what differs: where things are and how they are
+// encoded. Everything on a disk is untrusted.
+package unixfs
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Format is a kind of file system.
+type Format uint8
+
+// The kinds of file system.
+const (
+	V7    Format = iota // 512-byte blocks
+	BSD41               // V7's, with 1024-byte blocks
+	FFS                 // cylinder groups and fragments
+)
+
+func (f Format) String() string { return [...]string{"V7/32V", "4.1BSD", "4.2/4.3BSD"}[f] }
+
+// Errors that callers may want to tell apart.
+var (
+	ErrNoFileSystem = errors.New("no UNIX file system")
+	ErrDamaged      = errors.New("damaged file system")
+	ErrNoSpace      = errors.New("no space left in the file system")
+	ErrNoInodes     = errors.New("no inodes left in the file system")
+)
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+const (
+	sectorSize = 512
+	rootInode  = 2
+	// maxSize bounds a file and a file system. The guests' offsets are signed longwords.
+	maxSize = 1<<31 - 1
+)
+
+var le = binary.LittleEndian
+
+// shape is the numbers that describe a file system.
+type shape struct {
+	format    Format
+	unitSize  int64  // bytes that a disk address counts: a fragment, or V7's block
+	blockSize int64  // bytes
+	units     uint32 // in the whole file system
+	inodes    uint32 // the highest inode number, plus one
+	inodeSize int64
+	direct    int // block addresses in an inode, before the three indirect ones
+	maxName   int
+}
+
+func (s *shape) unitsPerBlock() uint32 { return uint32(s.blockSize / s.unitSize) }
+func (s *shape) unitsFor(n int64) uint32 {
+	return uint32((n + s.unitSize - 1) / s.unitSize)
+}
+
+// layout is what differs between the formats.
+type layout interface {
+	inodeOffset(n uint32) int64
+	decodeInode(b []byte, in *inode)
+	encodeInode(b []byte, in *inode)
+	decodeDirectory(b []byte) ([]entry, error)
+	// encodeDirectory fills at least size bytes, with empty slots if need be.
+	encodeDirectory(entries []entry, size int64) []byte
+	// reserve marks the units that hold no file's data.
+	reserve(v *volume, used []bool) error
+	// writeFree makes the disk's own record of free space agree with s.
+	writeFree(v *volume, s *space) error
+}
+
+// volume is one file system.
+type volume struct {
+	shape
+	layout
+	dev   io.ReaderAt
+	start int64 // its offset in dev
+	room  int64 // bytes from there to the end of the drive
+
+	directories map[uint32]*directory
+	space       *space // nil until the first change
+}
+
+func openVolume(dev io.ReaderAt, start, room int64) (*volume, error) {
+	v := &volume{dev: dev, start: start, room: room, directories: map[uint32]*directory{}}
+	head := make([]byte, ffsSuperAt+ffsSuperSize)
+	if err := v.read(head, 0); err != nil {
+		return nil, err
+	}
+	if super := head[ffsSuperAt:]; le.Uint32(super[fsMagic:]) == ffsMagic {
+		return v, openFFS(v, super)
+	}
+	for _, format := range []Format{V7, BSD41} {
+		if ok, err := openV7(v, format, head); ok || err != nil {
+			return v, err
+		}
+	}
+	return nil, ErrNoFileSystem
+}
+
+// read gives zeros past the end of a short image.
+func (v *volume) read(p []byte, off int64) error {
+	n, err := v.dev.ReadAt(p, v.start+off)
+	if err == io.EOF {
+		clear(p[n:])
+		return nil
+	}
+	return err
+}
+
+func (v *volume) write(p []byte, off int64) error {
+	w, ok := v.dev.(io.WriterAt)
+	if !ok {
+		return errors.New("the disk is open only for reading")
+	}
+	_, err := w.WriteAt(p, v.start+off)
+	return err
+}
+
+func (v *volume) offset(addr uint32) int64 { return int64(addr) * v.unitSize }
+
+// checkRange refuses n units at addr unless they lie in one block of the volume.
+func (v *volume) checkRange(in *inode, addr, n uint32) error {
+	if addr >= v.units || n > v.units-addr || addr%v.unitsPerBlock()+n > v.unitsPerBlock() {
+		return damaged("inode %d has the bad block %d", in.number, addr)
+	}
+	return nil
+}
