@@ -26,6 +26,10 @@ type Device interface {
 	Reset()
 }
 
+// SteadyDevice is a Device with registers that a program may wait on, in the
+// sense of sbi.SteadySpace.
+type SteadyDevice interface{ Steady(off Addr) bool }
+
 type slot struct {
 	base   Addr
 	device Device
@@ -89,6 +93,12 @@ func (u unibus) Peek(off uint32, size sbi.Size) (uint32, bool) {
 		return 0, true
 	}
 	return extract(d.Peek(reg), off, size), true
+}
+
+func (u unibus) Steady(off uint32) bool {
+	d, reg := u.find(off)
+	s, ok := d.(SteadyDevice)
+	return ok && s.Steady(reg)
 }
 
 func (u unibus) Write(off uint32, size sbi.Size, v uint32) bool {

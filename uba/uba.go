@@ -188,6 +188,9 @@ func (a *Adaptor) Peek(off uint32, size sbi.Size) (uint32, bool) {
 	return 0, false
 }
 
+// Steady implements sbi.SteadySpace.
+func (a *Adaptor) Steady(off uint32) bool { return off < regVector || off >= regPath }
+
 func (a *Adaptor) config() uint32 { return a.r.Config | configCode | uint32(a.tr-FirstTR) }
 
 // Write implements sbi.Space.

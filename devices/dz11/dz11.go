@@ -155,6 +155,9 @@ func (b *Board) Read(off uba.Addr) uint16 {
 	return v
 }
 
+// Steady implements uba.SteadyDevice. Poll counts as an event.
+func (b *Board) Steady(off uba.Addr) bool { return off != regRBUF || len(b.s.Silo) == 0 }
+
 // Peek implements uba.Device.
 func (b *Board) Peek(off uba.Addr) uint16 {
 	switch off {

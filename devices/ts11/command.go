@@ -1,0 +1,255 @@
+package ts11
+
+import (
+	"slices"
+
+	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/uba"
+)
+
+// commandTime is what the controller's microprocessor spends on any command.
+const commandTime = 300 * sbi.Microsecond
+
+// Command is a command packet.
+type Command struct {
+	Header    uint16
+	Low, High uint16 // an address; for positioning, Low is a count
+	Count     uint16
+}
+
+const (
+	headerInterrupt   = 1 << 7
+	headerSwap        = 1 << 12
+	headerOpposite    = 1 << 13
+	headerClearVolume = 1 << 14
+	headerAck         = 1 << 15
+	headerOperation   = 0x0F7F
+)
+
+// The operations: a function in the low bits, and its mode from bit 8.
+const (
+	readNext        = 0o0001
+	readPrevious    = 0o0401
+	rereadPrevious  = 0o1001
+	rereadNext      = 0o1401
+	characterise    = 0o0004
+	write           = 0o0005
+	rewrite         = 0o1005
+	writeMemory     = 0o0006 // the controller's own, for diagnostics
+	spaceForward    = 0o0010
+	spaceReverse    = 0o0410
+	skipForward     = 0o1010
+	skipReverse     = 0o1410
+	rewind          = 0o2010
+	writeMark       = 0o0011
+	erase           = 0o0411
+	rewriteMark     = 0o1011
+	releaseBuffer   = 0o0012
+	unload          = 0o0412
+	clean           = 0o1012
+	initialiseDrive = 0o0013
+	getStatus       = 0o0017
+)
+
+// needs is what an operation requires before it can start.
+type needs uint8
+
+const (
+	needsNothing needs = 1 << iota
+	needsTape
+	needsRing    // write permission
+	needsAddress // of data
+	needsRoom    // behind the head
+)
+
+func (c Command) operation() uint16 { return c.Header & headerOperation }
+func (c Command) address() uba.Addr { return uba.Addr(c.High)<<16 | uba.Addr(c.Low) }
+func (c Command) moves() bool       { return c.needs()&needsTape != 0 }
+func (c Command) writes() bool      { return c.operation() == write || c.operation() == rewrite }
+func (c Command) size() int         { return count(c.Count) }
+
+// count reads a count in which zero is the largest.
+func count(n uint16) int { return int(n-1) + 1 }
+
+// needs returns zero for an operation that does not exist.
+func (c Command) needs() needs {
+	switch c.operation() {
+	case readNext, rereadNext:
+		return needsTape | needsAddress
+	case readPrevious, rereadPrevious:
+		return needsTape | needsAddress | needsRoom
+	case write:
+		return needsTape | needsAddress | needsRing
+	case rewrite:
+		return needsTape | needsAddress | needsRing | needsRoom
+	case writeMark, erase:
+		return needsTape | needsRing
+	case rewriteMark:
+		return needsTape | needsRing | needsRoom
+	case spaceReverse, skipReverse:
+		return needsTape | needsRoom
+	case spaceForward, skipForward, rewind, unload, clean:
+		return needsTape
+	case characterise, writeMemory:
+		return needsAddress
+	case releaseBuffer, initialiseDrive, getStatus:
+		return needsNothing
+	}
+	return 0
+}
+
+// begin starts the command whose packet is at ua. The tape moves at once, so
+// that the time it takes is known; the host sees nothing of it until complete.
+func (d *Drive) begin(ua uba.Addr) {
+	s := &d.s
+	s.Busy, s.Refused, s.Result, d.travel = true, false, Result{}, 0
+	d.interrupt.Set(false)
+	var p [8]byte
+	fetched := d.dma(d.adaptor.Fetch, ua, p[:], recoverableStill)
+	s.Command = Command{le.Uint16(p[0:]), le.Uint16(p[2:]), le.Uint16(p[4:]), le.Uint16(p[6:])}
+	if fetched && s.Command.Header&headerAck != 0 && d.accept(s.Command) {
+		d.start(s.Command)
+	}
+	from := d.adaptor.Now() + commandTime
+	end := from + d.travel
+	if n := len(s.Record); n > 0 {
+		end = d.adaptor.Arrange(n, true, from, end)
+	} else if d.writing() {
+		end = d.adaptor.Arrange(s.Command.size(), false, from, end)
+	}
+	s.Usage.Busy += d.travel
+	d.done.At(end)
+}
+
+// accept reports whether a command can start, and if not records why.
+func (d *Drive) accept(c Command) bool {
+	s, r, needs := &d.s, &d.s.Result, c.needs()
+	if c.Header&headerClearVolume != 0 && !s.AttentionOwed {
+		s.VolumeCheck = false
+	}
+	switch {
+	case !s.HasBuffer && c.operation() != characterise:
+		r.raise(rejected, 0)
+	case s.AttentionOwed:
+		s.AttentionOwed = false
+		r.raise(attention, 0)
+	case needs == 0:
+		r.raise(rejected, xs0BadCommand)
+	case needs&needsTape != 0 && (!d.online() || s.VolumeCheck):
+		r.raise(rejected, xs0NotExecutable)
+	case needs&needsRing != 0 && d.tape.ReadOnly():
+		r.raise(rejected, xs0NotExecutable|xs0LockError)
+	case needs&needsRoom != 0 && d.tape.Position() == 0:
+		r.raise(rejected, xs0NotExecutable)
+	case needs&needsAddress != 0 && c.address() > uba.AddrMask:
+		r.raise(rejected, xs0BadAddress)
+	}
+	return r.Class == normal
+}
+
+func (d *Drive) start(c Command) {
+	switch op := c.operation(); op {
+	case readNext, readPrevious, rereadPrevious, rereadNext:
+		d.read(c)
+	case write, rewrite:
+		if op == write || d.backOver() {
+			d.move(drive.PE.Record(c.size()))
+		}
+	case writeMark, rewriteMark:
+		if op == writeMark || d.backOver() {
+			d.move(drive.MarkLength)
+			d.s.Result.XS0 |= xs0TapeMark
+			d.hostFailed(d.tape.WriteMark())
+		}
+	case erase:
+		d.move(drive.MarkLength)
+		d.hostFailed(d.tape.Erase())
+	case spaceForward, spaceReverse:
+		d.space(op == spaceForward, c.Low)
+	case skipForward, skipReverse:
+		d.skip(op == skipForward, c.Low)
+	case rewind, unload, initialiseDrive:
+		d.rewind(op == unload)
+	case characterise:
+		d.characterise(c)
+	}
+}
+
+func (d *Drive) characterise(c Command) {
+	s := &d.s
+	s.HasBuffer = false
+	var p [8]byte
+	if c.Low&1 != 0 || c.Count < 6 {
+		s.Result.raise(rejected, xs0BadAddress)
+		return
+	}
+	if !d.dma(d.adaptor.Fetch, c.address(), p[:min(int(c.Count), len(p))], recoverableStill) {
+		return
+	}
+	s.MessageAddress, s.Characteristics = uba.Addr(le.Uint32(p[:])), le.Uint16(p[6:])
+	s.HasBuffer = s.MessageAddress&^(uba.AddrMask&^1) == 0 && le.Uint16(p[4:]) >= messageSize
+	if !s.HasBuffer {
+		s.Result.raise(rejected, xs0BadAddress)
+	}
+}
+
+// writing reports whether the command in progress is to write a record.
+func (d *Drive) writing() bool {
+	c := d.s.Command
+	return c.Header&headerAck != 0 && c.writes() && d.s.Result.Class == normal && d.online() && !d.tape.ReadOnly()
+}
+
+func (d *Drive) complete() {
+	s := &d.s
+	if len(s.Record) > 0 {
+		d.deliver()
+	} else if d.writing() {
+		d.write()
+	}
+	s.Busy, s.Record = false, s.Record[:0]
+	wanted := s.Command.Header&headerInterrupt != 0
+	switch {
+	case s.Command.Header&headerAck == 0:
+	case s.Command.operation() == releaseBuffer && s.Result.Class == normal:
+		s.OwnsBuffer, wanted = true, wanted && s.Characteristics&releaseInterrupts != 0
+	default:
+		d.report()
+	}
+	d.interrupt.Set(wanted || s.Result.Class == attention)
+	d.offerAttention()
+}
+
+// deliver stores the record that was read. Read in reverse, it fills the buffer from the top.
+func (d *Drive) deliver() {
+	s := &d.s
+	ua := s.Command.address()
+	if s.Result.XS3&xs3Reverse != 0 {
+		ua += uba.Addr(s.Command.size() - len(s.Record))
+	}
+	d.data(d.adaptor.Store, ua, s.Record, recoverableMoved)
+	s.Usage.Count(false, len(s.Record))
+}
+
+func (d *Drive) write() {
+	s := &d.s
+	s.Record = slices.Grow(s.Record, s.Command.size())[:s.Command.size()]
+	if !d.data(d.adaptor.Fetch, s.Command.address(), s.Record, recoverableStill) {
+		s.Result.Residue = s.Command.Count
+	} else if !d.hostFailed(d.tape.WriteRecord(s.Record)) {
+		s.Usage.Count(true, len(s.Record))
+	}
+}
+
+// data is dma for a record, whose bytes may be swapped in each word.
+func (d *Drive) data(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, class Class) bool {
+	if d.s.Command.Header&headerSwap == 0 {
+		return d.dma(move, ua, p, class)
+	}
+	for i := range p {
+		if !d.dma(move, (ua+uba.Addr(i))^1, p[i:i+1], class) {
+			return false
+		}
+	}
+	return true
+}

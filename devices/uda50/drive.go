@@ -1,0 +1,192 @@
+package uda50
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/sbi"
+)
+
+// maxFlaws bounds the injected errors that a drive remembers.
+const maxFlaws = 64
+
+// DriveState is a drive's part of State.
+type DriveState struct {
+	Online bool
+	Flags  uint16 // the unit flags that the host may set
+	// Queue is the drive's commands. The first is in progress, and has moved Done bytes.
+	Queue []Packet
+	Done  uint32
+	Arm   int
+
+	Flaws    []int64 // blocks that need correction when read
+	FlawNext bool
+	Usage    drive.Usage
+}
+
+func (s DriveState) clone() DriveState {
+	s.Queue, s.Flaws = slices.Clone(s.Queue), slices.Clone(s.Flaws)
+	return s
+}
+
+// Drive is one RA disk.
+type Drive struct {
+	// OnError, if set, is told when the host fails to read or write the pack.
+	OnError func(error)
+
+	s          DriveState
+	controller *Controller
+	unit       uint16
+	kind       *drive.Disk
+	pack       devices.Disk
+	moving     *sbi.Event
+	failure    devices.Failure
+}
+
+// AddDrive connects an empty drive with a unit number that no other has.
+func (c *Controller) AddDrive(unit int, kind *drive.Disk) *Drive {
+	d := &Drive{controller: c, unit: uint16(unit), kind: kind}
+	d.moving = c.adaptor.NewEvent(fmt.Sprint("ra", unit), d.arrive)
+	c.drives = append(c.drives, d)
+	slices.SortFunc(c.drives, func(a, b *Drive) int { return int(a.unit) - int(b.unit) })
+	return d
+}
+
+// Type returns the drive's type.
+func (d *Drive) Type() *drive.Disk { return d.kind }
+
+// Usage returns what the drive has done.
+func (d *Drive) Usage() drive.Usage { return d.s.Usage }
+
+// Mount spins up a pack in place of any other. The host has yet to bring it on line.
+func (d *Drive) Mount(pack devices.Disk) {
+	d.Unmount()
+	d.pack = pack
+	if c := d.controller; c.s.Flags&controllerAttention != 0 {
+		m := Message{Length: offShadow}
+		m.Packet.setWord(offUnit, d.unit)
+		m.Packet[offOpcode] = opNowAvailable
+		d.describe(&m.Packet)
+		c.send(m)
+		c.soon()
+	}
+}
+
+// Unmount takes the pack out. Commands that were meant for it fail.
+func (d *Drive) Unmount() {
+	for i := range d.s.Queue {
+		d.controller.send(d.s.Queue[i].end(noVolume))
+		d.controller.soon()
+	}
+	d.reset()
+	d.pack, d.s.Flaws, d.s.FlawNext = nil, nil, false
+}
+
+func (d *Drive) reset() {
+	d.moving.Cancel()
+	d.s.Online, d.s.Flags, d.s.Queue, d.s.Done = false, 0, nil, 0
+}
+
+// InjectError makes a block, or if that is negative the next to be read, need
+// correction until it is written. The controller corrects it, and logs that.
+func (d *Drive) InjectError(block int64) error {
+	switch {
+	case d.pack == nil:
+		return errors.New("the drive has no pack")
+	case block >= d.kind.Blocks:
+		return fmt.Errorf("an %s has no block %d: its last is %d", d.kind, block, d.kind.Blocks-1)
+	case block < 0:
+		d.s.FlawNext = true
+	default:
+		d.s.Flaws = append(d.s.Flaws[max(0, len(d.s.Flaws)+1-maxFlaws):], block)
+	}
+	return nil
+}
+
+func (d *Drive) valid(s DriveState) bool {
+	return len(s.Queue) <= maxCommands && len(s.Flaws) <= maxFlaws && s.Arm >= 0 && s.Arm < d.kind.Cylinders &&
+		s.Done%maxStep == 0 && (s.Done == 0 || len(s.Queue) > 0 && s.Done < s.Queue[0].long(offCount))
+}
+
+func (d *Drive) status() status {
+	switch {
+	case d.pack == nil:
+		return noVolume
+	case !d.s.Online:
+		return notOnline
+	}
+	return success
+}
+
+func (d *Drive) identifier() [8]byte { return identifier(classDisk, byte(d.kind.Code), d.unit+1) }
+func (d *Drive) serial() uint32      { return uint32(d.unit) + 1 }
+
+// describe fills in the characteristics that several messages share.
+func (d *Drive) describe(p *Packet) {
+	flags := d.s.Flags | unitSelfRepaired
+	if d.kind.Removable {
+		flags |= unitRemovable
+	}
+	if d.pack != nil && d.pack.ReadOnly() {
+		flags |= unitLocked
+	}
+	p.setWord(offMultiUnit, d.unit)
+	p.setWord(offUnitFlags, flags)
+	p.identify(offIdentifier, d.identifier())
+	p.setLong(offMedia, d.kind.Media)
+	p.setWord(offShadow, d.unit)
+}
+
+func (d *Drive) enqueue(p *Packet) {
+	d.s.Queue = append(d.s.Queue, *p)
+	if len(d.s.Queue) == 1 {
+		d.proceed()
+	}
+}
+
+// proceed answers commands until one needs the arm, or none is left.
+func (d *Drive) proceed() {
+	for len(d.s.Queue) > 0 {
+		p := &d.s.Queue[0]
+		if !p.isTransfer() {
+			d.finish(d.control(p))
+		} else if st := d.check(p); st != success || d.s.Done == d.length(p) {
+			d.finishTransfer(st)
+		} else {
+			d.seek(p)
+			return
+		}
+	}
+}
+
+func (d *Drive) finish(m Message) {
+	d.controller.send(m)
+	d.s.Queue, d.s.Done = slices.Delete(d.s.Queue, 0, 1), 0
+}
+
+// control does a command that moves no data.
+func (d *Drive) control(p *Packet) Message {
+	st := d.status()
+	switch op := p[offOpcode]; {
+	case op == opReplace && st == success:
+		return p.invalid(offOpcode)
+	case op == opAvailable && st != noVolume:
+		d.s.Online, d.s.Flags, st = false, 0, success
+	case op == opOnline && st == success:
+		st = alreadyOnline
+	case op == opOnline && st == notOnline, op == opSetUnit && st == success:
+		d.s.Online, st = true, success
+		d.s.Flags = d.s.Flags&unitProtected | p.word(offUnitFlags)&unitCompare
+		if p.hasModifier(modWriteProtect) {
+			d.s.Flags = p.word(offUnitFlags) & (unitCompare | unitProtected)
+		}
+	}
+	m := p.end(st)
+	d.describe(&m.Packet) // sent only where the message is long enough to hold it
+	m.Packet.setLong(offSize, uint32(d.kind.Blocks))
+	m.Packet.setLong(offSerial, d.serial())
+	return m
+}

@@ -1,0 +1,306 @@
+// Package uda50 is the UDA50 disk controller and its RA drives. The host reaches
+// it through two registers and a pair of rings in memory (the UQSSP port), and
+// speaks MSCP to it in packets on those rings.
+//
+// Modelled: initialisation with its wrap and poll tests, credits, attention and
+// error log messages, every disk command of the basic protocol, and each drive's
+// seeks and rotation. Not modelled: the reordering of a drive's queue, bad block
+// replacement (the drives say that the controller does it), forced errors,
+// requests to purge a data path, the host time-out and the diagnostic protocol.
+package uda50
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/uba"
+)
+
+const (
+	// Address is where the first controller's registers are.
+	Address uba.Addr = 0o772150
+	// MaxDrives is the number of drives that a controller has ports for.
+	MaxDrives = 4
+)
+
+// The registers, by offset.
+const (
+	regIP = 0 // writing initialises; reading starts a poll of the command ring
+	regSA = 2 // status, and the dialogue of initialisation
+)
+
+const (
+	saError = 1 << 15
+	saStep1 = 1 << 11 // steps 2 to 4 are the next bits up
+
+	saDiagnostics = 1 << 8 // in step 1: the wrap and poll tests are there
+
+	// What the host writes in each step.
+	step1Valid     = 1 << 15
+	step1Wrap      = 1 << 14
+	step1Interrupt = 1 << 7
+	step1Vector    = 0x7F
+	step2Purge     = 1 << 0
+	step3PollTest  = 1 << 15
+	step4Go        = 1 << 0
+
+	model     = 2
+	microcode = 3
+)
+
+// Fatal errors, as SA reports them.
+const (
+	fatalPacketRead  = 1
+	fatalPacketWrite = 2
+	fatalRingRead    = 6
+	fatalRingWrite   = 7
+	fatalConnection  = 14
+	fatalProtocol    = 20
+	fatalPollTest    = 21
+)
+
+const (
+	// stepTime is long enough for a driver to note which step it has started.
+	stepTime = 500 * sbi.Microsecond
+	// packetTime is what the controller spends on each packet.
+	packetTime = 200 * sbi.Microsecond
+)
+
+// Phase is how far initialisation has gone.
+type Phase uint8
+
+// The phases.
+const (
+	step1 Phase = iota
+	step2
+	step3
+	step4
+	running
+	wrapping
+	pollTestWrite // waiting for a write of zero to SA
+	pollTestRead  // and then for a read of IP
+	failed
+)
+
+// PortState is the controller's own part of State.
+type PortState struct {
+	Phase   Phase
+	SA      uint16
+	Written uint16 // to SA, and not yet acted on
+	Setup   uint16 // what the host wrote in step 1
+	Purges  bool   // the host has set aside words for purge requests
+
+	Commands, Responses Ring
+	Polling             bool
+	Outbox              []Message
+	Retries             uint8 // looks at a full response ring
+	Credits             uint8 // not yet handed to the host
+	Flags               uint16
+	LogSequence         uint16
+}
+
+// Controller is one UDA50.
+type Controller struct {
+	adaptor   *uba.Adaptor
+	interrupt *uba.Request
+	work      *sbi.Event
+	drives    []*Drive
+	s         PortState
+
+	buffer, hostCopy [maxStep]byte
+}
+
+// New puts a controller with no drives on a UNIBUS.
+func New(a *uba.Adaptor) *Controller {
+	c := &Controller{adaptor: a, interrupt: a.NewRequest(uba.BR5, 0)}
+	c.work = a.NewEvent("uda50", c.run)
+	a.Attach(Address, 4, c)
+	c.Reset()
+	return c
+}
+
+// Reset implements uba.Device. Commands in progress are forgotten.
+func (c *Controller) Reset() {
+	c.stop()
+	c.s = PortState{SA: saStep1 | saDiagnostics}
+	c.interrupt.Set(false)
+}
+
+func (c *Controller) stop() {
+	c.work.Cancel()
+	for _, d := range c.drives {
+		d.reset()
+	}
+}
+
+func (c *Controller) fatal(code uint16) {
+	c.stop()
+	c.s = PortState{Phase: failed, SA: saError | code, Setup: c.s.Setup}
+	c.signal()
+}
+
+func (c *Controller) signal() {
+	if c.s.Setup&step1Vector != 0 {
+		c.interrupt.Set(true)
+	}
+}
+
+func (c *Controller) soon() {
+	if t := c.adaptor.Now() + packetTime; t < c.work.Due() {
+		c.work.At(t)
+	}
+}
+
+// Peek implements uba.Device.
+func (c *Controller) Peek(off uba.Addr) uint16 {
+	if off == regSA {
+		return c.s.SA
+	}
+	return 0
+}
+
+// Steady implements uba.SteadyDevice.
+func (c *Controller) Steady(off uba.Addr) bool { return off == regSA }
+
+// Read implements uba.Device.
+func (c *Controller) Read(off uba.Addr) uint16 {
+	switch s := &c.s; {
+	case off == regIP && s.Phase == pollTestRead:
+		c.clearRings()
+	case off == regIP && s.Phase == running:
+		s.Polling, s.Retries = true, 0
+		c.soon()
+	case s.Retries > 0: // the host is awake, and may be about to empty the ring
+		s.Retries = 0
+		c.soon()
+	}
+	return c.Peek(off)
+}
+
+// Write implements uba.Device.
+func (c *Controller) Write(off uba.Addr, v uint16, _ uba.Lanes) {
+	switch s := &c.s; {
+	case off == regIP:
+		c.Reset()
+	case s.Phase <= step3:
+		s.Written = v
+		c.work.After(stepTime)
+	case s.Phase == step4 && v&step4Go != 0:
+		// At once: drivers start their first command in the next few instructions.
+		s.Phase, s.SA, s.Credits = running, 0, creditsFor(s.Responses.Size)-1
+	case s.Phase == wrapping:
+		s.SA = v
+	case s.Phase == pollTestWrite && v == 0:
+		s.Phase = pollTestRead
+	case s.Phase == pollTestWrite:
+		c.fatal(fatalPollTest)
+	}
+}
+
+func (c *Controller) run() {
+	switch s, v := &c.s, c.s.Written; {
+	case s.Phase == running:
+		c.exchange()
+	case s.Phase == step1 && v&step1Valid == 0:
+	case s.Phase == step1 && v&step1Wrap != 0:
+		s.Phase, s.SA = wrapping, v
+	case s.Phase == step1:
+		s.Setup = v
+		s.Commands.Size, s.Responses.Size = 1<<(v>>11&7), 1<<(v>>8&7)
+		c.interrupt.SetVector(uba.Vector(v&step1Vector) * 4)
+		c.enter(step2, v>>8)
+	case s.Phase == step2:
+		s.Responses.Base, s.Purges = uba.Addr(v&^step2Purge), v&step2Purge != 0
+		c.enter(step3, s.Setup&0xFF)
+	case s.Phase == step3:
+		s.Responses.Base |= uba.Addr(v) << 16 & uba.AddrMask
+		s.Commands.Base = s.Responses.slot(s.Responses.Size)
+		if v&step3PollTest != 0 {
+			s.Phase, s.SA = pollTestWrite, 0
+		} else {
+			c.clearRings()
+		}
+	}
+}
+
+func (c *Controller) enter(step Phase, data uint16) {
+	c.s.Phase, c.s.SA = step, saStep1<<step|data
+	if c.s.Setup&step1Interrupt != 0 {
+		c.signal()
+	}
+}
+
+// clearRings ends step 3 by zeroing the rings and the words before them.
+func (c *Controller) clearRings() {
+	s := &c.s
+	header := commandFlag
+	if s.Purges {
+		header = purgeWords
+	}
+	area := make([]byte, int(header)+4*(int(s.Responses.Size)+int(s.Commands.Size)))
+	if c.store(s.Responses.Base-header, area, fatalRingWrite) {
+		c.enter(step4, model<<4|microcode)
+	}
+}
+
+// fetch and store move the port's own data, to fail at which is fatal.
+func (c *Controller) fetch(ua uba.Addr, p []byte, code uint16) bool {
+	return c.require(c.adaptor.Fetch(ua, p) == len(p), code)
+}
+
+func (c *Controller) store(ua uba.Addr, p []byte, code uint16) bool {
+	return c.require(c.adaptor.Store(ua, p) == len(p), code)
+}
+
+func (c *Controller) require(ok bool, code uint16) bool {
+	if !ok {
+		c.fatal(code)
+	}
+	return ok
+}
+
+var le = binary.LittleEndian
+
+// State is a controller and its drives in a snapshot.
+type State struct {
+	Port   PortState
+	Drives []DriveState
+}
+
+// Snapshot returns the state of the controller and its drives.
+func (c *Controller) Snapshot() State {
+	s := State{Port: c.s}
+	s.Port.Outbox = slices.Clone(c.s.Outbox)
+	for _, d := range c.drives {
+		s.Drives = append(s.Drives, d.s.clone())
+	}
+	return s
+}
+
+// Restore takes the state of a controller that had the same drives and packs.
+func (c *Controller) Restore(s State) error {
+	if len(s.Drives) != len(c.drives) {
+		return errors.New("the UDA50 had other drives")
+	}
+	valid := s.Port.valid()
+	for i, d := range c.drives {
+		valid = valid && d.valid(s.Drives[i])
+	}
+	if !valid {
+		return errors.New("the UDA50 is in an impossible state")
+	}
+	c.s = s.Port
+	c.s.Outbox = slices.Clone(c.s.Outbox)
+	for i, d := range c.drives {
+		d.s = s.Drives[i].clone()
+	}
+	return nil
+}
+
+func (s *PortState) valid() bool {
+	tooLong := func(m Message) bool { return m.Length > packetSize }
+	return s.Phase <= failed && s.Retries <= maxRetries && len(s.Outbox) <= maxOutbox && !slices.ContainsFunc(s.Outbox, tooLong) &&
+		(s.Phase == step1 || s.Phase == wrapping || s.Phase == failed || s.Commands.valid() && s.Responses.valid())
+}

@@ -1,0 +1,175 @@
+package uda50
+
+import (
+	"slices"
+
+	"github.com/vax11/vax11/uba"
+)
+
+// How far before the rings the host keeps the words that we set.
+const (
+	responseFlag uba.Addr = 2
+	commandFlag  uba.Addr = 4
+	purgeWords   uba.Addr = 8
+)
+
+// A ring's entry is the address of a packet, and these.
+const (
+	entryOwned = 1 << 31 // by the controller
+	entryFlag  = 1 << 30 // from the host: interrupt if this ends its wait
+)
+
+// The envelope is the four bytes before a packet: length, credits and kind, connection.
+const (
+	envelopeSize = 4
+
+	kindSequential = 0x00
+	kindDatagram   = 0x10
+	kindMask       = 0xF0
+
+	connectionDisk       = 0
+	connectionDiagnostic = 2
+)
+
+const (
+	// maxCommands is how many commands the controller holds, whatever the host
+	// makes of its credits.
+	maxCommands = 32
+	// maxOutbox leaves room beside their answers for messages of our own.
+	maxOutbox = 2 * maxCommands
+	// maxRetries ends the polling of a full response ring, at doubling intervals,
+	// after some seconds. The host's next look at a register starts it again.
+	maxRetries = 15
+)
+
+// creditsFor returns how many commands the host may have outstanding. With no
+// more than its response ring holds, an answer never has to wait.
+func creditsFor(responses uint8) uint8 { return min(max(responses, 4), 15) }
+
+// Ring is a ring of entries in the host's memory.
+type Ring struct {
+	Base       uba.Addr
+	Size, Next uint8
+}
+
+func (r *Ring) slot(i uint8) uba.Addr { return r.Base + 4*uba.Addr(i) }
+func (r *Ring) valid() bool           { return r.Next < r.Size && r.Size <= 128 }
+
+// Message is a packet on its way to the host.
+type Message struct {
+	Packet           Packet
+	Length           uint8
+	Kind, Connection uint8
+}
+
+// entry returns entry i of a ring if the controller owns it.
+func (c *Controller) entry(r *Ring, i uint8) (uint32, bool) {
+	var p [4]byte
+	ok := c.fetch(r.slot(i), p[:], fatalRingRead)
+	entry := le.Uint32(p[:])
+	return entry, ok && entry&entryOwned != 0
+}
+
+// release gives a ring's next entry back. The host may be waiting if we owned
+// the one before it too: the command ring was full, or the response ring empty.
+func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
+	_, awaited := c.entry(r, (r.Next+r.Size-1)%r.Size)
+	var p [4]byte
+	le.PutUint32(p[:], entry&^entryOwned|entryFlag)
+	if c.s.Phase != running || !c.store(r.slot(r.Next), p[:], fatalRingWrite) {
+		return false
+	}
+	r.Next = (r.Next + 1) % r.Size
+	if awaited && entry&entryFlag != 0 {
+		if !c.store(c.s.Responses.Base-flag, []byte{1, 0}, fatalRingWrite) {
+			return false
+		}
+		c.signal()
+	}
+	return true
+}
+
+func envelopeOf(entry uint32) uba.Addr { return uba.Addr(entry)&^1 - envelopeSize }
+
+// exchange takes one command, and delivers what messages it can.
+func (c *Controller) exchange() {
+	if c.s.Polling && c.held() < maxCommands {
+		c.takeCommand()
+	}
+	c.deliver()
+}
+
+func (c *Controller) held() int {
+	n := len(c.s.Outbox)
+	for _, d := range c.drives {
+		n += len(d.s.Queue)
+	}
+	return n
+}
+
+func (c *Controller) takeCommand() {
+	ring := &c.s.Commands
+	entry, owned := c.entry(ring, ring.Next)
+	if !owned {
+		c.s.Polling = false
+		return
+	}
+	// Drivers do not trouble to set the length, so we read the longest command.
+	var p [envelopeSize + commandSize]byte
+	if !c.fetch(envelopeOf(entry), p[:], fatalPacketRead) || !c.release(ring, entry, commandFlag) {
+		return
+	}
+	var command Packet
+	copy(command[:], p[envelopeSize:])
+	switch kind, connection := p[2]&kindMask, p[3]; {
+	case kind != kindSequential:
+		c.fatal(fatalProtocol)
+	case connection == connectionDisk:
+		c.command(&command)
+	case connection == connectionDiagnostic:
+		m := command.invalid(offOpcode)
+		m.Connection = connection
+		c.send(m)
+	default:
+		c.fatal(fatalConnection)
+	}
+}
+
+// send queues a message. Only those that answer no command can meet the limit.
+func (c *Controller) send(m Message) {
+	if len(c.s.Outbox) < maxCommands || m.isEnd() {
+		c.s.Outbox = append(c.s.Outbox, m)
+	}
+}
+
+func (m *Message) isEnd() bool { return m.Kind == kindSequential && m.Packet[offOpcode]&opEnd != 0 }
+
+// deliver empties the outbox into the response ring, and arranges what comes next.
+func (c *Controller) deliver() {
+	s := &c.s
+	for len(s.Outbox) > 0 && c.post(&s.Outbox[0]) {
+		s.Outbox, s.Retries = slices.Delete(s.Outbox, 0, 1), 0
+	}
+	switch {
+	case s.Polling && c.held() < maxCommands:
+		c.soon()
+	case len(s.Outbox) > 0 && s.Retries < maxRetries:
+		c.work.After(packetTime << s.Retries)
+		s.Retries++
+	}
+}
+
+func (c *Controller) post(m *Message) bool {
+	ring := &c.s.Responses
+	entry, owned := c.entry(ring, ring.Next)
+	if !owned {
+		return false
+	}
+	p := [envelopeSize + packetSize]byte{m.Length, 0, m.Kind, m.Connection}
+	if m.isEnd() {
+		p[2] |= 1 + c.s.Credits&15
+		c.s.Credits = 0
+	}
+	copy(p[envelopeSize:], m.Packet[:])
+	return c.store(envelopeOf(entry), p[:envelopeSize+m.Length], fatalPacketWrite) && c.release(ring, entry, responseFlag)
+}

@@ -1,0 +1,188 @@
+package uda50
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/uba"
+)
+
+// maxStep is the most of a transfer that is done at one time. An ERASE may
+// cover the whole disk.
+const maxStep = 128 * drive.SectorSize
+
+func (p *Packet) writesDisk() bool { return p[offOpcode] == opWrite || p[offOpcode] == opErase }
+func (p *Packet) usesMemory() bool { return p[offOpcode] >= opCompare }
+
+func sectors(n uint32) int64 { return (int64(n) + drive.SectorSize - 1) / drive.SectorSize }
+
+// length returns how many bytes a transfer covers. With no cache, the commands
+// that work on one have nothing to do.
+func (d *Drive) length(p *Packet) uint32 {
+	if op := p[offOpcode]; op == opFlush || op == opCompareCache {
+		return 0
+	}
+	return p.long(offCount)
+}
+
+// check says why a transfer cannot go on, if it cannot.
+func (d *Drive) check(p *Packet) status {
+	block, n := int64(p.long(offBlock)), d.length(p)
+	switch {
+	case d.status() != success:
+		return d.status()
+	// BSD leaves an odd address odd even when the map supplies the byte offset,
+	// which it can only on a buffered path.
+	case p.usesMemory() && p[offBuffer]&1 != 0 && p[offPath] == 0:
+		return oddAddress
+	case n&1 != 0:
+		return oddCount
+	case block >= d.kind.Blocks:
+		return badField(offBlock)
+	case block+sectors(n) > d.kind.Blocks:
+		return badField(offCount)
+	case p.writesDisk() && d.pack.ReadOnly():
+		return writeLocked
+	case p.writesDisk() && d.s.Flags&unitProtected != 0:
+		return hostProtected
+	}
+	return success
+}
+
+// step returns the next part of a transfer: its first block and its bytes.
+func (d *Drive) step(p *Packet) (int64, uint32) {
+	return int64(p.long(offBlock)) + sectors(d.s.Done), min(d.length(p)-d.s.Done, maxStep)
+}
+
+// seek arranges for arrive to be called when the next step's last byte has moved.
+func (d *Drive) seek(p *Packet) {
+	a := d.controller.adaptor
+	block, n := d.step(p)
+	start, end := d.kind.Access(a.Now(), d.s.Arm, block, sectors(n))
+	if p.usesMemory() {
+		end = a.Arrange(int(n), p[offOpcode] == opRead, start, end)
+	}
+	if d.kind.Cylinder(block) != d.s.Arm {
+		d.s.Usage.Seeks++
+	}
+	d.s.Arm = d.kind.Cylinder(block + sectors(n) - 1)
+	d.s.Usage.Busy += end - a.Now()
+	d.moving.At(end)
+}
+
+func (d *Drive) arrive() {
+	// Checked again, since the command may have come from a snapshot.
+	if len(d.s.Queue) > 0 && d.s.Queue[0].isTransfer() && d.check(&d.s.Queue[0]) == success {
+		if st := d.move(&d.s.Queue[0]); st != success {
+			d.finishTransfer(st)
+		}
+	}
+	d.proceed()
+	d.controller.deliver()
+}
+
+func (d *Drive) finishTransfer(st status) {
+	p := &d.s.Queue[0]
+	if d.s.Done > 0 {
+		d.s.Usage.Count(p.writesDisk(), int(d.s.Done))
+	}
+	m := p.end(st)
+	m.Packet.setLong(offCount, d.s.Done)
+	d.finish(m)
+}
+
+// move does one step of a transfer.
+func (d *Drive) move(p *Packet) status {
+	block, n := d.step(p)
+	ua := uba.Addr(p.long(offBuffer)+d.s.Done) &^ 1
+	move := d.read
+	if p.writesDisk() {
+		move = d.write
+	}
+	moved, st := move(p, block, ua, d.controller.buffer[:n])
+	d.s.Done += uint32(moved)
+	return st
+}
+
+// write fills out a short last sector with zeros. If memory fails, the whole
+// sectors before that point are written.
+func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
+	st, n := success, len(data)
+	if !p.usesMemory() {
+		clear(data)
+	} else if got := d.controller.adaptor.Fetch(ua, data); got < n {
+		st, n = noMemory, got-got%drive.SectorSize
+	}
+	count := sectors(uint32(n))
+	data = data[:count*drive.SectorSize]
+	clear(data[n:])
+	if _, err := d.pack.WriteAt(data, block*drive.SectorSize); err != nil {
+		d.failure.Report(err, d.OnError)
+		return 0, driveError
+	}
+	d.s.Flaws = slices.DeleteFunc(d.s.Flaws, within(block, count))
+	return n, st
+}
+
+func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
+	if _, err := d.pack.ReadAt(data, block*drive.SectorSize); err != nil {
+		d.failure.Report(err, d.OnError)
+		return 0, unreadable
+	}
+	d.meetFlaws(p, block, sectors(uint32(len(data))))
+	c, n := d.controller, len(data)
+	switch p[offOpcode] {
+	case opRead:
+		n = c.adaptor.Store(ua, data)
+	case opCompare:
+		n = c.adaptor.Fetch(ua, c.hostCopy[:n])
+		if !bytes.Equal(data[:n], c.hostCopy[:n]) {
+			return 0, different
+		}
+	}
+	if n < len(data) {
+		return n, noMemory
+	}
+	return n, success
+}
+
+func within(first, count int64) func(int64) bool {
+	return func(block int64) bool { return block >= first && block < first+count }
+}
+
+// The fields of an error log message about a disk transfer.
+const (
+	offLogSequence   = 6
+	offLogFormat     = 8
+	offLogController = 12
+	offLogUnit       = 24
+	offLogSerial     = 36
+	offLogBlock      = 40
+	logSize          = 44
+
+	formatTransfer = 2
+	logSucceeded   = 1 << 7
+)
+
+// meetFlaws logs the correction of an injected error, if the host wants to know.
+func (d *Drive) meetFlaws(p *Packet, block, count int64) {
+	if d.s.FlawNext {
+		d.s.FlawNext = d.InjectError(block) != nil
+	}
+	c, i := d.controller, slices.IndexFunc(d.s.Flaws, within(block, count))
+	if i < 0 || c.s.Flags&controllerLog == 0 {
+		return
+	}
+	c.s.LogSequence++
+	m := Message{Length: logSize, Kind: kindDatagram}
+	copy(m.Packet[:offLogSequence], p[:])
+	m.Packet.setWord(offLogSequence, c.s.LogSequence)
+	m.Packet[offLogFormat], m.Packet[offFlags] = formatTransfer, logSucceeded
+	m.Packet.setWord(offModifiers, uint16(corrected))
+	m.Packet.identify(offLogController, identifier(classController, model, 1))
+	m.Packet.identify(offLogUnit, d.identifier())
+	m.Packet.setLong(offLogSerial, d.serial())
+	m.Packet.setLong(offLogBlock, uint32(d.s.Flaws[i]))
+	c.send(m)
+}
