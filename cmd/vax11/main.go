@@ -24,6 +24,9 @@ func newRootCommand() *cobra.Command {
 	for _, newCommand := range []func() *cobra.Command{
 		// One line for each command, in alphabetical order.
 		newAttachCommand,
+		newDiskCommand,
+		newFSCommand,
+		newTapeCommand,
 	} {
 		root.AddCommand(newCommand())
 	}

@@ -92,3 +92,15 @@ func (d *Disk) byFileSystem(types []*drive.Disk) []*drive.Disk {
 func only(types []*drive.Disk, keep func(*drive.Disk) bool) []*drive.Disk {
 	return slices.DeleteFunc(slices.Clone(types), func(t *drive.Disk) bool { return !keep(t) })
 }
+
+// Partitions returns the disk as a set of partitions, placed as they would be
+// on any drive that it may be for.
+func (d *Disk) Partitions() unixfs.Disk {
+	types, _ := d.Candidates()
+	if len(types) == 0 {
+		// A drive that we do not have: only its root and its label can be found.
+		size := drive.Partition{Blocks: d.Size() / drive.SectorSize}
+		types = []*drive.Disk{{Blocks: size.Blocks, BSD: [8]drive.Partition{size}}}
+	}
+	return unixfs.Disk{Device: d, Types: types}
+}

@@ -22,6 +22,7 @@ var (
 	errIsDir    = errors.New("is a directory")
 	errNotFile  = errors.New("not a plain file")
 	errLinkLoop = errors.New("too many levels of symbolic links")
+	errTooDeep  = fmt.Errorf("directories nest deeper than the limit of %d", MaxDepth)
 )
 
 // FS is a file system, and any others that are mounted in it. It implements
@@ -199,7 +200,7 @@ func (f *FS) Walk(top *Info, visit func(name string, info *Info) error) error {
 			return fmt.Errorf("%q: %w", name, damaged("a directory loops, or has two names"))
 		}
 		if depth > MaxDepth {
-			return fmt.Errorf("directories nest deeper than the limit of %d", MaxDepth)
+			return errTooDeep
 		}
 		seen[info.place()] = true
 		list, err := f.List(info)

@@ -1,6 +1,8 @@
 package unixfs
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,17 +46,53 @@ type Disk struct {
 	Types  []*drive.Disk
 }
 
-// Place returns where a new file system of a format would go. The name is a
-// letter from a to h, or the number of a sector, from which it runs to the end.
-func (d Disk) Place(name string, format Format) (drive.Partition, error) {
-	places, err := d.places(name, format)
+// Mkfs makes a file system in a partition, which it fills unless opt gives a
+// size. Without force, it refuses to write over anything but zeros.
+func (d Disk) Mkfs(name string, opt MkfsOptions, force bool) error {
+	places, err := d.places(name, opt.Format)
 	if err != nil {
-		return drive.Partition{}, err
+		return err
 	}
-	return places[0], nil
+	p := places[0]
+	if opt.Sectors > p.Blocks {
+		return fmt.Errorf("partition %s has %d sectors, not %d", name, p.Blocks, opt.Sectors)
+	}
+	opt.Start, opt.Sectors = p.Start, cmp.Or(opt.Sectors, p.Blocks)
+	if !force {
+		if err := d.checkUnused(opt.Start, opt.Sectors); err != nil {
+			return fmt.Errorf("partition %s %w (--force writes over it)", name, err)
+		}
+	}
+	dev, ok := d.Device.(Device)
+	if !ok {
+		return errReadOnly
+	}
+	return Mkfs(dev, opt)
 }
 
-// places returns where a partition may be, first as the kernels of format have it.
+func (d Disk) checkUnused(start, sectors int64) error {
+	from, to := start*sectorSize, (start+sectors)*sectorSize
+	// A file system's free space may be all zeros, and partitions overlap.
+	for _, letter := range strings.Split("abdefgh", "") {
+		if f, err := d.Partition(letter); err == nil && f.root.overlaps(from, to) {
+			return fmt.Errorf("would destroy the %v file system at sector %d", f.Format(), f.Start())
+		}
+	}
+	whole := volume{dev: d.Device}
+	chunk, zeros := make([]byte, 1<<16), make([]byte, 1<<16)
+	for off := from; off < to; off += int64(len(chunk)) {
+		n := min(int64(len(chunk)), to-off)
+		if err := whole.read(chunk[:n], off); err != nil {
+			return fmt.Errorf("cannot be read: %w", err)
+		}
+		if !bytes.Equal(chunk[:n], zeros[:n]) {
+			return errors.New("holds data")
+		}
+	}
+	return nil
+}
+
+// places returns where a partition may be, as the kernels of format have it.
 func (d Disk) places(name string, format Format) ([]drive.Partition, error) {
 	if start, err := strconv.ParseInt(name, 10, 32); err == nil && start >= 0 && start < d.sectors() {
 		return []drive.Partition{part(start, d.sectors()-start)}, nil
@@ -104,7 +142,8 @@ func (d Disk) label() (t table) {
 	return t
 }
 
-// Partition opens the file system in one partition, named as for Place.
+// Partition opens the file system in one partition. The name is a letter from
+// a to h, or the number of a sector, from which it runs to the drive's end.
 func (d Disk) Partition(name string) (*FS, error) {
 	// The root's format tells whose tables apply; a pack with no root may be anyone's.
 	formats := []Format{FFS, V7}
@@ -185,7 +224,8 @@ func (d Disk) Tree() (*FS, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, about(m.Dir, err)
 		}
-		if err == nil && dir.is(typeDir) && dir.number != rootInode && !slices.ContainsFunc(volumes, other.root.overlaps) {
+		clashes := func(v *volume) bool { return v.overlaps(other.root.start, other.root.end()) }
+		if err == nil && dir.is(typeDir) && dir.number != rootInode && !slices.ContainsFunc(volumes, clashes) {
 			f.mounts[dir.place()] = other.root
 			volumes = append(volumes, other.root)
 		}
@@ -193,6 +233,6 @@ func (d Disk) Tree() (*FS, error) {
 	return f, nil
 }
 
-func (v *volume) overlaps(w *volume) bool {
-	return v.start < w.start+w.offset(w.units) && w.start < v.start+v.offset(v.units)
-}
+func (v *volume) end() int64 { return v.start + v.offset(v.units) }
+
+func (v *volume) overlaps(from, to int64) bool { return v.start < to && from < v.end() }

@@ -34,6 +34,8 @@ var (
 	ErrNoInodes     = errors.New("no inodes left in the file system")
 )
 
+var errReadOnly = errors.New("the disk is open only for reading")
+
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
@@ -120,7 +122,7 @@ func (v *volume) read(p []byte, off int64) error {
 func (v *volume) write(p []byte, off int64) error {
 	w, ok := v.dev.(io.WriterAt)
 	if !ok {
-		return errors.New("the disk is open only for reading")
+		return errReadOnly
 	}
 	_, err := w.WriteAt(p, v.start+off)
 	return err

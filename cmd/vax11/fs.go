@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/unixfs"
+)
+
+// fsCommands holds the flag that the fs commands share.
+type fsCommands struct{ partition string }
+
+func newFSCommand() *cobra.Command {
+	c := new(fsCommands)
+	cmd := group("fs", "Read and write the files inside a disk image",
+		c.cat(), c.get(), c.ls(), c.mkdir(), c.mkfs(), c.mknod(), c.put(), c.rm())
+	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD or 4.2/4.3BSD.
+
+Paths are as the guest sees them: /usr leads into the partition that the guest
+mounts there. A command that fails changes nothing on the disk.`
+	cmd.PersistentFlags().StringVarP(&c.partition, "partition", "p", "", "use only this `PARTITION`: a to h, or its first sector")
+	return cmd
+}
+
+func (c *fsCommands) open(d *image.Disk) (f *unixfs.FS, err error) {
+	if c.partition == "" {
+		f, err = d.Partitions().Tree()
+	} else {
+		f, err = d.Partitions().Partition(c.partition)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Name(), err)
+	}
+	return f, nil
+}
+
+// reading and editing make a command whose first argument is the image. run
+// is given the others.
+type (
+	runE  = func(*cobra.Command, []string) error
+	fsRun = func(cmd *cobra.Command, f *unixfs.FS, args []string) error
+)
+
+func (c *fsCommands) reading(run fsRun) runE { return c.on(readDisk, run) }
+func (c *fsCommands) editing(run fsRun) runE { return c.on(editDisk, run) }
+
+func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) error) error, run fsRun) runE {
+	return func(cmd *cobra.Command, args []string) error {
+		return with(cmd, args[0], func(d *image.Disk) error {
+			f, err := c.open(d)
+			if err == nil {
+				err = run(cmd, f, args[1:])
+			}
+			if err == nil {
+				err = f.Flush()
+			}
+			return err
+		})
+	}
+}
+
+func (c *fsCommands) ls() *cobra.Command {
+	var l lister
+	cmd := &cobra.Command{
+		Use:   "ls IMAGE [PATH]...",
+		Short: "List files",
+		Args:  between(1, -1),
+		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+			if len(names) == 0 {
+				names = []string{"/"}
+			}
+			l.fs, l.out, l.paths = f, bufio.NewWriter(cmd.OutOrStdout()), l.recursive || len(names) > 1
+			for _, name := range names {
+				if err := l.list(name); err != nil {
+					_ = l.out.Flush() // what came before the fault is still worth seeing
+					return err
+				}
+			}
+			return l.out.Flush()
+		}),
+	}
+	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show mode, links, owner, group, size and time")
+	cmd.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list everything below, as paths")
+	return cmd
+}
+
+type lister struct {
+	fs                     *unixfs.FS
+	out                    *bufio.Writer
+	long, recursive, paths bool
+}
+
+func (l *lister) list(name string) error {
+	top, err := l.fs.Lookup(name, true)
+	if err != nil || !top.IsDir() {
+		if top, err = l.fs.Lookup(name, false); err == nil {
+			l.print(name, top)
+		}
+		return err
+	}
+	visit := func(below string, info *unixfs.Info) error {
+		if l.paths {
+			below = path.Join(name, below)
+		}
+		if info != top {
+			l.print(below, info)
+		}
+		return nil
+	}
+	if l.recursive {
+		return l.fs.Walk(top, visit)
+	}
+	list, err := l.fs.List(top)
+	for _, info := range list {
+		_ = visit(info.Name(), info)
+	}
+	return err
+}
+
+func (l *lister) print(name string, info *unixfs.Info) {
+	if l.long {
+		fmt.Fprintln(l.out, info.Long(name))
+	} else {
+		fmt.Fprintln(l.out, unixfs.Printable(name))
+	}
+}
+
+func (c *fsCommands) cat() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cat IMAGE PATH...",
+		Short: "Copy files to standard output",
+		Args:  between(2, -1),
+		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+			for _, name := range names {
+				info, err := f.Lookup(name, true)
+				if err != nil {
+					return err
+				}
+				contents, err := info.Contents()
+				if err == nil {
+					_, err = io.Copy(cmd.OutOrStdout(), contents)
+				}
+				if err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+func (c *fsCommands) get() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:     "get IMAGE PATH... [DEST]",
+		Short:   "Copy files and directories to the host",
+		Long:    "Copy files and whole directories to the host, as cp -R would.\nWith one PATH and no DEST, the copy goes in the current folder.",
+		Example: "  vax11 fs get bsd.dsk /usr/include .",
+		Args:    between(2, -1),
+		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, args []string) error {
+			if len(args) == 1 {
+				args = []string{args[0], "."}
+			}
+			last := len(args) - 1
+			tally, err := f.Get(args[:last], args[last], force)
+			if tally.Skipped > 0 {
+				notifier(cmd)(fmt.Sprintf("special files left out: %d", tally.Skipped))
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "replace existing files")
+	return cmd
+}

@@ -1,0 +1,194 @@
+package unixfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Get copies files and directories to the host, as cp -R would: into dest if
+// that is a folder, and otherwise under that name. It replaces a file only with
+// force. Whatever the disk holds, nothing is written outside dest.
+func (f *FS) Get(sources []string, dest string, force bool) (Tally, error) {
+	g := getter{fs: f, force: force, copied: map[*volume]int64{}}
+	info, err := os.Stat(dest)
+	into := err == nil && info.IsDir()
+	if !into && len(sources) > 1 {
+		return g.Tally, about(dest, errNotDir)
+	}
+	for _, source := range sources {
+		top, err := f.Lookup(source, true)
+		if err != nil {
+			return g.Tally, err
+		}
+		folder, name := dest, top.name
+		if !into {
+			folder, name = filepath.Split(filepath.Clean(dest))
+		} else if name == "/" || name == ".." {
+			name = "."
+		}
+		if err := g.get(top, filepath.Clean(folder), name); err != nil {
+			return g.Tally, about(source, err)
+		}
+	}
+	return g.Tally, nil
+}
+
+type getter struct {
+	fs    *FS
+	force bool
+	Tally
+	copied map[*volume]int64
+
+	root    *os.Root
+	names   map[place]string // of files that have more than one
+	folders []madeFolder
+	buf     [256 << 10]byte
+}
+
+type madeFolder struct {
+	name string
+	info *Info
+}
+
+// get copies top to name in folder. Every write goes through an os.Root for the
+// copy itself, which no name or symbolic link can lead out of.
+func (g *getter) get(top *Info, folder, name string) (err error) {
+	if g.root, err = os.OpenRoot(folder); err != nil {
+		return err
+	}
+	defer g.root.Close() //nolint:errcheck // nothing is written through it
+	g.names, g.folders = map[place]string{}, nil
+	clear(g.copied)
+	if !top.IsDir() {
+		return g.copy(name, top)
+	}
+	if err := g.copy(name, top); err != nil {
+		return err
+	}
+	if g.root, err = g.root.OpenRoot(name); err != nil {
+		return err
+	}
+	defer g.root.Close() //nolint:errcheck // nothing is written through it
+	if len(g.folders) > 0 {
+		g.folders[0].name = "."
+	}
+	if err := g.fs.Walk(top, g.copy); err != nil {
+		return err
+	}
+	// A folder's time is set last, since filling it changes that.
+	for _, made := range slices.Backward(g.folders) {
+		if err := g.root.Chtimes(made.name, made.info.ModTime(), made.info.ModTime()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *getter) copy(name string, info *Info) error {
+	err := errors.New("this host cannot have a file of that name")
+	// On Windows a backslash would make a path of a name.
+	if filepath.IsLocal(name) && (filepath.Separator == '/' || !strings.Contains(path.Base(name), `\`)) {
+		err = g.create(name, info)
+		if errors.Is(err, fs.ErrExist) && g.force {
+			if err = g.root.Remove(name); err == nil {
+				err = g.create(name, info)
+			}
+		}
+	}
+	if errors.Is(err, fs.ErrExist) && !g.force {
+		err = errors.New("already exists (--force replaces it)")
+	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return fmt.Errorf("%q: %w", filepath.Join(g.root.Name(), name), err)
+	}
+	return nil
+}
+
+func (g *getter) create(name string, info *Info) error {
+	switch {
+	case info.IsDir():
+		if old, err := g.root.Lstat(name); err == nil && old.IsDir() {
+			return nil
+		}
+		if err := g.root.Mkdir(name, info.Mode().Perm()|0o700); err != nil {
+			return err
+		}
+		g.folders = append(g.folders, madeFolder{name, info})
+		g.Directories++
+		return nil
+	case !info.hasBlocks():
+		g.Skipped++
+		return nil
+	}
+	err := g.createFile(name, info)
+	if err == nil {
+		g.Files++
+	}
+	return err
+}
+
+func (g *getter) createFile(name string, info *Info) error {
+	if info.is(typeSymlink) {
+		target, err := info.Target()
+		if err != nil {
+			return err
+		}
+		return g.root.Symlink(target, name)
+	}
+	first, again := g.names[info.place()]
+	if again && g.root.Link(first, name) == nil {
+		return nil
+	}
+	// The set-id bits stay behind: they would lend the user's rights to anyone.
+	file, err := g.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(g.fill(file, info, again), file.Close()); err != nil {
+		_ = g.root.Remove(name) // part of a file would pass for the whole
+		return err
+	}
+	if info.links > 1 {
+		g.names[info.place()] = name
+	}
+	g.Bytes += info.size
+	return g.root.Chtimes(name, info.ModTime(), info.ModTime())
+}
+
+// fill copies a file's contents, and leaves its holes as holes.
+func (g *getter) fill(file *os.File, info *Info, again bool) error {
+	c, v := contents{node: info.node}, info.volume
+	for off := int64(0); off < info.size; {
+		at, n, err := c.extent(off, min(int64(len(g.buf)), info.size-off))
+		if err != nil {
+			return err
+		}
+		if off += n; at == 0 {
+			if off == info.size {
+				return file.Truncate(off)
+			}
+			continue
+		}
+		// Files that share blocks could make a small disk fill the host's.
+		if !again {
+			if g.copied[v] += n; g.copied[v] > v.offset(v.units) {
+				return damaged("its files hold more than it has room for")
+			}
+		}
+		if err := v.read(g.buf[:n], at); err != nil {
+			return err
+		}
+		if _, err := file.WriteAt(g.buf[:n], off-n); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package unixfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Tally counts what was copied.
+type Tally struct {
+	Files, Directories int
+	Bytes              int64
+	// Skipped is the special files, which the host is not given.
+	Skipped int
+}
+
+// Owner is a user and a group, by number.
+type Owner struct{ UID, GID uint16 }
+
+// PutOptions overrides what new files are given. Without them, a file that is
+// replaced keeps its owner and permissions, and a new one is root's, with the
+// host's permissions.
+type PutOptions struct {
+	Owner *Owner
+	Perm  *uint16 // for plain files
+}
+
+// Apply returns a with the overrides made.
+func (o PutOptions) Apply(a Attr) Attr {
+	if o.Owner != nil {
+		a.UID, a.GID = o.Owner.UID, o.Owner.GID
+	}
+	if o.Perm != nil {
+		a.Perm = *o.Perm
+	}
+	return a
+}
+
+// Put copies files and folders from the host, as cp -R would: into dest if
+// that is a directory, and otherwise under that name.
+func (f *FS) Put(sources []string, dest string, opt PutOptions) (Tally, error) {
+	p := putter{fs: f, opt: opt}
+	existing, err := f.resolve(dest, true)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return p.Tally, about(dest, err)
+	}
+	into := err == nil && existing.is(typeDir)
+	if !into && (len(sources) > 1 || strings.HasSuffix(dest, "/")) {
+		return p.Tally, about(dest, errNotDir)
+	}
+	for _, source := range sources {
+		info, err := os.Stat(source)
+		if err != nil {
+			return p.Tally, err
+		}
+		name := dest
+		if base := filepath.Base(source); into && base != ".." {
+			name = path.Join(dest, filepath.ToSlash(base))
+		}
+		if err := p.put(source, info, name, 0); err != nil {
+			return p.Tally, err
+		}
+	}
+	return p.Tally, nil
+}
+
+type putter struct {
+	fs  *FS
+	opt PutOptions
+	Tally
+}
+
+func (p *putter) attr(info fs.FileInfo, name string) Attr {
+	a := Attr{Perm: uint16(info.Mode().Perm())}
+	if old, err := p.fs.Lookup(name, false); err == nil {
+		a = old.Attr()
+	}
+	a.Time = info.ModTime()
+	opt := p.opt
+	if !info.Mode().IsRegular() {
+		opt.Perm = nil
+	}
+	return opt.Apply(a)
+}
+
+func (p *putter) put(source string, info fs.FileInfo, name string, depth int) error {
+	switch info.Mode().Type() {
+	case 0:
+		return p.putFile(source, info, name)
+	case fs.ModeDir:
+		return p.putFolder(source, info, name, depth)
+	case fs.ModeSymlink:
+		if p.fs.Format() != FFS {
+			// These guests have no symbolic links, so they get the file itself.
+			if target, err := os.Stat(source); err == nil && target.Mode().IsRegular() {
+				return p.putFile(source, target, name)
+			}
+		}
+		target, err := os.Readlink(source)
+		if err != nil {
+			return err
+		}
+		p.Files++
+		return p.fs.Symlink(filepath.ToSlash(target), name, p.attr(info, name))
+	}
+	return fmt.Errorf("%s: only files, folders and symbolic links can be copied", source)
+}
+
+func (p *putter) putFile(source string, info fs.FileInfo, name string) error {
+	// A file that cannot fit is not read into memory to find that out.
+	s, err := p.fs.slot(name)
+	if v := s.parent.volume; err == nil && info.Size() > v.offset(v.units) {
+		err = ErrNoSpace
+	}
+	if err != nil {
+		return about(name, err)
+	}
+	data, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	p.Files++
+	p.Bytes += int64(len(data))
+	return p.fs.WriteFile(name, data, p.attr(info, name))
+}
+
+func (p *putter) putFolder(source string, info fs.FileInfo, name string, depth int) error {
+	if depth > MaxDepth {
+		return errTooDeep
+	}
+	if n, err := p.fs.resolve(name, true); err != nil || !n.is(typeDir) {
+		if err := p.fs.Mkdir(name, p.attr(info, name)); err != nil {
+			return err
+		}
+		p.Directories++
+	}
+	entries, err := os.ReadDir(source)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil {
+			err = p.put(filepath.Join(source, entry.Name()), info, path.Join(name, entry.Name()), depth+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
