@@ -1,0 +1,144 @@
+// Package cpu is the KA780 processor: its registers, exceptions and interrupts,
+// the cache of decoded code, and the loop that hands that code to an engine and
+// does for it whatever it cannot.
+package cpu
+
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
+)
+
+// Engine is a way of running micro-operations.
+type Engine uint8
+
+// The engines.
+const (
+	Portable Engine = iota
+	Native
+)
+
+func (e Engine) String() string { return [...]string{"portable", "native"}[e] }
+
+// Config describes a processor.
+type Config struct {
+	// Engine is the one wanted. Portable stands in where Native cannot run.
+	Engine Engine
+	// Accelerator fits the FP780.
+	Accelerator bool
+	// CodeLimit, if not zero, is how many micro-operations to keep decoded.
+	CodeLimit int
+	// Eager compiles code the first time that it runs, not once it is hot.
+	Eager bool
+}
+
+// CPU is a processor. One goroutine owns it.
+type CPU struct {
+	s    micro.State
+	regs Registers
+	mmu  mmu.MMU
+	bus  *sbi.Bus
+	ram  *mem.RAM
+
+	config  Config
+	code    codeCache
+	decoder micro.Decoder
+	native  nativeEngine
+	idle    idleWatch
+	debug   debugHooks
+
+	// op is the operation that the processor is helping with, if any.
+	op *micro.Op
+
+	until    sbi.Cycle // when Run is to return
+	deadline sbi.Cycle // when the budget runs out
+	counted  sbi.Cycle // the time up to which instructions have been counted
+	counts   Counts
+
+	// What the current instruction has asked for, once it ends.
+	event   bool // look at events and interrupts
+	leave   bool // go on from PC, and not with the next operation
+	trapped micro.Arithmetic
+	stop    Stop
+
+	haltCause HaltCause
+}
+
+// Counts is the work that a processor has done.
+type Counts struct {
+	Instructions uint64
+	IdleCycles   sbi.Cycle
+}
+
+// New returns an initialised processor.
+func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
+	c := &CPU{config: config, bus: bus, ram: ram, mmu: mmu.New(ram)}
+	c.s.TLB.Init()
+	c.code.init(ram.Size(), config.CodeLimit)
+	c.decoder.Source = (*source)(c)
+	if config.Engine == Native {
+		c.native.open(&c.s)
+	}
+	c.instrument()
+	ram.Watch(func(pa sbi.Addr, n int) { c.overwrite(pa, n) })
+	c.Initialize()
+	return c
+}
+
+// Close frees the native engine's code.
+func (c *CPU) Close() { c.native.close() }
+
+// Engine returns the engine that is in use.
+func (c *CPU) Engine() Engine {
+	if c.decoder.Instruments.Native {
+		return Native
+	}
+	return Portable
+}
+
+// initialPSL is kernel mode at the highest level, on the interrupt stack.
+const initialPSL = isa.PSLIS | isa.PSLIPL
+
+// Initialize does what the console's INITIALIZE does. The general registers survive.
+func (c *CPU) Initialize() {
+	c.SetPSL(initialPSL)
+	c.regs.SISR, c.regs.ASTLVL, c.regs.PME = 0, noAST, false
+	c.regs.AcceleratorOff = false
+	c.mmu.Enabled = false
+	c.s.TLB.FlushAll()
+}
+
+// Reg returns a general register.
+func (c *CPU) Reg(r isa.Reg) uint32 { return c.s.R[r&15] }
+
+// SetReg changes a general register.
+func (c *CPU) SetReg(r isa.Reg, v uint32) { c.s.R[r&15] = v }
+
+// PSL returns the processor status longword.
+func (c *CPU) PSL() isa.PSL { return c.psl() | c.s.Flags.Get() }
+
+// SetPSL changes the processor status longword, and no stack pointer.
+func (c *CPU) SetPSL(psl isa.PSL) {
+	c.s.R[micro.PSL] = uint32(psl &^ (isa.PSLCC | isa.PSLMBZ))
+	c.s.Flags.Set(psl)
+}
+
+// psl returns the PSL without its condition codes.
+func (c *CPU) psl() isa.PSL { return isa.PSL(c.s.R[micro.PSL]) }
+
+// Instructions returns how many instructions have been started.
+func (c *CPU) Instructions() uint64 { return c.counts.Instructions }
+
+// IdleCycles returns how much time has been skipped while the guest idled.
+func (c *CPU) IdleCycles() sbi.Cycle { return c.counts.IdleCycles }
+
+// Translate says where the kernel would find va, and changes nothing.
+func (c *CPU) Translate(va uint32) (mmu.Translation, error) {
+	t, fault := c.mmu.Walk(va, isa.Kernel, false)
+	if fault != 0 {
+		return t, fault
+	}
+	return t, nil
+}

@@ -1,0 +1,77 @@
+package cpu
+
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/sbi"
+)
+
+// The VAX has no instruction that waits, so idling is recognised by behaviour.
+// Now and then the registers are sampled. If they have not changed, a probe
+// follows the guest through a few event points with every reference on the slow
+// path. It is idle if it comes back to the same state having changed nothing.
+// All of this is timed in cycles, so that it is the same on either engine.
+const (
+	firstSample  = 200 * micro.InstructionCycles
+	longestSlice = 40_000 * micro.InstructionCycles
+	probePoints  = 12
+)
+
+// IdleState is the schedule of the search for an idle loop.
+type IdleState struct {
+	Next   sbi.Cycle // of the next sample
+	Busy   sbi.Cycle // since when the guest has not been seen to idle
+	Sample [isa.AP]uint32
+}
+
+type idleWatch struct {
+	IdleState
+	probing bool
+	points  int
+	start   [isa.PC + 1]uint32
+	psl     isa.PSL
+	changed bool // the guest has changed memory or touched a device
+	polled  bool // it has read a status that only an event or input changes
+}
+
+// forget ends a probe, and puts off the next.
+func (w *idleWatch) forget(now sbi.Cycle) {
+	w.probing = false
+	w.Next = now + min(firstSample+(now-w.Busy)/8, longestSlice)
+}
+
+// watchForIdle is called at an event point.
+func (c *CPU) watchForIdle(now sbi.Cycle, disturbed bool) {
+	w, regs := &c.idle, [isa.PC + 1]uint32(c.s.R[:])
+	switch {
+	case !w.probing && now < w.Next:
+	case !w.probing:
+		sample := [isa.AP]uint32(regs[:])
+		if sample != w.Sample || disturbed {
+			w.Sample = sample
+			w.forget(now)
+			return
+		}
+		w.probing, w.points, w.changed, w.polled = true, 0, false, false
+		w.start, w.psl = regs, c.PSL()
+	case disturbed || w.changed || w.points == probePoints:
+		w.forget(now)
+	case regs != w.start || c.PSL() != w.psl:
+		w.points++
+	default:
+		// Look again soon after the wait, since most events end none.
+		w.probing, w.Busy, w.Next, c.event = false, now, now, true
+		if c.psl()&isa.PSLIPL == isa.PSLIPL && !w.polled {
+			c.halt(Finished)
+		} else {
+			c.halt(Idle)
+		}
+	}
+}
+
+// read notes a read of a device's register, which is steady if reading it has
+// no effect and only an event or input can change it.
+func (w *idleWatch) read(steady bool) {
+	w.polled = true
+	w.changed = w.changed || !steady
+}

@@ -1,0 +1,242 @@
+package cpu
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/portable"
+	"github.com/vax11/vax11/sbi"
+)
+
+// view returns the TLB's tables for the current mode.
+func (c *CPU) view() *mmu.View {
+	if c.idle.probing {
+		return &c.s.TLB.Blind
+	}
+	return &c.s.TLB.Views[c.s.Mode()]
+}
+
+func (c *CPU) table(write bool) *mmu.Table {
+	if write {
+		return &c.view().Write
+	}
+	return &c.view().Read
+}
+
+// inPage returns how many of n bytes at va lie in its page.
+func inPage(va, n uint32) uint32 { return min(n, mmu.PageSize-va&mmu.OffsetMask) }
+
+// translate finds va for a real reference, and lets the fast path have its
+// page unless references to it have to be looked at.
+func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
+	mode := c.s.Mode()
+	t, fault := c.mmu.Translate(va, mode, write)
+	if fault != 0 || !c.ram.Holds(t.PA|mmu.OffsetMask, 1) || c.idle.probing || c.debug.watches(va, write) {
+		return t.PA, fault
+	}
+	page := &c.ram.Bytes()[t.PA&^mmu.OffsetMask]
+	if !write {
+		c.s.TLB.FillRead(mode, va, page)
+	} else if c.claimForWriting(t.PA, va) {
+		c.s.TLB.FillWrite(mode, va, page)
+	}
+	return t.PA, 0
+}
+
+// place is where an operand of up to a page lies: the first bytes at one
+// address, and any more at the start of another page.
+type place struct {
+	pa    [2]sbi.Addr
+	first uint32
+}
+
+func (p place) byteAt(i uint32) sbi.Addr {
+	if i < p.first {
+		return p.pa[0] + sbi.Addr(i)
+	}
+	return p.pa[1] + sbi.Addr(i-p.first)
+}
+
+// locate translates all of an operand. The fault, if any, names the page that failed.
+func (c *CPU) locate(va, n uint32, write bool) (p place, fault mmu.Fault, at uint32) {
+	p.first = inPage(va, n)
+	if p.pa[0], fault = c.translate(va, write); fault != 0 || p.first == n {
+		return p, fault, va
+	}
+	p.pa[1], fault = c.translate(va+p.first, write)
+	return p, fault, va + p.first
+}
+
+// mustLocate is locate for a routine, which a fault abandons.
+func (c *CPU) mustLocate(va, n uint32, write bool) place {
+	p, fault, at := c.locate(va, n, write)
+	if fault != 0 {
+		panic(memoryException(fault, at))
+	}
+	return p
+}
+
+// reference does a memory operation that the TLB could not serve.
+func (c *CPU) reference(op *micro.Op) *micro.Op {
+	va := c.s.Address(op)
+	n, write := op.Extent()
+	p, fault, at := c.locate(va, n, write)
+	if fault != 0 {
+		c.abandon(op, memoryException(fault, at))
+		return nil
+	}
+	if _, ok := c.table(write).Find(va, n); ok {
+		return op
+	}
+	if op.Attr&(micro.Alone|micro.Sure) == 0 && c.endsBlock(p, va, n, write) {
+		return c.alone(op)
+	}
+	switch op.Code {
+	case micro.ProbeRead, micro.ProbeWrite:
+	case micro.Store:
+		v := uint64(c.s.A(op))
+		if n == 8 {
+			v = c.s.Pair(op.A)
+		}
+		c.storeAt(p, va, n, v)
+	default:
+		if v := c.loadAt(p, va, n); n == 8 {
+			c.s.SetPair(op.D, v)
+		} else {
+			c.s.R[op.D] = portable.Loaded(op, uint32(v))
+		}
+	}
+	return op.Next()
+}
+
+// endsBlock reports whether nothing may follow the instruction that makes this
+// reference: it reaches a device, the running code, or something watched.
+func (c *CPU) endsBlock(p place, va, n uint32, write bool) bool {
+	for i, size := range [2]uint32{p.first, n - p.first} {
+		if size > 0 && (!c.ram.Holds(p.pa[i], int(size)) || write && c.holdsRunningCode(p.pa[i], size)) {
+			return true
+		}
+	}
+	return c.debug.hit(va, n, write) != nil
+}
+
+func (c *CPU) loadAt(p place, va, n uint32) (v uint64) {
+	c.checkWatch(va, n, false)
+	for i, width := uint32(0), uint32(0); i < n; i += width {
+		width = busWidth(p.byteAt(i), n-i)
+		v |= uint64(c.readPhysical(p.byteAt(i), width)) << (8 * i)
+	}
+	return v
+}
+
+func (c *CPU) storeAt(p place, va, n uint32, v uint64) {
+	c.checkWatch(va, n, true)
+	for i, width := uint32(0), uint32(0); i < n; i += width {
+		width = busWidth(p.byteAt(i), n-i)
+		c.writePhysical(p.byteAt(i), width, uint32(v>>(8*i)))
+	}
+}
+
+// busWidth returns how many of n bytes one aligned reference at pa can carry.
+func busWidth(pa sbi.Addr, n uint32) uint32 {
+	width := uint32(4)
+	for width > n || uint32(pa)&(width-1) != 0 {
+		width /= 2
+	}
+	return width
+}
+
+// readPhysical reads an aligned byte, word or longword.
+func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
+	var long [4]byte
+	if c.ram.Read(pa, long[:n]) {
+		return binary.LittleEndian.Uint32(long[:])
+	}
+	c.syncClock()
+	c.idle.read(c.bus.Steady(pa))
+	v, ok := c.bus.Read(pa, sbi.Size(n))
+	if !ok {
+		panic(machineCheck(uint32(pa)))
+	}
+	return v & micro.Mask(uint8(n))
+}
+
+// writePhysical writes an aligned byte, word or longword.
+func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
+	if !c.ram.Holds(pa, int(n)) {
+		c.syncClock()
+		c.idle.changed = true
+		c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
+		return
+	}
+	var long [4]byte
+	binary.LittleEndian.PutUint32(long[:], v)
+	if bytes := c.ram.Bytes()[pa:][:n]; string(bytes) != string(long[:n]) {
+		c.overwrite(pa, int(n))
+		copy(bytes, long[:])
+	}
+}
+
+// read returns 1, 2, 4 or 8 bytes of virtual memory. Like all that follow, it
+// is for routines, and abandons the instruction if it faults.
+func (c *CPU) read(va, n uint32) uint64 {
+	c.observeReference(va, n, false)
+	if p, ok := c.view().Read.Find(va, 8); ok {
+		return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) & (1<<(8*n) - 1)
+	}
+	return c.loadAt(c.mustLocate(va, n, false), va, n)
+}
+
+// readLong is read for a longword.
+func (c *CPU) readLong(va uint32) uint32 { return uint32(c.read(va, 4)) }
+
+// write stores 1, 2, 4 or 8 bytes.
+func (c *CPU) write(va, n uint32, v uint64) {
+	c.observeReference(va, n, true)
+	p, ok := c.view().Write.Find(va, n)
+	switch {
+	case !ok:
+		c.storeAt(c.mustLocate(va, n, true), va, n, v)
+	case n == 1:
+		*(*byte)(p) = byte(v)
+	case n == 2:
+		binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(v))
+	case n == 4:
+		binary.LittleEndian.PutUint32((*[4]byte)(p)[:], uint32(v))
+	default:
+		binary.LittleEndian.PutUint64((*[8]byte)(p)[:], v)
+	}
+}
+
+// writeLong is write for a longword.
+func (c *CPU) writeLong(va, v uint32) { c.write(va, 4, uint64(v)) }
+
+// probe checks that from 1 to 512 bytes may be read, or written.
+func (c *CPU) probe(va, n uint32, write bool) {
+	if _, ok := c.table(write).Find(va, n); !ok {
+		c.mustLocate(va, n, write)
+	}
+}
+
+// span returns memory itself, from va for n bytes or to the end of the page if
+// that comes first. If write is set it counts them all as written. It returns
+// nil for I/O space, which read and write must be used on.
+func (c *CPU) span(va, n uint32, write bool) []byte {
+	n = inPage(va, n)
+	if p, ok := c.table(write).Find(va, n); ok {
+		c.observeReference(va, n, write)
+		return unsafe.Slice((*byte)(p), n)
+	}
+	pa := c.mustLocate(va, n, write).pa[0]
+	if !c.ram.Holds(pa, int(n)) {
+		return nil
+	}
+	c.observeReference(va, n, write)
+	c.checkWatch(va, n, write)
+	if write {
+		c.overwrite(pa, int(n))
+	}
+	return c.ram.Bytes()[pa:][:n]
+}

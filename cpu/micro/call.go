@@ -1,0 +1,153 @@
+package micro
+
+import (
+	"encoding/binary"
+
+	"github.com/vax11/vax11/cpu/isa"
+)
+
+// The flows of the procedure instructions. Each is specialised for its
+// register mask, which at any one place is nearly always the same.
+func init() {
+	define(call, isa.CALLS, isa.CALLG)
+	define(ret, isa.RET)
+	define(pushr, isa.PUSHR)
+	define(popr, isa.POPR)
+}
+
+// The fields of an entry mask, and of the longword in a frame that saves it.
+const (
+	entryRegisters = 0x0FFF
+	entryReserved  = 0x3000
+	entryIV        = 0x4000
+	entryDV        = 0x8000
+
+	savedPSWReserved = 0xFF00
+	savedMaskShift   = 16
+	savedByCALLS     = 1 << 29
+	savedAlignShift  = 30
+)
+
+// peek guesses at the longword that will be at va; it need not be right.
+func (d *Decoder) peek(va uint32) uint32 {
+	var long [4]byte
+	copy(long[:], d.Source.Code(va))
+	return binary.LittleEndian.Uint32(long[:])
+}
+
+func registersIn(mask uint32) []Reg {
+	regs := make([]Reg, 0, PC)
+	for r := range PC {
+		if mask>>r&1 != 0 {
+			regs = append(regs, r)
+		}
+	}
+	return regs
+}
+
+func call(d *Decoder) {
+	target := d.effective(d.operands[1].addr)
+	var guess uint32
+	if target.isConstant() {
+		guess = d.peek(target.imm)
+	} else if target.reg >= AP && target.reg <= SP {
+		target = d.copied(target)
+	}
+	mask := d.known(d.load(Load, at(target), 2), 0xFFFF, guess)
+	if mask&entryReserved != 0 {
+		d.fault(ReservedOperand)
+		return
+	}
+	align := d.known(cell(SP), 3, 0)
+	saved := align<<savedAlignShift | mask&entryRegisters<<savedMaskShift | uint32(d.request.PSL&TrapEnables)
+
+	var pushed uint32
+	arguments := value{SP, ^uint32(3)}
+	if d.in.Info.Opcode == isa.CALLS {
+		saved |= savedByCALLS
+		pushed = 4
+	} else {
+		arguments = d.effective(d.operands[0].addr)
+	}
+	frame := append(make([]value, 0, 18), constant(0), constant(saved), cell(AP), cell(FP), constant(d.next))
+	for _, r := range registersIn(mask & entryRegisters) {
+		frame = append(frame, cell(r))
+	}
+	bottom := value{SP, -(pushed + align + uint32(4*len(frame)))}
+	if pushed != 0 && align == 0 {
+		frame = append(frame, d.operands[0].value)
+	} else if pushed != 0 {
+		d.probe(at(bottom), -bottom.imm)
+		d.store(at(arguments), 4, d.operands[0].value, Sure)
+	}
+	d.storeAll(at(bottom), frame)
+	d.set(AP, arguments)
+	d.set(FP, bottom)
+	d.set(SP, bottom)
+
+	psw := d.request.PSL & isa.PSLT
+	if mask&entryIV != 0 {
+		psw |= isa.PSLIV
+	}
+	if mask&entryDV != 0 {
+		psw |= isa.PSLDV
+	}
+	d.jumpWith(target.plus(2), d.setPSW(psw), Event)
+	d.paired(Calls)
+}
+
+// setPSW replaces the low byte of the PSL, and returns the result.
+func (d *Decoder) setPSW(psw isa.PSL) isa.PSL {
+	const controls = TrapEnables | isa.PSLT
+	change := (d.request.PSL ^ psw) & controls
+	if change != 0 {
+		d.operate(Xor, 4, PSL, cell(PSL), constant(uint32(change)))
+	}
+	d.setCodes(constant(uint32(psw & isa.PSLCC)))
+	return d.request.PSL ^ change
+}
+
+func ret(d *Decoder) {
+	saved := d.known(d.load(Load, at(value{FP, 4}), 4), ^uint32(0), d.peek(d.Source.Reg(isa.FP)+4))
+	if saved&savedPSWReserved != 0 {
+		d.fault(ReservedOperand)
+		return
+	}
+	target := d.temp()
+	cells := append([]Reg{AP, FP, target}, registersIn(saved>>savedMaskShift&entryRegisters)...)
+	top := at(value{FP, 8 + uint32(4*len(cells)) + saved>>savedAlignShift})
+	if saved&savedByCALLS != 0 {
+		top = address{top.base.plus(4), d.load(Load, top, 1).reg, 2}
+	}
+	frame := d.temps(1)
+	d.set(frame, cell(FP))
+	top.base.reg = frame
+	d.loadAll(at(value{frame, 8}), cells)
+	d.emit(top.in(Op{Code: Lea, D: SP}))
+	d.jumpWith(cell(target), d.setPSW(isa.PSL(saved)), Event)
+	d.paired(Returns)
+}
+
+func pushr(d *Decoder) {
+	var values []value
+	for _, r := range registersIn(d.known(d.operands[0].value, 0x7FFF, 0)) {
+		values = append(values, cell(r))
+	}
+	if len(values) > 0 {
+		bottom := value{SP, uint32(-4 * len(values))}
+		d.storeAll(at(bottom), values)
+		d.set(SP, bottom)
+	}
+}
+
+func popr(d *Decoder) {
+	cells := registersIn(d.known(d.operands[0].value, 0x7FFF, 0))
+	if len(cells) == 0 {
+		return
+	}
+	bottom := d.copied(cell(SP))
+	d.loadAll(at(bottom), cells)
+	if cells[len(cells)-1] != SP {
+		d.set(SP, bottom.plus(uint32(4*len(cells))))
+	}
+}

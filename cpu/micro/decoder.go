@@ -1,0 +1,209 @@
+package micro
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
+)
+
+// maxBlock is the most instructions in a block; their cost must fit a byte.
+const maxBlock = 48
+
+// Source is the processor, as the decoder sees it. Looking changes nothing.
+type Source interface {
+	// Code returns the bytes from va to the end of its page, or none if they
+	// cannot be read.
+	Code(va uint32) []byte
+	// Reg returns a register, as a basis for guesses.
+	Reg(r isa.Reg) uint32
+	// Decoded reports whether a block already starts at pc.
+	Decoded(pc uint32) bool
+	// HasBreakpoint reports whether the debugger wants to stop at pc.
+	HasBreakpoint(pc uint32) bool
+}
+
+// Instruments says which operations to add to those that the program needs.
+type Instruments struct {
+	Native  bool // Enter
+	Observe bool // Observe
+	Timed   bool // Observe and ObserveRef; and no fixed costs
+}
+
+// Request describes a block to decode.
+type Request struct {
+	PC  uint32
+	PSL isa.PSL
+	// Alone limits the block to one instruction, and ignores a breakpoint on it.
+	Alone bool
+	// Again says that the first instruction has been started and rolled back.
+	Again bool
+	// Seen holds the values that its guards saw then, and Depth how many
+	// variants have been tried.
+	Seen  []uint32
+	Depth uint8
+}
+
+// Extent is a run of bytes in a block's page that the block was decoded from.
+type Extent struct{ Offset, Len uint16 }
+
+// Decoder expands instructions. What it returns is valid until it is next used.
+type Decoder struct {
+	Source      Source
+	Instruments Instruments
+
+	request Request
+	ops     []Op
+	extents []Extent
+	count   int  // instructions so far
+	fast    Reg  // the next of the fast temporaries, which are used in turn
+	ended   bool // control does not reach the end of ops
+	instruction
+}
+
+// instruction is the state of the instruction being expanded.
+type instruction struct {
+	pc       uint32
+	next     uint32 // the address after it
+	follow   uint32 // where decoding goes on
+	start    int    // its first operation
+	guards   int
+	stepped  bool
+	fastUsed int
+	slow     Reg
+	in       isa.Instruction
+	operands [isa.MaxOperands]operand
+	bytes    [isa.MaxLen]byte
+}
+
+// Decode expands instructions from one page, until control leaves for good. It
+// returns nothing if the first cannot be fetched whole: decoding never faults.
+func (d *Decoder) Decode(r Request) ([]Op, []Extent) {
+	d.request, d.ops, d.extents = r, d.ops[:0], d.extents[:0]
+	d.count, d.fast, d.ended = 0, 0, false
+	if d.Instruments.Native && !r.Alone {
+		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
+	}
+	pc := r.PC
+	for d.expand(pc) && !d.ended {
+		pc = d.follow
+		if r.Alone || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) {
+			break
+		}
+	}
+	if d.count == 0 {
+		return nil, nil
+	}
+	if !d.ended {
+		d.jump(constant(pc), 0)
+	}
+	return pruneFlags(d.ops), d.extents
+}
+
+// Resume returns a block that goes on with a long instruction of the given
+// length, whose first part is done.
+func (d *Decoder) Resume(pc uint32, opcode isa.Opcode, length int) []Op {
+	d.request, d.ops, d.count, d.ended = Request{PC: pc, Alone: true}, d.ops[:0], 0, false
+	d.begin(pc, length)
+	d.emit(Op{Code: Routine, ImmB: uint32(opcode)})
+	d.jump(constant(d.next), 0)
+	return d.ops
+}
+
+func (d *Decoder) inPage(pc uint32) bool { return (pc^d.request.PC)&^mmu.OffsetMask == 0 }
+
+// expand adds the instruction at pc, if all of it can be fetched.
+func (d *Decoder) expand(pc uint32) bool {
+	code := d.Source.Code(pc)
+	here := len(code)
+	length, err := d.parse(code, pc)
+	if errors.Is(err, isa.ErrShort) && here > 0 {
+		n := copy(d.bytes[:], code)
+		code = d.bytes[:n+copy(d.bytes[n:], d.Source.Code(pc+uint32(n)))]
+		length, err = d.parse(code, pc)
+	}
+	if errors.Is(err, isa.ErrShort) {
+		return false
+	}
+	d.extents = append(d.extents, Extent{uint16(pc & mmu.OffsetMask), uint16(min(length, here))})
+	d.begin(pc, length)
+	if length > here {
+		d.guardBytes(pc+uint32(here), code[here:length])
+	}
+	if d.request.PSL&isa.PSLCM != 0 {
+		d.compatible(code[:length])
+	} else {
+		d.native(code, err)
+	}
+	return true
+}
+
+// parse finds the length of the instruction that code starts with.
+func (d *Decoder) parse(code []byte, pc uint32) (int, error) {
+	if d.request.PSL&isa.PSLCM != 0 {
+		return compatibleLength(code, pc)
+	}
+	err := d.in.Decode(code, pc)
+	return d.in.Len, err
+}
+
+func (d *Decoder) begin(pc uint32, length int) {
+	d.count++
+	d.pc, d.next, d.follow = pc, pc+uint32(length), pc+uint32(length)
+	d.start, d.guards, d.stepped, d.fastUsed, d.slow = len(d.ops), 0, false, 0, slowTemps
+
+	again := d.request.Again && d.count == 1
+	if !again && !d.request.Alone && d.Source.HasBreakpoint(pc) {
+		d.emit(Op{Code: Break})
+	}
+	if d.Instruments.Observe || d.Instruments.Timed {
+		d.emit(Op{Code: Observe, ImmB: uint32(Bit(again))})
+	}
+}
+
+// guardBytes checks the part of an instruction that lies in the next page, so
+// that a block depends on no page but its own.
+func (d *Decoder) guardBytes(va uint32, rest []byte) {
+	for ; len(rest) > 0; va += 4 {
+		var long [4]byte
+		n := copy(long[:], rest)
+		rest = rest[n:]
+		t := d.temp()
+		d.emit(absolute(va).in(Op{Code: Load, D: t, Size: 4}))
+		d.guard(cell(t), Mask(uint8(n)), Eql, binary.LittleEndian.Uint32(long[:]))
+	}
+}
+
+func (d *Decoder) native(code []byte, err error) {
+	if errors.Is(err, isa.ErrOpcode) {
+		d.fault(ReservedInstruction)
+		return
+	}
+	for i := range d.in.Count {
+		d.specifier(i, code)
+	}
+	switch flow := flows[d.in.Info.Opcode.Index()]; {
+	case err != nil:
+		d.fault(ReservedMode)
+	case flow != nil:
+		flow(d)
+	default:
+		d.routine()
+	}
+}
+
+// A flow expands an opcode, once its specifiers have filled in d.operands.
+type flow func(d *Decoder)
+
+// flows holds each opcode's flow. One that has none calls a routine.
+var flows [isa.NumOpcodes]flow
+
+func define(f flow, opcodes ...isa.Opcode) {
+	for _, opcode := range opcodes {
+		flows[opcode.Index()] = f
+	}
+}
+
+// HasFlow reports whether an opcode never needs a routine.
+func HasFlow(opcode isa.Opcode) bool { return flows[opcode.Index()] != nil }

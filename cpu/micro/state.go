@@ -1,0 +1,87 @@
+package micro
+
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
+)
+
+// State is all that an engine reads and writes, apart from RAM.
+type State struct {
+	// Budget is the cycles left until the next event. An engine takes a
+	// block's cost from it on leaving the block.
+	Budget int32
+	// Requests has a bit for each level at which an interrupt is pending.
+	Requests uint32
+	Flags    Flags
+	R        [256 + 1]uint32 // any Reg is in range, and so is its pair
+
+	TLB mmu.TLB
+	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
+	Pages [4][mmu.FetchSlots]*Page
+}
+
+// Page holds the ways into the code decoded from one page, by offset.
+type Page struct {
+	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0
+	Blocks [mmu.PageSize]*Op
+}
+
+// Key holds the bits of the PSL, other than the access mode, that decoding
+// depends on. It is never zero and fits in a page offset, so that an address
+// and a key make a tag.
+type Key uint32
+
+const (
+	keyValid Key = 1 << iota
+	keyCompatible
+
+	// TrapEnables are the bits of the PSW that a key holds.
+	TrapEnables = isa.PSLIV | isa.PSLFU | isa.PSLDV
+)
+
+// KeyOf returns the key for code that runs with a PSL.
+func KeyOf(psl isa.PSL) Key { return keyValid | Key(psl>>31)*keyCompatible | Key(psl&TrapEnables) }
+
+// Tag returns the tag of the page that holds pc.
+func (k Key) Tag(pc uint32) uint32 { return pc&^mmu.OffsetMask | uint32(k) }
+
+// Mode returns the current access mode.
+func (s *State) Mode() isa.AccessMode { return isa.PSL(s.R[PSL]).Current() }
+
+// Interrupted reports whether an interrupt is pending above the current level.
+func (s *State) Interrupted() bool { return s.Requests>>isa.PSL(s.R[PSL]).IPL() > 1 }
+
+// A returns an operation's first operand.
+func (s *State) A(op *Op) uint32 { return s.R[op.A] + op.ImmA }
+
+// B returns an operation's second operand.
+func (s *State) B(op *Op) uint32 { return s.R[op.B] + op.ImmB }
+
+// Address returns the address that an operation refers to.
+func (s *State) Address(op *Op) uint32 { return s.R[op.B] + op.ImmB + s.R[op.X]<<(op.Shift&31) }
+
+// Pair returns the cells r and r+1 as a quadword.
+func (s *State) Pair(r Reg) uint64 { return uint64(s.R[r]) | uint64(s.R[int(r)+1])<<32 }
+
+// SetPair stores a quadword in the cells r and r+1.
+func (s *State) SetPair(r Reg, v uint64) { s.R[r], s.R[int(r)+1] = uint32(v), uint32(v>>32) }
+
+// Taken reports whether a conditional branch would be taken.
+func (s *State) Taken(op *Op) bool {
+	switch op.Code {
+	case BranchCompare:
+		return op.Cond.Holds(Comparison(s.A(op), s.R[op.X]))
+	case BranchBits:
+		return op.Cond.Holds(Comparison(s.R[op.A]&op.ImmA, 0))
+	}
+	return op.Cond.Holds(s.Flags.Get())
+}
+
+// Mask returns the bits of an operand of up to four bytes.
+func Mask(size uint8) uint32 { return 1<<(8*uint32(size)) - 1 }
+
+// Signed sign-extends the low size bytes of v.
+func Signed(v uint32, size uint8) int32 {
+	shift := (32 - 8*size) & 31
+	return int32(v<<shift) >> shift
+}

@@ -1,0 +1,76 @@
+package micro
+
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/sbi"
+)
+
+// The flows of the instructions that deal with the PSL and the processor
+// registers, as far as a kernel runs them at every system call.
+func init() {
+	define(func(*Decoder) {}, isa.NOP)
+	define(func(d *Decoder) { d.fault(BreakpointFault) }, isa.BPT)
+	define(func(d *Decoder) { d.fault(CustomerInstruction) }, isa.XFC)
+	define(func(d *Decoder) { d.put(d.result(), d.calc(Or, cell(PSL), d.codes())) }, isa.MOVPSL)
+	define(changePSW(true), isa.BISPSW)
+	define(changePSW(false), isa.BICPSW)
+	define(mtpr, isa.MTPR)
+	define(mfpr, isa.MFPR)
+}
+
+const iplShift = 16
+
+func changePSW(set bool) flow {
+	return func(d *Decoder) {
+		mask := d.unsigned(&d.operands[0])
+		controls := isa.PSL(d.known(mask, 0xFFF0, 0))
+		if controls > 0xFF {
+			d.fault(ReservedOperand)
+			return
+		}
+		psw, codes := d.request.PSL|controls, value{}
+		if set {
+			codes = d.calc(Or, d.codes(), mask)
+		} else {
+			psw, codes = d.request.PSL&^controls, d.calc(And, d.codes(), d.not(mask))
+		}
+		psl := d.setPSW(psw)
+		d.setCodes(codes)
+		if psl != d.request.PSL {
+			d.jumpWith(constant(d.next), psl, 0)
+		}
+	}
+}
+
+// simpleRegister reports whether an operand names the given processor
+// register, for code that may use it.
+func (d *Decoder) simpleRegister(o *operand, r sbi.IPR) bool {
+	return d.request.PSL.Current() == isa.Kernel && o.value == constant(uint32(r))
+}
+
+func mtpr(d *Decoder) {
+	v := d.operands[0].value
+	switch number := &d.operands[1]; {
+	case d.simpleRegister(number, sbi.IPLR):
+		level := d.calc(Left, d.bits(v, 0x1F), constant(iplShift))
+		d.operate(Or, 4, PSL, d.bits(cell(PSL), ^uint32(isa.PSLIPL)), level)
+		d.operate(Move, 4, Sink, v, constant(0))
+	case d.simpleRegister(number, sbi.USP):
+		d.operate(Move, 4, Stacks+Reg(isa.User), v, constant(0))
+	default:
+		d.routine()
+		return
+	}
+	d.emit(Op{Code: Poll, B: Zero, ImmB: d.next, Attr: Event})
+}
+
+func mfpr(d *Decoder) {
+	switch number := &d.operands[0]; {
+	case d.simpleRegister(number, sbi.IPLR):
+		d.move(Move, d.result(), d.bits(d.calc(Right, cell(PSL), constant(iplShift)), 0x1F))
+	case d.simpleRegister(number, sbi.USP):
+		d.move(Move, d.result(), cell(Stacks+Reg(isa.User)))
+	default:
+		d.routine()
+	}
+}

@@ -1,0 +1,173 @@
+package portable
+
+import (
+	"math"
+
+	"github.com/vax11/vax11/cpu/float"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+)
+
+// codes holds the flags for each value of NZVC.
+var codes = func() (table [16]micro.Flags) {
+	for i := range table {
+		table[i].Set(isa.PSL(i))
+	}
+	return table
+}()
+
+// unused returns how far to shift an operand to the top of a longword, where
+// longword arithmetic gives the condition codes of its own size.
+func unused(op *micro.Op) uint8 { return (32 - 8*op.Size) & 31 }
+
+// Loaded returns what a load of up to four bytes makes of the value it read.
+func Loaded(op *micro.Op, v uint32) uint32 {
+	if op.Code == micro.LoadSigned {
+		return uint32(micro.Signed(v, op.Size))
+	}
+	return v
+}
+
+// merge writes the low Size bytes of D.
+func merge(s *micro.State, op *micro.Op, v uint32) {
+	mask := ^uint32(0) >> unused(op)
+	s.R[op.D] = s.R[op.D]&^mask | v&mask
+}
+
+func move(s *micro.State, v uint32) uint32 {
+	s.Flags.Left, s.Flags.Right, s.Flags.V = int32(v), 0, 0
+	return v
+}
+
+func count(s *micro.State, a, b uint32) uint32 {
+	r := a + b
+	s.Flags.Left, s.Flags.Right, s.Flags.V = int32(r), 0, uint8((a^r)&(b^r)>>31)
+	return r
+}
+
+func add(s *micro.State, a, b uint32) uint32 {
+	s.Flags.C = micro.Bit(a+b < a)
+	return count(s, a, b)
+}
+
+func sub(s *micro.State, a, b uint32) uint32 {
+	r := a - b
+	s.Flags.Left, s.Flags.Right, s.Flags.V, s.Flags.C = int32(r), 0, uint8((a^b)&(a^r)>>31), micro.Bit(a < b)
+	return r
+}
+
+func compare(s *micro.State, a, b uint32) {
+	s.Flags.Left, s.Flags.Right, s.Flags.V, s.Flags.C = int32(a), int32(b), 0, micro.Bit(a < b)
+}
+
+// narrow writes a true result, with V if it does not fit, and clears C.
+func narrow(s *micro.State, op *micro.Op, v int64) {
+	r := micro.Signed(uint32(v), op.Size)
+	s.Flags.Left, s.Flags.Right, s.Flags.V, s.Flags.C = r, 0, micro.Bit(int64(r) != v), 0
+	merge(s, op, uint32(r))
+}
+
+// arithmetic does the operations that are too rare to have a place in Run.
+func arithmetic(s *micro.State, op *micro.Op) {
+	a, b, shift := s.A(op), s.B(op), unused(op)
+	sa, sb := int64(micro.Signed(a, op.Size)), int64(micro.Signed(b, op.Size))
+	switch carry := s.Flags.C; op.Code {
+	case micro.Merge:
+		merge(s, op, a)
+	case micro.GetCodes:
+		s.R[op.D] = uint32(s.Flags.Get())
+	case micro.Add:
+		merge(s, op, add(s, a<<shift, b<<shift)>>shift)
+	case micro.Sub:
+		merge(s, op, sub(s, a<<shift, b<<shift)>>shift)
+	case micro.Count:
+		merge(s, op, count(s, a<<shift, b<<shift)>>shift)
+	case micro.AddCarry:
+		narrow(s, op, sa+sb+int64(carry))
+		s.Flags.C = uint8((uint64(a) + uint64(b) + uint64(carry)) >> 32)
+	case micro.SubCarry:
+		narrow(s, op, sa-sb-int64(carry))
+		s.Flags.C = micro.Bit(uint64(a) < uint64(b)+uint64(carry))
+	case micro.Mul:
+		narrow(s, op, sa*sb)
+	case micro.Div:
+		narrow(s, op, sa/sb)
+	case micro.DivPair:
+		divPair(s, op, int64(s.Pair(op.A)), int64(int32(b)))
+	case micro.Shift:
+		if n := int(int8(b)); n < 0 {
+			narrow(s, op, sa>>min(-n, 63))
+		} else {
+			narrow(s, op, sa<<min(n, 32))
+		}
+	case micro.TestPair:
+		move(s, b|uint32(micro.Bit(a != 0)))
+	case micro.FloatDone:
+		s.Flags.C = 0
+		fallthrough
+	case micro.FloatTest:
+		move(s, a<<16)
+	default:
+		s.R[op.D] = micro.Calculate(op.Code, a, b)
+	}
+}
+
+func divPair(s *micro.State, op *micro.Op, dividend, divisor int64) {
+	quotient, remainder := dividend/divisor, dividend%divisor
+	overflow := quotient < math.MinInt32 || quotient > math.MaxInt32
+	if overflow {
+		quotient, remainder = dividend, 0
+	}
+	s.Flags = micro.Flags{Left: int32(quotient), V: micro.Bit(overflow)}
+	s.R[op.D], s.R[int(op.D)+1] = uint32(quotient), uint32(remainder)
+}
+
+// Float does a floating operation, or changes nothing and says why not. An
+// underflow is an exception only if the PSL asks for it.
+func Float(s *micro.State, op *micro.Op) float.Status {
+	f, a, b := float.Format(op.Shift), s.Pair(op.A), s.Pair(op.B)
+	var r uint64
+	var status float.Status
+	switch op.Code {
+	case micro.FloatMove:
+		if a&f.ExponentMask() != 0 {
+			r = a ^ uint64(op.ImmB)
+		} else if a&micro.FloatSign != 0 {
+			status = float.Reserved
+		}
+	case micro.FloatAdd:
+		r, status = f.Add(a, b)
+	case micro.FloatSub:
+		r, status = f.Sub(a, b)
+	case micro.FloatMul:
+		r, status = f.Mul(a, b)
+	case micro.FloatDiv:
+		r, status = f.Div(a, b)
+	case micro.FloatConvert:
+		r, status = f.Convert(a, float.Format(op.ImmB))
+	case micro.FloatFromInt:
+		r = f.FromInt(int32(s.A(op)))
+	case micro.FloatToInt:
+		i, status := f.ToInt(a, op.ImmB != 0)
+		if status == float.Reserved {
+			return status
+		}
+		s.R[op.D], s.Flags = uint32(i), micro.Flags{Left: i, V: micro.Bit(status != float.OK)}
+		return float.OK
+	case micro.FloatCompare:
+		order, status := f.Compare(a, b)
+		if status == float.OK {
+			s.Flags = micro.Flags{Left: int32(order)}
+		}
+		return status
+	}
+	switch {
+	case status != float.OK && (status != float.Underflow || isa.PSL(s.R[micro.PSL])&isa.PSLFU != 0):
+		return status
+	case op.Size == 8:
+		s.SetPair(op.D, r)
+	default:
+		s.R[op.D] = uint32(r)
+	}
+	return float.OK
+}

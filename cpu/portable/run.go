@@ -1,0 +1,336 @@
+// Package portable is the engine that runs micro-operations in plain Go.
+package portable
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+)
+
+func get32(p unsafe.Pointer) uint32    { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
+func put32(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], v) }
+
+// Run runs operations from op, through the view of memory that goes with the
+// current mode, until one needs the processor. It returns that one, not yet
+// done: a reference that the TLB cannot serve, a floating exception, a guard
+// that fails or a branch that is taken but cannot be followed, or one of the
+// operations from Leave on.
+//
+// It is one function because a call costs as much as most operations do. The
+// forms that are sequences do their first step and fall into the rest.
+func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
+	var p unsafe.Pointer
+	var ok bool
+	for {
+		switch micro.Code(op.Form) {
+		case leaLea:
+			s.R[op.D] = s.Address(op)
+			op = op.Next()
+			fallthrough
+		case micro.Lea:
+			s.R[op.D] = s.Address(op)
+		case load1Step:
+			if p, ok = view.Read.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			s.R[op.D], op = uint32(*(*byte)(p)), op.Next()
+			s.R[op.D] += op.ImmB
+		case load4Step:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case micro.Step:
+			s.R[op.D] += op.ImmB
+		case micro.Minus:
+			s.R[op.D] = s.A(op) - s.B(op)
+		case micro.And:
+			s.R[op.D] = s.A(op) & s.B(op)
+		case micro.Or:
+			s.R[op.D] = s.A(op) | s.B(op)
+		case micro.Xor:
+			s.R[op.D] = s.A(op) ^ s.B(op)
+		case micro.Left:
+			s.R[op.D] = s.A(op) << (s.B(op) & 31)
+		case micro.Right:
+			s.R[op.D] = s.A(op) >> (s.B(op) & 31)
+		case micro.RightS:
+			s.R[op.D] = uint32(int32(s.A(op)) >> (s.B(op) & 31))
+		case micro.Extend:
+			s.R[op.D] = uint32(micro.Signed(s.A(op), op.Size))
+		case micro.Pair:
+			s.R[op.D], s.R[int(op.D)+1] = s.A(op), s.B(op)
+
+		case load4Load:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case load4:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D] = get32(p)
+		case load1:
+			if p, ok = view.Read.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			s.R[op.D] = uint32(*(*byte)(p))
+		case modify4:
+			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D] = get32(p)
+		case micro.Load, micro.LoadSigned, micro.LoadModify:
+			table := &view.Read
+			if op.Code == micro.LoadModify {
+				table = &view.Write
+			}
+			if p, ok = table.Find(s.Address(op), uint32(op.Size)); !ok {
+				return op
+			}
+			switch op.Size {
+			case 8:
+				s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
+			case 2:
+				s.R[op.D] = Loaded(op, uint32(binary.LittleEndian.Uint16((*[2]byte)(p)[:])))
+			default:
+				s.R[op.D] = Loaded(op, uint32(*(*byte)(p)))
+			}
+		case modify4AddStore:
+			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case addStore:
+			s.R[op.D], op = add(s, s.A(op), s.B(op)), op.Next()
+			fallthrough
+		case store4:
+			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			put32(p, s.A(op))
+		case store1:
+			if p, ok = view.Write.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			*(*byte)(p) = byte(s.A(op))
+		case micro.Store:
+			if p, ok = view.Write.Find(s.Address(op), uint32(op.Size)); !ok {
+				return op
+			}
+			if op.Size == 2 {
+				binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(s.A(op)))
+			} else {
+				binary.LittleEndian.PutUint64((*[8]byte)(p)[:], s.Pair(op.A))
+			}
+		case micro.ProbeRead:
+			if p, ok = view.Read.Find(s.Address(op), op.ImmA); !ok {
+				return op
+			}
+			for i := range uintptr(op.D) {
+				op = op.Next()
+				s.R[op.D] = get32(unsafe.Add(p, 4*i))
+			}
+		case micro.ProbeWrite:
+			if p, ok = view.Write.Find(s.Address(op), op.ImmA); !ok {
+				return op
+			}
+			for i := range uintptr(op.D) {
+				op = op.Next()
+				put32(unsafe.Add(p, 4*i), s.A(op))
+			}
+
+		case load4Push:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case push:
+			s.R[op.D] += op.ImmB
+			op = op.Next()
+			fallthrough
+		case store4Move:
+			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			put32(p, s.A(op))
+			op = op.Next()
+			fallthrough
+		case move4:
+			s.R[op.D] = move(s, s.A(op))
+		case load4Store:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			put32(p, s.A(op))
+			op = op.Next()
+			s.R[op.D] = move(s, s.A(op))
+		case load4Move:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			s.R[op.D] = move(s, s.A(op))
+		case load1Move:
+			if p, ok = view.Read.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			s.R[op.D], op = uint32(*(*byte)(p)), op.Next()
+			s.R[op.D] = move(s, s.A(op))
+		case signed1Narrow:
+			if p, ok = view.Read.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			s.R[op.D], op = uint32(*(*int8)(p)), op.Next()
+			s.R[op.D], s.Flags.C = move(s, s.A(op)), 0
+		case andMove:
+			s.R[op.D], op = s.A(op)&s.B(op), op.Next()
+			s.R[op.D] = move(s, s.A(op))
+		case stepStore1Move:
+			s.R[op.D] += op.ImmB
+			op = op.Next()
+			fallthrough
+		case store1Move:
+			if p, ok = view.Write.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			*(*byte)(p), op = byte(s.A(op)), op.Next()
+			fallthrough
+		case move1:
+			s.R[op.D] = s.R[op.D]&^0xFF | move(s, s.A(op)<<24)>>24
+		case micro.Move:
+			s.R[op.D] = s.R[op.D]&^0xFFFF | move(s, s.A(op)<<16)>>16
+		case micro.Narrow:
+			narrow(s, op, int64(int32(s.A(op))))
+		case load4Add:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case add4:
+			s.R[op.D] = add(s, s.A(op), s.B(op))
+		case sub4:
+			s.R[op.D] = sub(s, s.A(op), s.B(op))
+		case count4:
+			s.R[op.D] = count(s, s.A(op), s.B(op))
+		case compare4:
+			compare(s, s.A(op), s.B(op))
+		case micro.Compare:
+			compare(s, s.A(op)<<unused(op), s.B(op)<<unused(op))
+		case micro.SetCodes:
+			s.Flags = codes[s.A(op)&15]
+
+		case load4CompareBranch:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case compare4Branch:
+			a, b := s.A(op), s.B(op)
+			compare(s, a, b)
+			if op = op.Next(); op.Cond.Holds(micro.Comparison(a, b)) {
+				goto taken
+			}
+		case load1CompareBranch:
+			if p, ok = view.Read.Find(s.Address(op), 1); !ok {
+				return op
+			}
+			s.R[op.D], op = uint32(*(*byte)(p)), op.Next()
+			fallthrough
+		case compare1Branch:
+			a, b := s.A(op)<<24, s.B(op)<<24
+			compare(s, a, b)
+			if op = op.Next(); op.Cond.Holds(micro.Comparison(a, b)) {
+				goto taken
+			}
+		case move4Branch:
+			s.R[op.D], op = move(s, s.A(op)), op.Next()
+			fallthrough
+		case micro.Branch:
+			if op.Cond.Holds(s.Flags.Get()) {
+				goto taken
+			}
+		case countBranch:
+			s.R[op.D], op = count(s, s.A(op), s.B(op)), op.Next()
+			fallthrough
+		case micro.BranchCompare:
+			if op.Cond.Holds(micro.Comparison(s.A(op), s.R[op.X])) {
+				goto taken
+			}
+		case micro.BranchBits:
+			if (s.R[op.A]&op.ImmA == 0) == (op.Cond == micro.Eql) {
+				goto taken
+			}
+		case micro.Jump:
+			goto taken
+		case load4Guard:
+			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
+				return op
+			}
+			s.R[op.D], op = get32(p), op.Next()
+			fallthrough
+		case micro.Guard:
+			v := s.R[op.A] & op.ImmA
+			if v == op.ImmB && op.Cond == micro.Eql || op.Cond.Holds(micro.Comparison(v, op.ImmB)) {
+				break
+			}
+			if op.Link == nil || op.Attr&micro.Undo != 0 {
+				return op
+			}
+			s.Budget -= op.Spent()
+			op = op.Link
+			continue
+		case micro.Dispatch:
+			pc, budget := s.B(op), s.Budget-int32(op.Cost)
+			slot := mmu.FetchSlot(pc)
+			if view.Fetch[slot] != micro.Key(op.ImmA).Tag(pc) || budget <= 0 && op.Attr&micro.Event != 0 {
+				return op
+			}
+			next := s.Pages[s.Mode()][slot].Blocks[pc&mmu.OffsetMask]
+			if next == nil {
+				return op
+			}
+			s.Budget, op = budget, next
+			continue
+		case micro.Poll:
+			if s.Budget <= int32(op.Cost) || s.Interrupted() {
+				return op
+			}
+		case micro.TrapOnV:
+			if s.Flags.V&1 != 0 {
+				return op
+			}
+		case micro.Leave, micro.Routine, micro.Fault, micro.Trap, micro.Enter, micro.Break,
+			micro.Observe, micro.ObserveRef:
+			return op
+		default:
+			if !op.Code.IsFloat() {
+				arithmetic(s, op)
+			} else if Float(s, op) != 0 {
+				return op
+			}
+		}
+		op = op.Next()
+		continue
+
+	taken:
+		budget := s.Budget - int32(op.Cost)
+		if op.Link == nil || budget <= 0 && op.Attr&micro.Event != 0 {
+			return op
+		}
+		s.Budget, op = budget, op.Link
+	}
+}

@@ -1,0 +1,166 @@
+package cpu
+
+import (
+	"github.com/vax11/vax11/cpu/float"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/sbi"
+)
+
+// A routine does an instruction that is too long or too rare to be a flow. Its
+// specifiers have been evaluated, and PC is the address of the next instruction.
+//
+// It reaches memory with read, write, probe and span. Those and fail abandon
+// the instruction by a panic, after which autoincrements are undone; so a
+// routine changes nothing until it can no longer fault. A long one instead
+// keeps its progress in registers, says so with setFirstPartDone, and is called
+// again with no operands to go on.
+type routine func(c *CPU)
+
+type routineEntry struct {
+	run       routine
+	resumable bool
+}
+
+var routines [isa.NumOpcodes]routineEntry
+
+// define gives opcodes their routine.
+func define(r routine, opcodes ...isa.Opcode) {
+	for _, opcode := range opcodes {
+		routines[opcode.Index()] = routineEntry{run: r}
+	}
+}
+
+// defineLong is define for instructions that use PSL<FPD>.
+func defineLong(r routine, opcodes ...isa.Opcode) {
+	for _, opcode := range opcodes {
+		routines[opcode.Index()] = routineEntry{run: r, resumable: true}
+	}
+}
+
+func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
+	c.s.R[micro.PC] = op.PC + uint32(op.Len)
+	r := routines[c.opcode().Index()].run
+	if r == nil {
+		c.fail(micro.ReservedInstruction)
+	}
+	r(c)
+	if c.leave {
+		return c.exit(op, c.s.R[micro.PC])
+	}
+	return op.Next()
+}
+
+// opcode returns the instruction that a routine is doing.
+func (c *CPU) opcode() isa.Opcode { return isa.Opcode(c.op.ImmB) }
+
+func argCell(i int) micro.Reg { return micro.Args + micro.Reg(i*micro.ArgCells) }
+
+// arg returns operand i: a value of up to four bytes zero-extended, an address,
+// or the target of a branch.
+func (c *CPU) arg(i int) uint32 { return c.s.R[argCell(i)] }
+
+// argQuad returns an operand of eight bytes.
+func (c *CPU) argQuad(i int) uint64 { return c.s.Pair(argCell(i)) }
+
+// argOcta returns an operand of sixteen bytes.
+func (c *CPU) argOcta(i int) (low, high uint64) { return c.argQuad(i), c.s.Pair(argCell(i) + 2) }
+
+// destination is an operand that is to be written.
+type destination struct {
+	reg micro.Reg // or micro.InMemory
+	va  uint32
+}
+
+// destination returns where operand i, which is written or modified, lies.
+func (c *CPU) destination(i int) destination {
+	return destination{micro.Reg(c.op.ImmA >> (4 * i) & 15), c.s.R[argCell(i)+micro.ArgPlace]}
+}
+
+// check makes sure that writing n bytes to a destination will not fault.
+func (c *CPU) check(d destination, n uint32) {
+	if d.reg == micro.InMemory {
+		c.probe(d.va, n, true)
+	}
+}
+
+// put writes 1, 2, 4 or 8 bytes to a destination.
+func (c *CPU) put(d destination, n uint32, v uint64) {
+	switch {
+	case d.reg == micro.InMemory:
+		c.write(d.va, n, v)
+	case n == 8:
+		c.s.SetPair(d.reg, v)
+	default:
+		mask := micro.Mask(uint8(n))
+		c.s.R[d.reg] = c.s.R[d.reg]&^mask | uint32(v)&mask
+	}
+}
+
+// putOcta writes sixteen bytes to a destination, or none.
+func (c *CPU) putOcta(d destination, low, high uint64) {
+	c.check(d, 16)
+	c.put(d, 8, low)
+	if d.va += 8; d.reg != micro.InMemory {
+		d.reg += 2
+	}
+	c.put(d, 8, high)
+}
+
+// codes returns the condition codes.
+func (c *CPU) codes() isa.PSL { return c.s.Flags.Get() }
+
+// setCodes sets the condition codes from the low bits of a PSL.
+func (c *CPU) setCodes(codes isa.PSL) { c.s.Flags.Set(codes) }
+
+// fail abandons the instruction with a fault that has no parameter.
+func (c *CPU) fail(vector sbi.Vector) { panic(exception{vector: vector}) }
+
+// failFloat abandons the instruction with the fault for a floating status.
+func (c *CPU) failFloat(status float.Status) { panic(floatException(status)) }
+
+// trap asks for an arithmetic trap once the instruction is done.
+func (c *CPU) trap(code micro.Arithmetic) { c.trapped, c.leave = code, true }
+
+// overflow sets V, and traps if the PSW asks for that.
+func (c *CPU) overflow() {
+	c.s.Flags.V |= 1
+	if c.psl()&isa.PSLIV != 0 {
+		c.trap(micro.IntegerOverflow)
+	}
+}
+
+// branch goes on from target. Like any jump, it is an event point.
+func (c *CPU) branch(target uint32) { c.s.R[micro.PC], c.leave, c.event = target, true, true }
+
+// firstPartDone reports whether a long instruction is being resumed.
+func (c *CPU) firstPartDone() bool { return c.psl()&isa.PSLFPD != 0 }
+
+// setFirstPartDone says whether the registers hold a long instruction's progress.
+func (c *CPU) setFirstPartDone(done bool) {
+	c.s.R[micro.PSL] &^= uint32(isa.PSLFPD)
+	if done {
+		c.s.R[micro.PSL] |= uint32(isa.PSLFPD)
+	}
+}
+
+// stepCycles is what each step of a long instruction after its first costs
+// when time is not modelled.
+const stepCycles = 10 * micro.InstructionCycles
+
+// pause is called between the steps of a long instruction, each of up to a
+// page, with the first part done. If it returns true an event is due: the
+// routine returns at once, and is resumed later.
+func (c *CPU) pause() bool {
+	if !c.decoder.Instruments.Timed {
+		c.s.Budget -= stepCycles
+		c.counted += stepCycles
+	}
+	// Only what the guest could see counts, so that Run's limit changes nothing.
+	if c.s.Budget > int32(c.op.Cost) || c.bus.Clock.Next() > c.now()+sbi.Cycle(c.op.Cost) {
+		return false
+	}
+	c.s.R[micro.PSL] &^= uint32(isa.PSLTP)
+	c.branch(c.op.PC)
+	return true
+}

@@ -1,0 +1,165 @@
+package cpu
+
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/sbi"
+)
+
+// The routines of the instructions that an operating system is built on.
+func init() {
+	define((*CPU).haltInstruction, isa.HALT)
+	define((*CPU).changeMode, isa.CHMK, isa.CHME, isa.CHMS, isa.CHMU)
+	define((*CPU).rei, isa.REI)
+	define((*CPU).probeInstruction, isa.PROBER, isa.PROBEW)
+	define((*CPU).loadContext, isa.LDPCTX)
+	define((*CPU).saveContext, isa.SVPCTX)
+}
+
+func (c *CPU) requireKernel() {
+	if c.s.Mode() != isa.Kernel {
+		c.fail(micro.ReservedInstruction)
+	}
+}
+
+func (c *CPU) haltInstruction() {
+	c.requireKernel()
+	c.haltWith(HaltInstruction, 0)
+}
+
+func (c *CPU) changeMode() {
+	psl, wanted := c.psl(), isa.AccessMode(c.opcode()-isa.CHMK)
+	vector := changeModeVector + 4*sbi.Vector(wanted)
+	if psl&isa.PSLIS != 0 {
+		c.haltWith(ChangeModeError, vector)
+		return
+	}
+	entry, ok := c.scbEntry(vector)
+	if !ok {
+		return
+	}
+	// 32V marks the modes that it does not use as it does unused vectors.
+	if entry&3 == 3 {
+		c.haltWith(IllegalVector, vector)
+		return
+	}
+	next := (psl & isa.PSLIPL).WithModes(min(wanted, psl.Current()), psl.Current())
+	if fault, va := c.enterHandler(entry&^3, next, []uint32{uint32(int16(c.arg(0)))}); fault != 0 {
+		panic(memoryException(fault, va))
+	}
+	c.branch(c.s.R[micro.PC])
+}
+
+// astLevel is the software interrupt that delivers an AST.
+const astLevel = 2
+
+func (c *CPU) rei() {
+	sp, old := c.s.R[micro.SP], c.psl()
+	pc, psl := c.readLong(sp), isa.PSL(c.readLong(sp+4))
+	if !mayReturn(old, psl) {
+		c.fail(micro.ReservedOperand)
+	}
+	c.s.R[micro.SP] += 8
+	c.switchStack(psl | old&isa.PSLTP)
+	if psl&isa.PSLCM != 0 {
+		for r := range 7 {
+			c.s.R[r] &= 0xFFFF
+		}
+		pc &= 0xFFFF
+	}
+	if psl&isa.PSLIS == 0 && uint32(psl.Current()) >= c.regs.ASTLVL {
+		c.regs.SISR |= 1 << astLevel
+	}
+	c.branch(pc)
+}
+
+// mayReturn reports whether REI may go from one PSL to another: it must be
+// consistent, and have no more privilege.
+func mayReturn(old, psl isa.PSL) bool {
+	const notCompatible = isa.PSLFPD | isa.PSLIS | micro.TrapEnables
+	switch {
+	case psl&isa.PSLMBZ != 0, psl.Current() < old.Current(), psl.Previous() < psl.Current(), psl.IPL() > old.IPL():
+		return false
+	case psl&isa.PSLIS != 0 && (old&isa.PSLIS == 0 || psl.IPL() == 0):
+		return false
+	case psl&isa.PSLCM != 0 && (psl.Current() != isa.User || psl&notCompatible != 0):
+		return false
+	}
+	return psl.IPL() == 0 || psl.Current() == isa.Kernel
+}
+
+func (c *CPU) probeInstruction() {
+	mode, write := max(isa.AccessMode(c.arg(0)&3), c.psl().Previous()), c.opcode() == isa.PROBEW
+	table := &c.s.TLB.Views[mode].Read
+	if write {
+		table = &c.s.TLB.Views[mode].Write
+	}
+	codes := c.codes() & isa.PSLC
+	for _, va := range [2]uint32{c.arg(2), c.arg(2) + c.arg(1) - 1} {
+		if _, ok := table.Find(va, 1); ok {
+			continue
+		}
+		_, fault := c.mmu.Walk(va, mode, write)
+		if fault&mmu.Violation != 0 {
+			codes |= isa.PSLZ
+			break
+		}
+		if fault&(mmu.PageTable|mmu.NoMemory) != 0 {
+			panic(memoryException(fault, va))
+		}
+	}
+	c.setCodes(codes)
+}
+
+// The longwords of a process control block.
+const (
+	pcbStacks    = 0
+	pcbRegisters = 4
+	pcbPC        = pcbRegisters + 14
+	pcbPSL       = pcbPC + 1
+	pcbP0BR      = pcbPSL + 1
+	pcbP0LR      = pcbP0BR + 1 // and ASTLVL
+	pcbP1BR      = pcbP0LR + 1
+	pcbP1LR      = pcbP1BR + 1 // and PME
+	pcbLongs     = pcbP1LR + 1
+)
+
+func (c *CPU) pcbAddress(i int) sbi.Addr { return sbi.Addr(c.regs.PCBB+uint32(4*i)) & sbi.AddrMask }
+
+func (c *CPU) loadContext() {
+	c.requireKernel()
+	var pcb [pcbLongs]uint32
+	for i := range pcb {
+		pcb[i] = c.readPhysical(c.pcbAddress(i), 4)
+	}
+	p0lr, p1lr, ast := pcb[pcbP0LR], pcb[pcbP1LR], pcb[pcbP0LR]>>24&7
+	if p0lr&0xF8C00000 != 0 || p1lr&0x7FC00000 != 0 || ast > noAST || !validLength(p0lr) || !validLength(p1lr) ||
+		!validBase(pcb[pcbP0BR]) || !validBase(pcb[pcbP1BR]+p1Bias) {
+		c.fail(micro.ReservedOperand)
+	}
+	c.regs.ASTLVL, c.regs.PME = ast, p1lr>>31 != 0
+	c.mmu.P0BR, c.mmu.P0LR = pcb[pcbP0BR], p0lr&lengthMask
+	c.mmu.P1BR, c.mmu.P1LR = pcb[pcbP1BR], p1lr&lengthMask
+	c.flushProcess()
+	copy(c.s.R[:micro.SP], pcb[pcbRegisters:])
+
+	c.switchStack(c.PSL() &^ isa.PSLIS)
+	copy(c.s.R[micro.Stacks:][:pcbRegisters], pcb[pcbStacks:])
+	c.s.R[micro.SP] = pcb[pcbStacks] - 8
+	c.write(c.s.R[micro.SP], 8, uint64(pcb[pcbPSL])<<32|uint64(pcb[pcbPC]))
+}
+
+func (c *CPU) saveContext() {
+	c.requireKernel()
+	var pcb [pcbP0BR]uint32
+	pcb[pcbPC], pcb[pcbPSL] = c.readLong(c.s.R[micro.SP]), c.readLong(c.s.R[micro.SP]+4)
+	c.s.R[micro.SP] += 8
+	psl := c.PSL()
+	c.switchStack(psl.WithIPL(max(psl.IPL(), 1)) | isa.PSLIS)
+	copy(pcb[pcbStacks:pcbRegisters], c.s.R[micro.Stacks:])
+	copy(pcb[pcbRegisters:pcbPC], c.s.R[:])
+	for i, v := range pcb {
+		c.writePhysical(c.pcbAddress(i), 4, v)
+	}
+}
