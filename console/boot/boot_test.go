@@ -64,11 +64,15 @@ func summary(p *Plan, err error) string {
 }
 
 func TestDisks(t *testing.T) {
-	v7 := func(block string, files map[string]string) *devicetest.Disk { return unixDisk(t, unixfs.V7, block, files) }
+	v7 := func(block string, files map[string]string) *devicetest.Disk {
+		return unixDisk(t, unixfs.V7, block, files)
+	}
 	bsd := func(files map[string]string) *devicetest.Disk { return unixDisk(t, unixfs.BSD41, "", files) }
 	whole32V := v7(block32V, map[string]string{"fboot": "x", "unix": kernel("")})
 	bsd40 := bsd(map[string]string{"boot": "xx(0,0)vmunix", "vmunix": kernel("todr too small")})
-	rp := func(unit int, disk *devicetest.Disk) Drive { return Drive{Name: "RP", Adaptor: 8, Unit: unit, Disk: disk} }
+	rp := func(unit int, disk *devicetest.Disk) Drive {
+		return Drive{Name: "RP", Adaptor: 8, Unit: unit, Disk: disk}
+	}
 	for _, test := range []struct {
 		drive   Drive
 		options Options

@@ -1,0 +1,322 @@
+// Package console is the LSI-11 that stands in for the 11/780's front panel. It
+// starts and halts the processor, reads commands from a terminal and from
+// files, boots, and serves the program's terminal and floppy drive.
+//
+// A Console belongs to the goroutine that runs the machine, and no method of it
+// blocks. That goroutine's loop is, in outline:
+//
+//	for {
+//		if c.Running() {
+//			c.Stopped(processor.Run(until))
+//		}
+//		c.Poll()
+//		// give c the kind of input that c.Input() asks for
+//	}
+//
+// A command that takes time, such as EXPECT, leaves a condition for Poll to try.
+package console
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/vax11/vax11/console/debug"
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/cty"
+	"github.com/vax11/vax11/devices/rx01"
+	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
+)
+
+// Config is what a Console is made from.
+type Config struct {
+	CPU     *cpu.CPU
+	Bus     *sbi.Bus
+	RAM     *mem.RAM
+	Machine Machine
+	Host    Host
+
+	Terminal io.Writer // what the program prints, without its parity bit
+	Messages io.Writer // what the console prints; lines end in "\n"
+	Baud     int       // of the terminal; 0 for cty.DefaultBaud
+}
+
+// Floppy is a diskette: its sectors in physical order, and its RT-11 files.
+type Floppy interface {
+	devices.Disk
+	fs.FS
+}
+
+// Console is the LSI-11.
+type Console struct {
+	cpu     *cpu.CPU
+	bus     *sbi.Bus
+	ram     *mem.RAM
+	machine Machine
+	host    Host
+	debug   *debug.Debugger
+
+	port   *cty.Port
+	drive  *rx01.Drive
+	floppy Floppy // nil if the drive is empty
+
+	terminal terminal
+	settings Settings
+	run      runState
+	restart  restartState
+	dialogue dialogue
+	expect   expectState
+	last     reference
+
+	sources  []*source // command files in progress, the innermost last
+	linked   []string  // what LINK recorded
+	linking  bool      // LINK is recording
+	question *question // nil unless one is being asked
+	stepping bool      // the space bar steps
+	listed   *uint32   // where DISASSEMBLE goes on
+	quit     bool
+}
+
+// New returns a console whose processor is halted.
+func New(config Config) *Console {
+	c := &Console{
+		cpu: config.CPU, bus: config.Bus, ram: config.RAM, machine: config.Machine, host: config.Host,
+		debug:    debug.New(config.CPU, config.RAM),
+		terminal: terminal{program: config.Terminal, messages: config.Messages},
+		settings: defaultSettings,
+		run:      runState{ended: true},
+	}
+	c.port = cty.New(c.bus, programSide{c}, config.Baud)
+	c.drive = rx01.New(&c.bus.Clock, c.port)
+	c.expect.check = c.bus.Clock.NewEvent("console expect", c.checkExpected)
+	c.expect.alarm = c.bus.Clock.NewEvent("console wait", c.cpu.Yield)
+	c.restart.powerLow = c.bus.NewLine(powerFailLevel, powerFailVector, nil)
+	c.restart.powerOff = c.bus.Clock.NewEvent("power off", func() { c.ask(&c.restart.powerGone) })
+	c.findSymbols("")
+	return c
+}
+
+// SetFloppy puts a diskette in the drive, or empties it if f is nil.
+func (c *Console) SetFloppy(f Floppy) {
+	c.floppy = f
+	c.drive.Mount(f)
+}
+
+// Input says what the console wants from the terminal.
+func (c *Console) Input() Input {
+	switch {
+	case c.run.running && c.terminal.withProgram:
+		return ProgramKeys
+	case len(c.sources) > 0:
+		return ConsoleKeys
+	}
+	return CommandLine
+}
+
+// Prompt returns the prompt for a CommandLine.
+func (c *Console) Prompt() string {
+	switch {
+	case c.question != nil:
+		return "(Y/N) "
+	case c.linking:
+		return "<<<"
+	}
+	return ">>>"
+}
+
+// Stepping reports whether a space at the start of a line is a whole Line.
+func (c *Console) Stepping() bool { return c.stepping }
+
+// Line takes a line that was typed at the prompt.
+func (c *Console) Line(line string) {
+	c.terminal.midLine = false
+	question, stepping := c.question, c.stepping
+	c.question, c.stepping = nil, false
+	switch {
+	case question != nil:
+		c.answer(question, strings.TrimSpace(line))
+	case c.linking:
+		c.record(line)
+	case stepping && line == " ":
+		c.sources = append(c.sources, &source{typed: true, lines: []string{"NEXT"}})
+	default:
+		c.sources = append(c.sources, &source{typed: true, lines: []string{line}})
+	}
+	c.Poll()
+}
+
+// A question is a typed command that waits for a yes.
+type question struct {
+	source *source
+	do     func() error
+}
+
+func (c *Console) answer(question *question, answer string) {
+	if !abbreviates(answer, "Yes") {
+		c.sayf("\tNOTHING WAS CHANGED")
+		return
+	}
+	c.sources = append(c.sources, question.source)
+	if err := question.do(); err != nil {
+		c.fail(err)
+	}
+}
+
+// Interrupt takes a control-C that was typed to the console.
+func (c *Console) Interrupt() {
+	if c.linking {
+		c.endLink()
+	}
+	c.question, c.stepping = nil, false
+	c.abandon()
+}
+
+// Escape takes control-P. The processor goes on running.
+func (c *Console) Escape() {
+	c.abandon()
+	c.terminal.withProgram = false
+}
+
+const (
+	controlC = 0x03
+	maxKeys  = 4096 // that wait for the program
+)
+
+// Key takes a key that was typed when Input did not ask for a line.
+func (c *Console) Key(key byte) {
+	if c.Input() == ProgramKeys {
+		c.send([]byte{key})
+	} else if key == controlC {
+		c.Interrupt()
+	}
+}
+
+// Room returns how many keys the console can take now.
+func (c *Console) Room() int {
+	if c.Input() != ProgramKeys {
+		return 1
+	}
+	return max(0, maxKeys-c.port.Waiting()-len(c.dialogue.early))
+}
+
+// Tick says that the program has taken a clock interrupt or, while its timer is
+// stopped, that a hundredth of a second has passed.
+func (c *Console) Tick() {
+	c.dialogue.ticks++
+	c.port.Tick()
+}
+
+// Idle says that only a tick or input can wake the program. It reports whether
+// there is input for it.
+func (c *Console) Idle() bool {
+	c.giveUpDialogue()
+	return c.port.Idle()
+}
+
+// Close prints what has been held back, and finishes a trace.
+func (c *Console) Close() error {
+	c.terminal.release()
+	_, err := c.debug.StopTrace()
+	return err
+}
+
+// maxHeld is how much of the program's output waits while >>> is showing.
+const maxHeld = 64 << 10
+
+// terminal is the paper that the program and the console share.
+type terminal struct {
+	program, messages io.Writer
+	withProgram       bool   // the program has the keyboard, if it is running
+	held              []byte // not yet printed
+	midLine           bool
+}
+
+func (t *terminal) release() {
+	if len(t.held) > 0 {
+		_, _ = t.program.Write(t.held) // the machine watches for a terminal that has gone
+		if text := strings.TrimRight(string(t.held), "\r\x00\x7f"); text != "" {
+			t.midLine = !strings.HasSuffix(text, "\n")
+		}
+		t.held = t.held[:0]
+	}
+}
+
+// Write prints for the console, from the start of a line.
+func (t *terminal) Write(p []byte) (int, error) {
+	text := printable(string(p))
+	if t.midLine {
+		text, t.midLine = "\n"+text, false
+	}
+	_, err := io.WriteString(t.messages, text)
+	return len(p), err
+}
+
+func (c *Console) sayf(format string, args ...any) {
+	fmt.Fprintf(&c.terminal, format+"\n", args...)
+}
+
+// giveTerminal lets the program print and be typed to.
+func (c *Console) giveTerminal() {
+	c.terminal.withProgram = true
+	c.terminal.release()
+}
+
+// programSide is the console as the program sees it, through its registers.
+type programSide struct{ *Console }
+
+func (c programSide) Print(b byte) {
+	b &= 0x7F
+	t := &c.terminal
+	t.held = append(t.held, b)
+	if t.withProgram || !c.run.running || len(t.held) >= maxHeld {
+		t.release()
+	}
+	if b != 0 && b != 0x7F { // padding
+		c.converse(b)
+		c.overhear(b)
+	}
+}
+
+func (c programSide) Request(r cty.Request) {
+	switch r {
+	case cty.ProgramDone:
+		c.ask(&c.run.done)
+	case cty.Reboot:
+		c.ask(&c.restart.rebootWanted)
+	case cty.ClearWarmStart:
+		c.restart.Warm = false
+	case cty.ClearColdStart:
+		c.restart.Cold = false
+	}
+}
+
+// ask sets a flag, and has the processor stop so that Poll sees it.
+func (c *Console) ask(flag *bool) {
+	*flag = true
+	c.cpu.Yield()
+}
+
+// The versions of the microcode. VMB checks that they belong together.
+const (
+	versionPCS          = 0x01
+	versionWCS          = 0x0C
+	versionWCSSecondary = 0x12
+	versionFPLA         = 0x0C
+)
+
+func (c programSide) Memory(offset uint8) byte {
+	flag := map[bool]byte{true: 1}
+	return map[uint8]byte{
+		0o144: 1, // G and H floating are present
+		0o145: flag[c.restart.Warm],
+		0o146: flag[c.restart.Cold],
+		0o151: flag[c.settings.AutoRestart],
+		0o152: versionPCS,
+		0o153: versionWCS,
+		0o154: versionWCSSecondary,
+		0o155: versionFPLA,
+	}[offset&0o177]
+}

@@ -1,0 +1,170 @@
+package debug
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/internal/aout"
+)
+
+// Program is an a.out file whose symbols are in use.
+type Program struct {
+	Name string
+	// Transient says that the next boot, or the next such program, replaces it.
+	Transient bool
+	*aout.File
+}
+
+// Symbols are the names of a kernel, and of any programs added to it.
+type Symbols struct {
+	findKernel func() (Program, bool) // nil once it has been called
+	kernel     []Program              // at most one
+	added      []Program              // the latest first
+}
+
+// SetKernel says where to find the kernel, when a symbol is first wanted.
+func (s *Symbols) SetKernel(find func() (Program, bool)) {
+	s.findKernel, s.kernel = find, nil
+	s.added = slices.DeleteFunc(s.added, func(p Program) bool { return p.Transient })
+}
+
+// Add puts a program's symbols before all others, in place of any that came
+// from a file of the same name.
+func (s *Symbols) Add(p Program) {
+	s.added = slices.DeleteFunc(s.added, func(old Program) bool { return old.Name == p.Name || old.Transient && p.Transient })
+	s.added = slices.Insert(s.added, 0, p)
+}
+
+// Clear forgets the programs that were added.
+func (s *Symbols) Clear() { s.added = nil }
+
+// Programs returns the programs, in the order in which they are searched.
+func (s *Symbols) Programs() []Program {
+	if find := s.findKernel; find != nil {
+		s.findKernel = nil
+		if kernel, ok := find(); ok {
+			s.kernel = []Program{kernel}
+		}
+	}
+	if len(s.added) == 0 {
+		return s.kernel
+	}
+	return slices.Concat(s.added, s.kernel)
+}
+
+// Lookup returns the value of a symbol, given by its own name or its name in C.
+// A name in capitals may stand for one in lower case, as commands may.
+func (s *Symbols) Lookup(name string) (uint32, bool) {
+	for _, spelling := range []string{name, strings.ToLower(name)} {
+		for _, p := range s.Programs() {
+			if symbol, ok := p.Symbols.Lookup(spelling); ok {
+				return symbol.Value, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// Name is an isa.Namer.
+func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
+	for _, p := range s.Programs() {
+		if name, offset = p.Symbols.Name(addr); name != "" {
+			break
+		}
+	}
+	return name, offset
+}
+
+// Label writes an address as "_namei+1C", or returns "" if it has no symbol.
+func (s *Symbols) Label(addr uint32) string {
+	name, offset := s.Name(addr)
+	if name == "" || offset == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s+%X", name, offset)
+}
+
+// Place writes an address in full, followed by its label if it has one.
+func (s *Symbols) Place(addr uint32) string {
+	return strings.TrimSpace(fmt.Sprintf("%08X %s", addr, s.Label(addr)))
+}
+
+// Entry returns where execution begins in the routine at addr: past its entry
+// mask, if it has one. It goes by the file, so the program need not be loaded.
+func (s *Symbols) Entry(addr uint32) uint32 {
+	for _, p := range s.Programs() {
+		offset := addr - p.TextAddr
+		if offset >= uint32(len(p.Text)) {
+			continue
+		}
+		d := isa.Disassembler{Name: p.Symbols.Name, Procedures: p.procedures(addr)}
+		for line := range d.Lines(p.Text[offset:min(int(offset)+isa.MaxLen, len(p.Text))], addr) {
+			if strings.HasPrefix(line.Text, ".word") {
+				return addr + uint32(len(line.Bytes))
+			}
+			break
+		}
+	}
+	return addr
+}
+
+// procedures returns addr if the program calls it by name. That settles what
+// the look of a mask cannot, for a procedure written in assembly language.
+func (p Program) procedures(addr uint32) []uint32 {
+	var in isa.Instruction
+	for offset, b := range p.Text {
+		if op := isa.Opcode(b); op != isa.CALLS && op != isa.CALLG || in.Decode(p.Text[offset:], p.TextAddr+uint32(offset)) != nil {
+			continue
+		}
+		if target := in.Specs[1]; target.Value == addr && (target.Mode == isa.Relative || target.Mode == isa.Absolute) {
+			return []uint32{addr}
+		}
+	}
+	return nil
+}
+
+// Matching returns the names that begin with prefix, in C's spelling unless the
+// prefix asks for the linker's.
+func (s *Symbols) Matching(prefix string) []string {
+	var names []string
+	for _, p := range s.Programs() {
+		for _, symbol := range p.Symbols.All() {
+			name := symbol.Name
+			if !strings.HasPrefix(prefix, "_") {
+				name = strings.TrimPrefix(name, "_")
+			}
+			if symbol.Kind != aout.Module && strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Range is the addresses from First to Last.
+type Range struct{ First, Last uint32 }
+
+// Everywhere is all addresses.
+var Everywhere = Range{0, ^uint32(0)}
+
+func (r Range) holds(addr uint32) bool { return r.First <= addr && addr <= r.Last }
+
+// Routine returns the addresses from the symbol at or before addr to the next.
+func (s *Symbols) Routine(addr uint32) (Range, bool) {
+	for _, p := range s.Programs() {
+		first, ok := p.Symbols.At(addr)
+		if !ok {
+			continue
+		}
+		for _, next := range p.Symbols.All() {
+			if next.Value > addr && next.Kind != aout.Absolute {
+				return Range{first.Value, next.Value - 1}, true
+			}
+		}
+		return Range{first.Value, p.DataAddr + uint32(len(p.Data)) + p.BSS}, true
+	}
+	return Range{}, false
+}

@@ -1,0 +1,274 @@
+package console
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vax11/vax11/console/boot"
+	"github.com/vax11/vax11/console/debug"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/internal/aout"
+)
+
+const (
+	defaultListing = 0x10     // instructions, for DISASSEMBLE and HISTORY
+	defaultTrace   = 0x100000 // instructions: about 100 MB of JSON
+)
+
+func (c *Console) disassemble(r *request) error {
+	address := c.cpu.Reg(isa.PC)
+	if c.listed != nil {
+		address = *c.listed
+	}
+	further, err := c.numberOr(r, "NEXT", defaultListing-1)
+	count := further + 1
+	if err == nil && len(r.args) > 0 {
+		address, err = c.number(r.args[0].text)
+	}
+	if err == nil && len(r.args) > 1 {
+		count, err = c.number(r.args[1].text)
+	}
+	if err != nil {
+		return err
+	}
+	if count == 0 || count > debug.MaxListing {
+		return incorrect(r.line, "the count must be from 1 to %X (hexadecimal)", debug.MaxListing)
+	}
+	if _, err := c.read(location{Virtual, address, 1}); err != nil {
+		return err
+	}
+	end := c.debug.Disassemble(&c.terminal, address, int(count), r.has("MICRO"))
+	c.listed = &end
+	return nil
+}
+
+// point reads "address [IF condition]".
+func (c *Console) point(r *request) (p debug.Point, err error) {
+	if p.Address, err = c.number(r.args[0].text); err != nil || len(r.args) == 1 {
+		return p, err
+	}
+	if _, err := r.keyword(1, "IF"); err != nil {
+		return p, err
+	}
+	if err := r.takes(3, many); err != nil {
+		return p, err
+	}
+	var words []string
+	for _, w := range r.args[2:] {
+		words = append(words, w.text)
+	}
+	condition, err := c.expression(strings.Join(words, " "))
+	p.Condition = &condition
+	return p, err
+}
+
+func (c *Console) breakCommand(r *request) error {
+	if len(r.args) == 0 {
+		c.showPoints()
+		return nil
+	}
+	p, err := c.point(r)
+	if err != nil {
+		return err
+	}
+	p.Address = c.debug.Symbols.Entry(p.Address)
+	return c.addPoint(p)
+}
+
+func (c *Console) watch(r *request) error {
+	if len(r.args) == 0 {
+		c.showPoints()
+		return nil
+	}
+	p, err := c.point(r)
+	if err != nil {
+		return err
+	}
+	if _, isRegister := isa.ParseReg(r.args[0].text); isRegister {
+		return incorrect(r.args[0].text, "only memory can be watched; %s+0 is the address that it holds", r.args[0].text)
+	}
+	size, err := r.size(4)
+	if err != nil {
+		return err
+	}
+	further, err := c.numberOr(r, "NEXT", 0)
+	if err != nil {
+		return err
+	}
+	length := (uint64(further) + 1) * uint64(size)
+	if length > debug.MaxWatched || uint64(p.Address)+length > 1<<32 {
+		return incorrect(r.line, "a watchpoint covers at most %X (hexadecimal) bytes, and none beyond FFFFFFFF", debug.MaxWatched)
+	}
+	p.Length, p.Reads = uint32(length), r.has("READ")
+	return c.addPoint(p)
+}
+
+func (c *Console) addPoint(p debug.Point) error {
+	err := c.debug.AddPoint(p)
+	if err == nil {
+		c.sayf("\t%s", c.debug.Describe(p))
+	}
+	return err
+}
+
+func (c *Console) showPoints() {
+	for _, p := range c.debug.Points() {
+		c.sayf("\t%s  HITS: %d", c.debug.Describe(p), p.Hits)
+	}
+	if len(c.debug.Points()) == 0 {
+		c.sayf("\tNO BREAKPOINTS OR WATCHPOINTS")
+	}
+}
+
+func (c *Console) clearPoints(r *request, watch bool) error {
+	if len(r.args) == 1 || strings.EqualFold(r.args[1].text, "ALL") {
+		c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch })
+		return nil
+	}
+	address, err := c.number(r.args[1].text)
+	if err != nil {
+		return err
+	}
+	if !watch {
+		address = c.debug.Symbols.Entry(address)
+	}
+	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && p.Address == address }) == 0 {
+		return incorrect(r.args[1].text, "none is set there; SHOW BREAKPOINTS lists them")
+	}
+	return nil
+}
+
+func (c *Console) backtrace(*request) error {
+	c.debug.Backtrace(&c.terminal)
+	return nil
+}
+
+// routine reads the qualifier /IN.
+func (c *Console) routine(r *request) (debug.Range, error) {
+	if !r.has("IN") {
+		return debug.Everywhere, nil
+	}
+	address, err := c.number(r.qualifiers["IN"])
+	if err != nil {
+		return debug.Range{}, err
+	}
+	routine, ok := c.debug.Symbols.Routine(address)
+	if !ok {
+		return routine, incorrect(r.qualifiers["IN"], "no symbol covers it")
+	}
+	return routine, nil
+}
+
+func (c *Console) history(r *request) error {
+	within, err := c.routine(r)
+	if err != nil {
+		return err
+	}
+	count, argument := uint32(defaultListing), ""
+	if len(r.args) > 0 {
+		argument = strings.ToUpper(r.args[0].text)
+	}
+	if argument != "" && argument != "ON" && argument != "OFF" {
+		if count, err = c.number(r.args[0].text); err != nil {
+			return err
+		}
+	}
+	switch {
+	case argument == "OFF":
+		c.debug.SetHistory(false)
+	case argument == "ON" || !c.debug.HistoryOn():
+		c.debug.SetHistory(true)
+		c.sayf("\tRECORDING FROM NOW ON; HISTORY OFF RESTORES FULL SPEED")
+	default:
+		c.debug.History(&c.terminal, count, within)
+	}
+	return nil
+}
+
+func (c *Console) trace(r *request) error {
+	name := r.args[0].text
+	is := func(keyword string) bool { return !r.args[0].quoted && strings.EqualFold(name, keyword) }
+	within, err := c.routine(r)
+	if err != nil {
+		return err
+	}
+	count, err := c.numberOr(r, "NEXT", defaultTrace)
+	if err != nil {
+		return err
+	}
+	t := debug.Trace{To: &c.terminal, Count: uint64(count), Within: within, JSON: r.has("JSON")}
+	if !is("ON") && !is("OFF") {
+		file, err := c.host.Create(name, r.has("FORCE"))
+		if err != nil {
+			return err
+		}
+		t.To, t.Closer = file, file
+		t.JSON = t.JSON || slices.Contains([]string{".json", ".jsonl"}, strings.ToLower(filepath.Ext(name)))
+	}
+	c.endTrace()
+	if !is("OFF") {
+		c.debug.StartTrace(t)
+	}
+	return nil
+}
+
+// reportTrace ends a trace that has reached its count, or has failed.
+func (c *Console) reportTrace() {
+	if c.debug.TraceSpent() {
+		c.endTrace()
+	}
+}
+
+func (c *Console) endTrace() {
+	if !c.debug.Tracing() {
+		return
+	}
+	if count, err := c.debug.StopTrace(); err != nil {
+		c.fail(fmt.Errorf("trace: %w", err))
+	} else {
+		c.sayf("\tTRACE DONE, %d INSTRUCTIONS", count)
+	}
+}
+
+func (c *Console) symbols(r *request) error {
+	if len(r.args) > 0 {
+		name := r.args[0].text
+		data, err := c.readFile(name, boot.MaxProgram)
+		if err != nil {
+			return err
+		}
+		file, err := aout.Parse(data)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if len(file.Symbols.All()) == 0 {
+			return fmt.Errorf("%s has been stripped of its symbols", name)
+		}
+		c.debug.Symbols.Add(debug.Program{Name: name, File: file})
+	}
+	c.showSymbols()
+	return nil
+}
+
+func (c *Console) showSymbols() {
+	programs := c.debug.Symbols.Programs()
+	for _, p := range programs {
+		c.sayf("\t%d SYMBOLS FROM %s, TEXT AT %08X", len(p.Symbols.All()), p.Name, p.TextAddr)
+	}
+	if len(programs) == 0 {
+		c.sayf("\tNO SYMBOLS; SYMBOLS FILE READS AN A.OUT'S")
+	}
+}
+
+func (c *Console) showTranslation(r *request) error {
+	if err := r.takes(2, 2); err != nil {
+		return err
+	}
+	va, err := c.number(r.args[1].text)
+	if err == nil {
+		c.debug.Translation(&c.terminal, va)
+	}
+	return err
+}

@@ -1,0 +1,226 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// The limits on command files.
+const (
+	MaxNesting     = 8
+	MaxCommandFile = 1 << 20
+)
+
+// linesPerPoll keeps the keyboard alive during a very long command file.
+const linesPerPoll = 10000
+
+// A source is a command file in progress, or a line that was typed.
+type source struct {
+	name  string
+	lines []string
+	next  int   // the index of the line to do next
+	wait  *wait // what the last line is still waiting for
+
+	typed   bool
+	fatal   bool   // an error ends the run: no operator asked for this file
+	echo    bool   // print each line
+	flags   uint32 // to add to R11 when it starts the processor
+	started bool   // it set the processor going
+}
+
+// A wait is the unfinished part of a command.
+type wait struct {
+	try      func() (done bool, err error)
+	busy     bool      // try has work of its own to do
+	deadline time.Time // when to call try, at the latest
+	retry    bool      // the command itself has yet to be done
+}
+
+// Script runs a file of commands, once any boot in progress has started its
+// program. An error in it ends the run.
+func (c *Console) Script(name string, text []byte) {
+	s, err := newSource(name, text)
+	if err != nil {
+		c.end(Exit{Err: err})
+		return
+	}
+	s.fatal = true
+	c.sources = slices.Insert(c.sources, 0, s)
+}
+
+// newSource splits a file into lines. RT-11 pads a file with NULs, and some of
+// its editors end one with control-Z.
+func newSource(name string, text []byte) (*source, error) {
+	if len(text) > MaxCommandFile {
+		return nil, fmt.Errorf("%s: a command file may hold %d bytes", name, MaxCommandFile)
+	}
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text, _, _ = bytes.Cut(text, []byte{0x1A})
+	if bytes.HasPrefix(text, []byte{0xFF, 0xFE}) || bytes.HasPrefix(text, []byte{0xFE, 0xFF}) {
+		return nil, fmt.Errorf("%s is in UTF-16; save it as ASCII or UTF-8", name)
+	}
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(string(text))
+	return &source{name: name, lines: strings.Split(lines, "\n")}, nil
+}
+
+// call begins a command file.
+func (c *Console) call(s *source) error {
+	depth := 0
+	for _, outer := range c.sources {
+		if !outer.typed {
+			depth++
+		}
+		if outer.name == s.name {
+			return fmt.Errorf("%s calls itself", s.name)
+		}
+	}
+	if depth >= MaxNesting {
+		return fmt.Errorf("%s: command files may be nested %d deep", s.name, MaxNesting)
+	}
+	c.sources = append(c.sources, s)
+	return nil
+}
+
+func (c *Console) indirect(r *request) error {
+	name := r.args[0].text
+	text, err := c.readFile(name, MaxCommandFile)
+	if err != nil {
+		return err
+	}
+	s, err := newSource(name, text)
+	if err != nil {
+		return err
+	}
+	s.echo = r.source.typed || r.source.echo
+	return c.call(s)
+}
+
+var errNotFound = errors.New("FILE NOT FOUND")
+
+// readFile looks on the floppy, then on the host.
+func (c *Console) readFile(name string, limit int) ([]byte, error) {
+	data, err := c.readFloppy(name)
+	if errors.Is(err, errNotFound) {
+		return c.readHost(name, limit)
+	}
+	return data, err
+}
+
+func (c *Console) readFloppy(name string) ([]byte, error) {
+	if c.floppy != nil && utf8.ValidString(name) && !strings.ContainsAny(name, `/\`) {
+		if info, err := fs.Stat(c.floppy, name); err == nil && !info.IsDir() {
+			return fs.ReadFile(c.floppy, name)
+		}
+	}
+	return nil, fmt.Errorf("%w: %s", errNotFound, name)
+}
+
+func (c *Console) readHost(name string, limit int) ([]byte, error) {
+	f, err := c.host.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %s", errNotFound, name)
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
+	}
+	return data, err
+}
+
+// Poll does what the console has to do, and returns when it must wait.
+func (c *Console) Poll() {
+	c.serveRequests()
+	c.reportTrace()
+	for budget := linesPerPoll; budget > 0 && len(c.sources) > 0 && !c.quit; budget-- {
+		s := c.sources[len(c.sources)-1]
+		var err error
+		switch {
+		case s.wait != nil:
+			var done bool
+			if done, err = s.wait.try(); !done && err == nil {
+				return
+			}
+			if err == nil && s.wait.retry {
+				s.next--
+			}
+			s.wait = nil
+		case s.next == len(s.lines):
+			c.sources = c.sources[:len(c.sources)-1]
+		default:
+			s.next++
+			err = c.execute(s, s.lines[s.next-1])
+		}
+		if err != nil {
+			c.fail(err)
+		}
+		c.serveRequests()
+	}
+}
+
+// Busy reports whether a command or a command file is in progress.
+func (c *Console) Busy() bool { return len(c.sources) > 0 }
+
+// Ready reports whether Poll has work to do now.
+func (c *Console) Ready() bool {
+	if len(c.sources) == 0 || c.quit {
+		return false
+	}
+	w := c.sources[len(c.sources)-1].wait
+	return w == nil || w.busy
+}
+
+// Deadline returns the time by which Poll must be called, if there is one.
+func (c *Console) Deadline() (time.Time, bool) {
+	if len(c.sources) > 0 {
+		if w := c.sources[len(c.sources)-1].wait; w != nil {
+			return w.deadline, !w.deadline.IsZero()
+		}
+	}
+	return time.Time{}, false
+}
+
+// fail ends every command file, since each depended on what went wrong.
+func (c *Console) fail(err error) {
+	fatal := slices.ContainsFunc(c.sources, func(s *source) bool { return s.fatal })
+	for _, s := range slices.Backward(c.sources) {
+		if !s.typed {
+			err = fmt.Errorf("%s:%d: %w", s.name, s.next, err)
+		}
+	}
+	c.dropSources()
+	if fatal {
+		c.end(Exit{Err: errors.New(printable(err.Error()))})
+		return
+	}
+	c.terminal.withProgram = false
+	c.sayf("?%v", err)
+}
+
+// abandon ends every command file at the operator's wish.
+func (c *Console) abandon() {
+	if i := slices.IndexFunc(c.sources, func(s *source) bool { return !s.typed }); i >= 0 {
+		c.sayf("\t%s ABANDONED AT LINE %d", c.sources[i].name, c.sources[i].next)
+	}
+	c.dropSources()
+}
+
+func (c *Console) dropSources() {
+	c.sources = nil
+	c.expect.pattern, c.expect.seen = nil, nil
+}
+
+func (c *Console) end(exit Exit) {
+	c.quit = true
+	c.dropSources()
+	c.machine.Quit(exit)
+}

@@ -1,0 +1,65 @@
+package console
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/vax11/vax11/console/boot"
+	"github.com/vax11/vax11/devices/cty"
+	"github.com/vax11/vax11/devices/rx01"
+)
+
+// State is the console in a snapshot. The debugger and any command file in
+// progress are not part of it.
+type State struct {
+	Settings Settings
+	Flags    Flags
+	LastBoot BootChoice
+	Answers  []boot.Answer
+	Heard    []byte
+	Early    []byte
+	Linked   []string
+	Port     cty.State
+	Floppy   rx01.State
+}
+
+// Snapshot returns the console's state.
+func (c *Console) Snapshot() State {
+	d := c.dialogue
+	return State{
+		c.settings, c.restart.Flags, c.restart.lastBoot,
+		slices.Clone(d.answers), slices.Clone(d.heard), slices.Clone(d.early), slices.Clone(c.linked),
+		c.port.Snapshot(), c.drive.Snapshot(),
+	}
+}
+
+// Restore takes a saved state, and leaves the processor halted. Call SetFloppy first.
+func (c *Console) Restore(s State) error {
+	settings := s.Settings
+	if !slices.Contains(radixes, settings.Radix) || settings.Space > Internal ||
+		!slices.Contains([]int{1, 2, 4, 8}, settings.Size) || settings.Timeout <= 0 {
+		return errors.New("impossible settings of the console")
+	}
+	if err := errors.Join(c.port.Restore(s.Port), c.drive.Restore(s.Floppy)); err != nil {
+		return err
+	}
+	c.settings, c.restart.Flags, c.restart.lastBoot, c.linked = settings, s.Flags, s.LastBoot, slices.Clone(s.Linked)
+	c.dialogue = dialogue{answers: slices.Clone(s.Answers), heard: slices.Clone(s.Heard), early: slices.Clone(s.Early), typed: true}
+	c.run = runState{}
+	c.findSymbols(s.LastBoot.Unit)
+	return nil
+}
+
+func (c *Console) save(r *request) error {
+	name := r.args[0].text
+	if err := c.machine.Save(name, r.has("FORCE")); err != nil {
+		return err
+	}
+	// Running on could change a disk, and the snapshot would no longer fit it.
+	c.disturb("after SAVE")
+	if c.run.running {
+		c.halt("")
+	}
+	c.sayf("\tSAVED IN %s", name)
+	return nil
+}
