@@ -1,0 +1,93 @@
+package cpu
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/sbi"
+)
+
+// This file is how the string and decimal routines reach memory: a run at a time, where a run is as
+// much of a string as lies in one page. In I/O space a run is a single reference.
+
+// readRun returns the first run of the n bytes at va, which the caller must not change.
+func (c *CPU) readRun(va, n uint32) []byte {
+	if run := c.span(va, n, false); run != nil {
+		return run
+	}
+	n = busWidth(sbi.Addr(va), n)
+	return binary.LittleEndian.AppendUint64(nil, c.read(va, n))[:n]
+}
+
+// writeRun stores the first run of data at va, and returns its length.
+func (c *CPU) writeRun(va uint32, data []byte) uint32 {
+	if run := c.span(va, uint32(len(data)), true); run != nil {
+		return uint32(copy(run, data))
+	}
+	var quad [8]byte
+	n := busWidth(sbi.Addr(va), uint32(copy(quad[:], data)))
+	c.write(va, n, binary.LittleEndian.Uint64(quad[:]))
+	return n
+}
+
+// peekRun is readRun for a search, which says with consume how much of the run it needed. Only that
+// much takes time or meets a watchpoint.
+func (c *CPU) peekRun(va, n uint32) []byte {
+	n = inPage(va, n)
+	if p, ok := c.view().Read.Find(va, n); ok {
+		return unsafe.Slice((*byte)(p), n)
+	}
+	if pa := c.mustLocate(va, n, false).pa[0]; c.ram.Holds(pa, int(n)) {
+		return c.ram.Bytes()[pa:][:n]
+	}
+	return c.readRun(va, 1)
+}
+
+// consume reports that a search passed so many bytes of a run, and stopped at the next if there is one.
+func (c *CPU) consume(va uint32, run []byte, passed uint32) {
+	n := min(passed+1, uint32(len(run)))
+	c.observeReference(va, n, false)
+	c.checkWatch(va, n, false)
+}
+
+// readBytes fills b from va.
+func (c *CPU) readBytes(va uint32, b []byte) []byte {
+	for done := 0; done < len(b); {
+		done += copy(b[done:], c.readRun(va+uint32(done), uint32(len(b)-done)))
+	}
+	return b
+}
+
+// writeBytes stores up to a page of data at va: all of it, or none.
+func (c *CPU) writeBytes(va uint32, data []byte) {
+	n := uint32(len(data))
+	if inPage(va, n) < n {
+		c.probe(va, n, true)
+	}
+	for done := uint32(0); done < n; {
+		done += c.writeRun(va+done, data[done:])
+	}
+}
+
+func (c *CPU) readByte(va uint32) byte { return byte(c.read(va, 1)) }
+
+// fillRun stores copies of a byte in the first run of the n bytes at va, and returns its length.
+func (c *CPU) fillRun(va, n uint32, fill byte) uint32 {
+	run := c.span(va, n, true)
+	switch {
+	case run == nil:
+		return c.writeRun(va, []byte{fill, fill, fill, fill}[:min(n, 4)])
+	case fill == 0:
+		clear(run)
+	default:
+		run[0] = fill
+		for done := 1; done < len(run); done *= 2 {
+			copy(run[done:], run[:done])
+		}
+	}
+	return uint32(len(run))
+}
+
+// beforeInPage returns how many of the n bytes that end at va lie in the same page as the last.
+func beforeInPage(va, n uint32) uint32 { return min(n, (va-1)&mmu.OffsetMask+1) }

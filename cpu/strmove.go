@@ -1,0 +1,184 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+)
+
+// The character string instructions that move. Like those that search, they keep all their progress
+// in the registers that they will leave their results in, and bring those up to date after each run.
+// A length has a word to itself, and an operand of one byte is kept above it. The condition codes
+// of a move are set at the start, and cross a fault in the PSL.
+func init() {
+	defineLong((*CPU).movc3, isa.MOVC3)
+	defineLong((*CPU).movc5, isa.MOVC5)
+	defineLong((*CPU).movtc, isa.MOVTC)
+	defineLong((*CPU).movtuc, isa.MOVTUC)
+}
+
+func lengthIn(r uint32) uint32 { return r & 0xFFFF }
+
+func byteIn(r uint32) byte { return byte(r >> 16) }
+
+func lengthAndByte(length, b uint32) uint32 { return length | b<<16 }
+
+// begins reports whether a long instruction is starting, and marks its first part done. The caller
+// must then load the registers before it can fault.
+func (c *CPU) begins() bool {
+	fresh := !c.firstPartDone()
+	c.setFirstPartDone(true)
+	return fresh
+}
+
+// ends finishes a long instruction that has kept a byte in R0.
+func (c *CPU) ends() {
+	c.s.R[0] = lengthIn(c.s.R[0])
+	c.setFirstPartDone(false)
+}
+
+// setComparison sets the codes as comparing two bytes or two words does.
+func (c *CPU) setComparison(a, b uint32, size uint8) {
+	c.s.Flags = micro.Flags{Left: micro.Signed(a, size), Right: micro.Signed(b, size), C: micro.Bit(a < b)}
+}
+
+func (c *CPU) movc3() {
+	if !c.firstPartDone() {
+		n, from, to := c.arg(0), c.arg(1), c.arg(2)
+		c.s.Flags = micro.Flags{}
+		// Most moves are short, and lie in pages that are in use.
+		if c.moveAtOnce(n, from, to) {
+			r := &c.s.R
+			r[0], r[1], r[2], r[3], r[4], r[5] = 0, from+n, 0, to+n, 0, 0
+			return
+		}
+		c.beginMove(n, from, 0, n, to, 3)
+	}
+	c.movc()
+}
+
+func (c *CPU) moveAtOnce(n, from, to uint32) bool {
+	view := c.view()
+	source, canRead := view.Read.Find(from, n)
+	target, canWrite := view.Write.Find(to, n)
+	if n-1 >= mmu.PageSize || !canRead || !canWrite {
+		return false
+	}
+	c.observeReference(from, n, false)
+	c.observeReference(to, n, true)
+	copy(unsafe.Slice((*byte)(target), n), unsafe.Slice((*byte)(source), n))
+	return true
+}
+
+func (c *CPU) movc5() {
+	if !c.firstPartDone() {
+		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(3), c.arg(4), 3)
+	}
+	c.movc()
+}
+
+func (c *CPU) movc() {
+	if c.move(3, false) {
+		c.s.R[5] = 0
+	}
+}
+
+func (c *CPU) movtc() {
+	if !c.firstPartDone() {
+		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(4), c.arg(5), 5)
+		c.s.R[3] = c.arg(3)
+	}
+	c.move(5, true)
+}
+
+// beginMove loads R0 and R1 with the source, and R4 and another register with the destination. R2
+// counts the bytes that a move from the top down has done.
+func (c *CPU) beginMove(sourceLength, source, fill, length, to uint32, toReg micro.Reg) {
+	r := &c.s.R
+	r[0], r[1], r[2], r[4], r[toReg] = lengthAndByte(sourceLength, fill), source, 0, length, to
+	c.setComparison(sourceLength, length, 2)
+	c.setFirstPartDone(true)
+}
+
+// move goes on with MOVC or MOVTC, and reports whether it has finished.
+func (c *CPU) move(toReg micro.Reg, translate bool) bool {
+	r := &c.s.R
+	for lengthIn(r[4]) > 0 {
+		n, to := min(lengthIn(r[0]), lengthIn(r[4])), r[toReg]
+		if n == 0 {
+			n = c.fillRun(to, lengthIn(r[4]), byteIn(r[0]))
+		} else {
+			if downward := to-r[1]-1 < n-1; downward || translate {
+				n = c.moveBuffered(n, to, downward, translate)
+			} else {
+				n = c.writeRun(to, c.readRun(r[1], inPage(to, n)))
+			}
+			r[0] -= n
+			r[1] += n
+		}
+		r[4] -= n
+		r[toReg] += n
+		if lengthIn(r[4]) > 0 && c.pause() {
+			return false
+		}
+	}
+	r[2], r[4] = 0, 0
+	c.ends()
+	return true
+}
+
+// moveBuffered moves one run of n bytes, and returns how far the strings advance. A source that
+// overlaps the start of the destination is moved downward, and does not advance until it is all done.
+func (c *CPU) moveBuffered(n, to uint32, downward, translate bool) uint32 {
+	r := &c.s.R
+	offset, size := uint32(0), inPage(to, inPage(r[1], n))
+	if downward {
+		left := n - min(r[2], n)
+		size = beforeInPage(to+left, beforeInPage(r[1]+left, left))
+		offset = left - size
+	}
+	var buffer [mmu.PageSize]byte
+	run := c.readBytes(r[1]+offset, buffer[:size])
+	for i := 0; translate && i < len(run); i++ {
+		run[i] = c.readByte(r[3] + uint32(run[i]))
+	}
+	c.writeBytes(to+offset, run)
+	if !downward {
+		return size
+	}
+	if r[2] += size; offset > 0 {
+		return 0
+	}
+	return n
+}
+
+func (c *CPU) movtuc() {
+	r := &c.s.R
+	if !c.firstPartDone() {
+		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(4), c.arg(5), 5)
+		r[3] = c.arg(3)
+	}
+	var buffer [64]byte // printf's strings are short, and this must be cleared each time
+	left := func() uint32 { return min(lengthIn(r[0]), lengthIn(r[4])) }
+	for left() > 0 {
+		run, n := c.peekRun(r[1], inPage(r[5], min(left(), uint32(len(buffer))))), uint32(0)
+		for ; int(n) < len(run); n++ {
+			if buffer[n] = c.readByte(r[3] + uint32(run[n])); buffer[n] == byteIn(r[0]) {
+				break
+			}
+		}
+		c.consume(r[1], run, n)
+		c.writeBytes(r[5], buffer[:n])
+		r[0], r[1], r[4], r[5] = r[0]-n, r[1]+n, r[4]-n, r[5]+n
+		if int(n) < len(run) {
+			c.s.Flags.V |= 1
+			break
+		}
+		if left() > 0 && c.pause() {
+			return
+		}
+	}
+	c.ends()
+}
