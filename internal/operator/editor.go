@@ -37,7 +37,8 @@ type editor struct {
 	mu       sync.Mutex
 	injected []byte // read before the keyboard
 	typed    int    // keys of this line so far
-	holding  bool   // a line has been begun and not collected
+	stepping bool
+	holding  bool // a line has been begun and not collected
 }
 
 func newEditor(t *Terminal) *editor {
@@ -76,16 +77,19 @@ func (t *Terminal) width() int {
 func (t *Terminal) Editing() bool { return t.editor != nil && t.editor.editing }
 
 // Edit shows a prompt and starts to read a line, with history and completion.
-func (t *Terminal) Edit(prompt string) {
+// If stepping is set, a space with nothing before it is a whole line.
+func (t *Terminal) Edit(prompt string, stepping bool) {
 	t.Flush()
-	if t.midLine {
+	if t.midLine() {
 		t.show([]byte("\r\n"), []byte("\n"))
 	}
 	if t.editor == nil {
 		t.editor = newEditor(t)
 	}
 	e := t.editor
-	e.editing = true
+	e.mu.Lock()
+	e.editing, e.stepping = true, stepping
+	e.mu.Unlock()
 	t.record([]byte(prompt), []byte(prompt))
 	e.readline.SetPrompt(prompt)
 	go func() {
@@ -129,7 +133,7 @@ func (t *Terminal) collect() Line {
 	e.editing, e.holding, e.typed, e.injected = false, false, 0, nil
 	e.mu.Unlock()
 	t.record([]byte(line.Text+"\r\n"), []byte(line.Text+"\n"))
-	t.midLine = false
+	t.line = t.line[:0]
 	return line
 }
 
@@ -188,6 +192,9 @@ func (e *editor) next() (byte, bool) {
 			continue // to readline these would mean end of file, suspend, and anything at all
 		case key == readline.CharTab && fromFile:
 			key = ' '
+		}
+		if key == ' ' && e.stepping && !e.holding {
+			e.injected = []byte{readline.CharEnter}
 		}
 		e.holding = true
 		if e.typed++; e.typed <= MaxLine || key == readline.CharEnter || key == readline.CharInterrupt {

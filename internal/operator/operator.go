@@ -49,7 +49,7 @@ type Terminal struct {
 	restore func() // nil unless the host's terminal is in raw mode
 
 	program, console bytes.Buffer // not yet flushed; only one holds anything
-	midLine          bool
+	line             []byte       // what has been printed since the last line ended
 }
 
 // Open takes over the streams. If In is a terminal it is raw until Close.
@@ -146,8 +146,40 @@ func (t *Terminal) Flush() {
 func (t *Terminal) show(raw, plain []byte) {
 	t.editor.above(func() { t.paint(raw) })
 	t.record(raw, plain)
-	if text := bytes.TrimRight(plain, "\r\x00\x7f"); len(text) > 0 {
-		t.midLine = text[len(text)-1] != '\n'
+	if end := bytes.LastIndexByte(plain, '\n'); end >= 0 {
+		t.line, plain = t.line[:0], plain[end+1:]
+	}
+	if len(t.line) < MaxLine {
+		t.line = append(t.line, bytes.Trim(plain, padding)...)
+	}
+}
+
+// padding is what guests send to give a printing terminal time.
+const padding = "\r\x00\x7f"
+
+func (t *Terminal) midLine() bool { return len(t.line) > 0 }
+
+// AtPrompt reports whether the output ends as a prompt does, with a space.
+func (t *Terminal) AtPrompt() bool {
+	t.Flush()
+	return bytes.HasSuffix(t.line, []byte(" "))
+}
+
+// Announce prints notes and leaves a terminal showing the guest's prompt again.
+func (t *Terminal) Announce(notes []string) {
+	t.Flush()
+	prompt := bytes.Clone(t.line)
+	_, shared := terminalOf(t.options.Err)
+	if shared = shared && t.Interactive() && !t.Editing(); shared {
+		t.paint([]byte("\r\x1b[K"))
+		t.line = t.line[:0]
+	}
+	for _, note := range notes {
+		t.Notef("%s", note)
+	}
+	if shared {
+		t.paint(prompt)
+		t.line = prompt
 	}
 }
 
@@ -177,11 +209,13 @@ func (t *Terminal) Notef(format string, args ...any) {
 	note := fmt.Appendf(nil, "vax11: "+format+"\n", args...)
 	forRemote := crlf(note)
 	if _, ok := terminalOf(t.options.Err); ok {
-		if t.midLine {
+		if t.midLine() {
 			note = append([]byte{'\n'}, note...)
 		}
 		note = crlf(note)
-		t.midLine = t.midLine && !t.Interactive()
+		if t.Interactive() {
+			t.line = t.line[:0]
+		}
 	}
 	t.editor.above(func() {
 		t.local.send(t.options.Err, note, t.options.Abandon)
@@ -196,7 +230,7 @@ func crlf(p []byte) []byte { return bytes.ReplaceAll(p, []byte("\n"), []byte("\r
 func (t *Terminal) Close() error {
 	t.StopEditing()
 	t.Flush()
-	if t.midLine && t.Interactive() {
+	if t.midLine() && t.Interactive() {
 		t.paint([]byte("\r\n"))
 	}
 	t.keys.close()
