@@ -24,8 +24,10 @@ func newRootCommand() *cobra.Command {
 	for _, newCommand := range []func() *cobra.Command{
 		// One line for each command, in alphabetical order.
 		newAttachCommand,
+		newBootCommand,
 		newDiskCommand,
 		newFSCommand,
+		newManCommand,
 		newTapeCommand,
 	} {
 		root.AddCommand(newCommand())

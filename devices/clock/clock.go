@@ -97,6 +97,7 @@ func New(bus *sbi.Bus) *Clocks {
 	c := &Clocks{cycles: &bus.Clock}
 	c.line = bus.NewLine(level, vector, c.acknowledge)
 	c.event = bus.Clock.NewEvent("interval timer", c.fire)
+	bus.OnUnjam(c.Reset)
 	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)
 	return c
 }
@@ -114,6 +115,9 @@ func (c *Clocks) Reset() {
 
 // Scheduled reports whether the timer has an event on the cycle clock.
 func (c *Clocks) Scheduled() bool { return c.event.Pending() }
+
+// Ticking reports whether the guest is taking the timer's interrupts.
+func (c *Clocks) Ticking() bool { return c.running() && c.enabled() && !c.line.Raised() }
 
 // now returns the time base.
 func (c *Clocks) now() sbi.Cycle {

@@ -148,8 +148,8 @@ func TestTicksAreHeldNotMerged(t *testing.T) {
 	r.serve(sbi.Never)
 	want(t, "ticks", r.ticks, 20)
 	want(t, "ICR", int32(r.get(sbi.ICR)), -5000)
-	if took := r.bus.Clock.Now() - before; took < 19*10*sbi.Millisecond {
-		t.Errorf("20 ticks came in %d cycles, faster than the hardware's", took)
+	if took := r.bus.Clock.Now() - before; took < 16*10*sbi.Millisecond {
+		t.Errorf("20 ticks came in %d cycles, much faster than the hardware's", took)
 	}
 }
 

@@ -71,8 +71,8 @@ func (c *Clocks) Follow(elapsed func() time.Duration) {
 // returns how long to leave before polling again, unless the guest runs; ok is
 // false if no tick is waiting on the host.
 //
-// A tick never comes fewer cycles after the last than it would on the real
-// machine. So the guest always has time to serve it, and no device overruns a
+// A tick comes nearly as many cycles after the last as it would on the real
+// machine, or more. So the guest always has time to serve it, and no device overruns a
 // time-out that the guest counts in ticks.
 func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 	if c.host == nil || !c.running() || c.line.Raised() || c.event.Pending() {
@@ -84,7 +84,7 @@ func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 	if early := max(c.due-now, c.host.notBefore-t); early > 0 {
 		return time.Duration(early) * CycleTime, true
 	}
-	c.event.At(max(c.cycles.Now(), c.taken+c.interval()))
+	c.event.At(max(c.cycles.Now(), c.taken+c.interval()*7/8))
 	return 0, false
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/vax11/vax11/internal/terminal"
 )
 
 // Config describes a machine and one run of it. Each setting is a flag of
@@ -21,9 +23,7 @@ type Config struct {
 	Memory Size
 
 	Accelerator bool
-	DZ          string // an address, "off", or empty for the default
-	Raw         string // where the raw lines listen
-	Lines       int
+	Lines       []terminal.Endpoint
 
 	Mode   Mode
 	Clock  TimeBase
@@ -44,7 +44,8 @@ type Config struct {
 	// Greeting is printed on standard error when the guest first prompts.
 	Greeting string
 
-	flags *pflag.FlagSet
+	flags    *pflag.FlagSet
+	bootTape bool // the target is the first tape
 }
 
 // Mode says what an instruction costs and how fast the machine runs.
@@ -93,11 +94,6 @@ func (k KeySwitch) remote() bool   { return k == Remote || k == RemoteDisable }
 
 var modes = []Mode{Fast, Timed, Real}
 
-const (
-	linesPerBoard = 8
-	maxLines      = 4 * linesPerBoard
-)
-
 // NewConfig returns the default machine, which has nothing to boot.
 func NewConfig() *Config {
 	c := &Config{flags: pflag.NewFlagSet("boot", pflag.ContinueOnError), Escape: controlP}
@@ -110,9 +106,7 @@ func NewConfig() *Config {
 	f.StringVar(&c.Boot, "boot", "", "the `UNIT` to boot, such as RP1 or TU0 (default: TARGET, else the first disk)")
 	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")
 	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator")
-	f.StringVar(&c.DZ, "dz", "", "the `ADDR` where the DZ11's lines listen for telnet, or off (default: 127.0.0.1:2300 or the next free port)")
-	f.IntVar(&c.Lines, "lines", 0, "have `N` terminal lines: 8, 16, 24 or 32 (default 8)")
-	f.StringVar(&c.Raw, "raw", "", "the `ADDR` where the last line listens as raw, eight-bit TCP")
+	f.Var((*endpoints)(&c.Lines), "dz", "where the DZ11's lines listen for telnet, `ADDR[,lines=N][,raw]`, or off; repeatable (default: 127.0.0.1:2300 or the next free port)")
 
 	f.Var(choice(&c.Mode, modes...), "mode", "`fast|timed|real`: flat out, flat out with the 780's timing, or at its speed (default fast)")
 	f.Var(choice(&c.Clock, HostClock, CycleClock), "clock", "`host|cycles`: what the timer and TODR follow (default: host in fast mode)")
@@ -153,8 +147,6 @@ func Choices(flag *pflag.Flag) []string {
 func (c *Config) check() error {
 	modelled := c.Mode == Timed || c.Mode == Real
 	switch {
-	case c.Lines < 0 || c.Lines > maxLines || c.Lines%linesPerBoard != 0:
-		return fmt.Errorf("--lines %d: one to four DZ11s give 8, 16, 24 or 32 lines", c.Lines)
 	case modelled && c.Engine == Native:
 		return fmt.Errorf("--mode %s runs only on the portable engine", c.Mode)
 	case c.Single && c.Halted:
@@ -178,4 +170,9 @@ func (c *Config) timeBase(mode Mode) TimeBase {
 		return HostClock
 	}
 	return CycleClock
+}
+
+// Empty reports whether nothing has been said about what to start.
+func (c *Config) Empty() bool {
+	return c.Snapshot == "" && len(c.Disks)+len(c.Tapes) == 0 && c.Floppy.File == "" && !c.Halted
 }

@@ -43,7 +43,7 @@ func (c *Config) underlay(name string, value any, dir string) error {
 		return errors.New(`no such setting; the keys are the flags of "vax11 boot"`)
 	}
 	repeatable := strings.HasSuffix(flag.Value.Type(), "Array")
-	if flag.Changed && !repeatable {
+	if flag.Changed && flag.Name != "disk" && flag.Name != "tape" {
 		return nil
 	}
 	values, isList := value.([]any)

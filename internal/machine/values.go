@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vax11/vax11/internal/terminal"
 	"github.com/vax11/vax11/mem"
 )
 
@@ -89,6 +90,8 @@ type Key byte
 const controlP Key = 'P' & 0x1F
 
 func (k Key) String() string { return "^" + string(rune(k)+'@') }
+
+func (k Key) name() string { return "control-" + k.String()[1:] }
 
 // Type implements pflag.Value.
 func (*Key) Type() string { return "key" }
@@ -219,6 +222,19 @@ func (m *media) Set(text string) error {
 	medium, err := parseMedium(text, m.options)
 	if err == nil {
 		*m.list = append(*m.list, medium)
+	}
+	return err
+}
+
+type endpoints []terminal.Endpoint
+
+func (*endpoints) String() string { return "" }
+func (*endpoints) Type() string   { return "stringArray" }
+
+func (e *endpoints) Set(text string) error {
+	endpoint, err := terminal.ParseEndpoint(text)
+	if err == nil {
+		*e = append(*e, endpoint)
 	}
 	return err
 }

@@ -1,0 +1,187 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/sbi"
+)
+
+// A run is repeatable because the host decides only where slices end and how
+// long sleeps last, and neither reaches the guest. Guest time moves by
+// instructions, and by jumps from an idle loop to the next event.
+
+const (
+	pulseInterval = 20 * sbi.Millisecond
+	// longestJump keeps a timer that is set for hours from being hurried by a key.
+	longestJump = 50 * sbi.Millisecond
+)
+
+func (m *machine) run(ctx context.Context) {
+	for m.exit == nil {
+		m.console.Poll()
+		m.serveHost(ctx)
+		m.terminal.Flush()
+		switch {
+		case m.exit != nil:
+		case m.mode == Real && m.pace.ahead() > window && !m.console.Ready():
+			m.sleep(m.pace.ahead())
+		default:
+			before := m.bus.Clock.Now()
+			if !m.compute() && !m.console.Ready() {
+				m.idle()
+			}
+			if m.mode == Real {
+				m.pace.charge(m.bus.Clock.Now()-before, maxLag)
+			}
+		}
+	}
+}
+
+// serveHost takes in whatever has come from outside.
+func (m *machine) serveHost(ctx context.Context) {
+	m.answerCalls()
+	m.serveKeys()
+	m.lines.Poll()
+	if ctx.Err() == nil && !m.terminal.Lost() {
+		return
+	}
+	var exit console.Exit
+	if m.console.Busy() && (m.config.Script != "" || m.config.Commands != nil) {
+		exit.Err = errors.New("stopped before the end of the script")
+	}
+	m.Quit(exit)
+}
+
+// compute runs the processor for a slice, and reports whether it has more to do.
+func (m *machine) compute() bool {
+	if !m.console.Running() {
+		return false
+	}
+	m.clocks.Poll()
+	if !m.pulse.Pending() {
+		m.pulse.After(pulseInterval)
+	}
+	slice := m.pace.slice
+	if m.mode == Real {
+		slice = min(slice, cycles(2*window))
+	}
+	began := m.pace.now()
+	stop := m.cpu.Run(m.bus.Clock.Now() + slice)
+	switch stop {
+	case cpu.Elapsed:
+		m.pace.adapt(m.pace.now() - began)
+	case cpu.Finished:
+		if m.pulse.Cancel(); m.devicesAtWork() {
+			stop = cpu.Idle // it may be watching memory for the end of a transfer
+		}
+	}
+	m.console.Stopped(stop)
+	if finished := stop == cpu.Finished; finished != m.finished {
+		m.finished, m.toldFinished = finished, false
+		return stop != cpu.Idle // a script may have been waiting for this
+	}
+	return stop != cpu.Idle && stop != cpu.Finished
+}
+
+// idle passes time while the processor has nothing to do.
+func (m *machine) idle() {
+	m.pulse.Cancel()
+	m.lines.Poll()
+	untilTick, ticking := m.clocks.Poll()
+	if m.devicesAtWork() {
+		m.jump(m.bus.Clock.Next())
+		return
+	}
+	if m.console.Running() && m.offerInput() {
+		return
+	}
+	m.noticeRest()
+
+	switch {
+	case m.exit != nil:
+	case m.clocks.Scheduled():
+		m.awaitTick()
+	case m.early() && m.clocks.Hurry():
+	case ticking:
+		m.rest(untilTick)
+	default:
+		m.rest(forever)
+	}
+}
+
+// devicesAtWork reports whether anything but the timer has an event pending.
+func (m *machine) devicesAtWork() bool {
+	pending := m.bus.Clock.Pending()
+	return pending > 1 || pending == 1 && !m.clocks.Scheduled()
+}
+
+// offerInput lets waiting text into a guest that has read all it was given.
+func (m *machine) offerInput() bool {
+	onConsole, onLines := m.console.Idle(), m.lines.Idle()
+	return onConsole || onLines
+}
+
+func (m *machine) jump(to sbi.Cycle) {
+	if m.console.Running() {
+		m.cpu.Skip(to)
+	} else {
+		m.bus.Clock.AdvanceTo(to)
+	}
+}
+
+// awaitTick moves on to the timer's event. A guest that counts cycles would
+// race through the hours, so while a person may be typing it keeps the wall's pace.
+func (m *machine) awaitTick() {
+	now, next := m.bus.Clock.Now(), m.bus.Clock.Next()
+	switch {
+	case m.followsHost() || m.mode == Real || m.console.Busy() || m.early():
+		m.jump(next)
+		m.startup.lead += next - now
+	case m.pace.ahead() > window:
+		m.sleep(m.pace.ahead())
+	default:
+		next = min(next, now+longestJump)
+		m.pace.charge(next-now, window)
+		m.jump(next)
+	}
+}
+
+// rest sleeps while no event is pending.
+func (m *machine) rest(d time.Duration) {
+	m.sleep(d)
+	if behind := -m.pace.ahead(); m.mode == Real && behind > 0 {
+		if m.console.Busy() { // how long a script waits is not one of a run's inputs
+			m.pace.due += behind
+		} else {
+			m.jump(m.bus.Clock.Now() + cycles(behind))
+		}
+	}
+}
+
+func (m *machine) sleep(d time.Duration) {
+	if deadline, ok := m.console.Deadline(); ok {
+		d = min(d, time.Until(deadline))
+	}
+	m.terminal.Flush()
+	m.pace.sleep(d, m.wakeup)
+}
+
+// tick tells the terminals' queues that the guest has had a clock interrupt.
+func (m *machine) tick() {
+	m.console.Tick()
+	m.lines.Tick(m.bus.Clock.Now())
+}
+
+func (m *machine) beat() {
+	if m.clocks.Ticking() {
+		m.pulse.After(sbi.Second)
+		return
+	}
+	m.console.Tick()
+	m.lines.Pace(m.bus.Clock.Now())
+	m.pulse.After(pulseInterval)
+}

@@ -1,0 +1,226 @@
+package machine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime/pprof"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/internal/version"
+	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/uba"
+)
+
+// counts is what every mode counts.
+type counts struct {
+	Instructions uint64
+	Cycles, Idle sbi.Cycle
+}
+
+// sinceCleared returns the counts since CLEAR STATS, or since power-up.
+func (m *machine) sinceCleared() counts {
+	return counts{
+		m.cpu.Instructions() - m.counted.Instructions,
+		m.bus.Clock.Now() - m.counted.Cycles,
+		m.cpu.IdleCycles() - m.counted.Idle,
+	}
+}
+
+// ClearStats implements console.Machine.
+func (m *machine) ClearStats() {
+	m.counted = counts{m.cpu.Instructions(), m.bus.Clock.Now(), m.cpu.IdleCycles()}
+}
+
+// statistics is the file that --stats writes.
+type statistics struct {
+	Version       string        `json:"version"`
+	Configuration configuration `json:"configuration"`
+	Instructions  uint64        `json:"instructions"`
+	// Cycles mean something only while timing is modelled.
+	Cycles     *sbi.Cycle `json:"cycles,omitempty"`
+	IdleCycles *sbi.Cycle `json:"idle_cycles,omitempty"`
+}
+
+type configuration struct {
+	Mode        Mode          `json:"mode"`
+	Clock       TimeBase      `json:"clock"`
+	Engine      Engine        `json:"engine"`
+	Memory      Size          `json:"memory"`
+	Accelerator bool          `json:"accelerator"`
+	Drives      []driveReport `json:"drives"`
+}
+
+type driveReport struct {
+	Unit string `json:"unit"`
+	Type string `json:"type"`
+	File string `json:"file,omitempty"`
+}
+
+func (m *machine) statistics() statistics {
+	n := m.sinceCleared()
+	s := statistics{
+		Version:       version.String(),
+		Configuration: configuration{m.mode, m.config.timeBase(m.mode), m.config.Engine, m.config.Memory, m.config.Accelerator, nil},
+		Instructions:  n.Instructions,
+	}
+	for _, u := range m.units {
+		d := driveReport{Unit: u.name.String(), Type: u.Type}
+		if u.container() != nil {
+			d.File = u.File
+		}
+		s.Configuration.Drives = append(s.Configuration.Drives, d)
+	}
+	if m.mode != Fast {
+		s.Cycles, s.IdleCycles = &n.Cycles, &n.Idle
+	}
+	return s
+}
+
+// report is a file that is written as the run ends. It is opened as the run
+// begins, so that a bad name does not cost the results.
+type report struct {
+	flag, file string
+	// magic is how such a file begins. One that begins otherwise is not replaced.
+	magic string
+	begin func(io.Writer) error // may be nil
+	end   func(io.Writer) error
+}
+
+const gzipMagic = "\x1f\x8b"
+
+func (m *machine) reports() []report {
+	return []report{
+		{"stats", m.config.Stats, "{", nil, func(w io.Writer) error {
+			encoder := json.NewEncoder(w)
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(m.statistics())
+		}},
+		{"cpuprofile", m.config.CPUProfile, gzipMagic, pprof.StartCPUProfile, func(io.Writer) error {
+			pprof.StopCPUProfile()
+			return nil
+		}},
+	}
+}
+
+// openReports opens the reports that were asked for, and returns what writes them.
+func (m *machine) openReports() (finish func() error, err error) {
+	var finishers []func() error
+	for _, r := range m.reports() {
+		if r.file == "" {
+			continue
+		}
+		f, err := m.createReport(r)
+		if err == nil && r.begin != nil {
+			err = r.begin(f)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--%s: %w", r.flag, err)
+		}
+		finishers = append(finishers, func() error { return cmp.Or(r.end(f), f.Close()) })
+	}
+	return func() (err error) {
+		for _, finish := range finishers {
+			err = errors.Join(err, finish())
+		}
+		return err
+	}, nil
+}
+
+func (m *machine) createReport(r report) (io.WriteCloser, error) {
+	if err := checkReplaceable(r.file, r.magic); err != nil {
+		return nil, err
+	}
+	return host{m}.Create(r.file, true)
+}
+
+// checkReplaceable refuses a file that holds something which does not begin with magic.
+func checkReplaceable(file, magic string) error {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	start, err := io.ReadAll(io.LimitReader(f, int64(len(magic))))
+	if err == nil && !bytes.Equal(start, []byte(magic)) {
+		err = fmt.Errorf("%s holds something else, which is left as it is", file)
+	}
+	return err
+}
+
+// Report implements console.Machine.
+func (m *machine) Report(w io.Writer, topic console.Topic) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	switch topic {
+	case console.Devices:
+		m.showDevices(table)
+	case console.Lines:
+		m.showLines(table)
+	case console.Stats:
+		m.showStats(table)
+	}
+	return table.Flush()
+}
+
+func (m *machine) showDevices(w io.Writer) {
+	accelerator := "no accelerator"
+	if m.config.Accelerator {
+		accelerator = "FP780 accelerator"
+	}
+	fmt.Fprintf(w, "CPU\tKA780\t%s, %s mode, %s engine\n", accelerator, m.mode, m.config.Engine)
+	for _, c := range m.memory.All() {
+		fmt.Fprintf(w, "TR%d\tMS780\t%v at %08X\n", c.TR, Size(c.Size), uint32(c.Start))
+	}
+	fmt.Fprintf(w, "TR%d\tDW780\tUNIBUS, with %d DZ11 lines\n", uba.FirstTR, len(m.lines.Lines()))
+	m.showUnits(w, uba.FirstTR)
+	for _, slot := range slices.Sorted(maps.Keys(m.massbus)) {
+		fmt.Fprintf(w, "TR%d\tRH780\tMASSBUS\n", slot)
+		m.showUnits(w, slot)
+	}
+	fmt.Fprintf(w, "%s\tRX01\t%s\n", floppyUnit, contents(m.floppyMedium.File, m.floppy != nil && m.floppy.ReadOnly()))
+}
+
+func (m *machine) showUnits(w io.Writer, adaptor sbi.TR) {
+	for _, u := range m.units {
+		if u.adaptor == adaptor {
+			locked := u.disk != nil && u.disk.ReadOnly() || u.tape != nil && u.tape.ReadOnly()
+			fmt.Fprintf(w, "  %v\t%s\t%s\n", u.name, u.Type, contents(u.File, locked))
+		}
+	}
+}
+
+func contents(file string, locked bool) string {
+	switch {
+	case file == "" || file == noMedium:
+		return "empty"
+	case locked:
+		return fmt.Sprintf("%q, write-locked", file)
+	}
+	return fmt.Sprintf("%q", file)
+}
+
+func (m *machine) showLines(w io.Writer) {
+	for _, line := range m.lines.Lines() {
+		fmt.Fprintln(w, line)
+	}
+}
+
+func (m *machine) showStats(w io.Writer) {
+	s := m.statistics()
+	fmt.Fprintf(w, "instructions\t%d\n", s.Instructions)
+	if s.Cycles == nil {
+		fmt.Fprintln(w, "Timing is not modelled in fast mode: SET MODE TIMED counts cycles.")
+		return
+	}
+	fmt.Fprintf(w, "cycles\t%d\nidle cycles\t%d\n", *s.Cycles, *s.IdleCycles)
+}

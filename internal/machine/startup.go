@@ -1,0 +1,69 @@
+package machine
+
+import (
+	"strings"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/sbi"
+)
+
+// maxHurry is how much idle time a boot may skip when the clocks count cycles.
+const maxHurry = 10 * sbi.Second
+
+// startup follows a boot as far as its first prompt. Much of a boot is spent
+// asleep, and until someone can be watching the clock there is no need to wait.
+type startup struct {
+	booting bool
+	lead    sbi.Cycle // idle time skipped
+	greeted bool
+}
+
+func (s *startup) begin() { s.booting, s.lead = true, 0 }
+
+// early reports whether ticks may come early.
+func (m *machine) early() bool {
+	return m.startup.booting && m.mode != Real && !m.console.Typed() && (m.followsHost() || m.startup.lead < maxHurry)
+}
+
+// print takes what the guest prints.
+func (m *machine) print(p []byte) (int, error) {
+	if m.muted {
+		return len(p), nil
+	}
+	return m.terminal.Program().Write(p)
+}
+
+// reply takes what the console prints.
+func (m *machine) reply(p []byte) (int, error) { return m.terminal.Console().Write(p) }
+
+// noticeRest is called when only a tick or a person can wake the machine.
+func (m *machine) noticeRest() {
+	m.endGrace()
+	running := m.console.Running()
+	if m.startup.booting && running && m.terminal.AtPrompt() {
+		m.startup.booting = false
+		m.greet()
+	}
+	if m.finished && !m.toldFinished {
+		m.toldFinished = true
+		m.terminal.Notef("the system has shut down%s", m.howToLeave())
+	}
+	if (m.finished || !running) && !m.console.Busy() && m.terminal.Exhausted() {
+		m.Quit(console.Exit{})
+	}
+}
+
+func (m *machine) howToLeave() string {
+	if m.terminal.Exhausted() || m.config.KeySwitch.disabled() {
+		return ""
+	}
+	return ": type " + m.config.Escape.name() + ", then QUIT to leave or BOOT to start it again"
+}
+
+func (m *machine) greet() {
+	if m.config.Greeting != "" && !m.startup.greeted {
+		m.startup.greeted = true
+		lines := append(strings.Split(strings.TrimSpace(m.config.Greeting), "\n"), m.directions()...)
+		m.terminal.Announce(lines)
+	}
+}

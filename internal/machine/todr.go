@@ -1,0 +1,115 @@
+package machine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/vax11/vax11/internal/image"
+)
+
+const (
+	todrUnit = 10 * time.Millisecond
+	todrYear = int64(365 * 24 * time.Hour / todrUnit)
+
+	// todrSlack is the most that a guest's clock can differ from the host's
+	// without having been set. 4.3BSD writes its own time back at each shutdown.
+	todrSlack = int64(30 * time.Second / todrUnit)
+)
+
+// battery keeps a system's time of year while its machine is off. It lives in
+// the data folder, under a name made from the disk's, so that nothing is ever
+// added to an image.
+type battery struct {
+	Disk string    `toml:"disk"`
+	TODR uint32    `toml:"todr"`
+	At   time.Time `toml:"at"`
+}
+
+// timeOfYear returns what TODR holds at t, given what it holds as a year begins.
+func timeOfYear(t time.Time, bias uint32) uint32 {
+	newYear := time.Date(t.UTC().Year(), time.January, 1, 0, 0, 0, 0, time.UTC)
+	return bias + uint32(t.Sub(newYear)/todrUnit)
+}
+
+// reading returns TODR at t. Where the hardware's would have wrapped round and
+// lost the date, whole years are dropped instead.
+func (b battery) reading(t time.Time) uint32 {
+	v := int64(b.TODR) + int64(max(0, t.Sub(b.At))/todrUnit)
+	for v > math.MaxUint32 {
+		v -= todrYear
+	}
+	return uint32(v)
+}
+
+func batteryFile(disk string) (file, absolute string, err error) {
+	if absolute, err = filepath.Abs(disk); err != nil {
+		return "", "", err
+	}
+	dir, err := image.DataDir()
+	sum := sha256.Sum256([]byte(absolute))
+	return filepath.Join(dir, "clocks", fmt.Sprintf("%x.toml", sum[:8])), absolute, err
+}
+
+// systemDisk returns the disk that the clock's setting goes with, or nil.
+func (m *machine) systemDisk() *unit {
+	u, err := m.findUnit(m.config.Boot)
+	if err != nil {
+		u = m.units[0]
+	}
+	if u.disk == nil {
+		return nil
+	}
+	return u
+}
+
+// seedTODR sets the time-of-year clock as the guest expects to find it.
+func (m *machine) seedTODR() {
+	now := time.Now()
+	if !m.config.Date.IsZero() {
+		m.clocks.SetTODR(timeOfYear(m.config.Date, m.guest.TODRBias))
+		return
+	}
+	m.clocks.SetTODR(timeOfYear(now, m.guest.TODRBias))
+	if u := m.systemDisk(); u != nil {
+		// Without a readable battery the host's time stands.
+		file, _, _ := batteryFile(u.File)
+		var b battery
+		if text, err := readText(file); err == nil && toml.Unmarshal(text, &b) == nil && !b.At.IsZero() {
+			m.clocks.SetTODR(b.reading(now))
+		}
+	}
+}
+
+// keepTODR records a time that the guest has set. A clock that was not the
+// host's to begin with, or has not kept its pace, is not worth keeping.
+func (m *machine) keepTODR() error {
+	u := m.systemDisk()
+	if u == nil || u.ReadOnly || m.config.Scratch || !m.keptHostTime {
+		return nil
+	}
+	file, disk, err := batteryFile(u.File)
+	if err != nil {
+		return err
+	}
+	b := battery{disk, m.clocks.TrueTODR(), time.Now()}
+	if off := int64(b.TODR) - int64(timeOfYear(b.At, m.guest.TODRBias)); -todrSlack < off && off < todrSlack {
+		if !exists(file) {
+			return nil
+		}
+		return os.Remove(file)
+	}
+	text, err := toml.Marshal(b)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(file, text, 0o666)
+}
