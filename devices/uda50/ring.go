@@ -147,7 +147,7 @@ func (m *Message) isEnd() bool { return m.Kind == kindSequential && m.Packet[off
 // deliver empties the outbox into the response ring, and arranges what comes next.
 func (c *Controller) deliver() {
 	s := &c.s
-	for len(s.Outbox) > 0 && c.post(&s.Outbox[0]) {
+	for s.Phase == running && len(s.Outbox) > 0 && c.post(&s.Outbox[0]) {
 		s.Outbox, s.Retries = slices.Delete(s.Outbox, 0, 1), 0
 	}
 	switch {
