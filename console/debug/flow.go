@@ -12,7 +12,7 @@ import (
 // a JSB leaves its return address under whatever has been pushed since, so we
 // follow the code onward, counting pushes and pops, until it returns.
 type exit struct {
-	by    isa.Opcode // RET, RSB or REI
+	by    isa.Opcode // RET, RSB, REI, or SVPCTX, which pops what REI would
 	depth uint32     // how far above SP the return address then is
 }
 
@@ -37,10 +37,7 @@ func (d *Debugger) findExit(start uint32) exit {
 		switch op := in.Info.Opcode; op {
 		case isa.RET:
 			return exit{by: op}
-		case isa.RSB, isa.REI, isa.SVPCTX: // SVPCTX pops what REI would
-			if op == isa.SVPCTX {
-				op = isa.REI
-			}
+		case isa.RSB, isa.REI, isa.SVPCTX:
 			if p.depth >= 0 { // or else it goes to an address of its own making
 				return exit{op, uint32(p.depth)}
 			}
