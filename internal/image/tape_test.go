@@ -1,0 +1,219 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vax11/vax11/devices"
+)
+
+// frames makes an image of records, with "" for a tape mark.
+func frames(f *tapeFormat, records ...string) (image []byte) {
+	for _, r := range records {
+		image = f.appendRecord(image, []byte(r))
+	}
+	return image
+}
+
+func tarOf(t testing.TB, name string) []byte {
+	var b bytes.Buffer
+	check(writeTar(&b, filepath.Dir(file(t, name, []byte("contents")))))
+	return b.Bytes()
+}
+
+func tape(t testing.TB, path string, opt Options) *Tape { return closing(t, must(OpenTape(path, opt))) }
+
+// passOver lists what move meets before the end: "|" is a mark, and "!" a bad record.
+func passOver(move func() ([]byte, error)) (met []string) {
+	for {
+		switch p, err := move(); {
+		case errors.Is(err, devices.ErrBlankTape), errors.Is(err, devices.ErrLoadPoint):
+			return met
+		case errors.Is(err, devices.ErrTapeMark):
+			met = append(met, "|")
+		case errors.Is(err, devices.ErrBadRecord):
+			met = append(met, "!"+string(p))
+		default:
+			met = append(met, string(must(p, err)))
+		}
+	}
+}
+
+func wantTape(t *testing.T, tape *Tape, want string) {
+	t.Helper()
+	check(tape.SetPosition(0))
+	forward, backward := passOver(tape.Next), passOver(tape.Previous)
+	slices.Reverse(backward)
+	if got := strings.Join(forward, " "); got != want || !slices.Equal(forward, backward) || tape.Position() != 0 {
+		t.Errorf("forward %q and backward %q, want %q", forward, backward, want)
+	}
+}
+
+func TestTapeFormats(t *testing.T) {
+	const three, mark = "\x03\x00\x00\x00", "\x00\x00\x00\x00"
+	for _, c := range []struct{ format, image, want string }{
+		{"SIMH", three + "odd\x00" + three + mark + mark + three + "end\x00" + three, "odd | | end"},
+		{"SIMH", "\xFE\xFF\xFF\xFF" + "\x02\x00\x00\x80no\x02\x00\x00\x80" + "\xFF\xFF\xFE\xFF\xFF\xFF" + mark + "\xFF\xFF\xFF\xFFjunk", "!no |"},
+		{"E11", three + "odd" + three + mark, "odd |"},
+		{"TPC", "\x03\x00odd\x00\x02\x00ab\x00\x00", "odd ab |"},
+	} {
+		path := file(t, "t.tap", []byte(c.image))
+		reel := tape(t, path, Options{Writable: true})
+		wantTape(t, reel, c.want)
+		if reel.Format() != c.format+" tape image" {
+			t.Errorf("%q is a %s", c.image, reel.Format())
+		}
+
+		// A write keeps the format, and discards what followed.
+		_, _ = reel.Next()
+		check(errors.Join(reel.WriteRecord([]byte("x")), reel.WriteMark(), reel.Close()))
+		wantTape(t, tape(t, path, Options{}), strings.Fields(c.want)[0]+" x |")
+	}
+}
+
+func TestDamagedTapeIsRefusedWithItsOffset(t *testing.T) {
+	good := frames(simhFormat, "ab", "")
+	for want, rest := range map[string]string{
+		"at offset 14: the file ends inside a record":                      "\x08\x00\x00\x00abc",
+		"at offset 14: a record has the length 2 before it and 3 after it": "\x02\x00\x00\x00ab\x03\x00\x00\x00",
+		"at offset 14: a record of 2147483632 bytes, and the limit is":     "\xF0\xFF\xFF\xFF",
+	} {
+		_, err := OpenTape(file(t, "t.tap", append(slices.Clone(good), rest...)), Options{})
+		wantError(t, err, "t.tap: damaged tape image: "+want)
+	}
+	_, err := OpenTape(file(t, "notes", []byte("only some text")), Options{})
+	wantError(t, err, "not a SIMH, E11 or TPC tape image, nor a tar archive")
+
+	blankDisk := file(t, "disk", nil)
+	check(os.Truncate(blankDisk, 174423040))
+	_, err = OpenTape(blankDisk, Options{})
+	wantError(t, err, "more than the limit of 2097152 records")
+}
+
+func TestTapeWriteLock(t *testing.T) {
+	data := frames(simhFormat, "data")
+	for _, c := range []struct {
+		image  []byte
+		opt    Options
+		locked bool
+	}{
+		{data, Options{}, true},
+		{data, Options{Scratch: true}, true},
+		{data, Options{Writable: true}, false},
+		{nil, Options{}, false},
+		{nil, Options{ReadOnly: true}, true},
+	} {
+		path := file(t, "t.tap", c.image)
+		reel := tape(t, path, c.opt)
+		if err := reel.WriteMark(); reel.ReadOnly() != c.locked || errors.Is(err, ErrWriteLocked) != c.locked {
+			t.Errorf("%q, %+v: writing gave %v", c.image, c.opt, err)
+		}
+		if bytes.Equal(must(os.ReadFile(path)), c.image) != c.locked {
+			t.Errorf("%q, %+v: the file is wrong", c.image, c.opt)
+		}
+	}
+
+	missing := filepath.Join(t.TempDir(), "new.tap")
+	check(tape(t, missing, Options{Writable: true, Scratch: true}).WriteMark())
+	_, err := OpenTape(missing, Options{})
+	if !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a missing tape gave %v", err)
+	}
+	check(tape(t, missing, Options{Writable: true}).WriteRecord([]byte("data")))
+	if !bytes.Equal(must(os.ReadFile(missing)), data) {
+		t.Error("the new tape is wrong")
+	}
+	_, err = OpenTape(file(t, "t.gz", gzipped(data)), Options{Writable: true})
+	wantError(t, err, "a compressed tape image can only be read")
+}
+
+func TestScratchTapeInASnapshot(t *testing.T) {
+	image := frames(simhFormat, "one", strings.Repeat("2", 9000), "")
+	path, opt := file(t, "t.tap", image), Options{Writable: true, Scratch: true}
+	reel := tape(t, path, opt)
+	must(reel.Next())
+	check(reel.WriteRecord([]byte("new")))
+	state, position := must(reel.Snapshot()), reel.Position()
+
+	resumed := tape(t, path, opt)
+	check(resumed.Restore(state))
+	wantTape(t, resumed, "one new")
+	wantError(t, resumed.SetPosition(position-1), "no record ends at offset")
+	check(resumed.SetPosition(position))
+	if got := must(resumed.Previous()); string(got) != "new" || !bytes.Equal(must(os.ReadFile(path)), image) {
+		t.Errorf("behind the head is %q", got)
+	}
+}
+
+func TestCreateTape(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "t.tap")
+	first := file(t, "a.gz", gzipped([]byte("abcdefg")))
+	check(CreateTape(out, []TapeFile{{first, 3}, {file(t, "empty", nil), 9}, {first, 7}}, false))
+	reel := tape(t, out, Options{})
+	wantTape(t, reel, "abc def g\x00\x00 | | abcdefg | |")
+	if files := reel.Files(); len(files) != 3 || string(must(io.ReadAll(reel.Reader(files[0])))) != "abcdefg\x00\x00" {
+		t.Errorf("its files are %+v", files)
+	}
+	wantError(t, CreateTape(out+"2", []TapeFile{{first, 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
+}
+
+func TestFolderAndTarAsTapes(t *testing.T) {
+	dir := t.TempDir()
+	check(os.MkdirAll(filepath.Join(dir, "src", "empty"), 0o777))
+	check(os.WriteFile(filepath.Join(dir, "src", "hello.c"), []byte("main(){}"), 0o666))
+	folder := tape(t, dir, Options{})
+	archive := must(io.ReadAll(folder.Reader(folder.Files()[0])))
+	var names []string
+	for r := tar.NewReader(bytes.NewReader(archive)); ; {
+		h, err := r.Next()
+		if err == io.EOF {
+			break
+		}
+		names = append(names, must(h, err).Name+string(must(io.ReadAll(r))))
+	}
+	if want := []string{"src/empty/", "src/hello.cmain(){}"}; !slices.Equal(names, want) || !folder.ReadOnly() {
+		t.Errorf("the archive holds %q", names)
+	}
+	for _, data := range [][]byte{archive[:5*tarBlock], gzipped(archive)} {
+		wantTape(t, tape(t, file(t, "x", data), Options{}), string(archive)+" | |")
+	}
+
+	check(os.WriteFile(filepath.Join(dir, "src", strings.Repeat("n", 96)), nil, 0o666))
+	_, err := OpenTape(dir, Options{})
+	wantError(t, err, "names of up to 99 ASCII characters")
+	huge := file(t, "huge", nil)
+	check(os.Truncate(huge, MaxUnpacked))
+	_, err = OpenTape(filepath.Dir(huge), Options{})
+	wantError(t, err, "limit of 512 MB")
+}
+
+// FuzzTapeFormat checks that an image which is accepted can be read to its end.
+func FuzzTapeFormat(f *testing.F) {
+	for _, format := range []*tapeFormat{simhFormat, e11Format, tpcFormat} {
+		f.Add(frames(format, "odd", "even", "", ""))
+	}
+	f.Add([]byte("\xFF\xFF\xFE\xFF\xFF\xFF\x00\x00\x00\x80\x00\x00\x00\x80\xFF\xFF\xFF\xFF"))
+	f.Fuzz(func(t *testing.T, image []byte) {
+		format, objects, err := detectFormat(bytes.NewReader(image), int64(len(image)))
+		if err != nil {
+			return
+		}
+		var end int64
+		for _, o := range objects {
+			if o.at < end {
+				t.Fatalf("objects overlap at %d", o.at)
+			}
+			end = o.at + format.span(o)
+		}
+		if end > int64(len(image)) {
+			t.Errorf("the last object ends at %d of %d", end, len(image))
+		}
+	})
+}
