@@ -170,13 +170,16 @@ func (c *Controller) String() string { return c.model.name }
 // Read implements sbi.Space.
 func (c *Controller) Read(off uint32, size sbi.Size) (uint32, bool) { return c.Peek(off, size) }
 
-// Peek implements sbi.Space.
+// Peek implements sbi.Space. Part of a register can be read, as 4.3BSD's memerr does.
 func (c *Controller) Peek(off uint32, size sbi.Size) (uint32, bool) {
+	v, ok := c.register(off &^ 3)
+	return v >> (off % 4 * 8) & (1<<(8*size) - 1), ok
+}
+
+func (c *Controller) register(off uint32) (uint32, bool) {
 	switch {
 	case off >= romBase:
 		return 0, true
-	case size != sbi.Long:
-		return 0, false
 	case off == regA:
 		return uint32(c.Size/c.model.unit-1)<<aSizeShift | c.model.code, true
 	case off == regB:

@@ -59,6 +59,10 @@ func TestInjectedErrorIsLoggedAndThenInhibited(t *testing.T) {
 	bus.Write(log, sbi.Long, 0x30000000)
 	bus.IPROwner(sbi.SBIER).WriteIPR(sbi.SBIER, 3<<14)
 	inject(0x4E0010, 0x1_38002_38, true) // board 3, upper bank, quadword 2
+	flags, _ := bus.Read(log+3, sbi.Byte)
+	if low, _ := bus.Read(log, sbi.Word); flags != 0x13 || low != 0x0238 {
+		t.Errorf("the log's parts read as %X and %X", flags, low)
+	}
 	inject(0x400000, 0x3_38002_38, true)
 	bus.Write(log, sbi.Long, 0x70000000)
 	inject(0x400000, 0x5_00000_38, false)
