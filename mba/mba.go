@@ -171,14 +171,18 @@ func driveRegister(off uint32) (unit int, r Reg) { return int(off>>7) % Units, R
 // Steady implements sbi.SteadySpace for the registers that drivers spin on.
 func (a *Adaptor) Steady(off uint32) bool {
 	_, r := driveRegister(off)
-	return off == RegStatus || isDrive(off) && (r == DS || r == CS1)
+	return off&^3 == RegStatus || isDrive(off) && (r == DS || r == CS1)
 }
 
-// Peek implements sbi.Space.
+// Peek implements sbi.Space. Part of a register can be read, as 4.3BSD's
+// boot block does with a branch on a bit.
 func (a *Adaptor) Peek(off uint32, size sbi.Size) (uint32, bool) {
+	v, ok := a.register(off &^ 3)
+	return size.Part(v, off), ok
+}
+
+func (a *Adaptor) register(off uint32) (uint32, bool) {
 	switch {
-	case size != sbi.Long || off%4 != 0:
-		return 0, false
 	case isMap(off):
 		return a.s.Map[(off-RegMap)/4], true
 	case isDrive(off):
@@ -230,8 +234,6 @@ func (a *Adaptor) reach(unit int, r Reg) bool {
 // Read implements sbi.Space.
 func (a *Adaptor) Read(off uint32, size sbi.Size) (uint32, bool) {
 	switch {
-	case size != sbi.Long || off%4 != 0:
-		return 0, false
 	case isMap(off) && a.refusedWhileBusy():
 		return 0, true
 	case isDrive(off):

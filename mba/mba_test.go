@@ -48,12 +48,16 @@ func TestFourAdaptorsAnswerInTheirSlots(t *testing.T) {
 	}
 }
 
-func TestOnlyAlignedLongwordsAreAccepted(t *testing.T) {
-	r := New(t)
+func TestOnlyAlignedLongwordsAreWritten(t *testing.T) {
+	r, _ := twoDisks(t)
+	r.Set(Reg(1, cs1), read)
+	if v, ok := r.Bus.Read(0x2001000B, sbi.Byte); v != 0x80 || !ok {
+		t.Errorf("the status's last byte read as %X, %v", v, ok)
+	}
+	if _, ok := r.Bus.Read(0x20010020, sbi.Long); ok {
+		t.Error("a register that does not exist was read")
+	}
 	for pa, size := range map[sbi.Addr]sbi.Size{0x20010008: sbi.Word, 0x20010404: sbi.Byte, 0x2001000A: sbi.Long, 0x20010020: sbi.Long, 0x20010C00: sbi.Long} {
-		if _, ok := r.Bus.Read(pa, size); ok {
-			t.Errorf("read of %d bytes at %X was accepted", size, pa)
-		}
 		if r.Adaptor.Write(uint32(pa-0x20010000), size, 0) {
 			t.Errorf("write of %d bytes at %X was accepted", size, pa)
 		}

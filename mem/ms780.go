@@ -173,7 +173,7 @@ func (c *Controller) Read(off uint32, size sbi.Size) (uint32, bool) { return c.P
 // Peek implements sbi.Space. Part of a register can be read, as 4.3BSD's memerr does.
 func (c *Controller) Peek(off uint32, size sbi.Size) (uint32, bool) {
 	v, ok := c.register(off &^ 3)
-	return v >> (off % 4 * 8) & (1<<(8*size) - 1), ok
+	return size.Part(v, off), ok
 }
 
 func (c *Controller) register(off uint32) (uint32, bool) {

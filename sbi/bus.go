@@ -24,6 +24,9 @@ const (
 	Long Size = 4
 )
 
+// Part returns what a read of this size, at off, takes from the longword there.
+func (s Size) Part(longword, off uint32) uint32 { return longword >> (off % 4 * 8) & (1<<(8*s) - 1) }
+
 // TR is a nexus's transfer request level, which is also its slot number.
 type TR uint8
 

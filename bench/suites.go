@@ -1,0 +1,82 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"embed"
+	"errors"
+	"io/fs"
+	"strings"
+)
+
+//go:embed workloads
+var files embed.FS
+
+// workload is a command for the guest, which prints a line that starts with its name.
+type workload struct {
+	name    string
+	command string // if it is not the program or script of that name
+	callers int    // how many DZ11 lines run it at once, in place of the console
+	aside   bool   // it stays out of the geometric mean
+}
+
+// suite is the workloads that share one boot of a machine.
+type suite struct {
+	megabytes int
+	// devices adds a blank RP06, RA81, TE16 and TS11.
+	devices   bool
+	workloads []workload
+}
+
+var suites = []suite{
+	{megabytes: 8, workloads: []workload{
+		{name: "sieve"}, {name: "calls"}, {name: "libc"}, {name: "float"},
+		{name: "kernel"}, {name: "compile"}, {name: "awk"}, {name: "disk"},
+		{name: "chase"}, {name: "matrix"}, {name: "sed"}, {name: "grep"}, {name: "ed"}, {name: "shell"},
+		{name: "terminals", callers: 8},
+		{name: "compat", aside: true}, {name: "decimal", aside: true}, {name: "gfloat", aside: true},
+	}},
+	{megabytes: 2, workloads: []workload{{name: "paging"}}},
+	{megabytes: 8, devices: true, workloads: []workload{
+		{name: "rp06", command: "./raw rp06 /dev/rhp1g", aside: true},
+		{name: "ra81", command: "./raw ra81 /dev/rra0g", aside: true},
+		{name: "te16", command: "./raw te16 rmt1", aside: true},
+		{name: "ts11", command: "./raw ts11 rts0", aside: true},
+		{name: "dz11", callers: 1, aside: true},
+	}},
+}
+
+// line returns what to type to run w.
+func (w workload) line() string {
+	if w.command != "" {
+		return w.command
+	}
+	if _, err := fs.Stat(files, "workloads/"+w.name+".sh"); err == nil {
+		return "sh " + w.name + ".sh"
+	}
+	return "./" + w.name
+}
+
+// expected returns the line that w should print.
+func (w workload) expected() string {
+	all, _ := files.ReadFile("workloads/expected.txt")
+	for line := range strings.Lines(string(all)) {
+		if strings.HasPrefix(line, w.name+" ") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return "a line that is not in expected.txt"
+}
+
+// archive returns the workloads as tar would put them on a tape.
+func archive() ([]byte, error) {
+	const recordSize = 10240
+	var b bytes.Buffer
+	w := tar.NewWriter(&b)
+	sources, err := fs.Sub(files, "workloads")
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(w.AddFS(sources), w.Close())
+	return append(b.Bytes(), make([]byte, recordSize-b.Len()%recordSize)...), err
+}

@@ -1,0 +1,3 @@
+: A megabyte to one terminal.
+cat large.txt
+echo dz11 done
