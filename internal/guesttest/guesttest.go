@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/vax11/vax11/cpu"
 )
 
 // Limit is how long anything may take. It is generous, for a loaded host.
@@ -65,6 +67,19 @@ func Binary(t testing.TB) string {
 
 // Soaking reports whether tests should run in their long form.
 func Soaking() bool { return os.Getenv("VAX11_SOAK") == "1" }
+
+// EachEngine runs a test, in parallel, with each value of --engine that this host has.
+func EachEngine(t *testing.T, test func(t *testing.T, engine string)) {
+	for _, engine := range []string{"portable", "native"} {
+		t.Run(engine, func(t *testing.T) {
+			if engine == "native" && !cpu.NativeAvailable() {
+				t.Skip("this host has no native engine")
+			}
+			t.Parallel()
+			test(t, engine)
+		})
+	}
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -74,8 +74,13 @@ func Gunzip(path string) (*Sparse, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ReadSparse(r)
+}
+
+// ReadSparse reads r to its end.
+func ReadSparse(r io.Reader) (s *Sparse, err error) {
 	const pieceSize = 32 << 10
-	s := &Sparse{pieces: make(map[int64][]byte)}
+	s = &Sparse{pieces: make(map[int64][]byte)}
 	var piece bytes.Buffer
 	for zeros := make([]byte, pieceSize); err == nil; piece.Reset() {
 		_, err = io.CopyN(&piece, r, pieceSize)
