@@ -24,19 +24,16 @@ func (m *machine) run(ctx context.Context) {
 	for m.exit == nil {
 		m.console.Poll()
 		m.serveHost(ctx)
-		m.terminal.Flush()
 		switch {
 		case m.exit != nil:
 		case m.mode == Real && m.pace.ahead() > window && !m.console.Ready():
 			m.sleep(m.pace.ahead())
-		default:
+		case m.mode == Real:
 			before := m.bus.Clock.Now()
-			if !m.compute() && !m.console.Ready() {
-				m.idle()
-			}
-			if m.mode == Real {
-				m.pace.charge(m.bus.Clock.Now()-before, maxLag)
-			}
+			m.slice(min(m.pace.slice, cycles(2*window)))
+			m.pace.charge(m.bus.Clock.Now()-before, maxLag)
+		default:
+			m.slice(m.pace.slice)
 		}
 	}
 }
@@ -46,6 +43,7 @@ func (m *machine) serveHost(ctx context.Context) {
 	m.answerCalls()
 	m.serveKeys()
 	m.lines.Poll()
+	m.terminal.Flush()
 	if ctx.Err() == nil && !m.terminal.Lost() {
 		return
 	}
@@ -56,56 +54,69 @@ func (m *machine) serveHost(ctx context.Context) {
 	m.Quit(exit)
 }
 
-// compute runs the processor for a slice, and reports whether it has more to do.
-func (m *machine) compute() bool {
-	if !m.console.Running() {
-		return false
-	}
+// slice passes some guest time, or sleeps if there is nothing to do. A guest
+// that prints waits for each character, so waits for devices do not end it.
+func (m *machine) slice(length sbi.Cycle) {
 	m.clocks.Poll()
+	end, began, input := m.bus.Clock.Now()+length, m.pace.now(), m.console.Input()
+	for first := true; ; first = false {
+		stop := m.compute(end)
+		if stop == cpu.Elapsed && first {
+			m.pace.adapt(m.pace.now() - began)
+		}
+		if stop != cpu.Idle || m.console.Ready() {
+			return
+		}
+		if m.pulse.Cancel(); !m.devicesAtWork() {
+			m.idle()
+			return
+		}
+		m.jump(m.bus.Clock.Next())
+		if m.console.Poll(); m.exit != nil || m.console.Input() != input || m.bus.Clock.Now() >= end {
+			return
+		}
+	}
+}
+
+// compute runs the processor. One that is halted, or has shut down, counts as idle.
+func (m *machine) compute(until sbi.Cycle) cpu.Stop {
+	if !m.console.Running() {
+		return cpu.Idle
+	}
 	if !m.pulse.Pending() {
 		m.pulse.After(pulseInterval)
 	}
-	slice := m.pace.slice
-	if m.mode == Real {
-		slice = min(slice, cycles(2*window))
-	}
-	began := m.pace.now()
-	stop := m.cpu.Run(m.bus.Clock.Now() + slice)
-	switch stop {
-	case cpu.Elapsed:
-		m.pace.adapt(m.pace.now() - began)
-	case cpu.Finished:
+	stop := m.cpu.Run(until)
+	if stop == cpu.Finished {
 		if m.pulse.Cancel(); m.devicesAtWork() {
 			stop = cpu.Idle // it may be watching memory for the end of a transfer
 		}
 	}
 	m.console.Stopped(stop)
-	if finished := stop == cpu.Finished; finished != m.finished {
+	switch finished := stop == cpu.Finished; {
+	case finished != m.finished: // a script may have been waiting for this
 		m.finished, m.toldFinished = finished, false
-		return stop != cpu.Idle // a script may have been waiting for this
+	case finished:
+		return cpu.Idle
 	}
-	return stop != cpu.Idle && stop != cpu.Finished
+	return stop
 }
 
-// idle passes time while the processor has nothing to do.
+// idle passes time while only a tick or a person can give the processor work.
 func (m *machine) idle() {
-	m.pulse.Cancel()
+	m.feedGuest()
 	m.lines.Poll()
-	untilTick, ticking := m.clocks.Poll()
-	if m.devicesAtWork() {
-		m.jump(m.bus.Clock.Next())
-		return
-	}
-	if m.console.Running() && m.offerInput() {
+	if m.console.Running() && m.offerInput() || m.devicesAtWork() {
 		return
 	}
 	m.noticeRest()
 
-	switch {
+	switch untilTick, ticking := m.clocks.Poll(); {
 	case m.exit != nil:
 	case m.clocks.Scheduled():
 		m.awaitTick()
 	case m.early() && m.clocks.Hurry():
+		m.awaitTick()
 	case ticking:
 		m.rest(untilTick)
 	default:

@@ -1,0 +1,194 @@
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vax11/vax11/internal/guesttest"
+)
+
+// cpuShare returns the part of a core that a process uses over the next second.
+func cpuShare(t *testing.T, p *guesttest.Process) float64 {
+	t.Helper()
+	const period = time.Second
+	before := cpuTime(t, p)
+	time.Sleep(period)
+	return float64(cpuTime(t, p)-before) / float64(period)
+}
+
+func cpuTime(t *testing.T, p *guesttest.Process) time.Duration {
+	t.Helper()
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Cmd.Process.Pid))
+	if err != nil {
+		t.Skip("this host has no /proc to give a process's CPU time")
+	}
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	return time.Duration(integer(t, fields[11])+integer(t, fields[12])) * 10 * time.Millisecond
+}
+
+func integer(t *testing.T, text string) int64 {
+	t.Helper()
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+// spinning is the least share of a core that a machine which never sleeps would get.
+const spinning = 0.15
+
+// compile makes a program on the guest from source that is typed in.
+func compile(m *guesttest.Process, name, source string) {
+	m.Shell("cat >" + name + ".c <<'END'\r" + strings.ReplaceAll(source, "\n", "\r") + "\rEND")
+	m.Check("cc -o "+name+" "+name+".c", "")
+}
+
+func TestBootWorkRebootHalt(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := h.Start("boot", guesttest.BSDDisk(t), "--tape", "new.tap,rw", "--log", "console.log")
+	m.Login()
+	compile(m, "hello", `main() { printf("%d %.3f %s\n", 6 * 7, 22 / 7.0, "hello"); }`)
+	m.Check("./hello", "42 3.143 hello")
+	m.Check("tar cf /dev/rmt8 hello && rm hello", "")
+
+	m.Send("reboot\r")
+	m.Expect(`4\.3 BSD UNIX #1`)
+	m.Login()
+	m.Check("tar xf /dev/rmt8 && ./hello", "42 3.143 hello")
+
+	m.Send("halt\r")
+	m.Expect(`the system has shut down`)
+	if share := cpuShare(t, m); share > spinning {
+		t.Errorf("the halted system uses %.0f%% of a core", 100*share)
+	}
+	m.Quit()
+	if log := h.Read("console.log"); strings.Count(log, "42 3.143 hello") != 2 || !strings.Contains(log, ">>>QUIT\n") {
+		t.Errorf("the log lacks the guest's output or the console's:\n%s", log)
+	}
+}
+
+// guestSeconds reads the guest's clock, and says between what host times it was read.
+func guestSeconds(t *testing.T, m *guesttest.Process) (seconds float64, from, to time.Time) {
+	t.Helper()
+	from = time.Now()
+	seconds, err := strconv.ParseFloat(m.Shell("/now"), 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return seconds, from, time.Now()
+}
+
+const nowSource = `main() { long t[2]; gettimeofday(t, 0); printf("%d.%06d\n", t[0], t[1]); }`
+
+// checkPace fails unless the guest's clock keeps the host's pace while wait runs.
+func checkPace(t *testing.T, m *guesttest.Process, wait func()) {
+	t.Helper()
+	start, early, late := guestSeconds(t, m)
+	wait()
+	// A loaded host can leave the guest behind for a while, but never put it ahead.
+	for limit := time.Now().Add(guesttest.Limit); ; time.Sleep(100 * time.Millisecond) {
+		end, from, to := guestSeconds(t, m)
+		least, most := 0.985*from.Sub(late).Seconds()-0.05, to.Sub(early).Seconds()+0.5
+		if end-start > most || end-start < least && to.After(limit) {
+			t.Fatalf("the guest counted %.2f s in %.2f to %.2f s", end-start, least, most)
+		} else if end-start >= least {
+			return
+		}
+	}
+}
+
+func TestIdleGuestSleepsAndKeepsTime(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"fast", "timed", "real"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			m := guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--single", "--scratch", "--dz", "off")
+			m.TakeShell()
+			compile(m, "/now", nowSource)
+			m.Escape()
+			m.Console("SET MODE " + mode)
+			m.Send("CONTINUE\r")
+			m.Expect(`CONTINUE[^\n]*\n`)
+			checkPace(t, m, func() {
+				time.Sleep(time.Second)
+				if share := cpuShare(t, m); share > spinning {
+					t.Errorf("the idle guest uses %.0f%% of a core", 100*share)
+				}
+			})
+		})
+	}
+}
+
+func TestDateIsSeededAndKept(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	session := func(line, want string, flags ...string) {
+		m := h.Start(append([]string{"boot", disk, "--single", "--dz", "off"}, flags...)...)
+		m.TakeShell()
+		m.Check(line, want)
+		m.Shell("sync")
+		m.Quit()
+	}
+	// The year is the file system's, and a leap year moves the day by one.
+	session("date -u", `... Jan 20 12:3\d:.*`, "--date", "1999-01-20T13:30:00+01:00", "--scratch")
+	session("date -n -u 8602030405", `.*Mon Feb  3 04:05:.* 1986`)
+	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
+}
+
+func TestBadStartsGetOneLine(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Write("zeros.dsk", strings.Repeat("\x00", 1<<16))
+	h.Write("other.dsk", strings.Repeat("\x00", 1<<16))
+	h.Write("bad.toml", "mem = 8M\n")
+	h.Write("torn.snap", "vax11 snapshot\n\x01\x00\x00\x00 and no more")
+	h.Write("notes.txt", "precious")
+	if err := os.Symlink("loop.dsk", h.Path("loop.dsk")); err != nil {
+		t.Skip(err)
+	}
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = taken.Close() }()
+
+	for args, want := range map[string]string{
+		"./missing.dsk":                             "missing.dsk: no such file",
+		"./loop.dsk":                                "loop.dsk: too many levels",
+		"zeros.dsk":                                 "cannot boot zeros.dsk",
+		"bad.toml":                                  "bad.toml:1",
+		"torn.snap":                                 "checksum",
+		"torn.snap --mem 1M":                        "--mem cannot be used with a snapshot",
+		"--halted --dz " + taken.Addr().String():    taken.Addr().String() + ": bind: address already in use",
+		"--halted --fast":                           "unknown flag: --fast",
+		"--halted --mode warp":                      "fast, timed or real",
+		"--halted --mem 65M":                        "64",
+		"--halted --date yesterday":                 "RFC 3339",
+		"--halted --mode real --engine native":      "portable",
+		"--halted --script missing.cmd":             "missing.cmd",
+		"--halted --log no/such/folder":             "no/such/folder",
+		"--halted --stats notes.txt":                "notes.txt holds something else",
+		"--halted --remote notes.txt":               "not a socket",
+		"--halted --disk zeros.dsk --log zeros.dsk": "in one of this machine's drives",
+		"--halted --disk zeros.dsk,type=rk05":       "rp06",
+		"--halted --disk zeros.dsk,unit=24":         "the last is RP23",
+		"--halted --disk zeros.dsk,unit=1 --disk other.dsk,unit=1": "both for RP1",
+		"--halted --disk zeros.dsk --disk zeros.dsk":               "zeros.dsk: in use",
+		"zeros.dsk other.dsk":                                      "at most 1 arg",
+	} {
+		r := h.Try(append([]string{"boot"}, strings.Fields(args)...)...)
+		if r.Status == 0 || r.Stdout != "" || strings.Count(r.Stderr, "\n") != 1 || !strings.Contains(r.Stderr, want) {
+			t.Errorf("boot %s: status %d, output %q, message %q; want one line with %q", args, r.Status, r.Stdout, r.Stderr, want)
+		}
+	}
+	if h.Read("notes.txt") != "precious" {
+		t.Error("a refused output file was changed")
+	}
+}
