@@ -62,7 +62,7 @@ func commands() []command {
 		{name: "BACktrace", run: (*Console).backtrace, halted: true},
 		{name: "BREak", run: (*Console).breakCommand, max: many},
 		{name: "DETach", run: (*Console).detach, min: 1, max: 1},
-		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []string{"Micro", "Next:"}},
+		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []string{"Micro", "Next:"}, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
 		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []string{"In:"}},
 		{name: "INJect", run: (*Console).inject, min: 1, max: 2},
@@ -236,6 +236,8 @@ func (c *Console) execute(s *source, line string) error {
 		return err
 	case r.halted && c.run.running:
 		return errRunning
+	case r.halted:
+		c.awaitTransfers()
 	}
 	r.source = s
 	return r.run(c, r)

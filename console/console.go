@@ -71,6 +71,8 @@ type Console struct {
 	expect   expectState
 	last     reference
 
+	transfersEnd sbi.Cycle // when the adaptors will have finished what they have begun
+
 	sources  []*source // command files in progress, the innermost last
 	linked   []string  // what LINK recorded
 	linking  bool      // LINK is recording
@@ -95,6 +97,7 @@ func New(config Config) *Console {
 	c.expect.alarm = c.bus.Clock.NewEvent("console wait", c.cpu.Yield)
 	c.restart.powerLow = c.bus.NewLine(powerFailLevel, powerFailVector, nil)
 	c.restart.powerOff = c.bus.Clock.NewEvent("power off", func() { c.ask(&c.restart.powerGone) })
+	c.bus.WatchDMA(func(d sbi.DMA) { c.transfersEnd = max(c.transfersEnd, d.Start+d.Duration) })
 	c.findSymbols("")
 	return c
 }

@@ -19,13 +19,8 @@ type runState struct {
 	disturbance string
 }
 
-const (
-	// operatorTime passes before START. The printed bootstraps begin a transfer
-	// and halt, and count on the time that the next line takes to type.
-	operatorTime = sbi.Second
-	// stepsPerPoll keeps the keyboard alive during a long NEXT.
-	stepsPerPoll = 20000
-)
+// stepsPerPoll keeps the keyboard alive during a long NEXT.
+const stepsPerPoll = 20000
 
 // Running reports whether the processor is to be run.
 func (c *Console) Running() bool { return c.run.running }
@@ -117,6 +112,15 @@ func (c *Console) haltedItself() {
 	}
 }
 
+// awaitTransfers lets a transfer end that a program began before it halted. The
+// printed bootstraps count on the time that the next command takes to type.
+func (c *Console) awaitTransfers() {
+	const margin = 20 * sbi.Millisecond // for a tape to stop
+	if c.run.ended && c.transfersEnd > c.bus.Clock.Now() {
+		c.cpu.Skip(c.transfersEnd + margin)
+	}
+}
+
 // halt stops the processor and says where, after a reason if there is one.
 func (c *Console) halt(reason string) {
 	c.run.running, c.terminal.withProgram, c.listed = false, false, nil
@@ -183,7 +187,6 @@ func (c *Console) start(r *request) error {
 	}
 	do := func() error {
 		c.disturb("after START")
-		c.cpu.Skip(c.bus.Clock.Now() + operatorTime)
 		c.cpu.Initialize()
 		if r.source.started = true; entry != nil {
 			return entry()
