@@ -1,0 +1,94 @@
+package cputest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// eachFile runs a subtest for each file of cases.
+func eachFile(t *testing.T, test func(*testing.T, []*Case)) {
+	files, _ := filepath.Glob("../testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, file := range files {
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			t.Parallel()
+			test(t, readCases(t, file))
+		})
+	}
+}
+
+func readCases(t *testing.T, file string) []*Case {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases, err := Parse(filepath.Base(file), string(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cases
+}
+
+func start(t *testing.T, c *Case) *State {
+	s, err := c.Start()
+	if err != nil {
+		t.Fatalf("%s: %v", c.Name, err)
+	}
+	return s
+}
+
+func check(t *testing.T, c *Case, engine string, got *State) {
+	if diffs, err := c.Check(got); err != nil {
+		t.Errorf("%s: %v", c.Name, err)
+	} else if diffs != nil {
+		t.Errorf("%s (%s): %s", c.Name, engine, strings.Join(diffs, "; "))
+	}
+}
+
+func TestCases(t *testing.T) {
+	eachFile(t, func(t *testing.T, cases []*Case) {
+		for _, c := range cases {
+			s := start(t, c)
+			for _, engine := range Engines() {
+				if got, err := engine.Run(s); err != nil {
+					t.Errorf("%s (%s): %v", c.Name, engine.Name, err)
+				} else {
+					check(t, c, engine.Name, got)
+				}
+			}
+		}
+		t.Logf("%d cases", len(cases))
+	})
+}
+
+// TestUnnamedChangeFails checks the checker: each case leaves one change unsaid.
+func TestUnnamedChangeFails(t *testing.T) {
+	for code, want := range map[string]string{
+		"movl $1,r3":          "r3=1, want a3a3a3a3",
+		"movb $1,*$0x1ffff":   "@1fffc=1000000, want 0",
+		"tstl $0":             "cc=Z, want -",
+		"bispsw $0x20":        "psl=20, want 0",
+		"mtpr $4,$USP":        "usp=4, want 5000",
+		"movab 4(sp),sp":      "ksp=8004, want 8000",
+		"brb .+3":             "pc=1003, want 1002",
+		"chmk $1":             "took=chmk,1, want nothing",
+		"bpt\nwant pc=1000 ":  "took=breakpoint, want nothing",
+		"nop\nwant took=xfc ": "took=nothing, want xfc",
+	} {
+		cases, err := Parse("test", "case one\n"+code+"\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := Engines()[0].Run(start(t, cases[0]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diffs, err := cases[0].Check(got); err != nil || strings.Join(diffs, "; ") != want {
+			t.Errorf("%s: got %q, %v; want %q", code, diffs, err, want)
+		}
+	}
+}
