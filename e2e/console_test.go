@@ -209,5 +209,19 @@ func TestFaultsThat43BSDReports(t *testing.T) {
 	m.Check(read+" | cmp - /tmp/good; echo status $?", `.*hp0\w: soft ecc.*status 0`)
 
 	m.Escape()
-	console(t, m, "INJECT POWER", `HALT INST EXECUTED in _Xpowfail.*POWER FAILED.*AUTO RESTART IS OFF`)
+	console(t, m, "INJECT POWER", `SCB\+C \(power fail\) says to halt.*POWER FAILED.*AUTO RESTART IS OFF`)
+}
+
+func Test32VGuidesDiskProcedure(t *testing.T) {
+	t.Parallel()
+	m := guesttest.NewHome(t).Start("boot", guesttest.Disk32V(t), "--halted", "--dz", "off")
+	m.Expect(">>>")
+	linkDiskStarter(t, m)
+	for range 2 { // the guide reboots the same way
+		m.Send("PERFORM\r")
+		m.Answer(`file : `, "unix\r")
+		m.Expect(`avail mem = \d+(?s:.*)# `)
+		m.Escape()
+		console(t, m, "HALT", "HALTED AT 8")
+	}
 }

@@ -88,3 +88,13 @@ func TestLookingChangesNoRun(t *testing.T) {
 		t.Errorf("left alone:\n%s\ndebugged:\n%s", plain, debugged)
 	}
 }
+
+func TestDebugging32V(t *testing.T) {
+	t.Parallel()
+	guesttest.EachEngine(t, func(t *testing.T, engine string) {
+		m := boot32V(guesttest.NewHome(t), guesttest.Disk32V(t), "--engine", engine)
+		debugKernel(t, m, "sum /unix", `#0 +\w+ _namei\+2 \(_uchar, \w\).*_trap\+.*from user mode.*#\d+ +0000`)
+		m.Send("echo still here\r")
+		m.Expect(`\n(guest# )?still here`)
+	})
+}
