@@ -142,6 +142,14 @@ func TestDateIsSeededAndKept(t *testing.T) {
 	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
 }
 
+func TestHaltingDuringBootIsAFailure(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	// An entry mask, then incl r0; incl r1; halt.
+	h.Write("halts.dsk", "\x00\x00\xD6\x50\xD6\x51"+strings.Repeat("\x00", 1<<12))
+	wantRefusal(t, h, "stopped before its system had come up", "boot", "halts.dsk", "--dz", "off")
+}
+
 func TestBadStartsGetOneLine(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)

@@ -152,6 +152,17 @@ func TestKeySwitchAndEscapeKey(t *testing.T) {
 	}
 }
 
+func TestV7KeysOn32V(t *testing.T) {
+	t.Parallel()
+	m := guesttest.NewHome(t).Start("boot", guesttest.Disk32V(t), "--keys", "v7")
+	m.Answer("login: ", "root\r")
+	m.Answer("# ", "cat\r")
+	m.Answer("cat\r", "a\x7fb\r")
+	m.Expect("(?s)a\bb.*a\bb")
+	m.Send("\x03")
+	m.Expect("# ")
+}
+
 func TestChangingPacksAndReelsWhileRunning(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)

@@ -35,8 +35,9 @@ type Clocks struct {
 	// OnTick, if not nil, is told of each interrupt that the processor takes,
 	// with the time that the guest will count for it.
 	OnTick func(interval sbi.Cycle)
-	// OnSetTODR, if not nil, is told when the guest has written TODR.
-	OnSetTODR func()
+	// OnSetTODR, if not nil, is told when the guest has written TODR, and by
+	// how much the value differs from the time that its ticks had brought it to.
+	OnSetTODR func(change sbi.Cycle)
 
 	cycles *sbi.Clock
 	line   *sbi.Line
@@ -109,7 +110,7 @@ func (c *Clocks) Reset() {
 	c.line.Set(false)
 	c.event.Cancel()
 	if c.host != nil {
-		c.host.lead = 0
+		c.host.lead, c.host.dropped = 0, 0
 	}
 }
 
@@ -211,9 +212,10 @@ func (c *Clocks) WriteIPR(r sbi.IPR, v uint32) bool {
 	case sbi.NICR:
 		c.nicr = v
 	case sbi.TODR:
+		counted := now - c.missed(now) - c.todrZero
 		c.SetTODR(v)
 		if c.OnSetTODR != nil {
-			c.OnSetTODR()
+			c.OnSetTODR(sbi.Cycle(v)*todrUnit - counted)
 		}
 	default:
 		return false
@@ -245,7 +247,14 @@ func (c *Clocks) writeICCS(v uint32, now sbi.Cycle) {
 }
 
 // SetTODR sets the time-of-year clock.
-func (c *Clocks) SetTODR(v uint32) { c.todrZero = c.now() - sbi.Cycle(v)*todrUnit }
+func (c *Clocks) SetTODR(v uint32) {
+	now := c.now()
+	c.todrZero = now - sbi.Cycle(v)*todrUnit
+	if c.host != nil {
+		c.host.dropped = 0
+		c.host.dropped = -c.missed(now) // held ticks will put the guest ahead of v
+	}
+}
 
 // TrueTODR returns TODR less any lead that early ticks have given it.
 func (c *Clocks) TrueTODR() uint32 { return uint32((c.now() - c.lead() - c.todrZero) / todrUnit) }

@@ -172,6 +172,21 @@ func TestCatchingUpIsBounded(t *testing.T) {
 	want(t, "TODR", r.get(sbi.TODR), uint32(r.wall/(10*time.Millisecond)))
 }
 
+func TestWritingBackALateTimeIsNoChange(t *testing.T) {
+	r := newRig(true, 10000)
+	var change sbi.Cycle
+	r.OnSetTODR = func(c sbi.Cycle) { change = c }
+	r.wall = 8 * time.Hour
+	r.live(time.Second, time.Millisecond)
+	for _, set := range []sbi.Cycle{0, 0, 60 * sbi.Second} {
+		r.WriteIPR(sbi.TODR, uint32(sbi.Cycle(r.ticks)+set/todrUnit))
+		if change < set-2*todrUnit || change > set+2*todrUnit {
+			t.Errorf("moving the guest's time by %d cycles was taken for %d", set, change)
+		}
+		r.live(time.Second, time.Millisecond)
+	}
+}
+
 func TestEarlyTicksAreRepaidAndNeverStored(t *testing.T) {
 	r := newRig(true, 10000)
 	r.SetTODR(5000)

@@ -28,6 +28,7 @@ type follower struct {
 	elapsed   func() time.Duration
 	lead      sbi.Cycle // as it was at leadSince
 	leadSince sbi.Cycle
+	dropped   sbi.Cycle // backlog given up since TODR was set
 	notBefore sbi.Cycle // the host time at which catching up allows another tick
 }
 
@@ -49,6 +50,14 @@ func (c *Clocks) lead() sbi.Cycle {
 		return 0
 	}
 	return c.host.leadAt(c.host.hostNow())
+}
+
+// missed returns how far the guest's count of ticks has fallen behind TODR.
+func (c *Clocks) missed(now sbi.Cycle) sbi.Cycle {
+	if c.host == nil || !c.running() {
+		return 0
+	}
+	return c.host.dropped + max(0, now-c.due)
 }
 
 // Follow makes the clocks follow elapsed, which must never go back, or count
@@ -80,7 +89,10 @@ func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 	}
 	t := c.host.hostNow()
 	now := t + c.host.leadAt(t)
-	c.due = max(c.due, now-maxBacklog)
+	if excess := now - maxBacklog - c.due; excess > 0 {
+		c.due += excess
+		c.host.dropped += excess
+	}
 	if early := max(c.due-now, c.host.notBefore-t); early > 0 {
 		return time.Duration(early) * CycleTime, true
 	}

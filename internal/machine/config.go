@@ -34,6 +34,7 @@ type Config struct {
 
 	Script    string
 	Escape    Key
+	Keys      KeyMap
 	Remote    string
 	KeySwitch KeySwitch
 
@@ -75,6 +76,28 @@ const (
 	Native   Engine = "native"
 	Portable Engine = "portable"
 )
+
+// KeyMap is how the keys that people type are sent to the guest.
+type KeyMap string
+
+// The maps.
+const (
+	PlainKeys KeyMap = "plain"
+	// V7Keys suits kernels whose interrupt character is DEL, which is what a
+	// modern Backspace sends.
+	V7Keys KeyMap = "v7"
+)
+
+func (k KeyMap) translate(key byte) byte {
+	const controlC, del = 0x03, 0x7F
+	switch {
+	case k == V7Keys && key == del:
+		return '\b'
+	case k == V7Keys && key == controlC:
+		return del
+	}
+	return key
+}
 
 // KeySwitch is the position of the key on the cabinet. The remote positions
 // open the remote-access port, and the disabled ones pass the escape key to
@@ -118,6 +141,7 @@ func NewConfig() *Config {
 	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
 	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
 	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")
+	f.Var(choice(&c.Keys, PlainKeys, V7Keys), "keys", "`plain|v7`: v7 sends Backspace as control-H, and control-C as DEL, which interrupts in 32V (default plain)")
 	f.StringVar(&c.Remote, "remote", "", "open the console's remote-access port on this Unix `SOCKET`")
 	f.Var(choice(&c.KeySwitch, Local, LocalDisable, Remote, RemoteDisable), "key-switch",
 		"the key's `POSITION`: local or remote, with -disable to pass the escape key to the guest")

@@ -21,6 +21,7 @@ const (
 type keys struct {
 	held      []byte // for the guest
 	notBefore time.Duration
+	commanded bool   // a command has been given
 	prompt    string // of the line being edited
 }
 
@@ -53,7 +54,7 @@ func (m *machine) promptOperator() {
 }
 
 func (m *machine) command(line operator.Line) {
-	m.keys.notBefore = m.pace.now() + grace
+	m.keys.notBefore, m.keys.commanded = m.pace.now()+grace, true
 	switch {
 	case m.console.Input() != console.CommandLine: // the console has moved on since it prompted
 	case line.Err == nil:
@@ -84,7 +85,7 @@ func (m *machine) passKeys() bool {
 		case key == byte(m.config.Escape) && !m.config.KeySwitch.disabled():
 			m.console.Escape()
 		case input == console.ProgramKeys:
-			m.keys.held = append(m.keys.held, key)
+			m.keys.held = append(m.keys.held, m.config.Keys.translate(key))
 		default:
 			m.console.Key(key)
 		}

@@ -21,6 +21,7 @@ type layout struct {
 	Mode        Mode
 	Clock       TimeBase
 	Scratch     bool
+	Keys        KeyMap
 	Lines       int
 	Guest       boot.Guest
 	Counted     counts
@@ -44,7 +45,7 @@ type savedMedium struct {
 func (m *machine) layout(file string) (l *layout, err error) {
 	l = &layout{
 		Memory: m.config.Memory, Accelerator: m.config.Accelerator, Mode: m.mode, Clock: m.config.Clock,
-		Scratch: m.config.Scratch, Lines: len(m.lines.Lines()), Guest: m.guest, Counted: m.counted,
+		Scratch: m.config.Scratch, Keys: m.config.Keys, Lines: len(m.lines.Lines()), Guest: m.guest, Counted: m.counted,
 	}
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err != nil {
@@ -117,6 +118,7 @@ func (m *machine) adopt(l *layout) error {
 		}
 	}
 	c.Memory, c.Accelerator, c.Scratch = l.Memory, l.Accelerator, c.Scratch || l.Scratch
+	c.Keys = cmp.Or(c.Keys, l.Keys)
 	m.guest, m.counted = l.Guest, l.Counted
 	if err := cmp.Or(c.check(), mem.CheckSize(int(l.Memory))); err != nil {
 		return err

@@ -48,7 +48,7 @@ func (m *machine) serveHost(ctx context.Context) {
 		return
 	}
 	var exit console.Exit
-	if m.console.Busy() && (m.config.Script != "" || m.config.Commands != nil) {
+	if m.console.Busy() && m.scripted() {
 		exit.Err = errors.New("stopped before the end of the script")
 	}
 	m.Quit(exit)
@@ -65,12 +65,14 @@ func (m *machine) slice(length sbi.Cycle) {
 			m.pace.adapt(m.pace.now() - began)
 		}
 		if stop != cpu.Idle || m.console.Ready() {
+			m.pace.stirred = true
 			return
 		}
 		if m.pulse.Cancel(); !m.devicesAtWork() {
 			m.idle()
 			return
 		}
+		m.pace.stirred = true
 		m.jump(m.bus.Clock.Next())
 		if m.console.Poll(); m.exit != nil || m.console.Input() != input || m.bus.Clock.Now() >= end {
 			return
@@ -156,7 +158,7 @@ func (m *machine) awaitTick() {
 		m.sleep(m.pace.ahead())
 	default:
 		next = min(next, now+longestJump)
-		m.pace.charge(next-now, window)
+		m.pace.charge(next-now, 2*lull)
 		m.jump(next)
 	}
 }

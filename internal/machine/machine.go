@@ -91,7 +91,7 @@ func (m *machine) wire() (err error) {
 
 	m.clocks = clock.New(m.bus)
 	m.clocks.OnTick = func(sbi.Cycle) { m.tick() }
-	m.clocks.OnSetTODR = func() { m.warn(m.keepTODR()) }
+	m.clocks.OnSetTODR = func(change sbi.Cycle) { m.warn(m.keepTODR(change)) }
 	m.pulse = m.bus.Clock.NewEvent("typing pulse", m.beat)
 
 	m.unibus = uba.New(m.bus, m.ram, uba.FirstTR)

@@ -18,6 +18,10 @@ const (
 	// maxLag is how far behind the wall it may fall and still make up the time.
 	maxLag = time.Second
 
+	// A guest that has done nothing but count ticks for lullAfter sleeps for at
+	// least lull at a time, since waking costs the host more than a tick does.
+	lullAfter, lull = time.Second, 40 * time.Millisecond
+
 	// minSuspension is the least jump of the wall clock that counts as time passing.
 	minSuspension = 2 * time.Second
 
@@ -34,6 +38,9 @@ type pacer struct {
 	due       time.Duration
 	timer     *time.Timer
 	suspended time.Duration
+
+	stirred    bool // there has been more than ticks since the last sleep
+	stillSince time.Duration
 }
 
 func newPacer() *pacer {
@@ -75,11 +82,17 @@ func (p *pacer) ahead() time.Duration { return p.due - p.now() }
 
 // sleep waits for a time, or until it is woken.
 func (p *pacer) sleep(d time.Duration, wake <-chan struct{}) {
+	if now := p.now(); p.stirred {
+		p.stirred, p.stillSince = false, now
+	} else if now-p.stillSince > lullAfter {
+		d = max(d, lull)
+	}
 	p.timer.Reset(d)
 	select {
 	case <-p.timer.C:
 	case <-wake:
 		p.timer.Stop()
+		p.stirred = true
 	}
 }
 

@@ -76,6 +76,8 @@ func Run(ctx context.Context, config *Config, streams Streams) (err error) {
 	return err
 }
 
+func (m *machine) scripted() bool { return m.config.Script != "" || m.config.Commands != nil }
+
 func (m *machine) readScript() ([]byte, error) {
 	if m.config.Script == "" {
 		return m.config.Commands, nil

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/vax11/vax11/console"
@@ -49,8 +50,16 @@ func (m *machine) noticeRest() {
 		m.terminal.Notef("the system has shut down%s", m.howToLeave())
 	}
 	if (m.finished || !running) && !m.console.Busy() && m.terminal.Exhausted() {
-		m.Quit(console.Exit{})
+		m.Quit(console.Exit{Err: m.bootFailure()})
 	}
+}
+
+// bootFailure returns an error if the VAX has stopped by itself while booting.
+func (m *machine) bootFailure() error {
+	if !m.startup.booting || m.console.Typed() || m.scripted() || m.keys.commanded {
+		return nil
+	}
+	return errors.New("the VAX stopped before its system had come up")
 }
 
 func (m *machine) howToLeave() string {

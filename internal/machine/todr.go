@@ -11,15 +11,15 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/sbi"
 )
 
 const (
 	todrUnit = 10 * time.Millisecond
 	todrYear = int64(365 * 24 * time.Hour / todrUnit)
 
-	// todrSlack is the most that a guest's clock can differ from the host's
-	// without having been set. 4.3BSD writes its own time back at each shutdown.
-	todrSlack = int64(30 * time.Second / todrUnit)
+	// todrSlack is the most that two clocks can differ and be the same.
+	todrSlack = 2 * time.Second
 )
 
 // battery keeps a system's time of year while its machine is off. It lives in
@@ -86,11 +86,12 @@ func (m *machine) seedTODR() {
 	}
 }
 
-// keepTODR records a time that the guest has set. A clock that was not the
-// host's to begin with, or has not kept its pace, is not worth keeping.
-func (m *machine) keepTODR() error {
+// keepTODR records a time that the guest has set, but not its own time written
+// back, as 4.3BSD's is at each shutdown. Nor is a clock worth keeping that was
+// not the host's to begin with, or has not kept its pace.
+func (m *machine) keepTODR(change sbi.Cycle) error {
 	u := m.systemDisk()
-	if u == nil || u.ReadOnly || m.config.Scratch || !m.keptHostTime {
+	if u == nil || u.ReadOnly || m.config.Scratch || !m.keptHostTime || duration(change).Abs() < todrSlack {
 		return nil
 	}
 	file, disk, err := batteryFile(u.File)
@@ -98,7 +99,7 @@ func (m *machine) keepTODR() error {
 		return err
 	}
 	b := battery{disk, m.clocks.TrueTODR(), time.Now()}
-	if off := int64(b.TODR) - int64(timeOfYear(b.At, m.guest.TODRBias)); -todrSlack < off && off < todrSlack {
+	if off := int64(b.TODR) - int64(timeOfYear(b.At, m.guest.TODRBias)); (time.Duration(off) * todrUnit).Abs() < todrSlack {
 		if !exists(file) {
 			return nil
 		}
