@@ -14,8 +14,9 @@ run: vax11
 	./vax11 boot $(ARGS)
 
 # Go's cache of results cannot see that e2e depends on the program that it builds.
+# Many of its tests only wait for a guest, so more run at once than there are cores.
 test:
-	go test -count=1 -timeout 20m ./...
+	go test -count=1 -parallel 6 -timeout 20m ./...
 
 lint:
 	@untidy=$$(gofmt -l .); test -z "$$untidy" || { echo "needs gofmt: $$untidy"; exit 1; }

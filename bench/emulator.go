@@ -53,6 +53,7 @@ set ry disable
 set tq disable
 set lpt disable
 set dz lines=8
+set dz 7b
 attach dz %s,speed=*32
 set rp0 rp06
 attach rp0 bsd.dsk

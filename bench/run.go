@@ -100,10 +100,10 @@ func (b *bench) runWorkload(e emulator, p *process, w workload, address string) 
 			return err
 		}
 		user := expect.New(expect.Telnet(conn), conn, patience)
-		defer hangUp(user, conn)
 		if err := errors.Join(user.Send("\r"), user.Login()); err != nil {
-			return err
+			return errors.Join(err, conn.Close())
 		}
+		defer hangUp(user, conn)
 		if _, err := user.Shell("cd /usr/tmp"); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ do
 		do
 			for b in 0 1 2 3 4 5 6 7 8 9
 			do
-				eval last$a=\$word$b
+				eval last$a=\${word}$b
 			done
 		done ;;
 	esac
