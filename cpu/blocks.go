@@ -7,6 +7,7 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/native"
 	"github.com/vax11/vax11/cpu/portable"
 )
 
@@ -40,7 +41,7 @@ func (c *CPU) block() *micro.Op {
 	if p := c.runnable(pc); p != nil && p.Blocks[pc&mmu.OffsetMask] != nil {
 		return p.Blocks[pc&mmu.OffsetMask]
 	}
-	if c.code.ops > c.code.limit || c.code.pages > maxPages || c.native.full() {
+	if c.code.ops > c.code.limit || c.code.pages > maxPages || c.native != nil && c.native.Full() {
 		c.forgetCode()
 	}
 	if p := c.pageAt(pc); p != nil {
@@ -76,7 +77,7 @@ func (c *CPU) keep(p *page, r micro.Request) *micro.Op {
 	portable.Prepare(ops)
 	c.code.ops += len(ops)
 	if ops[0].Code == micro.Enter {
-		c.native.register(ops, p, !r.Again)
+		c.native.Add(native.Block{Ops: ops, Page: &p.Page, Mode: p.name.mode, Key: micro.KeyOf(r.PSL), Listed: !r.Again})
 	}
 	return &ops[0]
 }

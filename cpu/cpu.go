@@ -7,6 +7,7 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/native"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -45,7 +46,7 @@ type CPU struct {
 	config  Config
 	code    codeCache
 	decoder micro.Decoder
-	native  nativeEngine
+	native  *native.Engine // nil on the portable engine
 	idle    idleWatch
 	debug   debugHooks
 
@@ -79,7 +80,7 @@ func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 	c.code.init(ram.Size(), config.CodeLimit)
 	c.decoder.Source = (*source)(c)
 	if config.Engine == Native {
-		c.native.open(&c.s)
+		c.openNative()
 	}
 	c.instrument()
 	ram.Watch(func(pa sbi.Addr, n int) { c.overwrite(pa, n) })
@@ -88,7 +89,13 @@ func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 }
 
 // Close frees the native engine's code.
-func (c *CPU) Close() { c.native.close() }
+func (c *CPU) Close() {
+	if c.native != nil {
+		c.native.Close()
+		c.native = nil
+		c.instrument()
+	}
+}
 
 // Engine returns the engine that is in use.
 func (c *CPU) Engine() Engine {

@@ -1,17 +1,47 @@
 package cpu
 
-import "github.com/vax11/vax11/cpu/micro"
+import (
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/native"
+)
 
 // NativeAvailable reports whether this host can run the native engine.
-func NativeAvailable() bool { return false }
+func NativeAvailable() bool {
+	e, err := native.New(nil, nil, 0)
+	if err == nil {
+		e.Close()
+	}
+	return err == nil
+}
 
-type nativeEngine struct{}
+// helper is the processor as the native engine sees it.
+type helper CPU
 
-func (n *nativeEngine) open(*micro.State)                {}
-func (n *nativeEngine) close()                           {}
-func (n *nativeEngine) reset()                           {}
-func (n *nativeEngine) full() bool                       { return false }
-func (n *nativeEngine) ready() bool                      { return false }
-func (n *nativeEngine) register([]micro.Op, *page, bool) {}
+func (h *helper) Help(op *micro.Op) *micro.Op {
+	c := (*CPU)(h)
+	if op = c.assist(op); op == nil {
+		op = c.next()
+	}
+	if op != nil && op.Code == micro.Enter && c.idle.probing {
+		return op.Next()
+	}
+	return op
+}
 
-func (c *CPU) enter(op *micro.Op) *micro.Op { return op.Next() }
+// openNative starts the native engine, if the host allows.
+func (c *CPU) openNative() {
+	hot := native.Hot
+	if c.config.Eager {
+		hot = 0
+	}
+	c.native, _ = native.New(&c.s, (*helper)(c), hot)
+}
+
+// enter hands a block to the native engine, unless every reference has to be
+// seen, which only the portable engine can arrange.
+func (c *CPU) enter(op *micro.Op) *micro.Op {
+	if c.idle.probing {
+		return op.Next()
+	}
+	return c.native.Run(op)
+}

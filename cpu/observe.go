@@ -9,7 +9,7 @@ import (
 // decoded without it.
 func (c *CPU) instrument() {
 	observe := c.debug.tracer != nil
-	c.decoder.Instruments = micro.Instruments{Observe: observe, Native: c.native.ready() && !observe}
+	c.decoder.Instruments = micro.Instruments{Observe: observe, Native: c.native != nil && !observe}
 	c.forgetCode()
 }
 

@@ -232,5 +232,7 @@ func (c *CPU) forgetCode() {
 		clear(c.code.running[mode][:])
 	}
 	c.code.pages, c.code.ops = 0, 0
-	c.native.reset()
+	if c.native != nil {
+		c.native.Reset()
+	}
 }

@@ -135,19 +135,28 @@ func (c *CPU) guarded(f func(*CPU)) {
 }
 
 func (c *CPU) loop() {
-	for {
+	for op := c.next(); op != nil; op = c.next() {
+		c.execute(op)
+	}
+}
+
+// next returns the code at PC, after any event point and any fault in fetching
+// it; or nil if it is time to stop.
+func (c *CPU) next() (op *micro.Op) {
+	for op == nil {
 		if c.event {
 			c.eventPoint()
 		}
-		if c.stop != running {
-			return
-		}
-		if c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming {
-			c.execute(c.single())
-		} else {
-			c.execute(c.block())
+		switch {
+		case c.stop != running:
+			return nil
+		case c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming:
+			op = c.single()
+		default:
+			op = c.block()
 		}
 	}
+	return op
 }
 
 // eventPoint fires the events that are due and takes an interrupt.

@@ -32,7 +32,12 @@ const (
 	Returns = 2
 )
 
-func (d *Decoder) paired(kind uint8) { d.ops[len(d.ops)-1].Size = kind }
+func (d *Decoder) paired(kind uint8) {
+	op := &d.ops[len(d.ops)-1]
+	if op.Size = kind; op.Code == Jump {
+		op.Code = Dispatch
+	}
+}
 
 func (d *Decoder) branchOnBits(v value, mask uint32, cond Cond) {
 	d.branch(Op{Code: BranchBits, A: d.inCell(v), ImmA: mask, Cond: cond}, d.result().target)

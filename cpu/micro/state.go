@@ -12,8 +12,10 @@ type State struct {
 	Budget int32
 	// Requests has a bit for each level at which an interrupt is pending.
 	Requests uint32
-	Flags    Flags
-	R        [256 + 1]uint32 // any Reg is in range, and so is its pair
+	// Exit says where the native engine's code last returned from.
+	Exit  uint32
+	Flags Flags
+	R     [256 + 1]uint32 // any Reg is in range, and so is its pair
 
 	TLB mmu.TLB
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
