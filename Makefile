@@ -3,9 +3,10 @@ VAX11_MEDIA ?= $(abspath $(wildcard ../shared/media))
 export VAX11_MEDIA
 
 HOSTS = $(foreach os,linux darwin windows freebsd,$(os)-amd64 $(os)-arm64)
-VERSION = $(shell git describe --tags --always --dirty)
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST = dist
 
-.PHONY: vax11 run test lint bench diagnostics soak dist clean
+.PHONY: vax11 run test test-arm64 lint bench diagnostics soak dist clean
 
 vax11:
 	go build -o $@ ./cmd/vax11
@@ -33,16 +34,26 @@ diagnostics:
 soak:
 	VAX11_SOAK=1 go test -count=1 -timeout 0 $(ARGS) ./...
 
+# The tests for linux/arm64, under QEMU's user-mode emulator.
+test-arm64:
+	mkdir -p $(DIST)/arm64
+	GOOS=linux GOARCH=arm64 go build -o $(DIST)/arm64/vax11.bin ./cmd/vax11
+	printf '#!/bin/sh\nexec qemu-aarch64 "$$0.bin" "$$@"\n' > $(DIST)/arm64/vax11
+	chmod +x $(DIST)/arm64/vax11
+	GOOS=linux GOARCH=arm64 VAX11_BINARY=$(abspath $(DIST)/arm64/vax11) \
+		go test -exec qemu-aarch64 -count=1 -timeout 2h $(or $(ARGS),./...)
+
 dist: $(addprefix dist-,$(HOSTS))
 
 dist-%: NAME = vax11-$(VERSION)-$*
 dist-%:
-	rm -rf dist/$(NAME) && mkdir -p dist/$(NAME)
+	rm -rf $(DIST)/$(NAME) && mkdir -p $(DIST)/$(NAME)
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
-		go build -trimpath -ldflags=-s -o dist/$(NAME)/ ./cmd/vax11
-	cp -R $(wildcard README.md LICENSE docs) dist/$(NAME)/
-	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
-	rm -rf dist/$(NAME)
+		go build -trimpath -ldflags=-s -o $(DIST)/$(NAME)/ ./cmd/vax11
+	go run ./cmd/vax11 man > $(DIST)/$(NAME)/vax11.1
+	cp -R $(wildcard README.md CHANGELOG.md LICENSE docs) $(DIST)/$(NAME)/
+	tar -C $(DIST) -czf $(DIST)/$(NAME).tar.gz $(NAME)
+	rm -rf $(DIST)/$(NAME)
 
 clean:
-	rm -rf vax11 dist
+	rm -rf vax11 $(DIST)

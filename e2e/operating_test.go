@@ -159,8 +159,8 @@ func TestV7KeysOn32V(t *testing.T) {
 	m.Answer("# ", "cat\r")
 	m.Answer("cat\r", "a\x7fb\r")
 	m.Expect("(?s)a\bb.*a\bb")
-	m.Send("\x03")
-	m.Expect("# ")
+	m.Send("\x03") // which this shell does not catch
+	m.Expect("login: ")
 }
 
 func TestChangingPacksAndReelsWhileRunning(t *testing.T) {

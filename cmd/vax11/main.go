@@ -12,8 +12,13 @@ import (
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:     "vax11",
-		Short:   "A VAX-11/780 that runs UNIX/32V and the BSDs",
+		Use:   "vax11",
+		Short: "A VAX-11/780 that runs UNIX/32V and the BSDs",
+		Long: `vax11 is a VAX-11/780 that runs UNIX/32V and the BSDs.
+
+"vax11 boot" starts a machine with this terminal as its console, and
+"vax11 attach" opens another terminal on it. The other commands look after
+systems, images and programs.`,
 		Version: version.String(),
 
 		// An error is one line, which main prints.

@@ -123,25 +123,25 @@ func NewConfig() *Config {
 	f := c.flags
 	f.SortFlags = false
 
-	f.Var(&media{&c.Disks, diskOptions}, "disk", "a disk, `FILE[,ro][,type=rp06][,unit=N]`, by default on the next free drive; repeatable")
-	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder, `FILE[,ro][,rw][,type=te16][,unit=N]`; locked if it holds data, unless rw; repeatable")
-	f.Var(&floppy{&c.Floppy}, "floppy", "the console floppy or a folder, `FILE[,ro]`")
+	f.Var(&media{&c.Disks, diskOptions}, "disk", "a disk: `FILE`[,ro][,type=rp06][,unit=N]; repeatable")
+	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder: `FILE`[,ro][,rw][,type=te16][,unit=N]; repeatable\nOne that holds data is write-locked unless rw")
+	f.Var(&floppy{&c.Floppy}, "floppy", "the console floppy or a folder: `FILE`[,ro]")
 	f.StringVar(&c.Boot, "boot", "", "the `UNIT` to boot, such as RP1 or TU0 (default: TARGET, else the first disk)")
 	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")
-	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator")
-	f.Var((*endpoints)(&c.Lines), "dz", "where the DZ11's lines listen for telnet, `ADDR[,lines=N][,raw]`, or off; repeatable (default: 127.0.0.1:2300 or the next free port)")
+	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator; --accelerator=false takes it out")
+	f.Var((*endpoints)(&c.Lines), "dz", "where the DZ11's lines listen for telnet: `ADDR`[,lines=N][,line=N][,raw], or off; repeatable\n(default: 127.0.0.1:2300 or the next free port)")
 
-	f.Var(choice(&c.Mode, modes...), "mode", "`fast|timed|real`: flat out, flat out with the 780's timing, or at its speed (default fast)")
-	f.Var(choice(&c.Clock, HostClock, CycleClock), "clock", "`host|cycles`: what the timer and TODR follow (default: host in fast mode)")
+	f.Var(choice(&c.Mode, modes...), "mode", "the `MODE`: fast (the default), timed (with the 780's timing) or real (at its speed)")
+	f.Var(choice(&c.Clock, HostClock, CycleClock), "clock", "the `CLOCK` that the timer and TODR follow: host or cycles (default: host in fast mode)")
 	f.Var((*date)(&c.Date), "date", "the `TIME`, in RFC 3339, that the time-of-year clock starts from")
-	f.Var(choice(&c.Engine, Native, Portable), "engine", "`native|portable` (default: the fastest that the host and the mode allow)")
+	f.Var(choice(&c.Engine, Native, Portable), "engine", "the `ENGINE`: native or portable (default: the fastest that the host and the mode allow)")
 
 	f.BoolVar(&c.Single, "single", false, "stop at the single-user shell")
 	f.BoolVar(&c.Halted, "halted", false, "do not boot: start at the >>> prompt")
 	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
 	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
 	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")
-	f.Var(choice(&c.Keys, PlainKeys, V7Keys), "keys", "`plain|v7`: v7 sends Backspace as control-H, and control-C as DEL, which interrupts in 32V (default plain)")
+	f.Var(choice(&c.Keys, PlainKeys, V7Keys), "keys", "the `MAP` of typed keys: plain, or v7 for 32V (Backspace is control-H, control-C is DEL)")
 	f.StringVar(&c.Remote, "remote", "", "open the console's remote-access port on this Unix `SOCKET`")
 	f.Var(choice(&c.KeySwitch, Local, LocalDisable, Remote, RemoteDisable), "key-switch",
 		"the key's `POSITION`: local or remote, with -disable to pass the escape key to the guest")
