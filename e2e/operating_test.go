@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -84,6 +85,22 @@ func TestGuestRunsOnWhenInputEnds(t *testing.T) {
 	if status := m.Wait(); status != 0 || !strings.Contains(m.Transcript(), "shut down") {
 		t.Errorf("status %d once nothing more could happen:\n%s", status, m.Transcript())
 	}
+}
+
+func TestBackgroundJobIsNotStopped(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	cmd := exec.Command("sh", "-c", `set -m; "$0" boot --halted --dz off & wait $!; echo status $?`, guesttest.Binary(t))
+	cmd.Dir, cmd.Env = h.Dir, h.Env
+	guesttest.StartCommand(t, cmd).Expect(`(?s)HALTED AT.*status 0`)
+}
+
+func TestReaderThatLeavesEndsTheRun(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	cmd := exec.Command("sh", "-c", `yes EXAMINE 0 | { "$0" boot --halted --dz off; echo status $? >&2; } | sed 1q`, guesttest.Binary(t))
+	cmd.Dir, cmd.Env = h.Dir, h.Env
+	guesttest.StartCommand(t, cmd).Expect(`status 0`)
 }
 
 // socketPath returns a name that is short enough for a socket on any host.

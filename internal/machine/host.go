@@ -74,10 +74,6 @@ func (m *machine) answerCalls() {
 	}
 }
 
-type writerFunc func(p []byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
 // host is the console's view of the host.
 type host struct{ m *machine }
 

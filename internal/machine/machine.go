@@ -107,7 +107,7 @@ func (m *machine) wire() (err error) {
 
 	m.console = console.New(console.Config{
 		CPU: m.cpu, Bus: m.bus, RAM: m.ram, Machine: m, Host: host{m},
-		Terminal: writerFunc(m.print), Messages: writerFunc(m.reply),
+		Terminal: operator.WriterFunc(m.print), Messages: operator.WriterFunc(m.reply),
 	})
 	if m.floppy != nil {
 		m.console.SetFloppy(m.floppy)

@@ -43,7 +43,7 @@ type editor struct {
 
 func newEditor(t *Terminal) *editor {
 	e := &editor{terminal: t, result: make(chan Line, 1)}
-	screen := writerFunc(func(p []byte) (int, error) {
+	screen := WriterFunc(func(p []byte) (int, error) {
 		t.paint(crlf(p))
 		return len(p), nil
 	})

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -32,6 +33,12 @@ func makeRaw(fd int) (restore func(), err error) {
 		<-done
 		_ = term.Restore(fd, saved) // likewise
 	}, nil
+}
+
+// inBackground reports whether a terminal is ours, and has been given to another job.
+func inBackground(fd int) bool {
+	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	return err == nil && foreground != syscall.Getpgrp()
 }
 
 // listenPrivately makes a socket that is never, even for a moment, open to others.

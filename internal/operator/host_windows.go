@@ -23,6 +23,8 @@ func makeRaw(fd int) (restore func(), err error) {
 	}, nil
 }
 
+func inBackground(int) bool { return false }
+
 // listenPrivately makes a socket and gives access to its owner alone.
 func listenPrivately(path string) (net.Listener, error) {
 	listener, err := net.Listen("unix", path)

@@ -71,7 +71,9 @@ func Open(o Options) (_ *Terminal, err error) {
 			return nil, fmt.Errorf("remote console: %w", err)
 		}
 	}
-	if fd, ok := terminalOf(o.In); ok {
+	if fd, ok := terminalOf(o.In); ok && inBackground(fd) {
+		o.In = nil // touching the terminal would stop the process
+	} else if ok {
 		if t.restore, err = makeRaw(fd); err != nil {
 			return nil, fmt.Errorf("terminal: %w", err)
 		}
@@ -111,9 +113,10 @@ func (t *Terminal) Lost() bool {
 	return t.local.failure() != nil || t.Interactive() && t.keys.ended.Load()
 }
 
-type writerFunc func(p []byte) (int, error)
+// WriterFunc makes an io.Writer of a function.
+type WriterFunc func(p []byte) (int, error)
 
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+func (f WriterFunc) Write(p []byte) (int, error) { return f(p) }
 
 // Program returns the writer for what the VAX prints, which is passed on as it is.
 func (t *Terminal) Program() io.Writer { return t.buffered(&t.program, &t.console) }
@@ -122,7 +125,7 @@ func (t *Terminal) Program() io.Writer { return t.buffered(&t.program, &t.consol
 func (t *Terminal) Console() io.Writer { return t.buffered(&t.console, &t.program) }
 
 func (t *Terminal) buffered(own, other *bytes.Buffer) io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
+	return WriterFunc(func(p []byte) (int, error) {
 		if other.Len() > 0 || own.Len() > backlogLimit {
 			t.Flush()
 		}
