@@ -280,6 +280,7 @@ func (c programSide) Print(b byte) {
 	if b != 0 && b != 0x7F { // padding
 		c.converse(b)
 		c.overhear(b)
+		c.expect.tail = append(c.expect.tail[max(0, len(c.expect.tail)-tailLength):], b)
 	}
 }
 

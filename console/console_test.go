@@ -188,6 +188,26 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestExpectFindsAMatchThatArrivesInPieces(t *testing.T) {
+	const output = "zero\r\none\r\n\r\ntwo\r\n# "
+	for pattern, want := range map[string]bool{
+		`^one\r$`: true, `one\s+two`: true, `(?s)zero.*two`: true, `one\r\n\r\ntwo`: true, `e[^x]{4}t`: true, `# $`: true,
+		`^ne`: false, `one.*two`: false,
+	} {
+		r := newRig(t)
+		r.Resume()
+		r.Escape()
+		r.Line(`EXPECT "` + pattern + `"`)
+		for _, b := range []byte(output) {
+			programSide{r.Console}.Print(b)
+			r.checkExpected()
+		}
+		if found := r.expect.pattern == nil; found != want {
+			t.Errorf("%s: found is %v", pattern, found)
+		}
+	}
+}
+
 func TestRepeatUntilControlC(t *testing.T) {
 	r := newRig(t)
 	if got := r.say("R E/B"); !strings.HasPrefix(got, "\tP 00000000 00\n\tP 00000001 00\n") || r.Input() != ConsoleKeys {

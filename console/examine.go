@@ -3,7 +3,6 @@ package console
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -103,8 +102,8 @@ func (c *Console) locate(text string, given int) (location, error) {
 	if strings.EqualFold(text, "PSL") {
 		return named(status, 0)
 	}
-	if i := slices.Index(iprNames[:], strings.ToUpper(text)); i >= 0 && text != "" {
-		return named(Internal, uint32(i))
+	if r, ok := sbi.IPRNamed(text); ok {
+		return named(Internal, uint32(r))
 	}
 
 	switch text {
@@ -135,19 +134,6 @@ func (c *Console) locate(text string, given int) (location, error) {
 		l.address += c.settings.Relocation
 	}
 	return l, err
-}
-
-var iprNames = [sbi.NumIPRs]string{
-	sbi.KSP: "KSP", sbi.ESP: "ESP", sbi.SSP: "SSP", sbi.USP: "USP", sbi.ISP: "ISP",
-	sbi.P0BR: "P0BR", sbi.P0LR: "P0LR", sbi.P1BR: "P1BR", sbi.P1LR: "P1LR", sbi.SBR: "SBR", sbi.SLR: "SLR",
-	sbi.PCBB: "PCBB", sbi.SCBB: "SCBB", sbi.IPLR: "IPL", sbi.ASTLVL: "ASTLVL", sbi.SIRR: "SIRR", sbi.SISR: "SISR",
-	sbi.ICCS: "ICCS", sbi.NICR: "NICR", sbi.ICR: "ICR", sbi.TODR: "TODR",
-	sbi.RXCS: "RXCS", sbi.RXDB: "RXDB", sbi.TXCS: "TXCS", sbi.TXDB: "TXDB",
-	sbi.ACCS: "ACCS", sbi.ACCR: "ACCR", sbi.WCSA: "WCSA", sbi.WCSD: "WCSD",
-	sbi.SBIFS: "SBIFS", sbi.SBIS: "SBIS", sbi.SBISC: "SBISC", sbi.SBIMT: "SBIMT", sbi.SBIER: "SBIER",
-	sbi.SBITA: "SBITA", sbi.SBIQC: "SBIQC",
-	sbi.MAPEN: "MAPEN", sbi.TBIA: "TBIA", sbi.TBIS: "TBIS", sbi.MBRK: "MBRK", sbi.PME: "PME", sbi.SID: "SID",
-	sbi.TBCHK: "TBCHK",
 }
 
 func (c *Console) examine(r *request) error {

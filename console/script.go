@@ -1,10 +1,14 @@
 package console
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/vax11/vax11/sbi"
@@ -19,6 +23,8 @@ const (
 	// maxUnsearched is how much output is kept for an EXPECT that is yet to come.
 	maxUnsearched = 1 << 20
 
+	tailLength = 80
+
 	// repeatInterval is about what the DECwriter took to print a line.
 	repeatInterval = 200 * time.Millisecond
 	longestWait    = 1e6 // seconds
@@ -26,7 +32,9 @@ const (
 
 type expectState struct {
 	pattern      *regexp.Regexp // nil when nothing more is expected
+	newlines     int            // the most that a match can hold
 	seen         []byte         // output since the last match
+	tail         []byte         // the end of the program's output, for a message
 	check, alarm *sbi.Event
 }
 
@@ -50,9 +58,38 @@ func (e *expectState) search() {
 	}
 	if at := e.pattern.FindIndex(e.seen); at != nil {
 		e.pattern, e.seen = nil, e.seen[at[1]:]
-	} else {
-		e.seen = e.seen[max(0, len(e.seen)-MaxMatch):]
+		return
 	}
+	// Keep only the lines in which a match could still begin.
+	e.seen = e.seen[max(0, len(e.seen)-MaxMatch):]
+	start := len(e.seen)
+	for lines := 0; lines <= e.newlines && start >= 0; lines++ {
+		start = bytes.LastIndexByte(e.seen[:start], '\n')
+	}
+	e.seen = e.seen[start+1:]
+}
+
+// newlines returns the most that a match can hold, up to MaxMatch.
+func newlines(re *syntax.Regexp) int {
+	n := 0
+	for _, sub := range re.Sub {
+		n += newlines(sub)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		n = strings.Count(string(re.Rune), "\n")
+	case syntax.OpAnyChar:
+		n = 1
+	case syntax.OpCharClass:
+		for pair := range slices.Chunk(re.Rune, 2) {
+			if pair[0] <= '\n' && '\n' <= pair[1] {
+				n = 1
+			}
+		}
+	case syntax.OpStar, syntax.OpPlus, syntax.OpRepeat:
+		n *= MaxMatch
+	}
+	return min(n, MaxMatch)
 }
 
 func (c *Console) checkExpected() {
@@ -65,7 +102,8 @@ func (c *Console) checkExpected() {
 
 func (c *Console) expectCommand(r *request) error {
 	text := r.args[0].text
-	if _, err := regexp.Compile(text); err != nil {
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
 		return incorrect(text, "%v", err)
 	}
 	limit, err := r.secondsOr(1, c.settings.Timeout)
@@ -73,6 +111,7 @@ func (c *Console) expectCommand(r *request) error {
 		return err
 	}
 	e := &c.expect
+	e.newlines = newlines(tree)
 	if e.pattern, err = regexp.Compile("(?m)" + text); err != nil {
 		return incorrect(text, "%v", err)
 	}
@@ -95,11 +134,10 @@ func (c *Console) expectCommand(r *request) error {
 }
 
 func (e *expectState) lastWords() string {
-	const most = 80
-	if e.pattern == nil || len(e.seen) == 0 {
+	if e.pattern == nil || len(e.tail) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("; the output ends %q", e.seen[max(0, len(e.seen)-most):])
+	return fmt.Sprintf("; the output ends %q", e.tail)
 }
 
 // waitFor makes a wait during which the program has the terminal.

@@ -229,7 +229,7 @@ func (c *Console) showRegisters() {
 		sbi.P0BR, sbi.P0LR, sbi.P1BR, sbi.P1LR, sbi.SBR, sbi.SLR, sbi.ASTLVL, sbi.SISR,
 	} {
 		v, _ := c.cpu.PeekIPR(r)
-		cells = append(cells, fmt.Sprintf("%-6s %08X", iprNames[r], v))
+		cells = append(cells, fmt.Sprintf("%-6s %08X", r.Name(), v))
 	}
 	rows()
 	c.showNext()
