@@ -239,18 +239,29 @@ func (c *Console) symbols(r *request) error {
 		if err != nil {
 			return err
 		}
-		file, err := aout.Parse(data)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := c.AddSymbols(name, data); err != nil {
+			return err
 		}
-		if len(file.Symbols.All()) == 0 {
-			return fmt.Errorf("%s has been stripped of its symbols", name)
-		}
-		c.debug.Symbols.Add(debug.Program{Name: name, File: file})
 	}
 	c.showSymbols()
 	return nil
 }
+
+// AddSymbols gives the debugger those of an a.out file.
+func (c *Console) AddSymbols(name string, data []byte) error {
+	file, err := aout.Parse(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if len(file.Symbols.All()) == 0 {
+		return fmt.Errorf("%s has been stripped of its symbols", name)
+	}
+	c.debug.Symbols.Add(debug.Program{Name: name, File: file})
+	return nil
+}
+
+// Debugger returns the debugger, through which a profile sees stacks and names.
+func (c *Console) Debugger() *debug.Debugger { return c.debug }
 
 func (c *Console) showSymbols() {
 	programs := c.debug.Symbols.Programs()

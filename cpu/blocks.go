@@ -178,7 +178,7 @@ func (c *CPU) alone(op *micro.Op) *micro.Op {
 // again rolls op's instruction back and decodes it anew, and links op to the result.
 func (c *CPU) again(op *micro.Op, r micro.Request) *micro.Op {
 	c.rollBack(op)
-	r.PC, r.Again = op.PC, true
+	r.PC, r.Again, r.Timed = op.PC, true, micro.TimedBefore(op)
 	if p := c.runnable(op.PC); p != nil && r.Depth <= maxVariants {
 		if op.Link = c.keep(p, r); op.Link != nil {
 			return op.Link

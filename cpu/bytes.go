@@ -47,7 +47,7 @@ func (c *CPU) peekRun(va, n uint32) []byte {
 // consume reports that a search passed so many bytes of a run, and stopped at the next if there is one.
 func (c *CPU) consume(va uint32, run []byte, passed uint32) {
 	n := min(passed+1, uint32(len(run)))
-	c.observeReference(va, n, false)
+	c.observeRun(va, n, false)
 	c.checkWatch(va, n, false)
 }
 

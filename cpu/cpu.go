@@ -8,6 +8,7 @@ import (
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native"
+	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -33,6 +34,8 @@ type Config struct {
 	CodeLimit int
 	// Eager compiles code the first time that it runs, not once it is hot.
 	Eager bool
+	// Timing, unless it is zero, gives other sizes than the 780's to the model of time.
+	Timing timing.Config
 }
 
 // CPU is a processor. One goroutine owns it.
@@ -49,6 +52,7 @@ type CPU struct {
 	native  *native.Engine // nil on the portable engine
 	idle    idleWatch
 	debug   debugHooks
+	meter   meter
 
 	// op is the operation that the processor is helping with, if any.
 	op *micro.Op
@@ -114,7 +118,7 @@ func (c *CPU) Initialize() {
 	c.regs.SISR, c.regs.ASTLVL, c.regs.PME = 0, noAST, false
 	c.regs.AcceleratorOff = false
 	c.mmu.Enabled = false
-	c.s.TLB.FlushAll()
+	c.flushAll()
 }
 
 // Reg returns a general register.

@@ -176,7 +176,6 @@ func (c *CPU) scbEntry(vector sbi.Vector) (uint32, bool) {
 // service switches stacks, pushes a frame and goes to a vector's handler with
 // the PSL next, in kernel mode.
 func (c *CPU) service(vector sbi.Vector, next isa.PSL, interrupt bool, parameters []uint32) {
-	c.observeException(vector)
 	c.debug.resuming = false
 	entry, ok := c.scbEntry(vector)
 	switch {
@@ -199,6 +198,7 @@ func (c *CPU) service(vector sbi.Vector, next isa.PSL, interrupt bool, parameter
 
 	switch fault, _ := c.enterHandler(entry&^3, next, parameters); {
 	case fault == 0:
+		c.observeException(vector, interrupt)
 	case fault&mmu.NoMemory != 0:
 		c.haltWith(DoubleError, vector)
 	case next&isa.PSLIS != 0:
@@ -242,6 +242,7 @@ func stackCell(psl isa.PSL) micro.Reg {
 
 // switchStack changes the PSL, and SP with it.
 func (c *CPU) switchStack(next isa.PSL) {
+	c.observeSwitch()
 	c.s.R[stackCell(c.psl())] = c.s.R[micro.SP]
 	c.s.R[micro.SP] = c.s.R[stackCell(next)]
 	c.SetPSL(next)

@@ -15,6 +15,11 @@ const (
 	firstSample  = 200 * micro.InstructionCycles
 	longestSlice = 40_000 * micro.InstructionCycles
 	probePoints  = 12
+
+	// While time is modelled every instruction ends at an event point, and a
+	// loop that has not been noticed would count as work in the statistics.
+	timedFirstSample, timedLastSample = 100, 2000
+	timedProbePoints                  = 4 * probePoints
 )
 
 // IdleState is the schedule of the search for an idle loop.
@@ -34,10 +39,14 @@ type idleWatch struct {
 	polled  bool // it has read a status that only an event or input changes
 }
 
-// forget ends a probe, and puts off the next.
-func (w *idleWatch) forget(now sbi.Cycle) {
+// putOffProbe ends a probe, and puts off the next.
+func (c *CPU) putOffProbe(now sbi.Cycle) {
+	w := &c.idle
 	w.probing = false
 	w.Next = now + min(firstSample+(now-w.Busy)/8, longestSlice)
+	if c.timed() {
+		w.Next = now + min(timedFirstSample+(now-w.Busy)/8, timedLastSample)
+	}
 }
 
 // watchForIdle is called at an event point.
@@ -49,13 +58,13 @@ func (c *CPU) watchForIdle(now sbi.Cycle, disturbed bool) {
 		sample := [isa.AP]uint32(regs[:])
 		if sample != w.Sample || disturbed {
 			w.Sample = sample
-			w.forget(now)
+			c.putOffProbe(now)
 			return
 		}
 		w.probing, w.points, w.changed, w.polled = true, 0, false, false
 		w.start, w.psl = regs, c.PSL()
-	case disturbed || w.changed || w.points == probePoints:
-		w.forget(now)
+	case disturbed || w.changed || w.points >= timedProbePoints || w.points == probePoints && !c.timed():
+		c.putOffProbe(now)
 	case regs != w.start || c.PSL() != w.psl:
 		w.points++
 	default:

@@ -226,14 +226,14 @@ func (c *CPU) probe(va, n uint32, write bool) {
 func (c *CPU) span(va, n uint32, write bool) []byte {
 	n = inPage(va, n)
 	if p, ok := c.table(write).Find(va, n); ok {
-		c.observeReference(va, n, write)
+		c.observeRun(va, n, write)
 		return unsafe.Slice((*byte)(p), n)
 	}
 	pa := c.mustLocate(va, n, write).pa[0]
 	if !c.ram.Holds(pa, int(n)) {
 		return nil
 	}
-	c.observeReference(va, n, write)
+	c.observeRun(va, n, write)
 	c.checkWatch(va, n, write)
 	if write {
 		c.overwrite(pa, int(n))

@@ -152,7 +152,7 @@ const stepCycles = 10 * micro.InstructionCycles
 // page, with the first part done. If it returns true an event is due: the
 // routine returns at once, and is resumed later.
 func (c *CPU) pause() bool {
-	if !c.decoder.Instruments.Timed {
+	if !c.timed() {
 		c.s.Budget -= stepCycles
 		c.counted += stepCycles
 	}

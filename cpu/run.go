@@ -50,7 +50,7 @@ func (c *CPU) Run(until sbi.Cycle) Stop {
 // be taken after it.
 func (c *CPU) Step() Stop {
 	c.begin(sbi.Never)
-	c.idle.forget(c.now())
+	c.putOffProbe(c.now())
 	c.guarded(func(c *CPU) {
 		c.debug.resuming = true
 		c.execute(c.single())
@@ -70,14 +70,18 @@ func (c *CPU) halt(why Stop) { c.stop = max(c.stop, why) }
 
 // Skip moves time on to t while the guest idles, firing events on the way.
 func (c *CPU) Skip(t sbi.Cycle) {
-	c.counts.IdleCycles += max(t-c.bus.Clock.Now(), 0)
+	idle := max(t-c.bus.Clock.Now(), 0)
+	c.counts.IdleCycles += idle
+	if c.timed() {
+		c.meter.usage.Idle += idle
+	}
 	c.bus.Clock.AdvanceTo(t)
 }
 
 func (c *CPU) begin(until sbi.Cycle) {
 	c.until, c.stop = until, running
 	c.deadline, c.s.Budget = c.bus.Clock.Now(), 0
-	c.counted = c.deadline
+	c.counted, c.meter.accounted = c.deadline, c.deadline
 	c.schedule()
 }
 
@@ -89,7 +93,9 @@ func (c *CPU) finish() Stop {
 
 // count brings the number of instructions up to date, from the time they took.
 func (c *CPU) count() {
-	if !c.decoder.Instruments.Timed {
+	if c.timed() {
+		c.countTimed()
+	} else {
 		c.counts.Instructions += uint64(c.now()-c.counted) / micro.InstructionCycles
 	}
 	c.counted = c.now()
@@ -107,6 +113,9 @@ func (c *CPU) schedule() {
 		c.deadline = now
 	}
 	c.s.Budget = int32(c.deadline - now)
+	if c.timed() {
+		c.scheduleTimed(now)
+	}
 }
 
 // syncClock lets a device see the time, in the middle of a block. What it does
@@ -144,12 +153,13 @@ func (c *CPU) loop() {
 // it; or nil if it is time to stop.
 func (c *CPU) next() (op *micro.Op) {
 	for op == nil {
-		if c.event {
+		if c.event || c.s.Budget <= 0 && c.timed() {
 			c.eventPoint()
 		}
 		switch {
 		case c.stop != running:
 			return nil
+		case c.event && c.timed(): // taking an interrupt took long enough for more to fall due
 		case c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming:
 			op = c.single()
 		default:

@@ -20,6 +20,7 @@ type State struct {
 	Idle      IdleState
 	AtEvent   bool
 	HaltCause HaltCause
+	Timed     *TimedState
 }
 
 // Snapshot returns the processor's state.
@@ -27,7 +28,7 @@ func (c *CPU) Snapshot() State {
 	s := State{
 		R: [isa.PC + 1]uint32(c.s.R[:]), PSL: c.PSL(), Stacks: [5]uint32(c.s.R[micro.Stacks:]),
 		Registers: c.regs, Mapping: c.mmu.Registers,
-		Counts: c.counts, Idle: c.idle.IdleState, AtEvent: c.event, HaltCause: c.haltCause,
+		Counts: c.counts, Idle: c.idle.IdleState, AtEvent: c.event, HaltCause: c.haltCause, Timed: c.snapshotTimed(),
 	}
 	s.Registers.WCS = maps.Clone(c.regs.WCS)
 	return s
@@ -46,5 +47,5 @@ func (c *CPU) Restore(s State) error {
 	c.counts, c.idle, c.event, c.haltCause = s.Counts, idleWatch{IdleState: s.Idle}, s.AtEvent, s.HaltCause
 	c.s.TLB.FlushAll()
 	c.forgetCode()
-	return nil
+	return c.restoreTimed(s.Timed)
 }

@@ -66,8 +66,8 @@ func (c *CPU) moveAtOnce(n, from, to uint32) bool {
 	if n-1 >= mmu.PageSize || !canRead || !canWrite {
 		return false
 	}
-	c.observeReference(from, n, false)
-	c.observeReference(to, n, true)
+	c.observeRun(from, n, false)
+	c.observeRun(to, n, true)
 	copy(unsafe.Slice((*byte)(target), n), unsafe.Slice((*byte)(source), n))
 	return true
 }

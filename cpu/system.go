@@ -130,6 +130,7 @@ func (c *CPU) pcbAddress(i int) sbi.Addr { return sbi.Addr(c.regs.PCBB+uint32(4*
 func (c *CPU) loadContext() {
 	c.requireKernel()
 	var pcb [pcbLongs]uint32
+	c.observeContext(len(pcb), false)
 	for i := range pcb {
 		pcb[i] = c.readPhysical(c.pcbAddress(i), 4)
 	}
@@ -159,6 +160,7 @@ func (c *CPU) saveContext() {
 	c.switchStack(psl.WithIPL(max(psl.IPL(), 1)) | isa.PSLIS)
 	copy(pcb[pcbStacks:pcbRegisters], c.s.R[micro.Stacks:])
 	copy(pcb[pcbRegisters:pcbPC], c.s.R[:])
+	c.observeContext(len(pcb), true)
 	for i, v := range pcb {
 		c.writePhysical(c.pcbAddress(i), 4, v)
 	}

@@ -30,6 +30,7 @@ type Debugger struct {
 	told    moment   // of the last stop at a breakpoint
 	history *history // nil unless it is being recorded
 	trace   *tracing // nil unless one is being written
+	exits   map[site]exit
 }
 
 // A moment is a point in the processor's run.

@@ -61,6 +61,8 @@ func call(d *Decoder) {
 	align := d.known(cell(SP), 3, 0)
 	saved := align<<savedAlignShift | mask&entryRegisters<<savedMaskShift | uint32(d.request.PSL&TrapEnables)
 
+	d.chargeMask(mask & entryRegisters)
+
 	var pushed uint32
 	arguments := value{SP, ^uint32(3)}
 	if d.in.Info.Opcode == isa.CALLS {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/timing"
 )
 
 // maxBlock is the most instructions in a block; their cost must fit a byte.
@@ -28,7 +29,8 @@ type Source interface {
 type Instruments struct {
 	Native  bool // Enter
 	Observe bool // Observe
-	Timed   bool // Observe and ObserveRef; and no fixed costs
+	// Timing, unless it is nil, asks for its operations in place of fixed costs.
+	Timing *timing.Model
 }
 
 // Request describes a block to decode.
@@ -43,6 +45,8 @@ type Request struct {
 	// variants have been tried.
 	Seen  []uint32
 	Depth uint8
+	// Timed is how many timing operations it had done.
+	Timed uint32
 }
 
 // Extent is a run of bytes in a block's page that the block was decoded from.
@@ -69,6 +73,7 @@ type instruction struct {
 	follow   uint32 // where decoding goes on
 	start    int    // its first operation
 	guards   int
+	done     uint32 // timing operations still to be left out
 	stepped  bool
 	fastUsed int
 	slow     Reg
@@ -131,6 +136,7 @@ func (d *Decoder) expand(pc uint32) bool {
 	if length > here {
 		d.guardBytes(pc+uint32(here), code[here:length])
 	}
+	d.issue(err)
 	if d.request.PSL&isa.PSLCM != 0 {
 		d.compatible(code[:length])
 	} else {
@@ -154,10 +160,14 @@ func (d *Decoder) begin(pc uint32, length int) {
 	d.start, d.guards, d.stepped, d.fastUsed, d.slow = len(d.ops), 0, false, 0, slowTemps
 
 	again := d.request.Again && d.count == 1
-	if !again && !d.request.Alone && d.Source.HasBreakpoint(pc) {
+	breaks := !again && !d.request.Alone && d.Source.HasBreakpoint(pc)
+	if d.Instruments.Timing != nil {
+		d.beginTimed(again, breaks || d.Instruments.Observe || !d.inPage(d.next-1))
+	}
+	if breaks {
 		d.emit(Op{Code: Break})
 	}
-	if d.Instruments.Observe || d.Instruments.Timed {
+	if d.Instruments.Observe {
 		d.emit(Op{Code: Observe, ImmB: uint32(Bit(again))})
 	}
 }
@@ -182,6 +192,9 @@ func (d *Decoder) native(code []byte, err error) {
 	}
 	for i := range d.in.Count {
 		d.specifier(i, code)
+	}
+	if err == nil {
+		d.chargeOperands()
 	}
 	switch flow := flows[d.in.Info.Opcode.Index()]; {
 	case err != nil:

@@ -43,7 +43,7 @@ func (a address) in(op Op) Op {
 // emit adds an operation to the current instruction.
 func (d *Decoder) emit(op Op) {
 	op.PC, op.Len = d.pc, uint8(d.next-d.pc)
-	if !d.Instruments.Timed {
+	if d.Instruments.Timing == nil {
 		op.Cost = uint8(d.count * InstructionCycles)
 	}
 	if len(d.ops) == d.start {
@@ -200,9 +200,7 @@ func (d *Decoder) extend(v value, size uint8) value {
 
 // reference adds a memory operation, after telling the timing model of it.
 func (d *Decoder) reference(op Op, a address) {
-	if d.Instruments.Timed {
-		d.emit(a.in(Op{Code: ObserveRef, D: Reg(Bit(op.Code == Store)), ImmA: uint32(op.Size)}))
-	}
+	d.observe(a, uint32(op.Size), op.Code == Store)
 	d.emit(a.in(op))
 }
 
@@ -229,9 +227,7 @@ func (d *Decoder) probe(a address, size uint32) { d.emit(a.in(Op{Code: ProbeWrit
 // span checks size bytes with ProbeRead or ProbeWrite, and says how many of
 // the operations that follow do nothing but move longwords within them.
 func (d *Decoder) span(code Code, a address, size uint32, moves int) {
-	if d.Instruments.Timed {
-		moves = 0 // an ObserveRef comes before each
-	}
+	d.observeSpan(a, size, code == ProbeWrite)
 	d.emit(a.in(Op{Code: code, ImmA: size, D: Reg(moves)}))
 }
 
@@ -239,7 +235,7 @@ func (d *Decoder) span(code Code, a address, size uint32, moves int) {
 func (d *Decoder) storeAll(a address, values []value) {
 	d.span(ProbeWrite, a, uint32(4*len(values)), len(values))
 	for i, v := range values {
-		d.store(a.plus(uint32(4*i)), 4, v, Sure)
+		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Store, Size: 4, A: v.reg, ImmA: v.imm, Attr: Sure}))
 	}
 }
 
@@ -247,7 +243,7 @@ func (d *Decoder) storeAll(a address, values []value) {
 func (d *Decoder) loadAll(a address, cells []Reg) {
 	d.span(ProbeRead, a, uint32(4*len(cells)), len(cells))
 	for i, r := range cells {
-		d.reference(Op{Code: Load, D: r, Size: 4, Attr: Sure}, a.plus(uint32(4*i)))
+		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Load, D: r, Size: 4, Attr: Sure}))
 	}
 }
 

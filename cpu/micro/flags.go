@@ -94,7 +94,7 @@ func (op *Op) sees() bool {
 	switch op.Code {
 	case GetCodes, AddCarry, SubCarry:
 		return true
-	case ObserveRef, Enter:
+	case ObserveRef, Charge, Enter:
 		return false
 	}
 	return op.Code >= FloatMove && op.Attr&Sure == 0

@@ -12,7 +12,7 @@ var codeNames = strings.Fields(`nop lea step minus times timeshi and or xor left
 	lowest extend merge pair getcodes move narrow add sub addcarry subcarry count mul div divpair shift
 	compare testpair setcodes ftest fdone fmove fadd fsub fmul fdiv fconvert ffromint ftoint fcompare
 	load loadsigned loadmodify store proberead probewrite branch branchcompare branchbits jump guard
-	dispatch poll leave routine fault trap traponv enter break observe observeref`)
+	dispatch poll leave routine fault trap traponv enter break observe issue observeref charge`)
 
 func (c Code) String() string { return codeNames[c] }
 
@@ -77,6 +77,8 @@ func (op Op) operands() string {
 		return fmt.Sprintf("%v, %v", where, a)
 	case Lowest, Extend, Merge, Move, Narrow, SetCodes, FloatTest, FloatDone, FloatFromInt:
 		return fmt.Sprintf("%v, %v", op.D, a)
+	case Charge:
+		return a.String()
 	case GetCodes:
 		return op.D.String()
 	case Branch, Poll, Fault, Trap:
@@ -89,7 +91,7 @@ func (op Op) operands() string {
 		return b.String()
 	case Routine:
 		return isa.Lookup(isa.Opcode(op.ImmB)).Name
-	case Nop, TrapOnV, Enter, Break, Observe:
+	case Nop, TrapOnV, Enter, Break, Observe, Issue:
 		return ""
 	}
 	return fmt.Sprintf("%v, %v, %v", op.D, a, b)

@@ -110,15 +110,20 @@ const (
 
 	// Work that the engines hand back to the processor.
 
-	Leave      // go on from b
-	Routine    // run the Go routine for opcode ImmB; ImmA says where its results go
-	Fault      // take the fault at vector ImmB, with parameter a if it has one
-	Trap       // take arithmetic trap ImmB
-	TrapOnV    // take an integer overflow trap if V is set, after any branch that follows
-	Enter      // a block that the native engine may compile starts here; ImmB is its number
-	Break      // a breakpoint is set on this instruction
-	Observe    // an instruction starts; if ImmB is set, it is starting again
-	ObserveRef // the next operation refers to ImmA bytes at the address, and writes them if D is set
+	Leave   // go on from b
+	Routine // run the Go routine for opcode ImmB; ImmA says where its results go
+	Fault   // take the fault at vector ImmB, with parameter a if it has one
+	Trap    // take arithmetic trap ImmB
+	TrapOnV // take an integer overflow trap if V is set, after any branch that follows
+	Enter   // a block that the native engine may compile starts here; ImmB is its number
+	Break   // a breakpoint is set on this instruction
+	Observe // an instruction starts; if ImmB is set, it is starting again
+
+	// The modelling of time, which takes cycles from the budget as it goes.
+
+	Issue      // an instruction starts, unless the budget has run out
+	ObserveRef // ImmA bytes at the address are read, or written if D is set, in Size cycles a longword
+	Charge     // a cycles pass; or if a is the constant 0, ImmB timing operations have been left out
 
 	NumCodes
 )

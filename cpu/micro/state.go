@@ -3,6 +3,8 @@ package micro
 import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/timing"
+	"github.com/vax11/vax11/sbi"
 )
 
 // State is all that an engine reads and writes, apart from RAM.
@@ -16,6 +18,10 @@ type State struct {
 	Exit  uint32
 	Flags Flags
 	R     [256 + 1]uint32 // any Reg is in range, and so is its pair
+
+	// Timing is nil unless time is modelled, when the budget runs out at Deadline.
+	Timing   *timing.Model
+	Deadline sbi.Cycle
 
 	TLB mmu.TLB
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
@@ -52,6 +58,9 @@ func (s *State) Mode() isa.AccessMode { return isa.PSL(s.R[PSL]).Current() }
 
 // Interrupted reports whether an interrupt is pending above the current level.
 func (s *State) Interrupted() bool { return s.Requests>>isa.PSL(s.R[PSL]).IPL() > 1 }
+
+// Now returns the time, while it is modelled.
+func (s *State) Now() sbi.Cycle { return s.Deadline - sbi.Cycle(s.Budget) }
 
 // A returns an operation's first operand.
 func (s *State) A(op *Op) uint32 { return s.R[op.A] + op.ImmA }

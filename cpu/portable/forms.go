@@ -18,6 +18,8 @@ const (
 	sub4
 	compare4
 	count4
+	observeRead
+	observeWrite
 
 	load4Move
 	load4Load
@@ -47,6 +49,9 @@ const (
 
 // single returns the form of an operation taken by itself.
 func single(op *micro.Op) micro.Code {
+	if op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Size == 1 {
+		return observeRead + micro.Code(op.D)
+	}
 	if form := sized[op.Code][op.Size&7]; form != 0 {
 		return form
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/internal/terminal"
 )
 
@@ -39,6 +40,10 @@ type Config struct {
 	KeySwitch KeySwitch
 
 	Log, Stats, CPUProfile string
+
+	Timing  timing.Config
+	Profile string
+	Symbols []string
 
 	// Commands is a script that is held in memory. It takes the place of Script.
 	Commands []byte
@@ -148,13 +153,14 @@ func NewConfig() *Config {
 
 	f.StringVar(&c.Log, "log", "", "append the console's output to a `FILE`")
 	f.StringVar(&c.Stats, "stats", "", "write statistics to a `FILE` at exit, as JSON")
+	c.addTimingFlags(f)
 	f.StringVar(&c.CPUProfile, "cpuprofile", "", "write a profile of the emulator itself to a `FILE`")
 	f.Lookup("cpuprofile").Hidden = true
 	return c
 }
 
 // pathSettings are those that a machine's file gives relative to its own folder.
-var pathSettings = []string{"disk", "tape", "floppy", "script", "remote", "log", "stats", "cpuprofile"}
+var pathSettings = []string{"disk", "tape", "floppy", "script", "remote", "log", "stats", "profile", "symbols", "cpuprofile"}
 
 // Flags returns the settings as command-line flags.
 func (c *Config) Flags() *pflag.FlagSet { return c.flags }
@@ -182,7 +188,7 @@ func (c *Config) check() error {
 	case c.KeySwitch.disabled() && c.Halted && c.Script == "":
 		return fmt.Errorf("--key-switch %s allows no console commands, so --halted needs --script", c.KeySwitch)
 	}
-	return nil
+	return c.Timing.Check()
 }
 
 // timeBase returns what the clocks follow in a mode.

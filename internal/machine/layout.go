@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/vax11/vax11/console/boot"
+	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/terminal"
 	"github.com/vax11/vax11/mem"
@@ -24,7 +25,9 @@ type layout struct {
 	Keys        KeyMap
 	Lines       int
 	Guest       boot.Guest
-	Counted     counts
+	Timing      timing.Config
+	Cleared     uint64
+	Drives      driveMeter
 	Units       []savedUnit
 	Floppy      savedMedium
 }
@@ -43,9 +46,11 @@ type savedMedium struct {
 }
 
 func (m *machine) layout(file string) (l *layout, err error) {
+	m.meterDrives()
 	l = &layout{
 		Memory: m.config.Memory, Accelerator: m.config.Accelerator, Mode: m.mode, Clock: m.config.Clock,
-		Scratch: m.config.Scratch, Keys: m.config.Keys, Lines: len(m.lines.Lines()), Guest: m.guest, Counted: m.counted,
+		Scratch: m.config.Scratch, Keys: m.config.Keys, Lines: len(m.lines.Lines()), Guest: m.guest,
+		Timing: m.config.Timing, Cleared: m.cleared, Drives: m.drives,
 	}
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err != nil {
@@ -100,7 +105,7 @@ func (s savedMedium) find(dir string) (Medium, error) {
 
 // checkForResuming refuses the settings that a snapshot has already settled.
 func (c *Config) checkForResuming() error {
-	for _, name := range []string{"disk", "tape", "floppy", "boot", "mem", "accelerator", "date", "single"} {
+	for _, name := range append([]string{"disk", "tape", "floppy", "boot", "mem", "accelerator", "date", "single"}, timingSettings...) {
 		if c.flags.Changed(name) {
 			return fmt.Errorf("--%s cannot be used with a snapshot, which holds a whole machine", name)
 		}
@@ -119,7 +124,7 @@ func (m *machine) adopt(l *layout) error {
 	}
 	c.Memory, c.Accelerator, c.Scratch = l.Memory, l.Accelerator, c.Scratch || l.Scratch
 	c.Keys = cmp.Or(c.Keys, l.Keys)
-	m.guest, m.counted = l.Guest, l.Counted
+	c.Timing, m.guest, m.cleared, m.drives = l.Timing, l.Guest, l.Cleared, l.Drives
 	if err := cmp.Or(c.check(), mem.CheckSize(int(l.Memory))); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/vax11/vax11/devices/uda50"
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/operator"
+	"github.com/vax11/vax11/internal/profile"
 	"github.com/vax11/vax11/internal/terminal"
 	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/mem"
@@ -65,7 +66,9 @@ type machine struct {
 	mode     Mode
 	guest    boot.Guest
 	startup  startup
-	counted  counts // as they stood when the statistics were last cleared
+	cleared  uint64 // the count of instructions when the statistics were last cleared
+	drives   driveMeter
+	profile  *profile.Recorder // nil unless one is wanted
 
 	// keptHostTime says that the clocks have followed the host's time all along.
 	keptHostTime bool
@@ -130,7 +133,7 @@ func (m *machine) wireProcessor() error {
 	if m.config.Engine == Native {
 		engine = cpu.Native
 	}
-	m.cpu = cpu.New(cpu.Config{Engine: engine, Accelerator: m.config.Accelerator}, m.bus, m.ram)
+	m.cpu = cpu.New(cpu.Config{Engine: engine, Accelerator: m.config.Accelerator, Timing: m.config.Timing}, m.bus, m.ram)
 	return nil
 }
 
@@ -171,7 +174,9 @@ func (m *machine) install(u *unit) {
 
 // enter changes the mode.
 func (m *machine) enter(mode Mode) {
+	m.meterDrives()
 	m.mode = mode
+	m.cpu.SetTimed(mode != Fast)
 	m.lines.SetAuthenticSpeed(mode != Fast)
 	m.pace.due = m.pace.now()
 	if m.followsHost() {

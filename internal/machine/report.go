@@ -14,29 +14,16 @@ import (
 	"text/tabwriter"
 
 	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/internal/stats"
 	"github.com/vax11/vax11/internal/version"
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
 )
 
-// counts is what every mode counts.
-type counts struct {
-	Instructions uint64
-	Cycles, Idle sbi.Cycle
-}
-
-// sinceCleared returns the counts since CLEAR STATS, or since power-up.
-func (m *machine) sinceCleared() counts {
-	return counts{
-		m.cpu.Instructions() - m.counted.Instructions,
-		m.bus.Clock.Now() - m.counted.Cycles,
-		m.cpu.IdleCycles() - m.counted.Idle,
-	}
-}
-
 // ClearStats implements console.Machine.
 func (m *machine) ClearStats() {
-	m.counted = counts{m.cpu.Instructions(), m.bus.Clock.Now(), m.cpu.IdleCycles()}
+	m.cleared = m.cpu.Instructions()
+	m.clearTiming()
 }
 
 // statistics is the file that --stats writes.
@@ -44,9 +31,8 @@ type statistics struct {
 	Version       string        `json:"version"`
 	Configuration configuration `json:"configuration"`
 	Instructions  uint64        `json:"instructions"`
-	// Cycles mean something only while timing is modelled.
-	Cycles     *sbi.Cycle `json:"cycles,omitempty"`
-	IdleCycles *sbi.Cycle `json:"idle_cycles,omitempty"`
+	// Report is nil unless time has been modelled.
+	*stats.Report
 }
 
 type configuration struct {
@@ -56,6 +42,12 @@ type configuration struct {
 	Memory      Size          `json:"memory"`
 	Accelerator bool          `json:"accelerator"`
 	Drives      []driveReport `json:"drives"`
+
+	Cache             int    `json:"cache"`
+	CacheWays         int    `json:"cache_ways"`
+	TranslationBuffer int    `json:"translation_buffer"`
+	InstructionBuffer int    `json:"instruction_buffer"`
+	Seed              uint64 `json:"seed"`
 }
 
 type driveReport struct {
@@ -65,11 +57,15 @@ type driveReport struct {
 }
 
 func (m *machine) statistics() statistics {
-	n := m.sinceCleared()
+	c, t := &m.config, m.config.Timing
 	s := statistics{
-		Version:       version.String(),
-		Configuration: configuration{m.mode, m.config.timeBase(m.mode), m.config.Engine, m.config.Memory, m.config.Accelerator, nil},
-		Instructions:  n.Instructions,
+		Version: version.String(),
+		Configuration: configuration{
+			m.mode, c.timeBase(m.mode), Engine(m.cpu.Engine().String()), c.Memory, c.Accelerator, nil,
+			t.Cache, t.CacheWays, t.TranslationBuffer, t.InstructionBuffer, t.Seed,
+		},
+		Instructions: m.cpu.Instructions() - m.cleared,
+		Report:       m.timingReport(),
 	}
 	for _, u := range m.units {
 		d := driveReport{Unit: u.name.String(), Type: u.Type}
@@ -77,9 +73,6 @@ func (m *machine) statistics() statistics {
 			d.File = u.File
 		}
 		s.Configuration.Drives = append(s.Configuration.Drives, d)
-	}
-	if m.mode != Fast {
-		s.Cycles, s.IdleCycles = &n.Cycles, &n.Idle
 	}
 	return s
 }
@@ -103,6 +96,7 @@ func (m *machine) reports() []report {
 			encoder.SetIndent("", "  ")
 			return encoder.Encode(m.statistics())
 		}},
+		{"profile", m.config.Profile, gzipMagic, m.startProfile, m.writeProfile},
 		{"cpuprofile", m.config.CPUProfile, gzipMagic, pprof.StartCPUProfile, func(io.Writer) error {
 			pprof.StopCPUProfile()
 			return nil
@@ -177,7 +171,7 @@ func (m *machine) showDevices(w io.Writer) {
 	if m.config.Accelerator {
 		accelerator = "FP780 accelerator"
 	}
-	fmt.Fprintf(w, "CPU\tKA780\t%s, %s mode, %s engine\n", accelerator, m.mode, m.config.Engine)
+	fmt.Fprintf(w, "CPU\tKA780\t%s, %s mode, %s engine\n", accelerator, m.mode, m.cpu.Engine())
 	for _, c := range m.memory.All() {
 		fmt.Fprintf(w, "TR%d\tMS780\t%v at %08X\n", c.TR, Size(c.Size), uint32(c.Start))
 	}
@@ -218,9 +212,9 @@ func (m *machine) showLines(w io.Writer) {
 func (m *machine) showStats(w io.Writer) {
 	s := m.statistics()
 	fmt.Fprintf(w, "instructions\t%d\n", s.Instructions)
-	if s.Cycles == nil {
+	if s.Report == nil {
 		fmt.Fprintln(w, "Timing is not modelled in fast mode: SET MODE TIMED counts cycles.")
 		return
 	}
-	fmt.Fprintf(w, "cycles\t%d\nidle cycles\t%d\n", *s.Cycles, *s.IdleCycles)
+	s.Table(w)
 }

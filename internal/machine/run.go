@@ -55,6 +55,9 @@ func Run(ctx context.Context, config *Config, streams Streams) (err error) {
 	if err := m.build(); err != nil {
 		return err
 	}
+	if err := m.loadSymbols(); err != nil {
+		return err
+	}
 	finishReports, err := m.openReports()
 	if err != nil {
 		return err
@@ -94,7 +97,7 @@ func (m *machine) build() error {
 	if m.config.Snapshot != "" {
 		return m.buildFromSnapshot()
 	}
-	m.config.Mode = cmp.Or(m.config.Mode, Fast)
+	m.config.Mode = cmp.Or(m.config.Mode, m.config.defaultMode())
 	if err := m.config.check(); err != nil {
 		return err
 	}

@@ -155,6 +155,8 @@ func (m *machine) readSnapshot(data []byte) error {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
+	m.drives.seen = nil // what the drives' own counts have become is no work of theirs
+	m.meterDrives()
 	m.keptHostTime = false // the guest's date carries on from when it was saved
 	return nil
 }

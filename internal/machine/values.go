@@ -70,18 +70,23 @@ func (*Size) Type() string { return "size" }
 
 // Set reads a size of memory, such as 512K, 8M or "8 MB".
 func (s *Size) Set(text string) error {
+	n, ok := parseSize(text)
+	if !ok || n < 1<<16 && !strings.ContainsAny(text, "KkMmGg") {
+		return errors.New("write a whole number and its unit, such as 512K or 8M")
+	}
+	if err := mem.CheckSize(n); err != nil {
+		return err
+	}
+	*s = Size(n)
+	return nil
+}
+
+func parseSize(text string) (bytes int, ok bool) {
 	number := strings.TrimRight(text, "BbiKkMmGg ")
 	unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text[len(number):])), "B"), "I")
 	shift, known := map[string]int{"": 0, "K": 10, "M": 20, "G": 30}[unit]
 	n, err := strconv.ParseUint(strings.TrimSpace(number), 10, 31)
-	if err != nil || !known || shift == 0 && n < 1<<16 {
-		return errors.New("write a whole number and its unit, such as 512K or 8M")
-	}
-	if err := mem.CheckSize(int(n << shift)); err != nil {
-		return err
-	}
-	*s = Size(n << shift)
-	return nil
+	return int(n << shift), err == nil && known
 }
 
 // Key is a control character.

@@ -1,0 +1,227 @@
+package cpu
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/timing"
+	"github.com/vax11/vax11/sbi"
+)
+
+// While time is modelled, every boundary between instructions is an event point,
+// and the budget is exact at each. The processor stops at one only when the
+// budget has run out, and a stop at which nothing is due changes nothing.
+
+// Usage is where the cycles have gone while time was modelled.
+type Usage struct {
+	// Modes does not include InterruptStack, which belongs to no process.
+	Modes          [4]sbi.Cycle
+	InterruptStack sbi.Cycle
+	Idle           sbi.Cycle
+	// Processes is by the address of each one's control block.
+	Processes map[sbi.Addr][4]sbi.Cycle
+}
+
+// Busy returns the cycles in which instructions ran.
+func (u *Usage) Busy() sbi.Cycle {
+	return u.Modes[0] + u.Modes[1] + u.Modes[2] + u.Modes[3] + u.InterruptStack
+}
+
+// maxProcesses bounds Usage.Processes. Any more are counted under OtherProcesses.
+const (
+	maxProcesses            = 1 << 14
+	OtherProcesses sbi.Addr = 1<<32 - 1
+)
+
+// meter is the timing model and the accounts, which outlast a spell in fast mode.
+type meter struct {
+	model *timing.Model // nil until first wanted
+	usage Usage
+
+	accounted    sbi.Cycle // the time up to which usage is right
+	instructions uint64    // how many of the model's are in the processor's count
+
+	// process is the current one's cycles, not yet in usage.Processes.
+	process [4]sbi.Cycle
+	pcb     sbi.Addr
+
+	sampler  Sampler
+	interval sbi.Cycle
+	sampled  sbi.Cycle // the busy cycles that samples have stood for
+	due      sbi.Cycle // and those at which the next is to be taken
+}
+
+// A Sampler is called between instructions, and may look at the registers and
+// memory. It is given where so many cycles are to be charged.
+type Sampler func(pc uint32, cycles sbi.Cycle)
+
+func (c *CPU) timed() bool { return c.s.Timing != nil }
+
+// SetTimed starts or stops the modelling of time. It starts with empty buffers.
+func (c *CPU) SetTimed(timed bool) {
+	if timed == c.timed() {
+		return
+	}
+	c.s.Timing = nil
+	if timed {
+		c.s.Timing = c.model()
+		c.s.Timing.Empty()
+	}
+	c.instrument()
+}
+
+func (c *CPU) model() *timing.Model {
+	if c.meter.model != nil {
+		return c.meter.model
+	}
+	m := timing.New(cmp.Or(c.config.Timing, timing.Standard()), timing.Costs(c.accelerated()), &c.mmu, c.ram.Size())
+	c.meter.model = m
+	c.ram.Watch(func(pa sbi.Addr, n int) {
+		if c.timed() {
+			m.Invalidate(pa, n)
+		}
+	})
+	c.bus.WatchDMA(func(d sbi.DMA) {
+		if c.timed() {
+			m.Transfer(d)
+		}
+	})
+	return m
+}
+
+// scheduleTimed is schedule while time is modelled. It allows at least one
+// instruction, unless something must come first.
+func (c *CPU) scheduleTimed(now sbi.Cycle) {
+	if costs := timing.Costs(c.accelerated()); costs != c.s.Timing.Costs() {
+		c.s.Timing.SetCosts(costs) // a program has turned the accelerator on or off
+		c.forgetCode()
+	}
+	if c.meter.sampler != nil {
+		c.deadline = min(c.deadline, now+c.sample())
+	}
+	c.event = c.event || c.bus.Clock.Next() <= now || c.s.Interrupted()
+	c.deadline = max(c.deadline, now+1)
+	c.s.Budget, c.s.Deadline = int32(c.deadline-now), c.deadline
+}
+
+// account charges the time since it was last called to the current mode and process.
+func (c *CPU) account() {
+	m, now := &c.meter, c.now()
+	cycles := now - m.accounted
+	m.accounted = now
+	if c.psl()&isa.PSLIS != 0 {
+		m.usage.InterruptStack += cycles
+		return
+	}
+	if pcb := c.pcbAddress(0); pcb != m.pcb {
+		m.settle()
+		m.pcb = pcb
+	}
+	m.usage.Modes[c.s.Mode()] += cycles
+	m.process[c.s.Mode()] += cycles
+}
+
+func (m *meter) settle() {
+	if m.process == [4]sbi.Cycle{} {
+		return
+	}
+	if m.usage.Processes == nil {
+		m.usage.Processes = map[sbi.Addr][4]sbi.Cycle{}
+	}
+	pcb := m.pcb
+	if _, known := m.usage.Processes[pcb]; !known && len(m.usage.Processes) >= maxProcesses {
+		pcb = OtherProcesses
+	}
+	total := m.usage.Processes[pcb]
+	for mode, cycles := range m.process {
+		total[mode] += cycles
+	}
+	m.usage.Processes[pcb], m.process = total, [4]sbi.Cycle{}
+}
+
+// countTimed is count while time is modelled.
+func (c *CPU) countTimed() {
+	c.account()
+	n := c.s.Timing.Instructions()
+	c.counts.Instructions += n - c.meter.instructions
+	c.meter.instructions = n
+}
+
+// SetSampler has f, unless it is nil, called once in so many busy cycles while
+// time is modelled. That changes nothing that the guest can see.
+func (c *CPU) SetSampler(interval sbi.Cycle, f Sampler) {
+	m := &c.meter
+	m.sampler, m.interval, m.sampled = f, interval, m.usage.Busy()
+	m.due = m.sampled + interval
+}
+
+// sample takes a sample if one is due, and returns how long it is to the next.
+func (c *CPU) sample() sbi.Cycle {
+	c.account()
+	m, busy := &c.meter, c.meter.usage.Busy()
+	if busy >= m.due {
+		m.sampler(c.s.Timing.Last(c.s.R[micro.PC]), busy-m.sampled)
+		m.sampled, m.due = busy, busy+m.interval
+	}
+	return m.due - busy
+}
+
+// Statistics returns what has been counted while time was modelled.
+func (c *CPU) Statistics() (timing.Stats, Usage) {
+	if c.meter.model == nil {
+		return timing.Stats{}, Usage{}
+	}
+	c.meter.settle()
+	usage := c.meter.usage
+	usage.Processes = maps.Clone(usage.Processes)
+	return c.meter.model.Stats(), usage
+}
+
+// ClearStatistics starts those counts afresh.
+func (c *CPU) ClearStatistics() {
+	m := &c.meter
+	if m.model != nil {
+		m.model.ClearStats()
+	}
+	m.usage, m.process, m.instructions = Usage{}, [4]sbi.Cycle{}, 0
+	c.SetSampler(m.interval, m.sampler)
+}
+
+// TimedState is the part of a State that modelling time adds.
+type TimedState struct {
+	Model timing.State
+	Usage Usage
+	// Running says that time was being modelled, so that the buffers are current.
+	Running bool
+}
+
+func (c *CPU) snapshotTimed() *TimedState {
+	if c.meter.model == nil {
+		return nil
+	}
+	_, usage := c.Statistics()
+	return &TimedState{c.meter.model.Snapshot(), usage, c.timed()}
+}
+
+func (c *CPU) restoreTimed(s *TimedState) error {
+	c.ClearStatistics()
+	m := &c.meter
+	if s != nil {
+		if len(s.Usage.Processes) > maxProcesses+1 {
+			return errors.New("the statistics list too many processes")
+		}
+		if err := c.model().Restore(s.Model, c.bus.Clock.Now()); err != nil {
+			return err
+		}
+		m.usage, m.instructions = s.Usage, m.model.Instructions()
+		m.usage.Processes = maps.Clone(s.Usage.Processes)
+		c.SetSampler(m.interval, m.sampler)
+	}
+	if m.model != nil && (s == nil || !s.Running) {
+		m.model.Empty()
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package timing
+
+import "github.com/vax11/vax11/sbi"
+
+const (
+	blockShift = 3
+	blockSize  = 1 << blockShift
+	blockMask  = blockSize - 1
+)
+
+// cache is set-associative, by physical address, for instructions and data
+// alike. It replaces at random. A write goes through it and allocates nothing,
+// so only reads and DMA change it.
+type cache struct {
+	// present has a byte for each block of memory, 1 if the cache has it, so
+	// that a hit searches nothing.
+	present []byte
+	// blocks holds each set's block numbers, plus one so that zero is none.
+	blocks     []uint32
+	sets, ways uint32
+}
+
+func (c *cache) init(config Config, memory int) {
+	c.present = make([]byte, memory>>blockShift+glance)
+	c.blocks = make([]uint32, config.Cache/blockSize)
+	c.ways = uint32(config.CacheWays)
+	c.sets = uint32(len(c.blocks)) / c.ways
+}
+
+func (c *cache) holds(pa uint32) bool {
+	block := uint(pa >> blockShift)
+	return block < uint(len(c.present)) && c.present[block] != 0
+}
+
+func (c *cache) set(block uint32) []uint32 { return c.blocks[block&(c.sets-1)*c.ways:][:c.ways] }
+
+// fill puts in a block that is not there.
+func (c *cache) fill(block uint32, r *random) {
+	if c.sets == 0 {
+		return
+	}
+	way := &c.set(block)[r.below(c.ways)]
+	c.evict(way)
+	*way, c.present[block] = block+1, 1
+}
+
+func (c *cache) evict(way *uint32) {
+	if *way != 0 {
+		c.present[*way-1], *way = 0, 0
+	}
+}
+
+func (c *cache) empty() {
+	for i := range c.blocks {
+		c.evict(&c.blocks[i])
+	}
+}
+
+// Invalidate is told of n bytes of memory that something other than the processor has written.
+func (m *Model) Invalidate(pa sbi.Addr, n int) {
+	c := &m.cache
+	for block := uint32(pa) >> blockShift; block<<blockShift < uint32(pa)+uint32(n); block++ {
+		if c.present[block] == 0 {
+			continue
+		}
+		m.stats.Invalidations++
+		for i, set := 0, c.set(block); i < len(set); i++ {
+			if set[i] == block+1 {
+				c.evict(&set[i])
+			}
+		}
+	}
+}
