@@ -142,6 +142,20 @@ func TestDateIsSeededAndKept(t *testing.T) {
 	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
 }
 
+func TestBootingAgainAtOnceFindsNoDamage(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	for range 2 {
+		m := h.Start("boot", disk, "--dz", "off")
+		m.Login()
+		m.Check("cp /vmunix /usr/tmp/copy; cp /etc/rc /copy", "")
+		m.Quit()
+		if strings.Contains(m.Transcript(), "SALVAGED") {
+			t.Fatal(m.Transcript())
+		}
+	}
+}
+
 func TestHaltingDuringBootIsAFailure(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)

@@ -100,6 +100,16 @@ func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 	return 0, false
 }
 
+// Lead puts TODR forward for a guest that has not started its timer yet. If the
+// clocks follow the host, that is paid back as the lead of early ticks is.
+func (c *Clocks) Lead(d sbi.Cycle) {
+	if f := c.host; f != nil {
+		f.lead, f.leadSince = c.lead()+d, f.hostNow()
+	} else {
+		c.todrZero -= d
+	}
+}
+
 // Hurry schedules the next tick without waiting for the host, and reports
 // whether it could. The lead that this gives the guest is paid back by running
 // slightly slow.

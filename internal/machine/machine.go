@@ -211,6 +211,7 @@ func (m *machine) Booted(guest boot.Guest) {
 		m.guest = guest
 		m.seedTODR()
 	}
+	m.overtakeDisks()
 	m.startup.begin()
 }
 

@@ -10,13 +10,18 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/unixfs"
 	"github.com/vax11/vax11/sbi"
 )
 
 const (
 	todrUnit = 10 * time.Millisecond
 	todrYear = int64(365 * 24 * time.Hour / todrUnit)
+
+	// maxOvertake is how far ahead of the host a disk may put the clock.
+	maxOvertake = 10 * time.Minute
 
 	// todrSlack is the most that two clocks can differ and be the same.
 	todrSlack = 2 * time.Second
@@ -84,6 +89,27 @@ func (m *machine) seedTODR() {
 			m.clocks.SetTODR(b.reading(now))
 		}
 	}
+}
+
+// overtakeDisks keeps a guest from starting earlier than it left off. Its clock
+// may then have been ahead of the host's, by early ticks or by the time that it
+// was given on the way out, and it would take what it wrote for damage.
+func (m *machine) overtakeDisks() {
+	if !m.config.Date.IsZero() {
+		return
+	}
+	var most time.Duration
+	for _, u := range m.units {
+		if u.disk == nil {
+			continue
+		}
+		disk := unixfs.Disk{Device: u.disk, Types: []*drive.Disk{drive.DiskNamed(u.Type)}}
+		stamp := timeOfYear(disk.LastAllocation(), m.guest.TODRBias)
+		if ahead := time.Duration(int64(stamp)-int64(m.clocks.TrueTODR())) * todrUnit; ahead < maxOvertake {
+			most = max(most, ahead+todrUnit)
+		}
+	}
+	m.clocks.Lead(cycles(most))
 }
 
 // keepTODR records a time that the guest has set, but not its own time written
