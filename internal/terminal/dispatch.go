@@ -35,7 +35,7 @@ func (s *Server) place(c *call, mayWait bool) bool {
 	switch {
 	case l != nil && (!l.Used || c.local):
 		l.answer(c)
-		l.exchange()
+		l.exchange(s.MapKey)
 		return true
 	case mayWait && hopeful(lines):
 		if !c.toldToWait && !c.endpoint.Raw {

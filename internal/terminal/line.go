@@ -164,7 +164,7 @@ func (l *line) flush() {
 }
 
 // exchange passes data to and from the call's goroutines.
-func (l *line) exchange() {
+func (l *line) exchange(mapKey func(byte) byte) {
 	if l.call == nil {
 		return
 	}
@@ -172,6 +172,9 @@ func (l *line) exchange() {
 	for !l.ended && l.input.Len() < readSize {
 		select {
 		case chars, ok := <-l.call.input:
+			if mapKey != nil && !l.call.endpoint.Raw {
+				mapKeys(chars, mapKey)
+			}
 			l.input.Add(chars...)
 			l.ended = !ok
 		default:
@@ -181,6 +184,14 @@ func (l *line) exchange() {
 	// Someone who leaves without a word has nothing to wait for.
 	if l.ended && l.input.Len() == 0 && (l.silence >= lingerTicks || !l.Used && !l.dedicated) {
 		l.release()
+	}
+}
+
+func mapKeys(chars []serial.Char, mapKey func(byte) byte) {
+	for i, c := range chars {
+		if c != serial.Break {
+			chars[i] = serial.Char(mapKey(byte(c)))
+		}
 	}
 }
 

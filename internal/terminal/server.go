@@ -34,6 +34,9 @@ const (
 // Server is the DZ11 boards and their callers. Its methods are for the machine's
 // goroutine, and none but Close waits.
 type Server struct {
+	// MapKey, if set, translates each key that is typed on a line that is not raw.
+	MapKey func(byte) byte
+
 	boards    []*dz11.Board
 	lines     []*line
 	speed     Speed
@@ -189,7 +192,7 @@ func (s *Server) SetAuthenticSpeed(on bool) {
 // answers new calls.
 func (s *Server) Poll() {
 	for _, l := range s.lines {
-		l.exchange()
+		l.exchange(s.MapKey)
 	}
 	s.dispatch()
 	for _, b := range s.boards {

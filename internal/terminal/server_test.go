@@ -346,6 +346,16 @@ func TestRawLineIsEightBitClean(t *testing.T) {
 	c.sees(string(data))
 }
 
+func TestKeysAreMappedExceptOnRawLines(t *testing.T) {
+	r := newRig(t, "0,raw,line=1")
+	r.MapKey = func(b byte) byte { return b + 1 }
+	r.openLines(2)
+	r.dial().send("a\xff\xf3")
+	r.wantTyped(0, "b\x00")
+	r.listenTo(r.connect(1)).send("a")
+	r.wantTyped(1, "a")
+}
+
 func TestEightBitTelnetDoublesFF(t *testing.T) {
 	r := newRig(t, "0,8bit,line=0")
 	r.openLines(1)
