@@ -142,6 +142,17 @@ func TestDateIsSeededAndKept(t *testing.T) {
 	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
 }
 
+func TestConsoleBaudRate(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	// 1: mfpr $TXCS,r0; tstb r0; bgeq 1b; mtpr $42,$TXDB; brb 1b
+	h.Write("run.cmd", "D 200 955022DB\nD + DAF91850\nD + F411232A\nSTART 200\nWAIT 0.99\nQUIT\n")
+	out := h.Run("boot", "--halted", "--dz", "off", "--mode", "timed", "--console-baud", "300", "--script", "run.cmd")
+	if n := strings.Count(out, "*"); n != 30 {
+		t.Errorf("%d characters in a second at 300 baud:\n%s", n, out)
+	}
+}
+
 func TestBootingAgainAtOnceFindsNoDamage(t *testing.T) {
 	t.Parallel()
 	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)

@@ -34,6 +34,7 @@ type Config struct {
 	Single, Halted, Scratch bool
 
 	Script    string
+	Baud      int
 	Escape    Key
 	Keys      KeyMap
 	Remote    string
@@ -120,6 +121,9 @@ const (
 func (k KeySwitch) disabled() bool { return k == LocalDisable || k == RemoteDisable }
 func (k KeySwitch) remote() bool   { return k == Remote || k == RemoteDisable }
 
+// The range of the console terminal's rates.
+const minBaud, maxBaud = 300, 115200
+
 var modes = []Mode{Fast, Timed, Real}
 
 // NewConfig returns the default machine, which has nothing to boot.
@@ -145,6 +149,7 @@ func NewConfig() *Config {
 	f.BoolVar(&c.Halted, "halted", false, "do not boot: start at the >>> prompt")
 	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
 	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
+	f.IntVar(&c.Baud, "console-baud", 0, "the console terminal's `RATE` in guest time; a DECwriter's was 300 (default 9600)")
 	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")
 	f.Var(choice(&c.Keys, PlainKeys, V7Keys), "keys", "the `MAP` of typed keys: plain, or v7 for 32V (Backspace is control-H, control-C is DEL)")
 	f.StringVar(&c.Remote, "remote", "", "open the console's remote-access port on this Unix `SOCKET`")
@@ -179,6 +184,8 @@ func (c *Config) check() error {
 	switch {
 	case modelled && c.Engine == Native:
 		return fmt.Errorf("--mode %s runs only on the portable engine", c.Mode)
+	case c.Baud != 0 && (c.Baud < minBaud || c.Baud > maxBaud):
+		return fmt.Errorf("--console-baud %d: it must be from %d to %d", c.Baud, minBaud, maxBaud)
 	case c.Single && c.Halted:
 		return errors.New("--single has no effect with --halted, which does not boot")
 	case c.KeySwitch.remote() && c.Remote == "":

@@ -39,12 +39,25 @@ func (m *machine) letGuestSync() {
 	case m.exit.Now:
 		why = "after QUIT/NOW"
 	case undisturbed:
+		writes := m.diskWrites()
 		if m.runAhead(syncTime) {
+			if m.config.Single && m.diskWrites() == writes {
+				m.terminal.Notef("a single-user system writes out its buffers only when it is told to sync")
+			}
 			return
 		}
 		why = "in the time allowed"
 	}
 	m.terminal.Notef("the guest was not left to write out its buffers %s", why)
+}
+
+func (m *machine) diskWrites() (n int64) {
+	for _, u := range m.units {
+		if u.disk != nil {
+			n += u.mechanism.Usage().Writes
+		}
+	}
+	return n
 }
 
 // runAhead passes guest time as fast as it can, with ticks by cycle count, so

@@ -22,6 +22,7 @@ type layout struct {
 	Mode        Mode
 	Clock       TimeBase
 	Scratch     bool
+	Baud        int
 	Keys        KeyMap
 	Lines       int
 	Guest       boot.Guest
@@ -49,7 +50,7 @@ func (m *machine) layout(file string) (l *layout, err error) {
 	m.meterDrives()
 	l = &layout{
 		Memory: m.config.Memory, Accelerator: m.config.Accelerator, Mode: m.mode, Clock: m.config.Clock,
-		Scratch: m.config.Scratch, Keys: m.config.Keys, Lines: len(m.lines.Lines()), Guest: m.guest,
+		Scratch: m.config.Scratch, Baud: m.config.Baud, Keys: m.config.Keys, Lines: len(m.lines.Lines()), Guest: m.guest,
 		Timing: m.config.Timing, Cleared: m.cleared, Drives: m.drives,
 	}
 	dir, err := filepath.Abs(filepath.Dir(file))
@@ -123,7 +124,7 @@ func (m *machine) adopt(l *layout) error {
 		}
 	}
 	c.Memory, c.Accelerator, c.Scratch = l.Memory, l.Accelerator, c.Scratch || l.Scratch
-	c.Keys = cmp.Or(c.Keys, l.Keys)
+	c.Baud, c.Keys = cmp.Or(c.Baud, l.Baud), cmp.Or(c.Keys, l.Keys)
 	c.Timing, m.guest, m.cleared, m.drives = l.Timing, l.Guest, l.Cleared, l.Drives
 	if err := cmp.Or(c.check(), mem.CheckSize(int(l.Memory))); err != nil {
 		return err

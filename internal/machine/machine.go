@@ -109,7 +109,7 @@ func (m *machine) wire() (err error) {
 	}
 
 	m.console = console.New(console.Config{
-		CPU: m.cpu, Bus: m.bus, RAM: m.ram, Machine: m, Host: host{m},
+		CPU: m.cpu, Bus: m.bus, RAM: m.ram, Machine: m, Host: host{m}, Baud: m.config.Baud,
 		Terminal: operator.WriterFunc(m.print), Messages: operator.WriterFunc(m.reply),
 	})
 	if m.floppy != nil {
