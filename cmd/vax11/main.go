@@ -28,8 +28,10 @@ systems, images and programs.`,
 	}
 	for _, newCommand := range []func() *cobra.Command{
 		// One line for each command, in alphabetical order.
+		newAsmCommand,
 		newAttachCommand,
 		newBootCommand,
+		newDisasmCommand,
 		newDiskCommand,
 		newFSCommand,
 		newManCommand,

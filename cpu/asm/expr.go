@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/vax11/vax11/cpu/isa"
 )
 
 // An expr is an integer expression in postfix order, computed in 64 bits.
@@ -131,13 +129,13 @@ func (p *parser) unary(e expr, depth int) expr {
 }
 
 func (p *parser) primary() term {
-	t := p.next()
-	switch _, isReg := isa.ParseReg(t.text); {
+	_, isReg := p.register(0)
+	switch t := p.next(); {
 	case t.kind == charToken:
 		return term{value: int64(t.text[0])}
 	case t.kind == nameToken && t.text == ".":
 		return term{sym: p.here()}
-	case t.kind == nameToken && isReg:
+	case isReg:
 		p.failf("register %s cannot be part of an expression", t.text)
 	case t.kind == nameToken || t.kind == numberToken && isLocalReference(t.text):
 		return term{sym: p.symbols.refer(t.text, p.line)}

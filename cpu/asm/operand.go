@@ -25,8 +25,17 @@ type operand struct {
 // register returns the register that the token at i names, if it does.
 func (p *parser) register(i int) (isa.Reg, bool) {
 	t := p.peek(i)
-	r, ok := isa.ParseReg(t.text)
-	return r, ok && t.kind == nameToken
+	if t.kind != nameToken {
+		return 0, false
+	}
+	r, ok := p.registers[t.text]
+	if !ok && p.symbols.current[t.text] == nil {
+		// The UNIX assembler leaves R6 and FP free, and programs use them for masks and offsets.
+		if r, ok = isa.ParseReg(t.text); ok {
+			p.registers[t.text] = r
+		}
+	}
+	return r, ok
 }
 
 // bracketed takes "(r1)" or "[r1]".

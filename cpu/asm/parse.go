@@ -17,15 +17,18 @@ type parser struct {
 	section section
 	dot     *symbol  // the statement's address, if it was asked for
 	globals []string // named by .globl
+
+	// registers holds the names that .set gave to registers, and their own once used.
+	registers map[string]isa.Reg
 }
 
 func (a *assembler) parse(source string) {
-	p := &parser{assembler: a}
+	p := &parser{assembler: a, registers: make(map[string]isa.Reg)}
 	s := scanner{src: strings.TrimPrefix(source, "\uFEFF"), line: 1}
 	var buffer []token
 	for s.src != "" {
 		buffer, p.line, p.err = s.statement(buffer[:0])
-		p.tokens = buffer
+		p.tokens = p.dropPercents(buffer)
 		p.statement()
 		if p.err != nil && !a.fail(p.line, p.err) {
 			return
@@ -36,6 +39,20 @@ func (a *assembler) parse(source string) {
 			sym.global = true
 		}
 	}
+}
+
+// dropPercents makes %name plain, where .set has given a register that name.
+func (p *parser) dropPercents(tokens []token) []token {
+	kept := tokens[:0]
+	for _, t := range tokens {
+		if n := len(kept) - 1; n >= 0 && kept[n] == (token{punctToken, "%"}) && t.kind == nameToken {
+			if _, ok := p.registers[t.text]; ok {
+				kept = kept[:n]
+			}
+		}
+		kept = append(kept, t)
+	}
+	return kept
 }
 
 func (p *parser) failf(format string, args ...any) {
@@ -129,11 +146,16 @@ func (p *parser) here() *symbol {
 // name takes the name of a symbol that is to be defined.
 func (p *parser) name() string {
 	t := p.next()
-	if _, isReg := isa.ParseReg(t.text); t.kind != nameToken || isReg || t.text == "." {
+	_, isReg := isa.ParseReg(t.text)
+	switch _, used := p.registers[t.text]; {
+	case t.kind != nameToken || t.text == ".":
 		p.failf("%v cannot be the name of a symbol", t)
-		return "?"
+	case used || isReg && t.text == strings.ToLower(t.text):
+		p.failf("%s is the name of a register", t.text)
+	default:
+		return t.text
 	}
-	return t.text
+	return "?"
 }
 
 func (p *parser) label() {
@@ -169,6 +191,10 @@ func (p *parser) assign(separator string) {
 		p.add(&padding{kind: toAddress, amount: p.expr()})
 		return
 	}
+	if r, ok := p.register(2); ok && p.is(1, separator) && len(p.tokens) == 3 {
+		p.nameRegister(r)
+		return
+	}
 	name := p.name()
 	p.expect(separator)
 	e := p.expr()
@@ -186,6 +212,18 @@ func (p *parser) assign(separator string) {
 	if s.setConstant(v); err != nil {
 		p.failf("%w", err)
 	}
+}
+
+// nameRegister parses "name, r1".
+func (p *parser) nameRegister(r isa.Reg) {
+	name := p.peek(0).text
+	if _, own := isa.ParseReg(name); !own {
+		delete(p.registers, name)
+	}
+	if name = p.name(); p.symbols.current[name] != nil {
+		p.failf("%s is already a symbol, so it cannot name a register", name)
+	}
+	p.registers[name], p.tokens = r, nil
 }
 
 // constant parses an expression whose value must be known by now.

@@ -19,8 +19,8 @@ type Namer func(addr uint32) (name string, offset uint32)
 type Disassembler struct {
 	Name Namer
 
-	// Exact marks the sizes that an assembler might choose otherwise, so that
-	// the text assembles to the same bytes.
+	// Exact gives operands as numbers, and marks the sizes that an assembler
+	// might choose otherwise, so that the text assembles to the same bytes.
 	Exact bool
 
 	// Procedures are addresses known to hold an entry mask.
@@ -111,7 +111,7 @@ func (d Disassembler) displacement(s *Specifier) string {
 	v := int32(s.Value)
 	text := number(int64(v))
 	if s.DataSize() == 4 {
-		text = d.longword(s.Value)
+		text = d.longword(s.Value, s.Value > systemSpace)
 	}
 	if v == 0 || s.DataSize() != DisplacementSize(v) {
 		return d.sizeMark(s) + text
@@ -139,7 +139,7 @@ func (d Disassembler) immediate(s *Specifier, operand Operand, data []byte) stri
 	case t.IsFloat():
 		return mark + floatText(t, data)
 	case t == Long:
-		return mark + d.longword(s.Value)
+		return mark + d.longword(s.Value, false)
 	case t == Byte && int8(s.Value) >= -smallNegative:
 		return mark + number(int64(int8(s.Value)))
 	case t == Word && int16(s.Value) >= -smallNegative:
@@ -151,11 +151,13 @@ func (d Disassembler) immediate(s *Specifier, operand Operand, data []byte) stri
 // smallNegative is how far below zero a value is more likely a count than a mask.
 const smallNegative = 64
 
-// longword formats what may be a number or an address. Programs start at 0, so
-// outside system space only an exact match is taken for a symbol.
-func (d Disassembler) longword(v uint32) string {
-	if d.Name != nil && v >= 0x100 && v != 0x80000000 {
-		if name, offset := d.Name(v); name != "" && (offset == 0 || v > 0x80000000) {
+const systemSpace = 0x80000000
+
+// longword formats what may be a number or an address. Unless it is likely to
+// be an address, only an exact match is taken for a symbol.
+func (d Disassembler) longword(v uint32, likely bool) string {
+	if d.Name != nil && !d.Exact && v >= 0x100 && v != systemSpace {
+		if name, offset := d.Name(v); name != "" && (offset == 0 || likely) {
 			return d.address(v)
 		}
 	}
@@ -166,7 +168,7 @@ func (d Disassembler) longword(v uint32) string {
 }
 
 func (d Disassembler) address(addr uint32) string {
-	if d.Name != nil {
+	if d.Name != nil && !d.Exact {
 		if name, offset := d.Name(addr); name != "" && offset == 0 {
 			return name
 		} else if name != "" {
