@@ -130,7 +130,7 @@ func everyInstruction() string {
 	for _, jump := range []string{"jbr", "jneq", "jleq", "jgtru", "jvs", "jlbc r0,", "jbs $3,r0,", "jbcc r1,(r2),"} {
 		fmt.Fprintf(&source, "%s 1f; 1: %[1]s 2f; .space 200; 2:\n", jump)
 	}
-	return source.String() + `.byte 'a,1+2|1,1<<2+1,7%4*2
+	return source.String() + `.byte 'a,1+2|1,1<<2+1,7/2*2
 		.word 010
 		.double 0d1e-30
 		.asciz "a\tb\101"

@@ -55,5 +55,6 @@ the procedure SYMBOL. Any other file is taken as raw bytes.`,
 	flags.StringVar(&to, "to", "", "stop before `PLACE`")
 	flags.BoolVar(&raw, "raw", false, "take even an a.out file as bytes")
 	flags.BoolVarP(&style.Source, "source", "S", false, "write source that assembles to the same bytes")
+	flags.BoolVar(&style.Compat, "pdp11", false, "take the code as PDP-11 instructions, for compatibility mode")
 	return cmd
 }

@@ -14,7 +14,7 @@ import (
 const MaxListing = 1 << 16
 
 func (d *Debugger) disassembler(psl isa.PSL, pc uint32) isa.Disassembler {
-	return isa.Disassembler{Name: d.Symbols.Name}
+	return isa.Disassembler{Name: d.Symbols.Name, Compat: psl&isa.PSLCM != 0}
 }
 
 // line writes an instruction with its address.

@@ -52,6 +52,9 @@ var encodings = []struct{ source, bytes string }{
 	{"\uFEFFnop # one\r\nnop /* two\r\n */ ; nop\rnop", "01 01 01 01"},
 	{`.stabs "x:1",32,0,0,0`, ""},
 
+	{".pdp11; mov $0177406,r0; tstb (r0); bpl .-2; clr pc; .vax; nop", "c015 06ff c88b fe80 070a 01"},
+	{".pdp11; 1: jsr pc,*$4; sob r1,1b; ash -(sp),r2; inc *1b; sys 4; rts r5", "df09 0400 437e a674 bf0a f4ff 0489 8500"},
+
 	{"jbr .+129; jeql .-126; jbsb .", "11 7f  13 80  10 fe"},
 	{"jbr .+130; jbsb .+0x1000", "31 7f00  30 fd0f"},
 	{"jeql .+0x1000; jgequ .-127", "12 03 31 fb0f  1f 03 31 7cff"},
@@ -105,6 +108,10 @@ var mistakes = []struct{ source, message string }{
 	{".space e-.; e:", "depends on a label that comes later"},
 	{".org 0x100", "cannot move back from address 0x200 to 0x100"},
 	{".align 512", "from 0 to 16"},
+	{".pdp11; clr r8", "no register R8"},
+	{".pdp11; rts (r1)", "expected a register"},
+	{".pdp11; br .+258", "out of range"},
+	{".pdp11; .byte 0; nop", "at an odd address"},
 	{".bss; nop", "holds only space"},
 	{`.ascii "open`, "quotation has no end"},
 	{`.ascii "\q"`, "bad escape"},

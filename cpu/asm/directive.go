@@ -23,6 +23,8 @@ func (p *parser) directive(name string) {
 		p.switchTo(Data)
 	case ".bss":
 		p.switchTo(BSS)
+	case ".pdp11", ".vax":
+		p.compat = name == ".pdp11"
 	case ".set":
 		p.assign(",")
 	case ".globl":

@@ -22,18 +22,9 @@ func (p *parser) instruction(name token) {
 		return
 	}
 	in := instruction{info, make([]operand, 0, len(info.Operands))}
-	for i, want := range info.Operands {
-		if p.peek(0).kind == endToken {
-			break
-		}
-		if i > 0 {
-			p.expect(",")
-		}
-		in.operands = append(in.operands, p.operand(want))
-	}
-	if n := len(info.Operands); len(in.operands) < n || p.is(0, ",") || n == 0 && p.peek(0).kind != endToken {
-		p.failCount(name.text, n)
-	}
+	p.operands(name.text, len(info.Operands), func(i int) {
+		in.operands = append(in.operands, p.operand(info.Operands[i]))
+	})
 	if isJump {
 		p.emit(&jump{short: in})
 	} else {
@@ -41,11 +32,22 @@ func (p *parser) instruction(name token) {
 	}
 }
 
-func (p *parser) failCount(name string, n int) {
-	if n == 1 {
-		p.failf("%s takes 1 operand", name)
+// operands parses the n operands of an instruction.
+func (p *parser) operands(name string, n int, operand func(i int)) {
+	i := 0
+	for ; i < n && p.peek(0).kind != endToken; i++ {
+		if i > 0 {
+			p.expect(",")
+		}
+		operand(i)
 	}
-	p.failf("%s takes %d operands", name, n)
+	switch {
+	case i == n && !p.is(0, ",") && (n > 0 || p.peek(0).kind == endToken):
+	case n == 1:
+		p.failf("%s takes 1 operand", name)
+	default:
+		p.failf("%s takes %d operands", name, n)
+	}
 }
 
 func (in *instruction) opcodeLen() int {

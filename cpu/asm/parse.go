@@ -15,6 +15,7 @@ type parser struct {
 	line    int
 	err     error // the statement's first mistake
 	section section
+	compat  bool     // after .pdp11
 	dot     *symbol  // the statement's address, if it was asked for
 	globals []string // named by .globl
 
@@ -111,6 +112,8 @@ func (p *parser) statement() {
 		p.assign("=")
 	case t.text[0] == '.':
 		p.directive(strings.ToLower(p.next().text))
+	case p.compat:
+		p.compatInstruction(p.next())
 	default:
 		p.instruction(p.next())
 	}

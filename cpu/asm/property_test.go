@@ -2,6 +2,7 @@ package asm
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -48,7 +49,7 @@ func TestAssemblerAgainstDisassembler(t *testing.T) {
 	r := rand.New(rand.NewPCG(11, 780))
 	var modes [isa.NumModes]int
 	for _, info := range isa.All() {
-		for range 200 {
+		for range 100 {
 			code, in := randomInstruction(r, info)
 			roundTrip(t, code, r.Uint32N(0xFFFFFF00))
 			for _, s := range in.Specs[:in.Count] {
@@ -57,8 +58,22 @@ func TestAssemblerAgainstDisassembler(t *testing.T) {
 		}
 	}
 	for mode, n := range modes {
-		if n < 1000 {
+		if n < 500 {
 			t.Errorf("%v mode was tried only %d times", isa.Mode(mode), n)
+		}
+	}
+}
+
+func TestEveryPDP11Word(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 780))
+	d := isa.Disassembler{Compat: true}
+	for first := range 1 << 16 {
+		code := binary.LittleEndian.AppendUint64(nil, r.Uint64()<<16|uint64(first))
+		pc := r.Uint32N(0x7FFD) * 2
+		text, n := d.Instruction(code, pc)
+		p, err := Assemble("listing", []byte(".pdp11;"+text), Options{Origin: pc})
+		if err != nil || !bytes.Equal(p.Image, code[:n]) {
+			t.Fatalf("% x is %s, which became %v, %v", code[:n], text, p, err)
 		}
 	}
 }

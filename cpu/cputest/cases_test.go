@@ -41,6 +41,14 @@ func start(t *testing.T, c *Case) *State {
 	return s
 }
 
+func mustRun(t *testing.T, engine Engine, s *State) *State {
+	end, err := engine.Run(s)
+	if err != nil {
+		t.Fatalf("%s: %v", engine.Name, err)
+	}
+	return end
+}
+
 func check(t *testing.T, c *Case, engine string, got *State) {
 	if diffs, err := c.Check(got); err != nil {
 		t.Errorf("%s: %v", c.Name, err)
@@ -83,10 +91,7 @@ func TestUnnamedChangeFails(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := Engines()[0].Run(start(t, cases[0]))
-		if err != nil {
-			t.Fatal(err)
-		}
+		got := mustRun(t, Engines()[0], start(t, cases[0]))
 		if diffs, err := cases[0].Check(got); err != nil || strings.Join(diffs, "; ") != want {
 			t.Errorf("%s: got %q, %v; want %q", code, diffs, err, want)
 		}

@@ -46,19 +46,15 @@ func TestCasesOnSIMH(t *testing.T) {
 		for _, c := range cases {
 			states = append(states, start(t, c))
 		}
-		for i, output := range runSIMH(t, simh, states) {
-			if got, err := parseSIMH(output); err != nil {
-				t.Errorf("%s: %v", cases[i].Name, err)
-			} else {
-				check(t, cases[i], "SIMH", got)
-			}
+		for i, got := range runSIMH(t, simh, states) {
+			check(t, cases[i], "SIMH", got)
 		}
 		t.Logf("%d of %d cases", len(cases), total)
 	})
 }
 
-// runSIMH returns what SIMH printed for each state.
-func runSIMH(t *testing.T, simh string, states []*State) []string {
+// runSIMH returns where each state halts on SIMH.
+func runSIMH(t *testing.T, simh string, states []*State) (ends []*State) {
 	program, err := asm.Assemble("collector", []byte(collector),
 		asm.Options{Origin: collectorAddr, Symbols: map[string]uint32{"COPY": MemorySize, "LIST": listAddr}})
 	if err != nil {
@@ -80,7 +76,10 @@ func runSIMH(t *testing.T, simh string, states []*State) []string {
 	if err != nil || len(parts) != len(states) {
 		t.Fatalf("SIMH ran %d of %d cases: %v\n%s", len(parts), len(states), err, output[max(0, len(output)-2000):])
 	}
-	return parts
+	for _, part := range parts {
+		ends = append(ends, parseSIMH(part))
+	}
+	return ends
 }
 
 // simhRegisters maps SIMH's names to a state's registers. SP is apart.
@@ -122,12 +121,15 @@ var (
 	}
 )
 
-func parseSIMH(output string) (*State, error) {
+// otherStop is the halt code for any other way in which SIMH stops.
+const otherStop = 0xFF
+
+func parseSIMH(output string) *State {
 	registers, changes, _ := strings.Cut(output, "changes")
 	why, _, _ := strings.Cut(strings.TrimSpace(registers), ",")
 	code, ok := simhHalts[why]
 	if !ok {
-		return nil, fmt.Errorf("SIMH says %.200q", registers)
+		code = otherStop
 	}
 	s := NewState()
 	s.Halt = uint32(code)
@@ -141,7 +143,7 @@ func parseSIMH(output string) (*State, error) {
 		*places[name] = values[i+1]
 	}
 	*s.SP() = values[0]
-	return s, nil
+	return s
 }
 
 func simhValues(output string) (names []string, values []uint32) {

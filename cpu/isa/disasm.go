@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vax11/vax11/cpu/float"
+	"github.com/vax11/vax11/cpu/isa/pdp11"
 )
 
 // A Namer returns the symbol that covers an address and the offset from it, or "".
@@ -23,6 +25,9 @@ type Disassembler struct {
 	// might choose otherwise, so that the text assembles to the same bytes.
 	Exact bool
 
+	// Compat takes the code as PDP-11 instructions.
+	Compat bool
+
 	// Procedures are addresses known to hold an entry mask.
 	Procedures []uint32
 }
@@ -32,6 +37,9 @@ type Disassembler struct {
 func (d Disassembler) Instruction(code []byte, pc uint32) (text string, n int) {
 	if len(code) == 0 {
 		return "", 0
+	}
+	if d.Compat {
+		return pdp11.Disassemble(code, uint16(pc), func(addr uint16) string { return d.symbol(uint32(addr)) })
 	}
 	var in Instruction
 	if in.Decode(code, pc) != nil {
@@ -167,15 +175,18 @@ func (d Disassembler) longword(v uint32, likely bool) string {
 	return number(int64(v))
 }
 
-func (d Disassembler) address(addr uint32) string {
-	if d.Name != nil && !d.Exact {
-		if name, offset := d.Name(addr); name != "" && offset == 0 {
-			return name
-		} else if name != "" {
-			return name + "+" + number(int64(offset))
-		}
+func (d Disassembler) address(addr uint32) string { return cmp.Or(d.symbol(addr), number(int64(addr))) }
+
+// symbol returns an address as a name and an offset, or "".
+func (d Disassembler) symbol(addr uint32) string {
+	if d.Name == nil || d.Exact {
+		return ""
 	}
-	return number(int64(addr))
+	name, offset := d.Name(addr)
+	if name == "" || offset == 0 {
+		return name
+	}
+	return name + "+" + number(int64(offset))
 }
 
 // number is in hexadecimal, like the console's, and says so when it matters.

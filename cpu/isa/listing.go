@@ -30,6 +30,9 @@ const (
 // A word is taken for an entry mask if it is listed in Procedures, if code
 // calls it, or if it has a C name and looks like the mask of a C function.
 func (d Disassembler) Lines(code []byte, pc uint32) iter.Seq[Line] {
+	if d.Compat {
+		return d.compatLines(code, pc)
+	}
 	return func(yield func(Line) bool) {
 		// The first pass only finds the targets of calls.
 		l := lister{Disassembler: d, procedures: make(map[uint32]bool)}
@@ -46,6 +49,18 @@ func (d Disassembler) Lines(code []byte, pc uint32) iter.Seq[Line] {
 			line.Text, line.Comment = l.describe(kind, line.Bytes)
 			return yield(line)
 		})
+	}
+}
+
+func (d Disassembler) compatLines(code []byte, pc uint32) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for rest, addr := code, pc; len(rest) > 0; {
+			text, n := d.Instruction(rest, addr)
+			if !yield(Line{Addr: addr, Bytes: rest[:n], Label: d.label(addr), Text: text}) {
+				return
+			}
+			rest, addr = rest[n:], addr+uint32(n)
+		}
 	}
 }
 
@@ -90,9 +105,9 @@ func (l *lister) walk(code []byte, pc uint32, visit func(lineKind, Line) bool) {
 	}
 }
 
-func (l *lister) label(addr uint32) string {
-	if l.Name != nil {
-		if name, offset := l.Name(addr); offset == 0 {
+func (d Disassembler) label(addr uint32) string {
+	if d.Name != nil {
+		if name, offset := d.Name(addr); offset == 0 {
 			return name
 		}
 	}

@@ -123,14 +123,18 @@ func (c *Code) Select(from, to string) (err error) {
 // Style says how to list code.
 type Style struct {
 	Source bool // as input to the assembler
+	Compat bool // as PDP-11 instructions
 }
 
 // List disassembles the selection.
 func (c *Code) List(w io.Writer, style Style) {
-	d := isa.Disassembler{Name: c.symbols.Name, Procedures: c.procedures, Exact: style.Source}
+	d := isa.Disassembler{Name: c.symbols.Name, Procedures: c.procedures, Exact: style.Source, Compat: style.Compat}
 	pc := c.Origin + uint32(c.start)
 	if style.Source {
 		fmt.Fprintf(w, "# Assemble with --origin %X\n", pc)
+		if style.Compat {
+			fmt.Fprintln(w, "\t.pdp11")
+		}
 	}
 	for line := range d.Lines(c.image[c.start:c.end], pc) {
 		if style.Source {
