@@ -144,7 +144,7 @@ func runOnAll(users []*expect.Session, w workload) (err error) {
 
 // hangUp logs out first, as the stock kernel does not notice a lost carrier.
 func hangUp(user *expect.Session, conn net.Conn) {
-	if user.Send("exit\r") == nil {
+	if user.Send("\x04") == nil {
 		_, _ = user.Expect(`login: `)
 	}
 	_ = conn.Close()

@@ -112,7 +112,7 @@ func Test32VFormatsAndVerifiesAPack(t *testing.T) {
 	h, disk := guesttest.NewHome(t), guesttest.Disk32V(t)
 	h.Run("disk", "create", "new.dsk", "--type", "rp06")
 	standalone := func(program string) *guesttest.Process {
-		script := h.Write("start", "LOAD \""+guesttest.Need(t, "VAX11_32V", program)+"\"\nD SP 50000\nSTART 2\n")
+		script := h.Write("start", "LOAD \""+guesttest.Need(t, "VAX11_32V", program)+"\"\nD SP 50000\nD FP 50000\nSTART 2\n")
 		return h.Start("boot", disk, "--disk", "new.dsk,type=rp06", "--halted", "--script", script, "--dz", "off")
 	}
 	m := standalone("rp6fmt")

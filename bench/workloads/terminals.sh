@@ -4,7 +4,7 @@ cd user$$
 cp ../text.c .
 for pass in 1 2 3 4 5 6
 do
-	(echo "/seed = 1;/s/1;/1 + $pass;/"; echo "s/1 + $pass/$pass + 1/"; echo w) | ed - text.c
+	(echo "/^unsigned seed/s/=.*/= $pass;/"; echo w) | ed - text.c
 	cc -O -o text text.c
 	./text 300 >out.txt
 	ls -l /bin
