@@ -172,12 +172,15 @@ func TestKeySwitchAndEscapeKey(t *testing.T) {
 func TestV7KeysOn32V(t *testing.T) {
 	t.Parallel()
 	m := guesttest.NewHome(t).Start("boot", guesttest.Disk32V(t), "--keys", "v7")
-	m.Answer("login: ", "root\r")
-	m.Answer("# ", "cat\r")
-	m.Answer("cat\r", "a\x7fb\r")
-	m.Expect("(?s)a\bb.*a\bb")
-	m.Send("\x03") // which this shell does not catch
-	m.Expect("login: ")
+	m.Expect("file : ")
+	for _, user := range []*guesttest.Terminal{m.Terminal, m.Dial().Terminal} {
+		user.Answer("login: ", "root\r")
+		user.Answer("# ", "cat\r")
+		user.Answer("cat\r", "a\x7fb\r")
+		user.Expect("(?s)a\bb.*a\bb")
+		user.Send("\x03") // which this shell does not catch
+		user.Expect("login: ")
+	}
 }
 
 func TestChangingPacksAndReelsWhileRunning(t *testing.T) {

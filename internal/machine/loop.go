@@ -26,6 +26,11 @@ func (m *machine) run(ctx context.Context) {
 		m.serveHost(ctx)
 		switch {
 		case m.exit != nil:
+		case m.frozen && !m.console.Running() && !m.console.Busy():
+			if m.noticeRest(); m.exit == nil {
+				m.sleep(forever)
+				m.pace.due = m.pace.now()
+			}
 		case m.mode == Real && m.pace.ahead() > window && !m.console.Ready():
 			m.sleep(m.pace.ahead())
 		case m.mode == Real:
@@ -85,6 +90,7 @@ func (m *machine) compute(until sbi.Cycle) cpu.Stop {
 	if !m.console.Running() {
 		return cpu.Idle
 	}
+	m.frozen = false
 	if !m.pulse.Pending() {
 		m.pulse.After(pulseInterval)
 	}

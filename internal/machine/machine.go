@@ -74,8 +74,11 @@ type machine struct {
 	keptHostTime bool
 	finished     bool // the guest has shut down
 	toldFinished bool
-	muted        bool // the operator has left
-	exit         *console.Exit
+	// frozen stops the devices too while the processor is halted where a snapshot
+	// has it, since a write in progress would change a disk and spoil the snapshot.
+	frozen bool
+	muted  bool // the operator has left
+	exit   *console.Exit
 
 	// These are how other goroutines reach the machine's.
 	wakeup  chan struct{}
@@ -101,6 +104,7 @@ func (m *machine) wire() (err error) {
 	if m.lines, err = terminal.NewServer(m.unibus, m.config.Lines, m.wake); err != nil {
 		return err
 	}
+	m.lines.MapKey = m.config.Keys.translate
 	m.massbus = map[sbi.TR]*mba.Adaptor{}
 	m.massbusAt(diskSlots[0])
 	m.formatter = tm03.New(m.massbusAt(tapeSlot), 0)

@@ -91,7 +91,9 @@ func (m *machine) Save(file string, replace bool) error {
 	if err != nil {
 		return err
 	}
-	return image.Create(file, replace, func(f *os.File) error { return m.writeSnapshot(f, layout) })
+	err = image.Create(file, replace, func(f *os.File) error { return m.writeSnapshot(f, layout) })
+	m.frozen = m.frozen || err == nil
+	return err
 }
 
 func (m *machine) writeSnapshot(w io.Writer, layout *layout) error {
@@ -157,6 +159,7 @@ func (m *machine) readSnapshot(data []byte) error {
 	}
 	m.drives.seen = nil // what the drives' own counts have become is no work of theirs
 	m.meterDrives()
+	m.frozen = true
 	m.keptHostTime = false // the guest's date carries on from when it was saved
 	return nil
 }
