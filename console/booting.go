@@ -78,14 +78,6 @@ func (c *Console) chooseBoot(choice *BootChoice, name string) error {
 	return fmt.Errorf("%w: %s; the loaded drives are %s", errNotFound, file, strings.Join(names, ", "))
 }
 
-func (c *Console) floppyCommands(name string) (*source, error) {
-	text, err := c.readFloppy(name)
-	if err != nil {
-		return nil, err
-	}
-	return newSource(name, text)
-}
-
 // boot changes nothing unless it finds something to start.
 func (c *Console) boot(choice BootChoice, announce bool) error {
 	drives := c.machine.Drives()
@@ -213,7 +205,7 @@ func (c *Console) load(r *request) error {
 	if err != nil {
 		return err
 	}
-	data, err := c.readFile(name, c.ram.Size()+boot.MaxProgram)
+	data, err := c.readFile(r, c.ram.Size()+boot.MaxProgram)
 	if errors.Is(err, errNotFound) {
 		if data = boot.Find(c.machine.Drives(), name); data != nil {
 			err = nil

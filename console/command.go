@@ -17,6 +17,7 @@ type command struct {
 	min, max   int // arguments
 	qualifiers []string
 	halted     bool // it needs the processor to be halted
+	host       bool // it opens the host's files
 	files      bool // its arguments are names or text, in which a slash is not special
 }
 
@@ -47,7 +48,7 @@ func commands() []command {
 		{name: "LInk", run: (*Console).link},
 		{name: "Next", run: (*Console).next, max: 1, halted: true},
 		{name: "Perform", run: (*Console).perform},
-		{name: "Qclear", run: (*Console).quadClear, min: 1, max: 1, halted: true},
+		{name: "Qclear", run: (*Console).quadClear, max: 1, halted: true},
 		{name: "Repeat", run: (*Console).repeat, min: 1, max: many, files: true},
 		{name: "REBoot", run: (*Console).reloadConsole},
 		{name: "Start", run: (*Console).start, min: 1, max: 1, halted: true},
@@ -58,7 +59,7 @@ func commands() []command {
 		{name: "Wcs", run: (*Console).needsMicrocode, max: many},
 		{name: "WAit", run: (*Console).waitCommand, max: 2},
 
-		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true},
+		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true},
 		{name: "BACktrace", run: (*Console).backtrace, halted: true},
 		{name: "BREak", run: (*Console).breakCommand, max: many},
 		{name: "DETach", run: (*Console).detach, min: 1, max: 1},
@@ -67,10 +68,10 @@ func commands() []command {
 		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []string{"In:"}},
 		{name: "INJect", run: (*Console).inject, min: 1, max: 2},
 		{name: "QUIt", run: (*Console).quitCommand, qualifiers: []string{"Now"}},
-		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []string{"Force"}, files: true},
+		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []string{"Force"}, files: true, host: true},
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true},
 		{name: "SYMbols", run: (*Console).symbols, max: 1, files: true},
-		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []string{"Json", "Next:", "In:", "Force"}, files: true},
+		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []string{"Json", "Next:", "In:", "Force"}, files: true, host: true},
 		{name: "WATch", run: (*Console).watch, max: many, qualifiers: append([]string{"Read", "Next:"}, sizeQualifiers...)},
 	}
 }
@@ -81,7 +82,7 @@ func findCommand(verb string) (command, error) {
 			return cmd, nil
 		}
 	}
-	return command{}, incorrect(verb, "there is no such command; HELP lists them")
+	return command{}, incorrect(verb, "there is no such command; HELP lists them, and QUIT leaves")
 }
 
 // A request is a command as it was given.
@@ -225,7 +226,7 @@ func (c *Console) execute(s *source, line string) error {
 			}
 			return !c.run.running, nil
 		})
-		s.wait.retry = true
+		s.wait.retry, s.wait.forHalt = true, true
 		return nil
 	}
 	if s.echo && strings.TrimSpace(line) != "" {
@@ -234,6 +235,8 @@ func (c *Console) execute(s *source, line string) error {
 	switch {
 	case err != nil || r == nil:
 		return err
+	case r.host && s.confined:
+		return incorrect(r.line, "a file on the floppy may not use the host's files")
 	case r.halted && c.run.running:
 		return errRunning
 	case r.halted:

@@ -73,13 +73,14 @@ type Console struct {
 
 	transfersEnd sbi.Cycle // when the adaptors will have finished what they have begun
 
-	sources  []*source // command files in progress, the innermost last
-	linked   []string  // what LINK recorded
-	linking  bool      // LINK is recording
-	question *question // nil unless one is being asked
-	stepping bool      // the space bar steps
-	listed   *uint32   // where DISASSEMBLE goes on
-	quit     bool
+	sources     []*source // command files in progress, the innermost last
+	linked      []string  // what LINK recorded
+	linkTrusted bool      // it came from the operator, and not from a floppy or a snapshot
+	linking     bool      // LINK is recording
+	question    *question // nil unless one is being asked
+	stepping    bool      // the space bar steps
+	listed      *uint32   // where DISASSEMBLE goes on
+	quit        bool
 }
 
 // New returns a console whose processor is halted.

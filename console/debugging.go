@@ -235,7 +235,7 @@ func (c *Console) endTrace() {
 func (c *Console) symbols(r *request) error {
 	if len(r.args) > 0 {
 		name := r.args[0].text
-		data, err := c.readFile(name, boot.MaxProgram)
+		data, err := c.readFile(r, boot.MaxProgram)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strconv"
@@ -39,6 +40,8 @@ type location struct {
 func (l location) plus(n int) location {
 	if l.space.isMemory() {
 		n *= l.size
+	} else if l.size == 8 {
+		n *= 2
 	}
 	l.address += uint32(n)
 	return l
@@ -65,8 +68,8 @@ func (c *Console) locations(r *request, text string) (l location, count int, err
 	switch {
 	case !l.space.isMemory() && l.size != 4 && !r.has("BYTE") && !r.has("WORD") && !r.has("QUAD"):
 		l.size = 4
-	case !l.space.isMemory() && l.size == 8:
-		return l, 0, incorrect(r.line, "a register is a longword")
+	case !l.space.isMemory() && l.space != General && l.size == 8:
+		return l, 0, incorrect(r.line, "that register is a longword")
 	}
 	if text == "-" {
 		l = l.plus(-1)
@@ -209,6 +212,11 @@ func (c *Console) read(l location) (uint64, error) {
 	var v uint32
 	switch l.space {
 	case General:
+		if l.size == 8 { // a pair, as instructions take it
+			high, err := c.read(location{General, l.address + 1, 4})
+			low, lowErr := c.read(location{General, l.address, 4})
+			return high<<32 | low, cmp.Or(lowErr, err)
+		}
 		if l.address > uint32(isa.PC) {
 			return 0, fmt.Errorf("there is no general register %X", l.address)
 		}
@@ -328,7 +336,7 @@ func (c *Console) store(l location, count int, v uint64) error {
 		}
 	}
 	for i := 0; i < count && !l.space.isMemory(); i++ {
-		if err := c.setRegister(l.plus(i), uint32(v)); err != nil {
+		if err := c.setRegister(l.plus(i), v); err != nil {
 			return err
 		}
 	}
@@ -336,7 +344,11 @@ func (c *Console) store(l location, count int, v uint64) error {
 	return nil
 }
 
-func (c *Console) setRegister(l location, v uint32) error {
+func (c *Console) setRegister(l location, datum uint64) error {
+	v := uint32(datum)
+	if l.size == 8 {
+		c.cpu.SetReg(isa.Reg(l.address+1), uint32(datum>>32))
+	}
 	if l.size < 4 {
 		whole, _ := c.read(location{l.space, l.address, 4})
 		v |= uint32(whole) >> (8 * l.size) << (8 * l.size)
@@ -362,6 +374,9 @@ func (c *Console) setRegister(l location, v uint32) error {
 
 // quadClear zeroes the aligned quadword that holds a physical address.
 func (c *Console) quadClear(r *request) error {
+	if len(r.args) == 0 {
+		return incomplete(r.line, "QCLEAR needs an address; QUIT leaves")
+	}
 	pa, err := c.number(r.args[0].text)
 	if err != nil {
 		return err

@@ -25,14 +25,14 @@ func (c *Console) link(r *request) error {
 				if len(linkText(lines[:i])) > linkSize {
 					return errLinkFull
 				}
-				c.linked, s.next = lines[:i], s.next+i+1
+				c.linked, c.linkTrusted, s.next = lines[:i], !s.confined, s.next+i+1
 				c.endLink()
 				return nil
 			}
 		}
 		return incomplete(r.line, "a line that says ^C must end what is recorded")
 	}
-	c.linking, c.linked = true, nil
+	c.linking, c.linked, c.linkTrusted = true, nil, true
 	return nil
 }
 
@@ -69,8 +69,9 @@ func (c *Console) endLink() {
 	}
 }
 
-func (c *Console) perform(*request) error {
+func (c *Console) perform(r *request) error {
 	lines := c.linked
+	confined := len(lines) == 0 || !c.linkTrusted || r.source.confined
 	if len(lines) == 0 && c.floppy != nil {
 		sectors := make([]byte, linkSize)
 		if _, err := c.floppy.ReadAt(sectors, linkOffset); err != nil {
@@ -83,5 +84,5 @@ func (c *Console) perform(*request) error {
 	if len(lines) == 0 {
 		return errors.New("LINK has recorded nothing to PERFORM")
 	}
-	return c.call(&source{name: "LINK", lines: lines, echo: true})
+	return c.call(&source{name: "LINK", lines: lines, echo: true, confined: confined})
 }

@@ -105,7 +105,7 @@ func (c *Console) serveRequests() {
 		err = c.boot(r.lastBoot, true)
 	case power:
 		err = c.cyclePower()
-	case code != 0 && c.settings.AutoRestart:
+	case code != 0 && c.settings.AutoRestart && !c.waiting().forHalt:
 		err = c.autoRestart(code, c.cpu.PSL())
 	}
 	if err != nil {

@@ -37,6 +37,8 @@ func (c *Console) PowerUp() {
 func (c *Console) Resume() {
 	c.dropSources()
 	c.debug.ClearPoints()
+	c.debug.SetHistory(false)
+	c.endTrace()
 	c.question, c.linking = nil, false
 	c.resume()
 }

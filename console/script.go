@@ -194,6 +194,7 @@ func (c *Console) waitCommand(r *request) error {
 	r.source.wait = c.waitFor("the program to finish", limit, func() (bool, error) {
 		return !c.run.running || c.run.done || c.run.finished, nil
 	})
+	r.source.wait.forHalt = true
 	return nil
 }
 

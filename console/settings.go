@@ -27,7 +27,7 @@ var defaultSettings = Settings{Radix: 16, Space: Physical, Size: 4, Timeout: tim
 
 var (
 	setKeywords   = []string{"Default", "Relocation", "Step", "Terminal", "Clock", "SOmm", "MODe", "REStart", "TIMeout"}
-	clearKeywords = []string{"STep", "SOmm", "STAts", "BREakpoints", "WATchpoints", "SYMbols"}
+	clearKeywords = []string{"Step", "SOmm", "STAts", "BREakpoints", "WATchpoints", "SYMbols"}
 	showKeywords  = []string{"Version", "REGisters", "DEVices", "LINes", "STAts", "TRAnslation", "BREakpoints", "WATchpoints", "SYMbols"}
 	faultKeywords = []string{"MEMory", "DISk", "POWer"}
 

@@ -28,11 +28,14 @@ type source struct {
 	next  int   // the index of the line to do next
 	wait  *wait // what the last line is still waiting for
 
-	typed   bool
-	fatal   bool   // an error ends the run: no operator asked for this file
-	echo    bool   // print each line
-	flags   uint32 // to add to R11 when it starts the processor
-	started bool   // it set the processor going
+	typed bool
+	fatal bool   // an error ends the run: no operator asked for this file
+	echo  bool   // print each line
+	flags uint32 // to add to R11 when it starts the processor
+	// confined says that the guest, or whoever made the floppy, could have written
+	// it. So it may not reach the host's files.
+	confined bool
+	started  bool // it set the processor going
 }
 
 // A wait is the unfinished part of a command.
@@ -40,6 +43,7 @@ type wait struct {
 	try      func() (done bool, err error)
 	busy     bool      // try has work of its own to do
 	deadline time.Time // when to call try, at the latest
+	forHalt  bool      // a halt is what it wants, and is no cause for a restart
 	retry    bool      // the command itself has yet to be done
 }
 
@@ -90,11 +94,13 @@ func (c *Console) call(s *source) error {
 
 func (c *Console) indirect(r *request) error {
 	name := r.args[0].text
-	text, err := c.readFile(name, MaxCommandFile)
-	if err != nil {
-		return err
+	s, err := c.floppyCommands(name)
+	if errors.Is(err, errNotFound) && !r.source.confined {
+		var text []byte
+		if text, err = c.readHost(name, MaxCommandFile); err == nil {
+			s, err = newSource(name, text)
+		}
 	}
-	s, err := newSource(name, text)
 	if err != nil {
 		return err
 	}
@@ -104,10 +110,23 @@ func (c *Console) indirect(r *request) error {
 
 var errNotFound = errors.New("FILE NOT FOUND")
 
-// readFile looks on the floppy, then on the host.
-func (c *Console) readFile(name string, limit int) ([]byte, error) {
+func (c *Console) floppyCommands(name string) (*source, error) {
+	text, err := c.readFloppy(name)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSource(name, text)
+	if err == nil {
+		s.confined = true
+	}
+	return s, err
+}
+
+// readFile looks for a command's file on the floppy, then on the host.
+func (c *Console) readFile(r *request, limit int) ([]byte, error) {
+	name := r.args[0].text
 	data, err := c.readFloppy(name)
-	if errors.Is(err, errNotFound) {
+	if errors.Is(err, errNotFound) && !r.source.confined {
 		return c.readHost(name, limit)
 	}
 	return data, err
@@ -181,12 +200,16 @@ func (c *Console) Ready() bool {
 
 // Deadline returns the time by which Poll must be called, if there is one.
 func (c *Console) Deadline() (time.Time, bool) {
-	if len(c.sources) > 0 {
-		if w := c.sources[len(c.sources)-1].wait; w != nil {
-			return w.deadline, !w.deadline.IsZero()
-		}
+	deadline := c.waiting().deadline
+	return deadline, !deadline.IsZero()
+}
+
+// waiting returns what the innermost command waits for, or the zero wait.
+func (c *Console) waiting() wait {
+	if n := len(c.sources); n > 0 && c.sources[n-1].wait != nil {
+		return *c.sources[n-1].wait
 	}
-	return time.Time{}, false
+	return wait{}
 }
 
 // fail ends every command file, since each depended on what went wrong.

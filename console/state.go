@@ -45,7 +45,7 @@ func (c *Console) Restore(s State) error {
 	}
 	c.settings, c.restart.Flags, c.restart.lastBoot, c.linked = settings, s.Flags, s.LastBoot, slices.Clone(s.Linked)
 	c.dialogue = dialogue{answers: slices.Clone(s.Answers), heard: slices.Clone(s.Heard), early: slices.Clone(s.Early), typed: true}
-	c.run = runState{}
+	c.run, c.linkTrusted = runState{}, false
 	c.findSymbols(s.LastBoot.Unit)
 	return nil
 }
