@@ -195,6 +195,7 @@ func paste(c *guesttest.Terminal, text, file string) {
 	c.Send("cat >" + file + "\r")
 	c.Expect(file)
 	c.Send(strings.ReplaceAll(text, "\n", "\r") + "\x04")
+	c.Expect(expect.Prompt)
 }
 
 func TestPasteArrivesWholeInBSD(t *testing.T) {
@@ -207,8 +208,20 @@ func TestPasteArrivesWholeInBSD(t *testing.T) {
 	for i, c := range []*guesttest.Terminal{m.Terminal, line.Terminal} {
 		file := fmt.Sprint("/tmp/paste", i)
 		paste(c, text, file)
-		c.Expect(expect.Prompt)
 		c.Check("cmp /want "+file, "")
+	}
+}
+
+func TestPasteArrivesWholeIn32V(t *testing.T) {
+	t.Parallel()
+	m, text := boot32V(guesttest.NewHome(t), guesttest.Disk32V(t)), pasteText()
+	line := m.Dial()
+	line.Answer("login: ", "root\r")
+	line.Expect(expect.Prompt)
+	for i, c := range []*guesttest.Terminal{m.Terminal, line.Terminal} {
+		file := fmt.Sprint("/tmp/paste", i)
+		paste(c, text, file)
+		c.Check("sum "+file, sum32V([]byte(text)))
 	}
 }
 

@@ -146,7 +146,7 @@ func stopPeer(p *guesttest.Process) {
 }
 
 // installOnRA81 is the installation guide's procedure, from the miniroot on ra0 to a disk on ra1.
-func installOnRA81(m *guesttest.Process) {
+func installOnRA81(m *guesttest.Terminal) {
 	m.Answer(`Boot\W*: `, "ra(0,0)vmunix\r")
 	m.Answer(`root device\? `, "ra0\r")
 	m.TakeShell()
@@ -156,13 +156,30 @@ func installOnRA81(m *guesttest.Process) {
 	m.Check("cd /a/dev; sh MAKEDEV dz0 ts0; cd /; umount /dev/ra1a", "")
 }
 
-// prepareInstallation makes the miniroot and the distribution tape.
+// prepareInstallation makes the miniroot, the distribution tape and the boot program.
 func prepareInstallation(t *testing.T, h *guesttest.Home) {
 	if err := os.Rename(guesttest.Unpacked(t, "4.3bsd/miniroot.gz", "miniroot"), h.Path("miniroot")); err != nil {
 		t.Fatal(err)
 	}
 	h.Run("tape", "create", "dist.tap", guesttest.Unpacked(t, "4.3bsd/stand.gz", "stand")+",bs=512",
 		"miniroot,bs=10240", guesttest.Unpacked(t, "4.3bsd/rootdump.gz", "rootdump")+",bs=10240")
+	const aoutHeader = 32
+	h.Write("boot", h.Run("fs", "cat", "miniroot", "/boot")[aoutHeader:])
+}
+
+func TestInstallFromATS11OntoAnRA81(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	prepareInstallation(t, h)
+	h.Run("disk", "create", "that.dsk", "--type", "ra81")
+	m := h.Start("boot", "--halted", "--script", h.Write("boot.cmd", "LOAD boot\nD R10 9\nD R11 3\nSTART 2\n"),
+		"--dz", "off", "--disk", "miniroot,type=ra81", "--disk", "that.dsk", "--tape", "dist.tap")
+	installOnRA81(m.Terminal)
+	m.Quit()
+	m = h.Start("boot", "that.dsk")
+	m.Login()
+	checkFound(t, m, "ra0 at uda0 slave 0")
+	m.Check("df", `.*/dev/ra0a .*/dev/ra0h .*`)
 }
 
 func TestDiskAndTapesGoBothWaysWithOpenSIMH(t *testing.T) {
@@ -170,11 +187,9 @@ func TestDiskAndTapesGoBothWaysWithOpenSIMH(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	prepareInstallation(t, h)
-	const aoutHeader = 32
-	h.Write("boot", h.Run("fs", "cat", "miniroot", "/boot")[aoutHeader:])
 
 	peer := startPeer(t, h, "attach rq0 miniroot\nattach rq1 that.dsk\nattach ts dist.tap", 3)
-	installOnRA81(peer)
+	installOnRA81(peer.Terminal)
 	stopPeer(peer)
 	peer = startPeer(t, h, "attach rq0 that.dsk\nattach ts there.tap", 2)
 	peer.TakeShell()
@@ -183,7 +198,7 @@ func TestDiskAndTapesGoBothWaysWithOpenSIMH(t *testing.T) {
 
 	m := h.Start("boot", "that.dsk")
 	m.Login()
-	checkFound(t, m, "root on ra0")
+	checkFound(t, m, "ra0 at uda0 slave 0")
 	m.Check("cp /vmunix /usr/kernel; cp /bin/csh /mnt/shell", "")
 	m.Quit()
 	m = multiUser(h, "that.dsk", "--tape", "there.tap")
