@@ -142,6 +142,26 @@ func TestDateIsSeededAndKept(t *testing.T) {
 	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
 }
 
+func TestRealModeIsTimedModeHeldToTheWall(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	// 1: incl r0; brb 1b
+	h.Write("run.cmd", "D 200 FC1150D6\nSTART 200\nWAIT 1.5\nHALT\nEXAMINE R0\nQUIT\n")
+	run := func(mode string) (string, time.Duration) {
+		cmd := h.Command("boot", "--halted", "--dz", "off", "--mode", mode, "--script", "run.cmd")
+		began := time.Now()
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(out), time.Since(began)
+	}
+	timed, _ := run("timed")
+	if paced, took := run("real"); paced != timed || took < 1450*time.Millisecond {
+		t.Errorf("timed:\n%s\nreal, in %v:\n%s", timed, took, paced)
+	}
+}
+
 func TestConsoleBaudRate(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
