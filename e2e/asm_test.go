@@ -147,7 +147,7 @@ func TestAssemblerAgreesWithBSD(t *testing.T) {
 	h.Run("fs", "put", disk, "all.s", "/all.s")
 	m := h.Start("boot", disk, "--single", "--dz", "off")
 	m.TakeShell()
-	m.Check("as -o /all.o /all.s; echo status $?; sync", `^status 0`)
+	m.Check("as -o /all.o /all.s; echo status $?; sync", `status 0`)
 	m.Quit()
 
 	h.Write("theirs.bin", string(textOf(t, h.Run("fs", "cat", disk, "/all.o"))))

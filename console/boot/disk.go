@@ -84,8 +84,18 @@ func Kernel(d Drive) (string, *aout.File, error) {
 			file, err := aout.Parse(r.kernel)
 			return "/" + r.kernelName, file, err
 		}
+		// A system with no files, such as the demo, may follow its boot block.
+		if file, err := aout.Parse(readBare(d.Disk)); err == nil {
+			return "block 1", file, nil
+		}
 	}
 	return "", nil, fmt.Errorf("%s has no /vmunix or /unix", d)
+}
+
+func readBare(disk io.ReaderAt) []byte {
+	const most = 1 << 20
+	data, _ := io.ReadAll(io.NewSectionReader(disk, blockSize, most)) // Parse says if it is cut short
+	return data
 }
 
 func planDisk(d Drive, o Options) (*Plan, error) {
