@@ -88,7 +88,7 @@ func TestDemoTimesharing(t *testing.T) {
 
 	lines[3].Send("logout\r")
 	select {
-	case <-lines[3].Ended():
+	case <-lines[3].Session.Ended():
 	case <-time.After(time.Minute):
 		t.Fatal("logout did not hang up")
 	}
