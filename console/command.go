@@ -61,7 +61,7 @@ func commands() []command {
 
 		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true},
 		{name: "BACktrace", run: (*Console).backtrace, halted: true},
-		{name: "BREak", run: (*Console).breakCommand, max: many},
+		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many},
 		{name: "DETach", run: (*Console).detach, min: 1, max: 1},
 		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []string{"Micro", "Next:"}, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
@@ -72,7 +72,7 @@ func commands() []command {
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true},
 		{name: "SYMbols", run: (*Console).symbols, max: 1, files: true},
 		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []string{"Json", "Next:", "In:", "Force"}, files: true, host: true},
-		{name: "WATch", run: (*Console).watch, max: many, qualifiers: append([]string{"Read", "Next:"}, sizeQualifiers...)},
+		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]string{"Read", "Next:"}, sizeQualifiers...)},
 	}
 }
 

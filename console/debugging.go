@@ -65,10 +65,6 @@ func (c *Console) point(r *request) (p debug.Point, err error) {
 }
 
 func (c *Console) breakCommand(r *request) error {
-	if len(r.args) == 0 {
-		c.showPoints()
-		return nil
-	}
 	p, err := c.point(r)
 	if err != nil {
 		return err
@@ -78,10 +74,6 @@ func (c *Console) breakCommand(r *request) error {
 }
 
 func (c *Console) watch(r *request) error {
-	if len(r.args) == 0 {
-		c.showPoints()
-		return nil
-	}
 	p, err := c.point(r)
 	if err != nil {
 		return err

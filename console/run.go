@@ -104,7 +104,9 @@ func (c *Console) haltedItself() {
 		return
 	}
 	cause := c.cpu.HaltCause()
-	c.disturb("after an error halt")
+	if cause.Code != cpu.HaltInstruction {
+		c.disturb("after an error halt")
+	}
 	c.halt(c.explain(cause))
 	c.run.ended = true
 	if c.restart.powerOff.Pending() {

@@ -27,7 +27,7 @@ type Debugger struct {
 	cpu     *cpu.CPU
 	ram     *mem.RAM
 	points  []Point
-	told    moment   // of the last stop at a breakpoint
+	told    moment   // of the last stop at a breakpoint, which NEXT and CONTINUE may both find
 	history *history // nil unless it is being recorded
 	trace   *tracing // nil unless one is being written
 	exits   map[site]exit
@@ -129,7 +129,7 @@ func (d *Debugger) Hit(stop cpu.Stop) (report string, hit bool) {
 	if len(d.points) == 0 {
 		return "", false
 	}
-	now := moment{d.cpu.Reg(isa.PC), d.cpu.Instructions() + 1}
+	now := moment{d.cpu.Reg(isa.PC), d.cpu.Instructions() + 1} // never the zero moment
 	for i := range d.points {
 		p := &d.points[i]
 		var text string
