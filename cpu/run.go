@@ -50,13 +50,18 @@ func (c *CPU) Run(until sbi.Cycle) Stop {
 // be taken after it.
 func (c *CPU) Step() Stop {
 	c.begin(sbi.Never)
-	c.putOffProbe(c.now())
+	if !c.timed() {
+		c.putOffProbe(c.now())
+	}
 	c.guarded(func(c *CPU) {
 		c.debug.resuming = true
 		c.execute(c.single())
 	})
-	for c.event && c.stop == running {
+	for c.atEventPoint() && c.stop == running {
 		c.guarded((*CPU).eventPoint)
+	}
+	if c.stop == Idle || c.stop == Finished {
+		c.stop, c.event = running, false // whoever steps wants to see the loop
 	}
 	c.halt(Elapsed)
 	return c.finish()
@@ -153,7 +158,7 @@ func (c *CPU) loop() {
 // it; or nil if it is time to stop.
 func (c *CPU) next() (op *micro.Op) {
 	for op == nil {
-		if c.event || c.s.Budget <= 0 && c.timed() {
+		if c.atEventPoint() {
 			c.eventPoint()
 		}
 		switch {
@@ -169,12 +174,14 @@ func (c *CPU) next() (op *micro.Op) {
 	return op
 }
 
+func (c *CPU) atEventPoint() bool { return c.event || c.s.Budget <= 0 && c.timed() }
+
 // eventPoint fires the events that are due and takes an interrupt.
 func (c *CPU) eventPoint() {
 	c.event, c.op = false, nil
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	now := c.now()
-	if c.s.Budget > 0 && c.bus.Clock.Next() > now && !c.s.Interrupted() && !c.idle.probing {
+	if c.s.Budget > 0 && min(c.bus.Clock.Next(), c.idle.Next) > now && !c.s.Interrupted() && !c.idle.probing {
 		c.schedule()
 		return
 	}

@@ -196,6 +196,16 @@ type TimedState struct {
 	Usage Usage
 	// Running says that time was being modelled, so that the buffers are current.
 	Running bool
+	// Probe is not nil if a breakpoint has stopped the search for an idle loop half way.
+	Probe *IdleProbe
+}
+
+// IdleProbe is how far that search has got.
+type IdleProbe struct {
+	Points          int
+	Start           [isa.PC + 1]uint32
+	PSL             isa.PSL
+	Changed, Polled bool
 }
 
 func (c *CPU) snapshotTimed() *TimedState {
@@ -203,7 +213,11 @@ func (c *CPU) snapshotTimed() *TimedState {
 		return nil
 	}
 	_, usage := c.Statistics()
-	return &TimedState{c.meter.model.Snapshot(), usage, c.timed()}
+	s := &TimedState{Model: c.meter.model.Snapshot(), Usage: usage, Running: c.timed()}
+	if w := &c.idle; w.probing && c.timed() {
+		s.Probe = &IdleProbe{w.points, w.start, w.psl, w.changed, w.polled}
+	}
+	return s
 }
 
 func (c *CPU) restoreTimed(s *TimedState) error {
@@ -219,6 +233,9 @@ func (c *CPU) restoreTimed(s *TimedState) error {
 		m.usage, m.instructions = s.Usage, m.model.Instructions()
 		m.usage.Processes = maps.Clone(s.Usage.Processes)
 		c.SetSampler(m.interval, m.sampler)
+		if p := s.Probe; p != nil && c.timed() {
+			c.idle = idleWatch{c.idle.IdleState, true, max(p.Points, 0), p.Start, p.PSL, p.Changed, p.Polled}
+		}
 	}
 	if m.model != nil && (s == nil || !s.Running) {
 		m.model.Empty()

@@ -15,12 +15,13 @@ type Engine struct {
 	Name   string
 	Config cpu.Config
 	Step   bool // one instruction at a time, as the console's NEXT does
+	Timed  bool
 }
 
 // Engines lists those that this host has.
 func Engines() []Engine {
 	portable := cpu.Config{Engine: cpu.Portable, Accelerator: true}
-	engines := []Engine{{Name: "portable", Config: portable}, {Name: "step", Config: portable, Step: true}}
+	engines := []Engine{{Name: "portable", Config: portable}, {Name: "step", Config: portable, Step: true}, {Name: "timed", Config: portable, Timed: true}}
 	if cpu.NativeAvailable() {
 		engines = append(engines, Engine{Name: "native", Config: cpu.Config{Engine: cpu.Native, Accelerator: true, Eager: true}})
 	}
@@ -38,6 +39,7 @@ func (e Engine) Run(start *State) (*State, error) {
 	ram.Write(0, start.Memory)
 	c := cpu.New(e.Config, bus, ram)
 	defer c.Close()
+	c.SetTimed(e.Timed)
 	if err := load(c, start); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func TimedBefore(op *Op) (n uint32) {
 		switch op = op.Previous(); {
 		case op.Code == Charge && op.A == Zero && op.ImmA == 0:
 			n += op.ImmB
-		case op.Code >= Issue:
+		case op.Code == Issue, op.Code == ObserveRef, op.Code == Charge:
 			n++
 		}
 	}

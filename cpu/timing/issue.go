@@ -75,9 +75,7 @@ func (t *Table) specifier(in *isa.Instruction, i int) uint32 {
 	}
 	cycles := t.specifiers[s.Mode]
 	if s.Mode == isa.Immediate {
-		cycles += t.longword * uint32(s.DataSize()+3) / 4
-	} else {
-		cycles += t.longword * uint32(s.DataSize()/4)
+		cycles += t.longword * uint32((s.DataSize()+3)/4)
 	}
 	if s.Indexed {
 		cycles += t.index

@@ -5,7 +5,7 @@
  */
 #define SIGALRM 14
 
-int count, size, peer, there[2], back[2];
+int count, size, peer, there[2], back[2], done[16];
 char message[512];
 
 rearm() { signal(SIGALRM, rearm); }
@@ -14,7 +14,8 @@ volley()
 {
 	signal(SIGALRM, volley);
 	kill(peer, SIGALRM);
-	count--;
+	if (--count == 0)
+		longjmp(done, 1);
 }
 
 calls() { register n = count; while (--n >= 0) getpid(); }
@@ -31,15 +32,16 @@ signals()
 
 switches()
 {
-	int child;
+	static child;
 
 	signal(SIGALRM, volley);
-	sigblock(1 << SIGALRM-1);
 	peer = getpid();
-	if (child = fork())
-		kill(peer = child, SIGALRM);
-	while (count > 0)
-		sigpause(0);
+	if (setjmp(done) == 0) {
+		if (child = fork())
+			kill(peer = child, SIGALRM);
+		for (;;)
+			sigpause(0);
+	}
 	if (!child)
 		_exit(0);
 }

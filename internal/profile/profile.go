@@ -125,7 +125,7 @@ func (r *Recorder) locate() {
 		}
 		p := name(f, candidates)
 		r.stack = append(r.stack, r.location(p))
-		if p.routine == unknownUser {
+		if p.routine == unknownUser && running == nil {
 			return
 		}
 	}
