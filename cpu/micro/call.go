@@ -118,13 +118,15 @@ func ret(d *Decoder) {
 	target := d.temp()
 	cells := append([]Reg{AP, FP, target}, registersIn(saved>>savedMaskShift&entryRegisters)...)
 	top := at(value{FP, 8 + uint32(4*len(cells)) + saved>>savedAlignShift})
+	var counted uint32 // the argument count is a longword, though only its low byte matters
 	if saved&savedByCALLS != 0 {
+		counted = saved>>savedAlignShift + 4
 		top = address{top.base.plus(4), d.load(Load, top, 1).reg, 2}
 	}
 	frame := d.temps(1)
 	d.set(frame, cell(FP))
 	top.base.reg = frame
-	d.loadAll(at(value{frame, 8}), cells)
+	d.loadAll(at(value{frame, 8}), cells, counted)
 	d.emit(top.in(Op{Code: Lea, D: SP}))
 	d.jumpWith(cell(target), d.setPSW(isa.PSL(saved)), Event)
 	d.paired(Returns)
@@ -148,7 +150,7 @@ func popr(d *Decoder) {
 		return
 	}
 	bottom := d.copied(cell(SP))
-	d.loadAll(at(bottom), cells)
+	d.loadAll(at(bottom), cells, 0)
 	if cells[len(cells)-1] != SP {
 		d.set(SP, bottom.plus(uint32(4*len(cells))))
 	}

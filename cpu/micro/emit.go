@@ -240,8 +240,10 @@ func (d *Decoder) storeAll(a address, values []value) {
 }
 
 // loadAll reads longwords upward from a, which none of the cells may be part of.
-func (d *Decoder) loadAll(a address, cells []Reg) {
+// Some more bytes after them must be readable too.
+func (d *Decoder) loadAll(a address, cells []Reg, more uint32) {
 	d.span(ProbeRead, a, uint32(4*len(cells)), len(cells))
+	d.ops[len(d.ops)-1].ImmA += more
 	for i, r := range cells {
 		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Load, D: r, Size: 4, Attr: Sure}))
 	}

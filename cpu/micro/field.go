@@ -45,6 +45,7 @@ func withField(first int, then func(*Decoder, field)) flow {
 		low.size, high.size = 4, 4
 		if base.inReg {
 			high.reg++
+			high.value = base.following
 		} else {
 			low.addr, f.position = d.longwordOf(base.addr, position)
 			high.addr = low.addr.plus(4)
@@ -80,9 +81,7 @@ func (d *Decoder) longwordOf(base address, position value) (address, value) {
 // read fetches the longwords that hold a field.
 func (f *field) read(d *Decoder, code Code) {
 	for i := range f.longs {
-		if o := &f.longs[i]; o.inReg {
-			o.value = cell(o.reg)
-		} else {
+		if o := &f.longs[i]; !o.inReg {
 			o.value, o.sure = d.load(code, o.addr, 4), Sure
 		}
 	}

@@ -18,6 +18,8 @@ type operand struct {
 	addr   address // and where if not
 	sure   Attr    // Sure once a write to it cannot fault
 	target uint32  // of a branch
+	// following is the next register as it was, for a field that runs on into it.
+	following value
 }
 
 func (d *Decoder) specifier(i int, code []byte) {
@@ -35,6 +37,7 @@ func (d *Decoder) specifier(i int, code []byte) {
 		o.value = d.immediate(code[s.DataOffset():][:o.size])
 	case s.Mode == isa.Register:
 		o.inReg, o.reg, o.value = true, Reg(s.Reg), cell(Reg(s.Reg))
+		o.following = cell(o.reg + 1)
 	default:
 		d.memoryOperand(i, s, kind.Access)
 	}
@@ -117,6 +120,9 @@ func (d *Decoder) step(r Reg, delta uint32, n int) {
 			o.value = cell(t)
 		case o.value.reg == r:
 			o.value.imm -= delta
+		}
+		if o.following.reg == r {
+			o.following.imm -= delta
 		}
 		if o.addr.base.reg == r {
 			o.addr.base.imm -= delta
