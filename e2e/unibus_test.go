@@ -101,7 +101,7 @@ func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
 		m.Send("od /vmunix >/dev/null; echo go'!'\r")
 		m.Expect("go!")
 		m.Escape()
-		m.Console("SAVE busy.snap")
+		m.Console("SAVE/FORCE busy.snap")
 		m.Send("QUIT\r")
 		m.Wait()
 		m = h.Start("boot", "busy.snap", "--dz", "off")
@@ -139,8 +139,8 @@ func startPeer(t *testing.T, h *guesttest.Home, drives string, flags int) *guest
 }
 
 func stopPeer(p *guesttest.Process) {
-	p.Send("sync; halt\r")
-	p.Answer("halting|halted", "\x05")
+	p.Shell("sync; sync; ls -l /dev") // the listing gives the writes time to end
+	p.Send("\x05")
 	p.Answer("sim> ", "quit\r")
 	p.Wait()
 }
