@@ -1,50 +1,76 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/vax11/vax11/internal/catalog"
 	"github.com/vax11/vax11/internal/machine"
 )
 
 func newBootCommand() *cobra.Command {
 	config := machine.NewConfig()
+	var systems *catalog.Catalog
 	cmd := &cobra.Command{
 		Use:   "boot [TARGET]",
 		Short: "Run a machine, with this terminal as its console",
 		Long: `Run a machine, with this terminal as its console.
 
-TARGET is a system in the catalog, a disk image, a tape image, a snapshot or a
-machine's TOML file. Control-P gives the console's >>> prompt, where HELP
-teaches and QUIT leaves.`,
-		Example: `  vax11 boot bsd.dsk
+TARGET is a system in the catalog (4.3bsd, 32v or demo), which is installed on
+first use; a disk image, a tape image, a snapshot or a machine's TOML file. With
+nothing to boot, it is 4.3bsd. Control-P gives the console's >>> prompt, where
+HELP teaches and QUIT leaves.`,
+		Example: `  vax11 boot 4.3bsd
+  vax11 boot bsd.dsk
   vax11 boot bsd.dsk --tape backup.tap,rw --mode real
   vax11 boot bsd.dsk --scratch --script test.cmd
   vax11 boot --halted --disk 32v.dsk`,
 		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(_ *cobra.Command, _ []string, begun string) ([]string, cobra.ShellCompDirective) {
+			// Shells offer files only when nothing else is offered.
+			return slices.DeleteFunc(catalog.Names(), func(name string) bool { return begun == "" || !strings.HasPrefix(name, begun) }), cobra.ShellCompDirectiveDefault
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := machine.UntilSignalled(cmd.Context())
 			defer stop()
-			if len(args) > 0 {
-				if err := config.SetTarget(args[0]); err != nil {
-					return err
-				}
-			}
-			if config.Empty() {
-				return errors.New("name something to boot, or give --halted")
+			if err := setTarget(ctx, config, systems, args); err != nil {
+				return err
 			}
 			return machine.Run(ctx, config, machine.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 		},
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(config.Flags())
+	systems = newCatalog(cmd.Flags())
 	config.Flags().VisitAll(func(flag *pflag.Flag) {
 		if choices := machine.Choices(flag); choices != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 		}
 	})
 	return cmd
+}
+
+func setTarget(ctx context.Context, config *machine.Config, systems *catalog.Catalog, args []string) error {
+	switch {
+	case len(args) == 0 && config.Empty():
+		return systems.ConfigureDefault(ctx, config)
+	case len(args) == 0:
+		return nil
+	case catalog.Has(args[0]):
+		return systems.Configure(ctx, config, args[0])
+	}
+	err := config.SetTarget(args[0])
+	if _, missing := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) && missing != nil && filepath.Base(args[0]) == args[0] {
+		err = fmt.Errorf("%w, nor a system in the catalog (%s)", err, strings.Join(catalog.Names(), ", "))
+	}
+	return err
 }

@@ -35,6 +35,7 @@ systems, images and programs.`,
 		newDiskCommand,
 		newFSCommand,
 		newManCommand,
+		newSystemCommand,
 		newTapeCommand,
 	} {
 		root.AddCommand(newCommand())

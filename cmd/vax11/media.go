@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/internal/catalog"
 	"github.com/vax11/vax11/internal/image"
 )
 
@@ -58,7 +59,17 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 	return errors.Join(err, disk.Close())
 }
 
+// openDisk takes a file, or the name of an installed system for its first disk.
 func openDisk(name string, open func(string, image.Options) (*image.Disk, error), opt image.Options) (*image.Disk, error) {
+	if catalog.Has(name) {
+		s, err := catalog.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if name, err = s.Disk(); err != nil {
+			return nil, err
+		}
+	}
 	kind, err := image.Identify(name)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,9 @@ func newTapeCreateCommand() *cobra.Command {
 					}
 					file = image.TapeFile{Path: arg[:i], RecordSize: size}
 				}
+				if file.Path == "" {
+					return fmt.Errorf("%q names no file", arg)
+				}
 				files = append(files, file)
 			}
 			return image.CreateTape(args[0], files, force)

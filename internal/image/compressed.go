@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,6 +99,9 @@ func (r *Reader) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// Raw returns the file's bytes as they are stored.
+func (r *Reader) Raw() io.Reader { return io.NewSectionReader(r.file, 0, math.MaxInt64) }
 
 // Close closes the file.
 func (r *Reader) Close() error { return r.file.Close() }

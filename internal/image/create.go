@@ -25,9 +25,9 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 	case !info.Mode().IsRegular():
 		return about(path, errors.New("is not a plain file"))
 	default:
-		lock, err := lockFile(path, true)
+		lock, err := Hold(path)
 		if err != nil {
-			return about(path, err)
+			return err
 		}
 		defer lock.Close() //nolint:errcheck // nothing was written through it
 	}
@@ -50,6 +50,12 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 		return err
 	}
 	return about(path, publish(temp, path, force))
+}
+
+// Hold keeps every drive and program from opening an image, until it is closed.
+func Hold(path string) (io.Closer, error) {
+	lock, err := lockFile(path, true)
+	return lock, about(path, err)
 }
 
 // publish gives a finished file its name.

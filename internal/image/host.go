@@ -131,8 +131,10 @@ func (h *hostFile) WriteAt(p []byte, off int64) (int, error) {
 		}
 	}
 	n, err := h.file.WriteAt(p, off)
-	if n > 0 {
+	if err == nil && n > 0 {
 		h.size = max(h.size, off+int64(n))
+	} else if end, seekErr := h.file.Seek(0, io.SeekEnd); seekErr == nil {
+		h.size = end - int64(len(h.trailer)) // n leaves out a part that was written
 	}
 	return n, err
 }
@@ -152,7 +154,7 @@ func (h *hostFile) moveTrailer(end int64) error {
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 
-// Truncate cuts a tape short. Tapes have no trailer.
+// Truncate cuts a file short. It must have no trailer.
 func (h *hostFile) Truncate(size int64) error {
 	defer h.changed()
 	if err := h.file.Truncate(size); err != nil {

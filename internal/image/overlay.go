@@ -116,6 +116,9 @@ func (o *overlay) commit() error {
 				// The last run fails again at the same place, having undone all that it did.
 				_, _ = o.base.WriteAt(buf[:r.n], r.off)
 			}
+			if o.base.size > o.visible && o.base.trailer == nil {
+				_ = o.base.Truncate(o.visible) // it only grew by zeros
+			}
 			return err
 		}
 	}

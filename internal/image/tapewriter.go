@@ -15,7 +15,7 @@ const TarRecord = 10240
 // TapeFile is a file to put on a new tape.
 type TapeFile struct {
 	// Path names a file, which is unpacked if it is compressed, or a folder,
-	// which is written as a tar archive.
+	// which is written as a tar archive. Without one, the tape file is empty.
 	Path       string
 	RecordSize int
 }
@@ -37,7 +37,10 @@ func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) err
 			return explain(f, fmt.Errorf("a record is from 1 to 65536 bytes, not %d", f.RecordSize))
 		}
 		records := &recordWriter{out: w, record: make([]byte, 0, f.RecordSize)}
-		err := copyContents(records, f.Path)
+		var err error
+		if f.Path != "" {
+			err = copyContents(records, f.Path)
+		}
 		if err == nil {
 			err = records.endFile(i == len(files)-1)
 		}

@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/vax11/vax11/internal/machine"
+)
+
+// Default is the system that is booted when none is named.
+const Default = "4.3bsd"
+
+// Configure makes config the machine of a system, which it installs if need be.
+// Flags that config has been given still hold.
+func (c *Catalog) Configure(ctx context.Context, config *machine.Config, name string) error {
+	s, err := Find(name)
+	if err != nil {
+		return err
+	}
+	config.Greeting = s.Greeting
+	if s.BuiltIn() {
+		return configureDemo(config)
+	}
+	if _, err := c.Install(ctx, s, false); err != nil {
+		return err
+	}
+	dir, err := s.Dir()
+	if err != nil {
+		return err
+	}
+	return config.SetTarget(filepath.Join(dir, machineFile))
+}
+
+// ConfigureDefault is Configure for Default or, when its files cannot be had, for Demo.
+func (c *Catalog) ConfigureDefault(ctx context.Context, config *machine.Config) error {
+	err := c.Configure(ctx, config, Default)
+	if !errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	c.notef("%v", err)
+	c.notef("starting the built-in %s system instead", Demo)
+	return c.Configure(ctx, config, Demo)
+}
+
+// Disk returns the first disk of an installed system.
+func (s *System) Disk() (string, error) {
+	if s.BuiltIn() {
+		return demoDisk()
+	}
+	dir, err := s.Dir()
+	if err != nil {
+		return "", err
+	}
+	if !s.Installed() {
+		return "", errors.New(s.Name + " is not installed: vax11 system install " + s.Name)
+	}
+	config := machine.NewConfig()
+	if err := config.SetTarget(filepath.Join(dir, machineFile)); err != nil {
+		return "", err
+	}
+	if len(config.Disks) == 0 {
+		return "", errors.New(s.Name + " has no disk")
+	}
+	return config.Disks[0].File, nil
+}
+
+// State says how far a system is from booting: "built in", "installed",
+// "fetched" when every file that it must have is here, or "not fetched".
+func (c *Catalog) State(s *System) string {
+	switch {
+	case s.BuiltIn():
+		return "built in"
+	case s.Installed():
+		return "installed"
+	}
+	for _, f := range s.Files {
+		if path, _ := inCache(s, f); f.Optional == "" && c.inMedia(s, f) == "" && !exists(path) {
+			return "not fetched"
+		}
+	}
+	return "fetched"
+}

@@ -1,0 +1,193 @@
+// Package catalog knows some systems by name, and installs them.
+//
+// A system is a data file. It says where the files of a distribution tape are,
+// what machine the system runs on, and what an operator would type to install
+// it. The installing is done by the distribution's own programs.
+package catalog
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/machine"
+)
+
+// System is an entry in the catalog.
+type System struct {
+	Name     string `toml:"-"` // its file's, without .toml
+	Summary  string
+	Greeting string
+	// Source is the address that each file's name is added to.
+	Source string
+	// Failure is a regular expression for output that means the installation has gone wrong.
+	Failure string
+	// Machine is what a machine's file would hold. Its disks start blank.
+	Machine machine.Settings
+	Files   []File `toml:"file"`
+	Steps   []Step `toml:"step"`
+}
+
+// File is one file of the distribution tape.
+type File struct {
+	Name    string
+	Record  int      // bytes; by default tar's 10240
+	Records int      // how many it fills, if that is to be checked
+	SHA256  []string // it must have one of these, if there are any
+	// Optional says what the system lacks without it.
+	Optional string
+}
+
+// Step is one run of the machine, from the >>> prompt, with the tape on TU0.
+type Step struct {
+	Doing  string
+	Needs  string // an optional file, without which the step is left out
+	Script string
+}
+
+// Catalog is the systems, and how to get their files.
+type Catalog struct {
+	// Media is a folder to look in before downloading.
+	Media   string
+	Offline bool
+	// NoVerify accepts files whose checksums or lengths are not the catalog's.
+	NoVerify bool
+	// Messages takes progress and notes for the user.
+	Messages io.Writer
+}
+
+func (c *Catalog) notef(format string, args ...any) {
+	fmt.Fprintf(c.Messages, "vax11: "+format+"\n", args...)
+}
+
+//go:embed systems/*.toml
+var builtIn embed.FS
+
+// maxEntry is the limit on a system's file.
+const maxEntry = 1 << 20
+
+// A name is used in paths and addresses, so it is kept plain.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]*$`)
+
+// entries returns a reader for each system's file, by name. The user's own, in
+// the data folder, take the place of ours.
+func entries() map[string]func() (string, []byte, error) {
+	found := map[string]func() (string, []byte, error){}
+	add := func(folder fs.FS, where string) {
+		files, _ := fs.Glob(folder, "*.toml") // only a bad pattern is an error
+		for _, file := range files {
+			if name := strings.TrimSuffix(file, ".toml"); plainName.MatchString(name) {
+				found[strings.ToLower(name)] = func() (string, []byte, error) {
+					text, err := readEntry(folder, file)
+					return filepath.Join(where, file), text, err
+				}
+			}
+		}
+	}
+	ours, _ := fs.Sub(builtIn, "systems")
+	add(ours, "")
+	if data, err := image.DataDir(); err == nil {
+		dir := filepath.Join(data, "catalog")
+		add(os.DirFS(dir), dir)
+	}
+	return found
+}
+
+func readEntry(folder fs.FS, file string) ([]byte, error) {
+	if info, err := fs.Stat(folder, file); err == nil && info.Size() > maxEntry {
+		return nil, fmt.Errorf("longer than the limit of %d bytes", maxEntry)
+	}
+	return fs.ReadFile(folder, file)
+}
+
+// Names lists the systems, the demonstration included.
+func Names() []string {
+	return append(slices.DeleteFunc(slices.Sorted(maps.Keys(entries())), func(name string) bool { return name == Demo }), Demo)
+}
+
+// Has reports whether the catalog has a system of that name, in any case.
+func Has(name string) bool { return slices.Contains(Names(), strings.ToLower(name)) }
+
+// Find returns a system by name, in any case.
+func Find(name string) (*System, error) {
+	lower := strings.ToLower(name)
+	if lower == Demo {
+		return demoSystem(), nil
+	}
+	read := entries()[lower]
+	if read == nil {
+		return nil, fmt.Errorf("no system %q; the catalog has %s", name, strings.Join(Names(), ", "))
+	}
+	path, text, err := read()
+	if err == nil {
+		var s *System
+		if s, err = parse(lower, text); err == nil {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("%s: %w", path, err)
+}
+
+func parse(name string, text []byte) (*System, error) {
+	s := &System{Name: name}
+	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).DisallowUnknownFields().Decode(s)
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := at.Position()
+		return nil, fmt.Errorf("line %d: %w", line, at)
+	} else if err != nil {
+		return nil, err
+	}
+	return s, s.check()
+}
+
+func (s *System) check() error {
+	if _, err := regexp.Compile(s.Failure); err != nil {
+		return fmt.Errorf("failure: %w", err)
+	}
+	if _, err := s.disks(); err != nil {
+		return err
+	}
+	for i, f := range s.Files {
+		if !plainName.MatchString(f.Name) {
+			return fmt.Errorf("file %q: a name is letters, digits and ._+-", f.Name)
+		}
+		if f.Record == 0 {
+			s.Files[i].Record = image.TarRecord
+		}
+	}
+	for _, step := range s.Steps {
+		if step.Needs != "" && !slices.ContainsFunc(s.Files, func(f File) bool { return f.Name == step.Needs }) {
+			return fmt.Errorf("a step needs %q, which is not one of the files", step.Needs)
+		}
+	}
+	if len(s.Steps) == 0 {
+		return errors.New("it has no [[step]]")
+	}
+	return nil
+}
+
+// disks returns the machine's disks, named as they are in the system's folder.
+func (s *System) disks() ([]machine.Medium, error) {
+	config := machine.NewConfig()
+	if err := config.Underlay(s.Machine, "."); err != nil {
+		return nil, fmt.Errorf("machine: %w", err)
+	}
+	for _, d := range config.Disks {
+		if !plainName.MatchString(d.File) {
+			return nil, fmt.Errorf("disk %q: a name is letters, digits and ._+-", d.File)
+		}
+	}
+	return config.Disks, nil
+}

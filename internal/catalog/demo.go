@@ -1,0 +1,62 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/vax11/vax11/internal/demo"
+	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/machine"
+)
+
+// Demo is the system that is built in.
+const Demo = "demo"
+
+func demoSystem() *System {
+	return &System{
+		Name:     Demo,
+		Summary:  "a small timesharing system that needs no download",
+		Greeting: "there is no login: type help",
+	}
+}
+
+// BuiltIn reports whether the system is part of this program, with nothing to
+// fetch or install.
+func (s *System) BuiltIn() bool { return s.Name == Demo }
+
+func configureDemo(config *machine.Config) error {
+	path, err := demoDisk()
+	if err != nil {
+		return err
+	}
+	return config.Underlay(machine.Settings{"disk": path + ",ro,type=rp06", "mem": machine.Size(demo.Memory).String()}, "")
+}
+
+// demoDisk returns a file that holds this version's disk. The guest never
+// writes it, so it lives in the cache, where snapshots can find it again.
+func demoDisk() (string, error) {
+	data, err := demo.Disk()
+	if err != nil {
+		return "", err
+	}
+	cache, err := image.CacheDir()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(cache, Demo, fmt.Sprintf("%.6x.dsk", sha256.Sum256(data)))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	err = image.Create(path, false, func(f *os.File) error {
+		_, err := f.Write(data)
+		return err
+	})
+	if errors.Is(err, fs.ErrExist) {
+		err = nil
+	}
+	return path, err
+}

@@ -1,0 +1,255 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/machine"
+)
+
+// The files in an installed system's folder, beside its disks.
+const (
+	machineFile = "machine.toml"
+	logFile     = "install.log"
+	tapeFile    = "distribution.tap" // only while installing
+)
+
+// Dir returns the folder that the system is installed in, or would be.
+func (s *System) Dir() (string, error) {
+	data, err := image.DataDir()
+	return filepath.Join(data, "systems", s.Name), err
+}
+
+// Installed reports whether the system's folder exists. It appears only whole.
+func (s *System) Installed() bool {
+	dir, err := s.Dir()
+	return err == nil && exists(dir)
+}
+
+// Install installs a system unless it is installed already, and reports whether
+// it did. With replace it does so in any case, and the old disks go once the
+// new ones are ready.
+func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, error) {
+	if s.BuiltIn() || s.Installed() && !replace {
+		return false, nil
+	}
+	dir, err := s.Dir()
+	if err != nil {
+		return false, err
+	}
+	unlock, err := c.lock(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	if s.Installed() && !replace {
+		return false, nil // by whoever had the lock
+	}
+	release, err := holdDisks(s, dir)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	paths, err := c.Fetch(ctx, s)
+	if err != nil {
+		return false, err
+	}
+
+	// A killed run leaves this folder, and the next one starts by clearing it.
+	work := beside(dir, "partial")
+	defer os.RemoveAll(work) //nolint:errcheck // as after a kill
+	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
+		return false, err
+	}
+	c.notef("installing %s in %s", s.Name, dir)
+	if err := c.build(ctx, s, paths, work); err != nil {
+		if ctx.Err() != nil {
+			err = errInterrupted
+		} else if log := beside(dir, "log"); os.Rename(filepath.Join(work, logFile), log) == nil {
+			err = fmt.Errorf("%w; the console's output is in %s", err, log)
+		}
+		return false, fmt.Errorf("%s was not installed: %w", s.Name, err)
+	}
+	release() // Windows cannot rename a folder that has a file open
+	_ = os.Remove(beside(dir, "log")) // of an earlier failure, if there was one
+	return true, publish(work, dir)
+}
+
+// beside names a hidden file next to a system's folder.
+func beside(dir, ending string) string {
+	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+"."+ending)
+}
+
+// lock waits until no other program is installing in dir.
+func (c *Catalog) lock(ctx context.Context, dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(beside(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		c.notef("waiting for another vax11 to finish installing %s", filepath.Base(dir))
+		if _, err = lock.TryLockContext(ctx, 100*time.Millisecond); ctx.Err() != nil {
+			err = errInterrupted
+		}
+	}
+	return func() { _ = lock.Close() }, err
+}
+
+// holdDisks keeps machines off the disks that are about to be replaced.
+func holdDisks(s *System, dir string) (release func(), err error) {
+	disks, err := s.disks()
+	var held []io.Closer
+	release = sync.OnceFunc(func() {
+		for _, lock := range held {
+			_ = lock.Close() // nothing was written through it
+		}
+	})
+	for _, d := range disks {
+		if path := filepath.Join(dir, d.File); exists(path) {
+			lock, err := image.Hold(path)
+			if err != nil {
+				release()
+				return nil, err
+			}
+			held = append(held, lock)
+		}
+	}
+	return release, err
+}
+
+// publish puts work in the place of dir. Files that the user added to dir stay.
+func publish(work, dir string) error {
+	defer image.SyncFolder(filepath.Dir(dir))
+	if !exists(dir) {
+		image.SyncFolder(work)
+		return os.Rename(work, dir)
+	}
+	files, err := os.ReadDir(work)
+	for _, f := range files {
+		err = cmp.Or(err, os.Rename(filepath.Join(work, f.Name()), filepath.Join(dir, f.Name())))
+	}
+	image.SyncFolder(dir)
+	return err
+}
+
+// build makes the installed system in work.
+func (c *Catalog) build(ctx context.Context, s *System, paths []string, work string) error {
+	if err := errors.Join(s.makeTape(paths, work), s.makeDisks(work)); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(work, logFile))
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // the disks matter, and they are flushed
+	for _, step := range s.Steps {
+		if i := slices.IndexFunc(s.Files, func(f File) bool { return f.Name == step.Needs }); i >= 0 && paths[i] == "" {
+			continue
+		}
+		c.notef("  %s", step.Doing)
+		if err := s.run(ctx, step, work, log); err != nil {
+			return fmt.Errorf("%s: %w", step.Doing, err)
+		}
+	}
+	settings, err := toml.Marshal(s.Machine)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(os.Remove(filepath.Join(work, tapeFile)), image.Create(filepath.Join(work, machineFile), false, func(f *os.File) error {
+		_, err := fmt.Fprintf(f, "# The machine of \"vax11 boot %s\". The keys are that command's flags.\n%s", s.Name, settings)
+		return err
+	}))
+}
+
+func (s *System) makeTape(paths []string, work string) error {
+	var files []image.TapeFile
+	for i, f := range s.Files {
+		// A missing file leaves an empty one, so that later ones keep their numbers.
+		files = append(files, image.TapeFile{Path: paths[i], RecordSize: f.Record})
+	}
+	return image.CreateTape(filepath.Join(work, tapeFile), files, false)
+}
+
+func (s *System) makeDisks(work string) error {
+	disks, err := s.disks()
+	for _, d := range disks {
+		t, err := image.DiskType(cmp.Or(d.Type, "rp06"))
+		if err == nil {
+			err = image.CreateDisk(filepath.Join(work, d.File), t.Size(), false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// stepLimit is how long a step may wait for anything, on the slowest of hosts.
+const stepLimit = 5 * time.Minute
+
+func (s *System) run(ctx context.Context, step Step, work string, log io.Writer) error {
+	// The clocks count cycles, so that no time is spent waiting for them. They
+	// start early because they outrun the host's, and at the next boot fsck
+	// would take a time in the future for damage.
+	start := time.Now().Add(-6 * time.Hour)
+	settings := maps.Clone(s.Machine)
+	maps.Copy(settings, machine.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})
+	config := machine.NewConfig()
+	if err := config.Underlay(settings, work); err != nil {
+		return err
+	}
+	config.Commands = fmt.Appendf(nil, "SET TIMEOUT %.0f\n%s\nQUIT/NOW\n", stepLimit.Seconds(), step.Script)
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	out := &watcher{log: log, fail: fail}
+	if s.Failure != "" {
+		out.failure = regexp.MustCompile(s.Failure) // check has compiled it
+	}
+	err := machine.Run(ctx, config, machine.Streams{Out: out, Err: out})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// watcher logs the console, and ends the run at a line that means failure.
+type watcher struct {
+	sync.Mutex
+	log     io.Writer
+	failure *regexp.Regexp
+	fail    func(error)
+	line    []byte
+}
+
+func (w *watcher) Write(p []byte) (int, error) {
+	const longest = 200
+	w.Lock()
+	defer w.Unlock()
+	for _, b := range p {
+		if b != '\n' {
+			if b != 0 && len(w.line) < longest {
+				w.line = append(w.line, b)
+			}
+			continue
+		}
+		if w.failure != nil && w.failure.Match(w.line) {
+			w.fail(fmt.Errorf("the guest said %q", bytes.TrimSpace(w.line)))
+		}
+		w.line = w.line[:0]
+	}
+	return w.log.Write(p)
+}
