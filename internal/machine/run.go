@@ -145,26 +145,6 @@ func (m *machine) start() error {
 	return nil
 }
 
-// introduce says how to reach the machine and how to leave it.
-func (m *machine) introduce() {
-	for _, line := range m.directions() {
-		m.terminal.Notef("%s", line)
-	}
-}
-
-func (m *machine) directions() (lines []string) {
-	for _, endpoint := range m.lines.Endpoints() {
-		lines = append(lines, fmt.Sprintf("terminals connect to %v: %s", endpoint, endpoint.AttachCommand()))
-	}
-	if m.config.Remote != "" {
-		lines = append(lines, "the console's remote port: vax11 attach "+m.config.Remote)
-	}
-	if m.terminal.Interactive() && !m.config.KeySwitch.disabled() && !m.config.Halted {
-		lines = append(lines, m.config.Escape.name()+" gives the console, where HELP teaches and QUIT leaves")
-	}
-	return lines
-}
-
 // close lets go of everything that the machine has got as far as taking. The
 // images come first, since a terminal can keep it waiting.
 func (m *machine) close() error {

@@ -63,16 +63,42 @@ func (m *machine) bootFailure() error {
 }
 
 func (m *machine) howToLeave() string {
-	if m.terminal.Exhausted() || m.config.KeySwitch.disabled() {
+	if !m.canEscape() {
 		return ""
 	}
 	return ": type " + m.config.Escape.name() + ", then QUIT to leave or BOOT to start it again"
 }
 
-func (m *machine) greet() {
-	if m.config.Greeting != "" && !m.startup.greeted {
-		m.startup.greeted = true
-		lines := append(strings.Split(strings.TrimSpace(m.config.Greeting), "\n"), m.directions()...)
-		m.terminal.Announce(lines)
+// introduce says where the machine can be reached and, unless a greeting will, how to leave it.
+func (m *machine) introduce() {
+	for _, endpoint := range m.lines.Endpoints() {
+		m.terminal.Notef("terminals connect to %v: %s", endpoint, endpoint.AttachCommand())
 	}
+	if m.config.Remote != "" {
+		m.terminal.Notef("the console's remote port: vax11 attach %s", m.config.Remote)
+	}
+	if m.config.Greeting == "" && !m.config.Halted && m.canEscape() {
+		m.terminal.Notef("%s", m.escapeHint())
+	}
+}
+
+func (m *machine) canEscape() bool { return m.terminal.Interactive() && !m.config.KeySwitch.disabled() }
+
+func (m *machine) escapeHint() string {
+	return m.config.Escape.name() + " gives the console, where HELP teaches and QUIT leaves"
+}
+
+func (m *machine) greet() {
+	if m.config.Greeting == "" || m.startup.greeted {
+		return
+	}
+	m.startup.greeted = true
+	lines := strings.Split(strings.TrimSpace(m.config.Greeting), "\n")
+	if endpoints := m.lines.Endpoints(); len(endpoints) > 0 {
+		lines = append(lines, `"`+endpoints[0].AttachCommand()+`" in another window opens another terminal`)
+	}
+	if m.canEscape() {
+		lines = append(lines, m.escapeHint())
+	}
+	m.terminal.Announce(lines)
 }
