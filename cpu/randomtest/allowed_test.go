@@ -52,6 +52,9 @@ func judge(t *trial, ours, theirs outcome) (verdict string, ok bool) {
 	if ours == theirs {
 		return fmt.Sprintf("same, ending at vector %02X", ours.vector), true
 	}
+	if t.isSequence {
+		t = t.at(ours.pc)
+	}
 	c := comparison{trial: t, ours: ours, theirs: theirs}
 	_ = c.in.Decode(append(slices.Clone(t.code), slices.Repeat([]byte{byte(isa.BPT)}, isa.MaxLen)...), t.pc) // as far as it is good
 	for _, a := range allowances {
@@ -127,7 +130,7 @@ func (c *comparison) partlyWritten() {
 func (c *comparison) faultOrder() {
 	a, b := c.ours, c.theirs
 	samePage := a.isMemoryFault() && b.isMemoryFault() && a.parameters[1] == b.parameters[1]
-	if c.faulted(a) && c.faulted(b) && (!samePage || c.is(isa.INSQUE, isa.REMQUE) || c.info.Group >= isa.GroupCharacter) &&
+	if c.faulted(a) && c.faulted(b) && (!samePage || c.is(isa.INSQUE, isa.REMQUE) || c.info != nil && c.info.Group >= isa.GroupCharacter) &&
 		(a.vector != arithmetic || b.vector != arithmetic) {
 		c.ours.exception = b.exception
 	}

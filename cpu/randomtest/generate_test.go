@@ -16,9 +16,10 @@ func (e extent) overlaps(f extent) bool { return e.start < f.end && f.start < e.
 // A generator makes the trials of a batch.
 type generator struct {
 	*rand.Rand
-	space [spaceSize]byte // as the trials so far have patched it
-	dirty []uint32        // offsets of the longwords to be patched
-	sea   []uint32        // bytes of code to be made BPT again
+	sequences bool
+	space     [spaceSize]byte // as the trials so far have patched it
+	dirty     []uint32        // offsets of the longwords to be patched
+	sea       []uint32        // bytes of code to be made BPT again
 
 	*trial
 	reg [16]uint32
@@ -29,8 +30,9 @@ type generator struct {
 	used    []extent
 }
 
-func generate(seed uint64, size int) *batch {
-	g := &generator{Rand: rand.New(rand.NewPCG(780, seed))}
+// generate makes a batch. One in every five is of sequences.
+func generate(seed uint64) *batch {
+	g := &generator{Rand: rand.New(rand.NewPCG(780, seed)), sequences: seed%5 == 4}
 	for va := uint32(0); va < spaceSize; va += 4 {
 		long := g.long()
 		if va >= seaStart && va < seaEnd {
@@ -39,7 +41,7 @@ func generate(seed uint64, size int) *batch {
 		binary.LittleEndian.PutUint32(g.space[offset(va):], long)
 	}
 	b := &batch{space: g.space}
-	for range size {
+	for range batchSize {
 		b.trials = append(b.trials, g.next())
 	}
 	return b
@@ -102,7 +104,10 @@ func (g *generator) next() *trial {
 		g.put(va, []byte{byte(isa.BPT)})
 	}
 	g.trial, g.sea, g.used, g.taken = &trial{astlvl: 4}, g.sea[:0], g.used[:0], 0
-	opcode := g.opcode()
+	opcode := isa.NOP
+	if !g.sequences {
+		opcode = g.opcode()
+	}
 	g.info, g.code = isa.Lookup(opcode), opcode.Append(nil)
 	g.chooseMode(opcode)
 	g.choosePages()
@@ -114,7 +119,9 @@ func (g *generator) next() *trial {
 		g.stacks[mode] = g.place(16) + 12
 	}
 	g.reg[isa.SP] = g.place(128) + 64
-	if g.info != nil {
+	if g.sequences {
+		g.sequence()
+	} else if g.info != nil {
 		g.prepare()
 		for i := range g.info.Operands {
 			g.operand(i)

@@ -78,12 +78,16 @@ type trial struct {
 	alias   mmu.PTE
 	paged   bool // pages that are not valid are supplied on demand
 	patches []patch
+
+	isSequence bool
 }
 
 func (t *trial) String() string {
-	text, _ := isa.Disassembler{}.Instruction(t.code, t.pc)
 	var b strings.Builder
-	fmt.Fprintf(&b, "%x: %s  (% x)  psl %x paged %v\n\tregs %x stacks %x", t.pc, text, t.code, uint32(t.psl), t.paged, t.regs, t.stacks)
+	for line := range (isa.Disassembler{}).Lines(t.code, t.pc) {
+		fmt.Fprintf(&b, "%x: %s; ", line.Addr, line.Text)
+	}
+	fmt.Fprintf(&b, "(% x)  psl %x paged %v\n\tregs %x stacks %x", t.code, uint32(t.psl), t.paged, t.regs, t.stacks)
 	for i, pte := range t.ptes {
 		if usual := usualPTE(i); pte != usual {
 			fmt.Fprintf(&b, " page %x %v valid %v", i*page, pte.Protection(), pte&mmu.Valid != 0)

@@ -37,12 +37,11 @@ func runPeer(t *testing.T, simh string, d driver, b *batch) []outcome {
 	return outcomes
 }
 
-// TestAgainstSIMH runs 50,000 instructions, or a million when soaking.
 func TestAgainstSIMH(t *testing.T) {
 	simh, d := guesttest.Need(t, "SIMH"), assembleDriver(t)
 	tally, reported := map[string]int{}, map[string]bool{}
 	for seed := range batches(10) {
-		b := generate(seed, batchSize)
+		b := generate(seed)
 		untrace(t, d, b)
 		theirs := runPeer(t, simh, d, b)
 		for _, engine := range engines() {

@@ -25,8 +25,8 @@ func TestEnginesAgree(t *testing.T) {
 		t.Skip("this host has no native engine")
 	}
 	d := assembleDriver(t)
-	for seed := range batches(4) {
-		b := generate(1000+seed, batchSize)
+	for seed := range batches(5) {
+		b := generate(1000 + seed)
 		untrace(t, d, b)
 		expectSame(t, b, runOurs(t, cpu.Native, d, b, 0), runOurs(t, cpu.Portable, d, b, 0))
 	}
@@ -46,8 +46,8 @@ func (b *batch) setValid(valid mmu.PTE) {
 // next, so that over many trials the first touch of a page falls on each of an instruction's references.
 func TestRestartAfterPageFaults(t *testing.T) {
 	d := assembleDriver(t)
-	for seed := range batches(4) {
-		b := generate(2000+seed, batchSize)
+	for seed := range batches(5) {
+		b := generate(2000 + seed)
 		b.setValid(mmu.Valid)
 		untrace(t, d, b)
 		want := runOurs(t, cpu.Portable, d, b, 0)
@@ -64,13 +64,13 @@ func TestRestartAfterPageFaults(t *testing.T) {
 
 func TestResumeAfterInterrupts(t *testing.T) {
 	d := assembleDriver(t)
-	for seed := range batches(4) {
-		b := generate(3000+seed, batchSize)
+	for seed := range batches(5) {
+		b := generate(3000 + seed)
 		untrace(t, d, b)
 		want := runOurs(t, cpu.Portable, d, b, 0)
 		for _, engine := range engines() {
 			got := runOurs(t, engine, d, b, 40)
-			if got.partWay < 50 {
+			if got.partWay < 50 && !b.trials[0].isSequence {
 				t.Fatalf("only %d instructions were interrupted part-way", got.partWay)
 			}
 			expectSame(t, b, got, want)

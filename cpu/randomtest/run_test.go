@@ -13,10 +13,11 @@ import (
 
 const batchSize = 5000
 
-// batches returns how many batches a test runs: a few, or a million trials when soaking.
+// batches returns how many batches a test runs: a few, or when soaking a million single
+// instructions and a quarter of a million sequences.
 func batches(few uint64) uint64 {
 	if guesttest.Soaking() {
-		return 1_000_000 / batchSize
+		return 1_250_000 / batchSize
 	}
 	return few
 }
