@@ -8,6 +8,7 @@ import (
 
 	"github.com/vax11/vax11/internal/catalog"
 	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/machine"
 )
 
 // group returns a command that only holds others.
@@ -54,6 +55,9 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 		return err
 	}
 	if err = edit(disk); err == nil {
+		// Caught and ignored: half of the changes would be a damaged disk.
+		_, stop := machine.UntilSignalled(cmd.Context())
+		defer stop()
 		err = disk.Commit()
 	}
 	return errors.Join(err, disk.Close())

@@ -18,25 +18,8 @@ import (
 
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/try"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}
 
 // rig is a user with a system of their own, "test", and a server for its files.
 type rig struct {
@@ -70,8 +53,8 @@ func newRig(t *testing.T, serve http.HandlerFunc) *rig {
 }
 
 func write(path, text string) {
-	check(os.MkdirAll(filepath.Dir(path), 0o777))
-	check(os.WriteFile(path, []byte(text), 0o666))
+	try.Do(os.MkdirAll(filepath.Dir(path), 0o777))
+	try.Do(os.WriteFile(path, []byte(text), 0o666))
 }
 
 func entry(source, script string) string {
@@ -99,13 +82,13 @@ script = "SHOW"
 }
 
 func (r *rig) system(script string) *System {
-	write(filepath.Join(must(image.DataDir()), "catalog", "test.toml"), entry(r.source, script))
-	return must(Find("TEST"))
+	write(filepath.Join(try.Get(image.DataDir()), "catalog", "test.toml"), entry(r.source, script))
+	return try.Get(Find("TEST"))
 }
 
 // left lists the folder of installed systems, but for locks and logs.
 func left() (names []string) {
-	files, _ := os.ReadDir(filepath.Join(must(image.DataDir()), "systems"))
+	files, _ := os.ReadDir(filepath.Join(try.Get(image.DataDir()), "systems"))
 	for _, f := range files {
 		if f.IsDir() {
 			names = append(names, f.Name())
@@ -120,17 +103,17 @@ func TestOurEntriesParse(t *testing.T) {
 		t.Errorf("the catalog has %q", got)
 	}
 	for _, name := range Names() {
-		if s := must(Find(name)); s.Summary == "" || s.Greeting == "" || !s.BuiltIn() && !strings.HasPrefix(s.Source, "https://") {
+		if s := try.Get(Find(name)); s.Summary == "" || s.Greeting == "" || !s.BuiltIn() && !strings.HasPrefix(s.Source, "https://") {
 			t.Errorf("%s is incomplete", name)
 		}
 	}
 	_, err := Find("vms")
-	wantError(t, err, `no system "vms"; the catalog has 32v, 4.3bsd, demo`)
+	try.Fails(t, err, `no system "vms"; the catalog has 32v, 4.3bsd, demo`)
 }
 
 func TestBadEntries(t *testing.T) {
 	good := entry("", "SHOW")
-	must(parse("x", []byte("\uFEFF"+strings.ReplaceAll(good, "\n", "\r\n"))))
+	try.Get(parse("x", []byte("\uFEFF"+strings.ReplaceAll(good, "\n", "\r\n"))))
 	for _, c := range []struct{ old, new, want string }{
 		{`"first.gz"`, `"../first.gz"`, `file "../first.gz": a name is`},
 		{`"a.dsk`, `"../a.dsk`, `a name is letters`},
@@ -140,7 +123,7 @@ func TestBadEntries(t *testing.T) {
 		{`HALTED`, `(`, "failure: error parsing regexp"},
 	} {
 		_, err := parse("x", []byte(strings.Replace(good, c.old, c.new, 1)))
-		wantError(t, err, c.want)
+		try.Fails(t, err, c.want)
 	}
 }
 
@@ -153,15 +136,15 @@ func TestDownloadsAreCheckedAndKept(t *testing.T) {
 	}
 
 	r.Offline = false
-	must(r.Fetch(t.Context(), s))
-	paths := must(r.Fetch(t.Context(), s))
-	if string(must(os.ReadFile(paths[0]))) != first || !strings.HasPrefix(paths[0], filepath.Join(r.home, "cache")) || r.requests.Load() != 2 || r.State(s) != "fetched" {
+	try.Get(r.Fetch(t.Context(), s))
+	paths := try.Get(r.Fetch(t.Context(), s))
+	if string(try.Get(os.ReadFile(paths[0]))) != first || !strings.HasPrefix(paths[0], filepath.Join(r.home, "cache")) || r.requests.Load() != 2 || r.State(s) != "fetched" {
 		t.Errorf("fetched %q with %d requests", paths, r.requests.Load())
 	}
 
 	write(paths[0], "damaged")
-	must(r.Fetch(t.Context(), s))
-	if string(must(os.ReadFile(paths[0]))) != first || r.requests.Load() != 3 {
+	try.Get(r.Fetch(t.Context(), s))
+	if string(try.Get(os.ReadFile(paths[0]))) != first || r.requests.Load() != 3 {
 		t.Error("a damaged file in the cache was not fetched again")
 	}
 }
@@ -170,15 +153,12 @@ func TestMediaComesFirstAndIsChecked(t *testing.T) {
 	r := newRig(t, serveFiles)
 	s := r.system("SHOW")
 	r.Media = filepath.Join(r.home, "media")
-	_, err := r.Fetch(t.Context(), s)
-	wantError(t, err, "the media folder")
-
 	write(filepath.Join(r.Media, "test", "first"), first) // without its .gz
 	write(filepath.Join(r.Media, "test", "second"), "short")
-	_, err = r.Fetch(t.Context(), s)
-	wantError(t, err, "second holds 5 bytes, not 15 (--no-verify")
+	_, err := r.Fetch(t.Context(), s)
+	try.Fails(t, err, "second holds 5 bytes, not 15 (--no-verify")
 	r.NoVerify = true
-	must(r.Fetch(t.Context(), s))
+	try.Get(r.Fetch(t.Context(), s))
 	if r.requests.Load() != 0 {
 		t.Error("something was downloaded")
 	}
@@ -196,8 +176,9 @@ func TestBadDownloadsLeaveNothing(t *testing.T) {
 	} {
 		r := newRig(t, serve)
 		_, err := r.Fetch(t.Context(), r.system("SHOW"))
-		wantError(t, err, want)
-		if files := must(os.ReadDir(filepath.Join(must(image.CacheDir()), "test"))); len(files) > 0 {
+		try.Fails(t, err, want)
+		try.Fails(t, err, "first.gz of test cannot be had")
+		if files := try.Get(os.ReadDir(filepath.Join(try.Get(image.CacheDir()), "test"))); len(files) > 0 {
 			t.Errorf("%s: left %v", want, files)
 		}
 	}
@@ -213,13 +194,13 @@ func TestInstallsWithoutAnOptionalFileAndSaysSo(t *testing.T) {
 	})
 	s := r.system("SHOW")
 	config := machine.NewConfig()
-	check(config.Flags().Set("mem", "1M"))
-	check(r.Configure(t.Context(), config, "test"))
+	try.Do(config.Flags().Set("mem", "1M"))
+	try.Do(r.Configure(t.Context(), config, "test"))
 	said := r.said.String()
 	if !strings.Contains(said, "going on without it; it will do less") || !strings.Contains(said, "the first step") || strings.Contains(said, "the second step") {
 		t.Errorf("it said:\n%s", said)
 	}
-	if len(config.Disks) != 1 || config.Disks[0].File != must(s.Disk()) || config.Memory != 1<<20 || must(os.Stat(must(s.Disk()))).Size() != 131680*512 {
+	if len(config.Disks) != 1 || config.Disks[0].File != try.Get(s.Disk()) || config.Memory != 1<<20 || try.Get(os.Stat(try.Get(s.Disk()))).Size() != 131680*512 {
 		t.Errorf("the machine has %v and %v", config.Disks, config.Memory)
 	}
 }
@@ -227,26 +208,26 @@ func TestInstallsWithoutAnOptionalFileAndSaysSo(t *testing.T) {
 func TestInstalledDiskIsReplacedOnlyWhenAsked(t *testing.T) {
 	r := newRig(t, serveFiles)
 	s := r.system("SHOW")
-	must(r.Install(t.Context(), s, false))
-	disk, notes := must(s.Disk()), filepath.Join(must(s.Dir()), "notes")
+	try.Get(r.Install(t.Context(), s, false))
+	disk, notes := try.Get(s.Disk()), filepath.Join(try.Get(s.Dir()), "notes")
 	write(disk, "work")
 	write(notes, "mine")
 
-	if must(r.Install(t.Context(), s, false)) {
+	if try.Get(r.Install(t.Context(), s, false)) {
 		t.Error("it was installed twice")
 	}
 	_, err := r.Install(t.Context(), r.system("NONSENSE"), true)
-	wantError(t, err, "test was not installed: the first step")
-	running := must(image.OpenDisk(disk, image.Options{}))
+	try.Fails(t, err, "test was not installed: the first step")
+	running := try.Get(image.OpenDisk(disk, image.Options{}))
 	_, err = r.Install(t.Context(), s, true)
-	wantError(t, err, "a.dsk: in use")
-	check(running.Close())
-	if string(must(os.ReadFile(disk))) != "work" {
+	try.Fails(t, err, "a.dsk: in use")
+	try.Do(running.Close())
+	if string(try.Get(os.ReadFile(disk))) != "work" {
 		t.Fatal("the disk changed")
 	}
 
-	must(r.Install(t.Context(), s, true))
-	if must(os.Stat(disk)).Size() == 4 || !exists(notes) || !slices.Equal(left(), []string{"test"}) {
+	try.Get(r.Install(t.Context(), s, true))
+	if try.Get(os.Stat(disk)).Size() == 4 || !exists(notes) || !slices.Equal(left(), []string{"test"}) {
 		t.Errorf("after replacing it there is %q", left())
 	}
 }
@@ -265,13 +246,13 @@ func TestFailedInstallLeavesNothingHalfMade(t *testing.T) {
 	r := newRig(t, serveFiles)
 	const forEver = "\nDEPOSIT 300 FC1150D6\nSTART 300\nEXPECT \"never\"" // incl r0; brb .-2
 	_, err := r.Install(t.Context(), r.system("START 200\nWAIT DONE"+forEver), false)
-	wantError(t, err, `the guest said "HALTED AT 00000201"; the console's output is in`)
+	try.Fails(t, err, `the guest said "HALTED AT 00000201"; the console's output is in`)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	r.Messages = interrupter(cancel)
 	_, err = r.Install(ctx, r.system(forEver), false)
-	wantError(t, err, "test was not installed: interrupted")
+	try.Fails(t, err, "test was not installed: interrupted")
 	if got := left(); got != nil {
 		t.Errorf("left %q", got)
 	}
@@ -284,7 +265,7 @@ func TestTwoInstallsAtOnce(t *testing.T) {
 	for range 2 {
 		both.Go(func() {
 			c := Catalog{Messages: new(bytes.Buffer)}
-			if must(c.Install(t.Context(), s, false)) {
+			if try.Get(c.Install(t.Context(), s, false)) {
 				installs.Add(1)
 			}
 		})
@@ -302,7 +283,7 @@ func FuzzEntry(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, d := range must(s.disks()) {
+		for _, d := range try.Get(s.disks()) {
 			if !filepath.IsLocal(d.File) {
 				t.Errorf("the disk %q is outside the system's folder", d.File)
 			}

@@ -31,10 +31,8 @@ const patience = 20 * time.Second
 // Fetch finds each of a system's files, and downloads those that are not here.
 // It returns their paths, with "" for an optional one that cannot be had.
 func (c *Catalog) Fetch(ctx context.Context, s *System) ([]string, error) {
-	if c.Media != "" {
-		if _, err := os.ReadDir(c.Media); err != nil {
-			return nil, fmt.Errorf("the media folder: %w", err)
-		}
+	if c.Media != "" && !exists(c.Media) {
+		c.notef("there is no media folder %s", c.Media)
 	}
 	paths := make([]string, len(s.Files))
 	for i, f := range s.Files {
@@ -110,7 +108,10 @@ func (c *Catalog) fetch(ctx context.Context, s *System, f File) (string, error) 
 		if err := c.download(ctx, out, address, f.Name); err != nil {
 			return err
 		}
-		return c.verify(out.Name(), address, f)
+		if err := c.verify(out.Name(), "what came", f); err != nil {
+			return networkError{err} // such as a hotel's login page
+		}
+		return nil
 	})
 	if netErr, ok := errors.AsType[networkError](err); ok {
 		return "", fmt.Errorf("%s of %s %w: %s: %w", f.Name, s.Name, ErrUnavailable, address, netErr.error)

@@ -85,7 +85,7 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 		}
 		return false, fmt.Errorf("%s was not installed: %w", s.Name, err)
 	}
-	release() // Windows cannot rename a folder that has a file open
+	release()                         // Windows cannot rename a folder that has a file open
 	_ = os.Remove(beside(dir, "log")) // of an earlier failure, if there was one
 	return true, publish(work, dir)
 }

@@ -22,15 +22,49 @@ const maxDictionary = 64 << 20
 
 type compression struct {
 	name, magic string
-	open        func(io.Reader) (io.Reader, error)
+	// ending is checked first, for a reader that takes a file cut between blocks for a whole one.
+	ending string
+	open   func(*bufio.Reader) (io.Reader, error)
 }
 
 var compressions = []compression{
-	{"gzip", "\x1f\x8b\x08", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
-	{"bzip2", "BZh", func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", "\xfd7zXZ\x00", func(r io.Reader) (io.Reader, error) {
+	{"gzip", "\x1f\x8b\x08", "", newGzipReader},
+	{"bzip2", "BZh", "", func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{"xz", "\xfd7zXZ\x00", "YZ", func(r *bufio.Reader) (io.Reader, error) {
 		return xz.ReaderConfig{DictCap: maxDictionary}.NewReader(r)
 	}},
+}
+
+// unknownPacking is the magic numbers of what is not read here. Taken for a
+// disk, such a file would be written on.
+var unknownPacking = map[string]string{
+	"\x1f\x9d": "compress", "PK\x03\x04": "zip", "7z\xbc\xaf": "7-Zip", "\x28\xb5\x2f\xfd": "zstd",
+}
+
+// gzipReader passes over zeros after a member, as gzip does. A file that has
+// been on a tape is filled out with them.
+type gzipReader struct {
+	*gzip.Reader
+	in *bufio.Reader
+}
+
+func newGzipReader(in *bufio.Reader) (io.Reader, error) {
+	z, err := gzip.NewReader(in)
+	return gzipReader{z, in}, err
+}
+
+func (g gzipReader) Read(p []byte) (int, error) {
+	g.Multistream(false)
+	n, err := g.Reader.Read(p)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	for b := byte(0); b == 0; {
+		if b, err = g.in.ReadByte(); err != nil {
+			return n, err
+		}
+	}
+	return n, errors.Join(g.in.UnreadByte(), g.Reset(g.in))
 }
 
 // Reader is a file's contents, unpacked if they are compressed.
@@ -68,7 +102,10 @@ func openReader(path string) (*Reader, error) {
 	for _, c := range compressions {
 		if bytes.HasPrefix(head, []byte(c.magic)) {
 			r.compressed = &c
-			if r.contents, err = c.open(buffered); err != nil {
+			if err = io.ErrUnexpectedEOF; endsWith(file, c.ending) {
+				r.contents, err = c.open(buffered)
+			}
+			if err != nil {
 				return nil, errors.Join(r.damaged(err), file.Close())
 			}
 		}
@@ -76,8 +113,19 @@ func openReader(path string) (*Reader, error) {
 	return r, nil
 }
 
+// endsWith ignores zeros at the very end, which xz allows.
+func endsWith(file *os.File, ending string) bool {
+	info, err := file.Stat()
+	if err != nil || ending == "" {
+		return err == nil
+	}
+	tail := make([]byte, min(info.Size(), chunkSize))
+	_, err = file.ReadAt(tail, info.Size()-int64(len(tail)))
+	return err == nil && bytes.HasSuffix(bytes.TrimRight(tail, "\x00"), []byte(ending))
+}
+
 func (r *Reader) damaged(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) || err == io.EOF {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fmt.Errorf("its %s data is cut short; was the download complete?", r.compressed.name)
 	}
 	return fmt.Errorf("cannot unpack its %s data: %w", r.compressed.name, err)
@@ -89,7 +137,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 	switch {
 	case r.compressed != nil && r.count > MaxUnpacked:
 		err = ErrTooLarge
-	case err == nil || err == io.EOF:
+	case err == nil || errors.Is(err, io.EOF):
 		return n, err
 	case r.compressed != nil:
 		err = r.damaged(err)
@@ -126,6 +174,13 @@ func unpackedCopy(path string, opt Options) (string, error) {
 	}
 	defer r.Close() //nolint:errcheck // only read
 	if r.compressed == nil {
+		head := make([]byte, 4)
+		_, _ = fill(r, head) // opening it meets any error again
+		for magic, packer := range unknownPacking {
+			if bytes.HasPrefix(head, []byte(magic)) {
+				return "", fmt.Errorf("was packed by %s: unpack it first (gzip, bzip2 and xz are read as they are)", packer)
+			}
+		}
 		return path, nil
 	}
 	info, err := r.file.Stat()

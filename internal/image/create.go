@@ -1,12 +1,15 @@
 package image
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 type existsError struct{}
@@ -32,7 +35,8 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 		defer lock.Close() //nolint:errcheck // nothing was written through it
 	}
 
-	temp := path + ".partial-" + rand.Text()[:8]
+	removeAbandoned(path)
+	temp := path + partial + rand.Text()[:tagLength]
 	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return about(path, err)
@@ -50,6 +54,24 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 		return err
 	}
 	return about(path, publish(temp, path, force))
+}
+
+// An unfinished file has its final name, then this and a random tag.
+const partial, tagLength = ".partial-", 8
+
+// removeAbandoned removes what killed runs of Create left beside path. A file
+// that was written lately may belong to one that is still going.
+func removeAbandoned(path string) {
+	dir, name := filepath.Split(path)
+	files, _ := os.ReadDir(cmp.Or(dir, "."))
+	for _, f := range files {
+		if tag, ok := strings.CutPrefix(f.Name(), name+partial); !ok || len(tag) != tagLength {
+			continue
+		}
+		if info, err := f.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(dir + f.Name())
+		}
+	}
 }
 
 // Hold keeps every drive and program from opening an image, until it is closed.

@@ -21,32 +21,16 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/unixfs"
 )
 
 // helloBzip2 is "hello, disk" from bzip2 -9.
 const helloBzip2 = "425a683931415926535992ce033d00000211804004066c880020002203269a10030aeb28b4e1f8bb9229c28484967019e8"
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}
-
 func file(t testing.TB, name string, data []byte) string {
 	path := filepath.Join(t.TempDir(), name)
-	check(os.WriteFile(path, data, 0o666))
+	try.Do(os.WriteFile(path, data, 0o666))
 	return path
 }
 
@@ -56,27 +40,29 @@ func closing[C io.Closer](t testing.TB, c C) C {
 	return c
 }
 
-func disk(t testing.TB, path string, opt Options) *Disk { return closing(t, must(OpenDisk(path, opt))) }
+func disk(t testing.TB, path string, opt Options) *Disk {
+	return closing(t, try.Get(OpenDisk(path, opt)))
+}
 
 func read(d io.ReaderAt, off int64, n int) []byte {
 	p := bytes.Repeat([]byte{0xEE}, n)
-	must(d.ReadAt(p, off))
+	try.Get(d.ReadAt(p, off))
 	return p
 }
 
 func gzipped(data []byte) []byte {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	must(w.Write(data))
-	check(w.Close())
+	try.Get(w.Write(data))
+	try.Do(w.Close())
 	return b.Bytes()
 }
 
 func xzed(data []byte) []byte {
 	var b bytes.Buffer
-	w := must(xz.WriterConfig{DictCap: 4096}.NewWriter(&b))
-	must(w.Write(data))
-	check(w.Close())
+	w := try.Get(xz.WriterConfig{DictCap: 4096}.NewWriter(&b))
+	try.Get(w.Write(data))
+	try.Do(w.Close())
 	return b.Bytes()
 }
 
@@ -93,8 +79,8 @@ func TestShortImageReadsZerosAndGrows(t *testing.T) {
 	if got := read(d, 1, 5); string(got) != "bc\x00\x00\x00" {
 		t.Errorf("read %q", got)
 	}
-	must(d.WriteAt([]byte("z"), 5))
-	if got := must(os.ReadFile(path)); string(got) != "abc\x00\x00z" {
+	try.Get(d.WriteAt([]byte("z"), 5))
+	if got := try.Get(os.ReadFile(path)); string(got) != "abc\x00\x00z" {
 		t.Errorf("the file is %q as soon as the write returns", got)
 	}
 }
@@ -103,11 +89,11 @@ func TestTrailerIsHiddenAndStaysLast(t *testing.T) {
 	data := bytes.Repeat([]byte{1}, 512)
 	path := file(t, "simh.dsk", slices.Concat(data, trailer("RA81")))
 	d := disk(t, path, Options{})
-	if !allZero(read(d, 512, 512)) || d.Size() != 512 || must(d.Type("")) != drive.RA81 {
+	if !allZero(read(d, 512, 512)) || d.Size() != 512 || try.Get(d.Type("")) != drive.RA81 {
 		t.Errorf("the trailer shows: size %d", d.Size())
 	}
-	must(d.WriteAt(data, 1024))
-	if want := slices.Concat(data, make([]byte, 512), data, trailer("RA81")); !bytes.Equal(must(os.ReadFile(path)), want) {
+	try.Get(d.WriteAt(data, 1024))
+	if want := slices.Concat(data, make([]byte, 512), data, trailer("RA81")); !bytes.Equal(try.Get(os.ReadFile(path)), want) {
 		t.Error("the file is wrong after a write past the trailer")
 	}
 
@@ -123,25 +109,25 @@ func TestLocking(t *testing.T) {
 	writer := disk(t, path, Options{})
 	for _, opt := range []Options{{}, {ReadOnly: true}, {Scratch: true}} {
 		_, err := OpenDisk(path, opt)
-		wantError(t, err, "held.dsk: in use")
+		try.Fails(t, err, "held.dsk: in use")
 	}
-	wantError(t, CreateDisk(path, 512, true), "held.dsk: in use")
-	check(writer.Close())
+	try.Fails(t, CreateDisk(path, 512, true), "held.dsk: in use")
+	try.Do(writer.Close())
 
 	disk(t, path, Options{ReadOnly: true})
 	disk(t, path, Options{Scratch: true})
 	_, err := EditDisk(path, Options{})
-	wantError(t, err, "held.dsk: in use")
+	try.Fails(t, err, "held.dsk: in use")
 }
 
 func TestMissingFilesAndFolders(t *testing.T) {
 	dir := t.TempDir()
 	_, err := OpenDisk(filepath.Join(dir, "missing"), Options{})
-	if !errors.Is(err, fs.ErrNotExist) || len(must(os.ReadDir(dir))) > 0 {
+	if !errors.Is(err, fs.ErrNotExist) || len(try.Get(os.ReadDir(dir))) > 0 {
 		t.Errorf("a missing disk gave %v", err)
 	}
 	_, err = OpenDisk(dir, Options{})
-	wantError(t, err, "is a folder")
+	try.Fails(t, err, "is a folder")
 }
 
 func TestScratchAgreesWithASliceAndChangesNothing(t *testing.T) {
@@ -160,12 +146,12 @@ func TestScratchAgreesWithASliceAndChangesNothing(t *testing.T) {
 		}
 		if i%10 == 0 {
 			p := bytes.Repeat([]byte{byte(i)}, n)
-			must(d.WriteAt(p, int64(off)))
+			try.Get(d.WriteAt(p, int64(off)))
 			copy(want[off:], p)
 		}
 	}
-	check(d.Close())
-	if !bytes.Equal(must(os.ReadFile(path)), original) {
+	try.Do(d.Close())
+	if !bytes.Equal(try.Get(os.ReadFile(path)), original) {
 		t.Error("the file changed")
 	}
 }
@@ -173,13 +159,13 @@ func TestScratchAgreesWithASliceAndChangesNothing(t *testing.T) {
 func TestEditIsAllOrNothing(t *testing.T) {
 	path := file(t, "d.dsk", []byte("before"))
 	for _, want := range []string{"before", "after!!"} {
-		d := must(EditDisk(path, Options{}))
-		must(d.WriteAt([]byte("after!!"), 0))
+		d := try.Get(EditDisk(path, Options{}))
+		try.Get(d.WriteAt([]byte("after!!"), 0))
 		if want != "before" {
-			check(d.Commit())
+			try.Do(d.Commit())
 		}
-		check(d.Close())
-		if got := must(os.ReadFile(path)); string(got) != want {
+		try.Do(d.Close())
+		if got := try.Get(os.ReadFile(path)); string(got) != want {
 			t.Errorf("the file is %q, want %q", got, want)
 		}
 	}
@@ -189,17 +175,17 @@ func TestWritesAreFlushedWithinSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var heard []string
 		d := disk(t, file(t, "d.dsk", nil), Options{Notify: func(s string) { heard = append(heard, s) }})
-		must(d.WriteAt([]byte("x"), 0))
+		try.Get(d.WriteAt([]byte("x"), 0))
 		// A flush of a closed file fails, which shows that it was tried.
-		check(d.host.file.Close())
+		try.Do(d.host.file.Close())
 		time.Sleep(3 * time.Second)
 		synctest.Wait()
 		if len(heard) != 1 || !strings.Contains(heard[0], "d.dsk: file already closed; recent writes may be lost") {
 			t.Errorf("heard %q", heard)
 		}
-		wantError(t, d.Sync(), "d.dsk")
+		try.Fails(t, d.Sync(), "d.dsk")
 		_, err := d.WriteAt([]byte("x"), 0)
-		wantError(t, err, "d.dsk: file already closed")
+		try.Fails(t, err, "d.dsk: file already closed")
 	})
 }
 
@@ -207,7 +193,7 @@ func TestCompressedDiskIsUnpackedOnce(t *testing.T) {
 	data := t.TempDir()
 	t.Setenv("XDG_DATA_HOME", data)
 	hello := []byte("hello, disk")
-	for name, packed := range map[string][]byte{"a.gz": gzipped(hello), "b.dsk": xzed(hello), "c.BZ2": must(hex.DecodeString(helloBzip2))} {
+	for name, packed := range map[string][]byte{"a.gz": gzipped(hello), "b.dsk": xzed(hello), "c.BZ2": try.Get(hex.DecodeString(helloBzip2))} {
 		for _, want := range []string{"hello, disk", "Hello, disk"} {
 			var heard string
 			path := file(t, name, packed) // in a new folder, as if it had been moved
@@ -215,9 +201,9 @@ func TestCompressedDiskIsUnpackedOnce(t *testing.T) {
 			if got := read(d, 0, len(hello)); string(got) != want || !strings.Contains(heard, "unpacked copy, "+data) {
 				t.Errorf("%s: read %q and heard %q", name, got, heard)
 			}
-			must(d.WriteAt([]byte("H"), 0))
-			check(d.Close())
-			if !bytes.Equal(must(os.ReadFile(path)), packed) {
+			try.Get(d.WriteAt([]byte("H"), 0))
+			try.Do(d.Close())
+			if !bytes.Equal(try.Get(os.ReadFile(path)), packed) {
 				t.Errorf("%s changed", name)
 			}
 		}
@@ -235,68 +221,91 @@ func TestBadCompressedFilesLeaveNothing(t *testing.T) {
 	binary.LittleEndian.PutUint32(hugeDictionary[20:], crc32.ChecksumIEEE(hugeDictionary[12:20]))
 	for want, packed := range map[string][]byte{
 		"gzip data is cut short":           whole[:len(whole)-10],
+		"was packed by zip":                []byte("PK\x03\x04"),
 		"invalid checksum":                 wrongSum,
 		"cannot unpack its xz data":        hugeDictionary,
 		"more than the limit of 512 MB":    bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
 		"cannot unpack its bzip2 data: bz": []byte("BZh9 and no more"),
 	} {
 		_, err := OpenDisk(file(t, "d.gz", packed), Options{})
-		wantError(t, err, want)
+		try.Fails(t, err, want)
 	}
-	if left := must(os.ReadDir(filepath.Join(data, "vax11", "unpacked"))); len(left) > 0 {
+	if left := try.Get(os.ReadDir(filepath.Join(data, "vax11", "unpacked"))); len(left) > 0 {
 		t.Errorf("left %v", left)
+	}
+}
+
+func TestNoShortDownloadPassesForWhole(t *testing.T) {
+	hello := []byte("hello, disk")
+	path := file(t, "d", nil)
+	unpack := func(packed []byte) (string, error) {
+		try.Do(os.WriteFile(path, packed, 0o666))
+		head, _, err := readHead(path, 100)
+		return string(head), err
+	}
+	for _, packed := range [][]byte{gzipped(hello), xzed(hello), try.Get(hex.DecodeString(helloBzip2))} {
+		for n := 6; n < len(packed); n++ {
+			if got, err := unpack(packed[:n]); err == nil {
+				t.Errorf("%d of the %d bytes of %.3q gave %q", n, len(packed), packed, got)
+			}
+		}
+	}
+	if got, err := unpack(slices.Concat(gzipped(hello[:5]), gzipped(hello[5:]), make([]byte, 3))); got != string(hello) || err != nil {
+		t.Errorf("two members and some zeros gave %q, %v", got, err)
 	}
 }
 
 func TestSnapshotKnowsAChangedDisk(t *testing.T) {
 	path := file(t, "a.dsk", nil)
 	d := disk(t, path, Options{})
-	must(d.WriteAt([]byte("data"), 1<<20))
-	state := must(d.Snapshot())
-	check(d.Restore(state))
-	saved, when := must(os.ReadFile(path)), must(os.Stat(path)).ModTime()
+	try.Get(d.WriteAt([]byte("data"), 1<<20))
+	state := try.Get(d.Snapshot())
+	try.Do(d.Restore(state))
+	saved, when := try.Get(os.ReadFile(path)), try.Get(os.Stat(path)).ModTime()
 
 	// A copy has another stamp and no holes, and SIMH may have lengthened it.
 	padded := slices.Concat(saved, make([]byte, 1<<20-4), trailer("RP06"))
 	for _, data := range [][]byte{saved, padded} {
-		check(disk(t, file(t, "copy.dsk", data), Options{}).Restore(state))
+		try.Do(disk(t, file(t, "copy.dsk", data), Options{}).Restore(state))
 	}
 
-	must(d.WriteAt([]byte("D"), 1<<20))
-	check(d.Close())
-	check(os.Chtimes(path, when, when))
+	try.Get(d.WriteAt([]byte("D"), 1<<20))
+	try.Do(d.Close())
+	try.Do(os.Chtimes(path, when, when))
 	err := disk(t, path, Options{}).Restore(state)
-	wantError(t, err, "a.dsk has changed since")
+	try.Fails(t, err, "a.dsk has changed since")
 }
 
 func TestSnapshotHoldsScratchWrites(t *testing.T) {
 	path := file(t, "a.dsk", []byte("base"))
 	d := disk(t, path, Options{Scratch: true})
-	must(d.WriteAt([]byte("B"), 0))
-	state := must(d.Snapshot())
-	check(d.Close())
+	try.Get(d.WriteAt([]byte("B"), 0))
+	state := try.Get(d.Snapshot())
+	try.Do(d.Close())
 	for _, opt := range []Options{{Scratch: true}, {}, {Scratch: true}} {
 		d := disk(t, path, opt)
-		check(d.Restore(state))
+		try.Do(d.Restore(state))
 		if got := read(d, 0, 4); string(got) != "Base" {
 			t.Errorf("%+v: read %q", opt, got)
 		}
-		must(d.WriteAt([]byte("later"), 0))
-		check(d.Close())
+		try.Get(d.WriteAt([]byte("later"), 0))
+		try.Do(d.Close())
 	}
 	state.Scratch.Numbers[0] = -1
-	wantError(t, disk(t, path, Options{}).Restore(state), "damaged")
+	try.Fails(t, disk(t, path, Options{}).Restore(state), "damaged")
 }
 
 func TestCreateIsWholeOrNothing(t *testing.T) {
 	path := file(t, "a.dsk", []byte("old"))
-	wantError(t, CreateDisk(path, 512, false), "a.dsk: already exists (--force")
-	wantError(t, Create(path, true, func(*os.File) error { return errors.New("failed") }), "failed")
-	if string(must(os.ReadFile(path))) != "old" || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
+	abandoned, longAgo := path+".partial-ABCDEFGH", time.Now().Add(-2*time.Hour)
+	try.Do(errors.Join(os.WriteFile(abandoned, nil, 0o666), os.Chtimes(abandoned, longAgo, longAgo)))
+	try.Fails(t, CreateDisk(path, 512, false), "a.dsk: already exists (--force")
+	try.Fails(t, Create(path, true, func(*os.File) error { return errors.New("failed") }), "failed")
+	if string(try.Get(os.ReadFile(path))) != "old" || len(try.Get(os.ReadDir(filepath.Dir(path)))) != 1 {
 		t.Error("a failure changed the folder")
 	}
-	check(CreateDisk(path, 512, true))
-	if !bytes.Equal(must(os.ReadFile(path)), make([]byte, 512)) {
+	try.Do(CreateDisk(path, 512, true))
+	if !bytes.Equal(try.Get(os.ReadFile(path)), make([]byte, 512)) {
 		t.Error("it was not replaced")
 	}
 }
@@ -334,11 +343,27 @@ func TestDiskType(t *testing.T) {
 		{name: "rk05", want: `no disk type "rk05"; the types are RP05, RP06`},
 	} {
 		path := file(t, "d.dsk", c.data)
-		check(os.Truncate(path, max(c.size, int64(len(c.data)))))
+		try.Do(os.Truncate(path, max(c.size, int64(len(c.data)))))
 		if got, err := disk(t, path, Options{}).Type(c.name); err != nil {
-			wantError(t, err, c.want)
+			try.Fails(t, err, c.want)
 		} else if got.Name != c.want {
 			t.Errorf("size %d: got %v, want %s", c.size, got, c.want)
+		}
+	}
+}
+
+func TestDiskTypeFromWhereUsrIs(t *testing.T) {
+	for _, want := range []*drive.Disk{drive.RM03, drive.RP06} {
+		d := disk(t, file(t, "short.dsk", nil), Options{Scratch: true})
+		pack := unixfs.Disk{Device: d, Types: []*drive.Disk{want}}
+		try.Do(pack.Mkfs("a", unixfs.MkfsOptions{Sectors: 100}, true))
+		try.Do(pack.Mkfs("h", unixfs.MkfsOptions{Sectors: 100}, true))
+		root := try.Get(pack.Partition("a"))
+		try.Do(root.Mkdir("etc", unixfs.Attr{}))
+		try.Do(root.WriteFile("etc/rc", []byte("/etc/mount /dev/rp0h /usr\n"), unixfs.Attr{}))
+		try.Do(root.Flush())
+		if got := try.Get(d.Type("")); got != want {
+			t.Errorf("32V on an %v is taken for an %v", want, got)
 		}
 	}
 }
@@ -361,7 +386,7 @@ func TestIdentify(t *testing.T) {
 		{"a", []byte(SnapshotMagic + "\x00\x01"), KindSnapshot},
 		{"a", []byte("mem = \"8M\"\r\n"), KindMachine},
 	} {
-		if got := must(Identify(file(t, c.name, c.data))); got != c.want {
+		if got := try.Get(Identify(file(t, c.name, c.data))); got != c.want {
 			t.Errorf("%s, % .8X: got a %v, want a %v", c.name, c.data, got, c.want)
 		}
 	}
@@ -369,35 +394,35 @@ func TestIdentify(t *testing.T) {
 
 func TestFolderAsFloppy(t *testing.T) {
 	dir := filepath.Dir(file(t, "defboo.cmd", []byte("HALT\n")))
-	check(os.WriteFile(filepath.Join(dir, "read-me.markdown"), nil, 0o666))
+	try.Do(os.WriteFile(filepath.Join(dir, "read-me.markdown"), nil, 0o666))
 	var heard string
-	f := closing(t, must(OpenFloppy(dir, Options{Notify: func(s string) { heard = s }})))
-	if got := must(fs.ReadFile(f, "DEFBOO.CMD")); string(bytes.TrimRight(got, "\x00")) != "HALT\n" || !f.ReadOnly() {
+	f := closing(t, try.Get(OpenFloppy(dir, Options{Notify: func(s string) { heard = s }})))
+	if got := try.Get(fs.ReadFile(f, "DEFBOO.CMD")); string(bytes.TrimRight(got, "\x00")) != "HALT\n" || !f.ReadOnly() {
 		t.Errorf("read %q", got)
 	}
 	if !strings.Contains(heard, `left off the floppy: ["read-me.markdown"]`) {
 		t.Errorf("heard %q", heard)
 	}
-	state := must(f.Snapshot())
+	state := try.Get(f.Snapshot())
 
 	// Its sectors make an image that can be written.
 	path := file(t, "floppy", read(f, 0, 20000))
-	image := closing(t, must(OpenFloppy(path, Options{})))
-	check(image.WriteFile("new", []byte("x")))
-	check(image.Close())
-	must(fs.Stat(closing(t, must(OpenFloppy(path, Options{}))), "NEW"))
+	image := closing(t, try.Get(OpenFloppy(path, Options{})))
+	try.Do(image.WriteFile("new", []byte("x")))
+	try.Do(image.Close())
+	try.Get(fs.Stat(closing(t, try.Get(OpenFloppy(path, Options{}))), "NEW"))
 
-	check(closing(t, must(OpenFloppy(dir, Options{}))).Restore(state))
-	check(os.WriteFile(filepath.Join(dir, "big"), make([]byte, 250000), 0o666))
+	try.Do(closing(t, try.Get(OpenFloppy(dir, Options{}))).Restore(state))
+	try.Do(os.WriteFile(filepath.Join(dir, "big"), make([]byte, 250000), 0o666))
 	_, err := OpenFloppy(dir, Options{})
-	wantError(t, err, "big: no room on the floppy")
+	try.Fails(t, err, "big: no room on the floppy")
 	_, err = OpenFloppy(file(t, "disk", make([]byte, 1<<20)), Options{})
-	wantError(t, err, "an RX01 floppy holds 256256 bytes")
+	try.Fails(t, err, "an RX01 floppy holds 256256 bytes")
 }
 
 // FuzzImage opens a file as everything that it might be.
 func FuzzImage(f *testing.F) {
-	for _, seed := range [][]byte{trailer("RP06"), gzipped(trailer("RA81")), xzed(frames(simhFormat, "x", "")), must(hex.DecodeString(helloBzip2)), tarOf(f, "x")[:tarBlock]} {
+	for _, seed := range [][]byte{trailer("RP06"), gzipped(trailer("RA81")), xzed(frames(simhFormat, "x", "")), try.Get(hex.DecodeString(helloBzip2)), tarOf(f, "x")[:tarBlock]} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -409,12 +434,12 @@ func FuzzImage(f *testing.F) {
 		_, _ = Identify(path)
 		opt := Options{Scratch: true}
 		if d, err := OpenDisk(path, opt); err == nil {
-			check(errors.Join(d.Report(io.Discard), d.Close()))
+			try.Do(errors.Join(d.Report(io.Discard), d.Close()))
 		}
 		if tape, err := OpenTape(path, opt); err == nil {
-			check(errors.Join(tape.Report(io.Discard), tape.Close()))
+			try.Do(errors.Join(tape.Report(io.Discard), tape.Close()))
 		}
-		if !bytes.Equal(must(os.ReadFile(path)), data) {
+		if !bytes.Equal(try.Get(os.ReadFile(path)), data) {
 			t.Error("the file changed")
 		}
 	})

@@ -47,8 +47,8 @@ func typeNames(types []*drive.Disk, separator string) string {
 }
 
 // Candidates returns the drives that the disk may be for, and what says so. In
-// order of trust, that is SIMH's trailer, an exact size, and the geometry that
-// the root file system was made for.
+// order of trust, that is SIMH's trailer, an exact size, and the drive that
+// its file systems were made for.
 func (d *Disk) Candidates() (types []*drive.Disk, evidence string) {
 	if name, ok := d.Trailer(); ok {
 		if t := drive.DiskNamed(name); t != nil {
@@ -63,7 +63,7 @@ func (d *Disk) Candidates() (types []*drive.Disk, evidence string) {
 	types = only(drive.Disks(), func(t *drive.Disk) bool { return t.Size() > size })
 	evidence = fmt.Sprintf("its size of %d bytes", size)
 	if shaped := d.byFileSystem(types); len(shaped) > 0 {
-		types, evidence = shaped, "its file system's geometry"
+		types, evidence = shaped, "its file systems"
 	} else if slices.Contains(types, drive.RP06) {
 		evidence = "default"
 	}
@@ -80,10 +80,20 @@ func (d *Disk) byFileSystem(types []*drive.Disk) []*drive.Disk {
 	if err != nil {
 		return nil
 	}
+	mounts := root.Mounts()
+	if root.Format() != unixfs.FFS {
+		// The older formats have no geometry, but each drive has /usr in its own place.
+		return only(types, func(t *drive.Disk) bool {
+			return slices.ContainsFunc(mounts, func(m unixfs.Mount) bool {
+				_, err := unixfs.Disk{Device: d, Types: []*drive.Disk{t}}.Partition(m.Partition)
+				return err == nil && m.Partition != "a"
+			})
+		})
+	}
 	tracks, sectors := root.Geometry()
 	types = only(types, func(t *drive.Disk) bool { return t.Tracks == tracks && t.Sectors == sectors })
 	// The RM80 and the RA80 are one mechanism, but the guest's drivers differ.
-	if mounts := root.Mounts(); len(types) > 1 && len(mounts) > 0 {
+	if len(types) > 1 && len(mounts) > 0 {
 		types = only(types, func(t *drive.Disk) bool { return t.Controller.Massbus() == (mounts[0].Driver != "ra") })
 	}
 	return types

@@ -111,7 +111,7 @@ func (h *hostFile) Size() int64 { return h.size }
 func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
 	n := within(len(p), off, h.size)
 	if _, err := h.file.ReadAt(p[:n], off); err != nil {
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			err = errors.New("was cut short by another program")
 		}
 		return 0, err

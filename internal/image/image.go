@@ -50,7 +50,7 @@ var (
 // about puts the user's name for a file in front of an error, in place of the
 // system call and path that the host reported.
 func about(name string, err error) error {
-	switch e := err.(type) {
+	switch e := err.(type) { //nolint:errorlint // a wrapped one has been given its context already
 	case nil:
 		return nil
 	case *fs.PathError:

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/internal/try"
 )
 
 // frames makes an image of records, with "" for a tape mark.
@@ -24,11 +25,13 @@ func frames(f *tapeFormat, records ...string) (image []byte) {
 
 func tarOf(t testing.TB, name string) []byte {
 	var b bytes.Buffer
-	check(writeTar(&b, filepath.Dir(file(t, name, []byte("contents")))))
+	try.Do(writeTar(&b, filepath.Dir(file(t, name, []byte("contents")))))
 	return b.Bytes()
 }
 
-func tape(t testing.TB, path string, opt Options) *Tape { return closing(t, must(OpenTape(path, opt))) }
+func tape(t testing.TB, path string, opt Options) *Tape {
+	return closing(t, try.Get(OpenTape(path, opt)))
+}
 
 // passOver lists what move meets before the end: "|" is a mark, and "!" a bad record.
 func passOver(move func() ([]byte, error)) (met []string) {
@@ -41,14 +44,14 @@ func passOver(move func() ([]byte, error)) (met []string) {
 		case errors.Is(err, devices.ErrBadRecord):
 			met = append(met, "!"+string(p))
 		default:
-			met = append(met, string(must(p, err)))
+			met = append(met, string(try.Get(p, err)))
 		}
 	}
 }
 
 func wantTape(t *testing.T, tape *Tape, want string) {
 	t.Helper()
-	check(tape.SetPosition(0))
+	try.Do(tape.SetPosition(0))
 	forward, backward := passOver(tape.Next), passOver(tape.Previous)
 	slices.Reverse(backward)
 	if got := strings.Join(forward, " "); got != want || !slices.Equal(forward, backward) || tape.Position() != 0 {
@@ -73,7 +76,7 @@ func TestTapeFormats(t *testing.T) {
 
 		// A write keeps the format, and discards what followed.
 		_, _ = reel.Next()
-		check(errors.Join(reel.WriteRecord([]byte("x")), reel.WriteMark(), reel.Close()))
+		try.Do(errors.Join(reel.WriteRecord([]byte("x")), reel.WriteMark(), reel.Close()))
 		wantTape(t, tape(t, path, Options{}), strings.Fields(c.want)[0]+" x |")
 	}
 }
@@ -86,15 +89,15 @@ func TestDamagedTapeIsRefusedWithItsOffset(t *testing.T) {
 		"at offset 14: a record of 2147483632 bytes, and the limit is":     "\xF0\xFF\xFF\xFF",
 	} {
 		_, err := OpenTape(file(t, "t.tap", append(slices.Clone(good), rest...)), Options{})
-		wantError(t, err, "t.tap: damaged tape image: "+want)
+		try.Fails(t, err, "t.tap: damaged tape image: "+want)
 	}
 	_, err := OpenTape(file(t, "notes", []byte("only some text")), Options{})
-	wantError(t, err, "not a SIMH, E11 or TPC tape image, nor a tar archive")
+	try.Fails(t, err, "not a SIMH, E11 or TPC tape image, nor a tar archive")
 
 	blankDisk := file(t, "disk", nil)
-	check(os.Truncate(blankDisk, 174423040))
+	try.Do(os.Truncate(blankDisk, 174423040))
 	_, err = OpenTape(blankDisk, Options{})
-	wantError(t, err, "more than the limit of 2097152 records")
+	try.Fails(t, err, "more than the limit of 2097152 records")
 }
 
 func TestTapeWriteLock(t *testing.T) {
@@ -115,39 +118,39 @@ func TestTapeWriteLock(t *testing.T) {
 		if err := reel.WriteMark(); reel.ReadOnly() != c.locked || errors.Is(err, ErrWriteLocked) != c.locked {
 			t.Errorf("%q, %+v: writing gave %v", c.image, c.opt, err)
 		}
-		if bytes.Equal(must(os.ReadFile(path)), c.image) != c.locked {
+		if bytes.Equal(try.Get(os.ReadFile(path)), c.image) != c.locked {
 			t.Errorf("%q, %+v: the file is wrong", c.image, c.opt)
 		}
 	}
 
 	missing := filepath.Join(t.TempDir(), "new.tap")
-	check(tape(t, missing, Options{Writable: true, Scratch: true}).WriteMark())
+	try.Do(tape(t, missing, Options{Writable: true, Scratch: true}).WriteMark())
 	_, err := OpenTape(missing, Options{})
 	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing tape gave %v", err)
 	}
-	check(tape(t, missing, Options{Writable: true}).WriteRecord([]byte("data")))
-	if !bytes.Equal(must(os.ReadFile(missing)), data) {
+	try.Do(tape(t, missing, Options{Writable: true}).WriteRecord([]byte("data")))
+	if !bytes.Equal(try.Get(os.ReadFile(missing)), data) {
 		t.Error("the new tape is wrong")
 	}
 	_, err = OpenTape(file(t, "t.gz", gzipped(data)), Options{Writable: true})
-	wantError(t, err, "a compressed tape image can only be read")
+	try.Fails(t, err, "a compressed tape image can only be read")
 }
 
 func TestScratchTapeInASnapshot(t *testing.T) {
 	image := frames(simhFormat, "one", strings.Repeat("2", 9000), "")
 	path, opt := file(t, "t.tap", image), Options{Writable: true, Scratch: true}
 	reel := tape(t, path, opt)
-	must(reel.Next())
-	check(reel.WriteRecord([]byte("new")))
-	state, position := must(reel.Snapshot()), reel.Position()
+	try.Get(reel.Next())
+	try.Do(reel.WriteRecord([]byte("new")))
+	state, position := try.Get(reel.Snapshot()), reel.Position()
 
 	resumed := tape(t, path, opt)
-	check(resumed.Restore(state))
+	try.Do(resumed.Restore(state))
 	wantTape(t, resumed, "one new")
-	wantError(t, resumed.SetPosition(position-1), "no record ends at offset")
-	check(resumed.SetPosition(position))
-	if got := must(resumed.Previous()); string(got) != "new" || !bytes.Equal(must(os.ReadFile(path)), image) {
+	try.Fails(t, resumed.SetPosition(position-1), "no record ends at offset")
+	try.Do(resumed.SetPosition(position))
+	if got := try.Get(resumed.Previous()); string(got) != "new" || !bytes.Equal(try.Get(os.ReadFile(path)), image) {
 		t.Errorf("behind the head is %q", got)
 	}
 }
@@ -155,28 +158,28 @@ func TestScratchTapeInASnapshot(t *testing.T) {
 func TestCreateTape(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "t.tap")
 	first := file(t, "a.gz", gzipped([]byte("abcdefg")))
-	check(CreateTape(out, []TapeFile{{first, 3}, {file(t, "empty", nil), 9}, {first, 7}}, false))
+	try.Do(CreateTape(out, []TapeFile{{first, 3}, {file(t, "empty", nil), 9}, {first, 7}}, false))
 	reel := tape(t, out, Options{})
 	wantTape(t, reel, "abc def g\x00\x00 | | abcdefg | |")
-	if files := reel.Files(); len(files) != 3 || string(must(io.ReadAll(reel.Reader(files[0])))) != "abcdefg\x00\x00" {
+	if files := reel.Files(); len(files) != 3 || string(try.Get(io.ReadAll(reel.Reader(files[0])))) != "abcdefg\x00\x00" {
 		t.Errorf("its files are %+v", files)
 	}
-	wantError(t, CreateTape(out+"2", []TapeFile{{first, 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
+	try.Fails(t, CreateTape(out+"2", []TapeFile{{first, 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
 }
 
 func TestFolderAndTarAsTapes(t *testing.T) {
 	dir := t.TempDir()
-	check(os.MkdirAll(filepath.Join(dir, "src", "empty"), 0o777))
-	check(os.WriteFile(filepath.Join(dir, "src", "hello.c"), []byte("main(){}"), 0o666))
+	try.Do(os.MkdirAll(filepath.Join(dir, "src", "empty"), 0o777))
+	try.Do(os.WriteFile(filepath.Join(dir, "src", "hello.c"), []byte("main(){}"), 0o666))
 	folder := tape(t, dir, Options{})
-	archive := must(io.ReadAll(folder.Reader(folder.Files()[0])))
+	archive := try.Get(io.ReadAll(folder.Reader(folder.Files()[0])))
 	var names []string
 	for r := tar.NewReader(bytes.NewReader(archive)); ; {
 		h, err := r.Next()
 		if err == io.EOF {
 			break
 		}
-		names = append(names, must(h, err).Name+string(must(io.ReadAll(r))))
+		names = append(names, try.Get(h, err).Name+string(try.Get(io.ReadAll(r))))
 	}
 	if want := []string{"src/empty/", "src/hello.cmain(){}"}; !slices.Equal(names, want) || !folder.ReadOnly() {
 		t.Errorf("the archive holds %q", names)
@@ -185,13 +188,13 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 		wantTape(t, tape(t, file(t, "x", data), Options{}), string(archive)+" | |")
 	}
 
-	check(os.WriteFile(filepath.Join(dir, "src", strings.Repeat("n", 96)), nil, 0o666))
+	try.Do(os.WriteFile(filepath.Join(dir, "src", strings.Repeat("n", 96)), nil, 0o666))
 	_, err := OpenTape(dir, Options{})
-	wantError(t, err, "names of up to 99 ASCII characters")
+	try.Fails(t, err, "names of up to 99 ASCII characters")
 	huge := file(t, "huge", nil)
-	check(os.Truncate(huge, MaxUnpacked))
+	try.Do(os.Truncate(huge, MaxUnpacked))
 	_, err = OpenTape(filepath.Dir(huge), Options{})
-	wantError(t, err, "limit of 512 MB")
+	try.Fails(t, err, "limit of 512 MB")
 }
 
 // FuzzTapeFormat checks that an image which is accepted can be read to its end.

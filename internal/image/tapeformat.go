@@ -99,7 +99,7 @@ func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, error) {
 				objects = append(objects, o)
 			}
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			err = errors.New("the file ends inside a record")
 		}
 		if err != nil {

@@ -32,11 +32,12 @@ func CreateTape(path string, files []TapeFile, force bool) error {
 // writeTape passes each error of an input file through explain.
 func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) error) error {
 	w := bufio.NewWriterSize(out, 4*chunkSize)
+	records := &recordWriter{out: w}
 	for i, f := range files {
 		if f.RecordSize < 1 || f.RecordSize > 1<<16 {
 			return explain(f, fmt.Errorf("a record is from 1 to 65536 bytes, not %d", f.RecordSize))
 		}
-		records := &recordWriter{out: w, record: make([]byte, 0, f.RecordSize)}
+		records.record = make([]byte, 0, f.RecordSize)
 		var err error
 		if f.Path != "" {
 			err = copyContents(records, f.Path)
@@ -66,7 +67,7 @@ func copyContents(w io.Writer, path string) error {
 	return err
 }
 
-// recordWriter cuts one tape file into records of the capacity of record.
+// recordWriter cuts each tape file into records of the capacity of record.
 type recordWriter struct {
 	out    *bufio.Writer
 	record []byte

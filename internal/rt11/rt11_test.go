@@ -13,14 +13,8 @@ import (
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/try"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func holding(image []byte) *memory {
 	m := new(memory)
@@ -29,7 +23,7 @@ func holding(image []byte) *memory {
 }
 
 func contents(d devices.Disk, size int64) []byte {
-	return must(io.ReadAll(io.NewSectionReader(d, 0, size)))
+	return try.Get(io.ReadAll(io.NewSectionReader(d, 0, size)))
 }
 
 func write(t testing.TB, v *Volume, name string, data []byte) {
@@ -49,13 +43,13 @@ func TestInterleave(t *testing.T) {
 }
 
 func TestBerkeleysFloppy(t *testing.T) {
-	packed := must(os.ReadFile(guesttest.Media(t, "quasijarus/floppy.gz")))
-	v := Open(Physical(holding(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed))))))))
+	packed := try.Get(os.ReadFile(guesttest.Media(t, "quasijarus/floppy.gz")))
+	v := Open(Physical(holding(try.Get(io.ReadAll(try.Get(gzip.NewReader(bytes.NewReader(packed))))))))
 	write(t, v, "new.cmd", []byte("HALT\r\n"))
-	if got := must(fs.ReadDir(v, ".")); len(got) != 16 {
+	if got := try.Get(fs.ReadDir(v, ".")); len(got) != 16 {
 		t.Errorf("it lists %v", got)
 	}
-	if got := must(fs.ReadFile(v, "AnyBoo.cmd")); !bytes.Contains(got, []byte("LOAD BOOT\r\nD R11 3")) {
+	if got := try.Get(fs.ReadFile(v, "AnyBoo.cmd")); !bytes.Contains(got, []byte("LOAD BOOT\r\nD R11 3")) {
 		t.Errorf("ANYBOO.CMD is %q", got)
 	}
 }
@@ -74,7 +68,7 @@ func TestEitherOrder(t *testing.T) {
 			t.Errorf("%s: the sectors differ", name)
 		}
 		write(t, Open(got), "X", []byte("x"))
-		must(fs.Stat(Open(got), "x"))
+		try.Get(fs.Stat(Open(got), "x"))
 	}
 }
 
@@ -86,17 +80,17 @@ func TestFilesAcrossSegments(t *testing.T) {
 		}
 	}
 	for i := range 100 {
-		if got := must(fs.ReadFile(v, fmt.Sprintf("F%d.$", i))); !bytes.Equal(got, bytes.Repeat([]byte{byte(i + 2)}, i%3*blockSize)) {
+		if got := try.Get(fs.ReadFile(v, fmt.Sprintf("F%d.$", i))); !bytes.Equal(got, bytes.Repeat([]byte{byte(i + 2)}, i%3*blockSize)) {
 			t.Errorf("file %d is wrong", i)
 		}
 	}
-	if err := v.WriteFile("F2.$", make([]byte, Size)); !errors.Is(err, ErrFull) || len(must(fs.ReadFile(v, "F2.$"))) != 1024 {
+	if err := v.WriteFile("F2.$", make([]byte, Size)); !errors.Is(err, ErrFull) || len(try.Get(fs.ReadFile(v, "F2.$"))) != 1024 {
 		t.Errorf("a file too large gave %v", err)
 	}
 }
 
 func TestNames(t *testing.T) {
-	if got := must(parseName("swap.sys")); got != (name{0o75131, 0o62000, 0o75273}) {
+	if got := try.Get(parseName("swap.sys")); got != (name{0o75131, 0o62000, 0o75273}) {
 		t.Errorf("SWAP.SYS is %o", got)
 	}
 	v := Open(Blank())
@@ -133,7 +127,7 @@ func FuzzDirectory(f *testing.F) {
 		if written {
 			before["NEW"] = &fstest.MapFile{Data: data}
 		}
-		after := must(v.files("."))
+		after := try.Get(v.files("."))
 		for name, file := range before {
 			if after[name] == nil || !bytes.Equal(after[name].Data, file.Data) {
 				t.Errorf("%s changed", name)

@@ -150,7 +150,6 @@ func (l *ffs) encodeDirectory(entries []entry, size int64) []byte {
 func (l *ffs) reserve(v *volume, used []bool) error {
 	summary := l.unitsFor(int64(l.summarySize))
 	if int64(l.summaryAt)+int64(summary) > int64(l.units) || l.summarySize/totalsSize < l.groups ||
-		int64(l.groupSize) > l.blockSize || l.groupSize < cgFreeMap+(l.unitsPerGroup+7)/8 ||
 		l.sectors == 0 || l.cylinderSize == 0 || l.inodesPerGroup > cgMaxInodes ||
 		v.offset(l.unitsPerGroup)/sectorSize > cgCylinders*int64(l.cylinderSize) {
 		return damaged("its cylinder groups are not laid out as 4.2BSD and 4.3BSD do it")
@@ -171,6 +170,9 @@ func (l *ffs) reserve(v *volume, used []bool) error {
 }
 
 func (l *ffs) readGroup(v *volume, group uint32) (cg []byte, off int64, err error) {
+	if int64(l.groupSize) > l.blockSize || l.groupSize < cgFreeMap {
+		return nil, 0, damaged("a cylinder group has the size %d", l.groupSize)
+	}
 	cg, off = make([]byte, l.groupSize), (l.groupStart(group)+int64(l.groupAt))*l.unitSize
 	switch err := v.read(cg, off); {
 	case err != nil:
@@ -179,6 +181,8 @@ func (l *ffs) readGroup(v *volume, group uint32) (cg []byte, off int64, err erro
 		return nil, 0, errors.New("its cylinder groups are those of 4.3BSD-Tahoe or later, which can only be read")
 	case le.Uint32(cg[cgMagic:]) != cgMagicValue:
 		return nil, 0, damaged("cylinder group %d has no magic number", group)
+	case l.groupSize < cgFreeMap+(l.unitsPerGroup+7)/8:
+		return nil, 0, damaged("cylinder group %d has no room for its map", group)
 	}
 	return cg, off, nil
 }

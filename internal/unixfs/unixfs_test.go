@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/internal/try"
 )
 
 // memory is a sparse disk.
@@ -41,24 +42,6 @@ func (m memory) WriteAt(p []byte, off int64) (int, error) {
 	return len(p), nil
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
-}
-
 var (
 	formats = []Format{V7, BSD41, FFS}
 	plain   = Attr{Perm: 0o644, Time: time.Date(1979, 6, 1, 12, 0, 0, 0, time.UTC)}
@@ -71,9 +54,9 @@ func blank(format Format, sectors int64) (*FS, memory) {
 	if format == FFS {
 		newfs(dev, uint32(sectors))
 	} else {
-		check(Mkfs(dev, MkfsOptions{Format: format, Sectors: sectors}))
+		try.Do(Mkfs(dev, MkfsOptions{Format: format, Sectors: sectors}))
 	}
-	return must(Open(dev)), dev
+	return try.Get(Open(dev)), dev
 }
 
 // newfs lays out a 4096/512 fast file system for an RP06, 4 cylinders to a group.
@@ -87,21 +70,21 @@ func newfs(dev memory, sectors uint32) {
 	} {
 		le.PutUint32(super[off:], value)
 	}
-	must(dev.WriteAt(super, ffsSuperAt))
+	try.Get(dev.WriteAt(super, ffsSuperAt))
 	for group := range int64(groups) {
-		must(dev.WriteAt(le.AppendUint32(nil, cgMagicValue), (group*perGroup+48)*sectorSize+cgMagic))
+		try.Get(dev.WriteAt(le.AppendUint32(nil, cgMagicValue), (group*perGroup+48)*sectorSize+cgMagic))
 	}
-	v := must(Open(dev)).root
-	check(v.prepare())
-	must(v.newDirectory(rootInode, open))
-	check(v.flush())
+	v := try.Get(Open(dev)).root
+	try.Do(v.prepare())
+	try.Get(v.newDirectory(rootInode, open))
+	try.Do(v.flush())
 }
 
 func random(rng *rand.Rand, n int) []byte {
 	b := make([]byte, n)
 	var seed [32]byte
 	le.PutUint64(seed[:], rng.Uint64())
-	must(rand.NewChaCha8(seed).Read(b))
+	try.Get(rand.NewChaCha8(seed).Read(b))
 	return b
 }
 
@@ -109,31 +92,31 @@ func random(rng *rand.Rand, n int) []byte {
 // the kernel's alloc does.
 func audit(t *testing.T, dev memory) {
 	t.Helper()
-	f := must(Open(dev))
+	f := try.Get(Open(dev))
 	names := map[uint32]int{}
-	check(f.Walk(must(f.Lookup("/", true)), func(_ string, info *Info) error {
+	try.Do(f.Walk(try.Get(f.Lookup("/", true)), func(_ string, info *Info) error {
 		if info.IsDir() {
-			for _, e := range must(info.directory()).entries {
+			for _, e := range try.Get(info.directory()).entries {
 				names[e.inode]++
 			}
 		}
 		return nil
 	}))
 	for n, count := range names {
-		if in := must(f.root.readInode(n)); int(in.links) != count {
+		if in := try.Get(f.root.readInode(n)); int(in.links) != count {
 			t.Errorf("inode %d has %d links and %d names", n, in.links, count)
 		}
 	}
-	usage := must(f.Usage())
+	usage := try.Get(f.Usage())
 	if usage.Files != len(names) {
 		t.Errorf("%d inodes are in use and %d have names", usage.Files, len(names))
 	}
 	if f.Format() == FFS {
 		return
 	}
-	used, free := must(f.root.survey()).used, int64(0)
+	used, free := try.Get(f.root.survey()).used, int64(0)
 	block := make([]byte, f.root.blockSize)
-	must(dev.ReadAt(block, f.root.blockSize))
+	try.Get(dev.ReadAt(block, f.root.blockSize))
 	count, list := int(le.Uint16(block[8:])), block[12:]
 	for {
 		count--
@@ -146,7 +129,7 @@ func audit(t *testing.T, dev memory) {
 		}
 		used[addr], free = true, free+f.root.blockSize
 		if count == 0 {
-			must(dev.ReadAt(block, f.root.offset(addr)))
+			try.Get(dev.ReadAt(block, f.root.offset(addr)))
 			count, list = int(le.Uint32(block)), block[4:]
 		}
 	}
@@ -160,34 +143,34 @@ func TestRandomChangesAgreeWithAMap(t *testing.T) {
 		t.Run(format.String(), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(11, 780))
 			f, dev := blank(format, 40000)
-			empty := must(f.Usage())
+			empty := try.Get(f.Usage())
 			want := map[string][]byte{}
 			for step := range 600 {
 				dir := fmt.Sprintf("top/d%d", rng.IntN(3))
 				name := fmt.Sprintf("%s/fourteen-%05d", dir, rng.IntN(40))
 				if _, exists := want[name]; exists && rng.IntN(3) == 0 {
-					check(f.Remove(name))
+					try.Do(f.Remove(name))
 					delete(want, name)
 				} else {
 					want[name] = random(rng, rng.IntN(1<<rng.IntN(18)))
-					check(f.MkdirAll(dir, open))
-					check(f.WriteFile(name, want[name], plain))
+					try.Do(f.MkdirAll(dir, open))
+					try.Do(f.WriteFile(name, want[name], plain))
 				}
 				if step%100 == 99 {
-					check(f.Flush())
+					try.Do(f.Flush())
 					audit(t, dev)
-					f = must(Open(dev))
+					f = try.Get(Open(dev))
 				}
 			}
 			for name, data := range want {
-				if !bytes.Equal(must(fs.ReadFile(f, name)), data) {
+				if !bytes.Equal(try.Get(fs.ReadFile(f, name)), data) {
 					t.Errorf("%s differs", name)
 				}
 			}
-			check(f.RemoveAll("top"))
-			check(f.Flush())
+			try.Do(f.RemoveAll("top"))
+			try.Do(f.Flush())
 			audit(t, dev)
-			if got := must(must(Open(dev)).Usage()); got != empty {
+			if got := try.Get(try.Get(Open(dev)).Usage()); got != empty {
 				t.Errorf("emptied, it has %+v, and new it had %+v", got, empty)
 			}
 		})
@@ -204,9 +187,9 @@ func TestEveryDepthOfIndirection(t *testing.T) {
 		f, dev := blank(format, 20000)
 		for _, size := range sizes {
 			data := random(rng, size)
-			check(f.WriteFile("f", data, plain))
-			check(f.Flush())
-			if !bytes.Equal(must(fs.ReadFile(must(Open(dev)), "f")), data) {
+			try.Do(f.WriteFile("f", data, plain))
+			try.Do(f.Flush())
+			if !bytes.Equal(try.Get(fs.ReadFile(try.Get(Open(dev)), "f")), data) {
 				t.Errorf("%v: %d bytes came back changed", format, size)
 			}
 		}
@@ -217,10 +200,10 @@ func TestEveryDepthOfIndirection(t *testing.T) {
 func TestIsAnFS(t *testing.T) {
 	for _, format := range formats {
 		f, _ := blank(format, 4000)
-		check(f.MkdirAll("/usr/bin", open))
+		try.Do(f.MkdirAll("/usr/bin", open))
 		want := map[string][]byte{"unix": bytes.Repeat([]byte("vax"), 3000), "usr/bin/empty": nil}
 		for name, data := range want {
-			check(f.WriteFile(name, data, plain))
+			try.Do(f.WriteFile(name, data, plain))
 		}
 		if err := fstest.TestFS(f, slices.Collect(maps.Keys(want))...); err != nil {
 			t.Errorf("%v: %v", format, err)
@@ -231,7 +214,7 @@ func TestIsAnFS(t *testing.T) {
 // The offsets are those of 32V's filsys.h and ino.h on a VAX.
 func TestMkfsLaysOutWhat32VReads(t *testing.T) {
 	dev := memory{}
-	check(Mkfs(dev, MkfsOptions{Sectors: 9614, Inodes: 800, Boot: []byte{0, 0, 0xD0}, Time: time.Unix(0x11223344, 0)}))
+	try.Do(Mkfs(dev, MkfsOptions{Sectors: 9614, Inodes: 800, Boot: []byte{0, 0, 0xD0}, Time: time.Unix(0x11223344, 0)}))
 	super, root := dev[1][:], dev[2][64:]
 	got := []uint32{uint32(dev[0][2]), uint32(le.Uint16(super)), le.Uint32(super[4:]), le.Uint32(super[420:]), le.Uint32(super[424:]),
 		uint32(le.Uint16(super[428:])), uint32(le.Uint16(root)), le.Uint32(root[8:]), le.Uint32(root[12:])}
@@ -244,36 +227,36 @@ func TestMkfsLaysOutWhat32VReads(t *testing.T) {
 
 func TestRefusedChanges(t *testing.T) {
 	f, _ := blank(V7, 200)
-	check(f.MkdirAll("a/b", open))
-	check(f.Mknod("null", false, 3, 2, plain))
-	wantError(t, f.WriteFile("fifteen-letters", nil, plain), "at most 14 bytes")
-	wantError(t, f.WriteFile("a", nil, plain), "is a directory")
-	wantError(t, f.WriteFile("null", nil, plain), "another kind of file")
-	wantError(t, f.WriteFile("null/x", nil, plain), "not a directory")
-	wantError(t, f.WriteFile("b/x", nil, plain), "does not exist")
-	wantError(t, f.Symlink("a", "link", plain), "no symbolic links")
-	wantError(t, f.Remove("a"), "not empty")
-	wantError(t, f.Remove("a/.."), "not a name")
-	wantError(t, f.WriteFile("big", make([]byte, 200*512), plain), "no space left")
+	try.Do(f.MkdirAll("a/b", open))
+	try.Do(f.Mknod("null", false, 3, 2, plain))
+	try.Fails(t, f.WriteFile("fifteen-letters", nil, plain), "at most 14 bytes")
+	try.Fails(t, f.WriteFile("a", nil, plain), "is a directory")
+	try.Fails(t, f.WriteFile("null", nil, plain), "another kind of file")
+	try.Fails(t, f.WriteFile("null/x", nil, plain), "not a directory")
+	try.Fails(t, f.WriteFile("b/x", nil, plain), "does not exist")
+	try.Fails(t, f.Symlink("a", "link", plain), "no symbolic links")
+	try.Fails(t, f.Remove("a"), "not empty")
+	try.Fails(t, f.Remove("a/.."), "not a name")
+	try.Fails(t, f.WriteFile("big", make([]byte, 200*512), plain), "no space left")
 	var err error
 	for i := 0; err == nil; i++ {
 		err = f.WriteFile(fmt.Sprint(i), nil, plain)
 	}
-	wantError(t, err, "no inodes left")
+	try.Fails(t, err, "no inodes left")
 }
 
 func TestSymbolicLinks(t *testing.T) {
 	f, _ := blank(FFS, 4000)
-	check(f.MkdirAll("usr/src/sys", open))
-	check(f.WriteFile("usr/src/README", []byte("read me"), plain))
+	try.Do(f.MkdirAll("usr/src/sys", open))
+	try.Do(f.WriteFile("usr/src/README", []byte("read me"), plain))
 	for name, target := range map[string]string{"sys": "usr/src/sys", "usr/abs": "/sys/../README", "usr/up": "../../../usr/abs", "loop": "loop"} {
-		check(f.Symlink(target, name, open))
+		try.Do(f.Symlink(target, name, open))
 	}
-	if got := must(fs.ReadFile(f, "usr/up")); string(got) != "read me" {
+	if got := try.Get(fs.ReadFile(f, "usr/up")); string(got) != "read me" {
 		t.Errorf("read %q", got)
 	}
 	_, err := f.Open("loop")
-	wantError(t, err, "too many levels")
+	try.Fails(t, err, "too many levels")
 }
 
 // A guest that crashed leaves a free list that still offers blocks it had given out.
@@ -281,14 +264,14 @@ func TestStaleFreeListIsNotTrusted(t *testing.T) {
 	f, dev := blank(V7, 400)
 	stale := *dev[1]
 	old := bytes.Repeat([]byte{'o'}, 5000)
-	check(f.WriteFile("old", old, plain))
-	check(f.Flush())
+	try.Do(f.WriteFile("old", old, plain))
+	try.Do(f.Flush())
 	*dev[1] = stale
 
-	f = must(Open(dev))
-	check(f.WriteFile("new", make([]byte, 100000), plain))
-	check(f.Flush())
-	if !bytes.Equal(must(fs.ReadFile(f, "old")), old) {
+	f = try.Get(Open(dev))
+	try.Do(f.WriteFile("new", make([]byte, 100000), plain))
+	try.Do(f.Flush())
+	if !bytes.Equal(try.Get(fs.ReadFile(f, "old")), old) {
 		t.Error("the old file was written over")
 	}
 	audit(t, dev)
@@ -296,64 +279,75 @@ func TestStaleFreeListIsNotTrusted(t *testing.T) {
 
 func TestBlockUsedTwiceStopsChanges(t *testing.T) {
 	f, dev := blank(V7, 400)
-	check(f.WriteFile("a", []byte("a"), plain))
-	check(f.WriteFile("b", []byte("b"), plain))
-	check(f.Flush())
-	b := must(f.Lookup("b", true))
-	b.addr = must(f.Lookup("a", true)).addr
-	check(f.root.writeInode(b.inode))
-	wantError(t, must(Open(dev)).WriteFile("c", nil, plain), "used twice")
+	try.Do(f.WriteFile("a", []byte("a"), plain))
+	try.Do(f.WriteFile("b", []byte("b"), plain))
+	try.Do(f.Flush())
+	b := try.Get(f.Lookup("b", true))
+	b.addr = try.Get(f.Lookup("a", true)).addr
+	try.Do(f.root.writeInode(b.inode))
+	try.Fails(t, try.Get(Open(dev)).WriteFile("c", nil, plain), "used twice")
+}
+
+func TestAbsurdGroupSize(t *testing.T) {
+	for _, size := range []uint32{0, 1 << 31} {
+		_, dev := blank(FFS, 4000)
+		try.Get(dev.WriteAt(le.AppendUint32(nil, size), ffsSuperAt+160))
+		if got := (Disk{dev, []*drive.Disk{drive.RP06}}).LastAllocation(); got.Unix() != 0 {
+			t.Errorf("last allocation at %v", got)
+		}
+		try.Fails(t, try.Get(Open(dev)).Mkdir("d", open), "a cylinder group has the size")
+	}
 }
 
 func TestPartitionsFollowTheGuestsTables(t *testing.T) {
 	dev := memory{}
 	disk := Disk{dev, []*drive.Disk{drive.RP06}}
-	check(disk.Mkfs("a", MkfsOptions{}, false))
-	check(disk.Mkfs("h", MkfsOptions{Sectors: 2000}, false))
-	wantError(t, disk.Mkfs("c", MkfsOptions{}, false), "would destroy the V7/32V file system at sector 18392")
-	wantError(t, disk.Mkfs("e", MkfsOptions{}, false), "no partition e")
-	wantError(t, disk.Mkfs("b", MkfsOptions{Sectors: 8779}, false), "has 8778 sectors")
-	must(dev.WriteAt([]byte{1}, 23*418*sectorSize))
-	wantError(t, disk.Mkfs("b", MkfsOptions{}, false), "holds data")
+	try.Do(disk.Mkfs("a", MkfsOptions{}, false))
+	try.Do(disk.Mkfs("h", MkfsOptions{Sectors: 2000}, false))
+	try.Fails(t, disk.Mkfs("c", MkfsOptions{}, false), "would destroy the V7/32V file system at sector 18392")
+	try.Fails(t, disk.Mkfs("e", MkfsOptions{}, false), "no partition e")
+	try.Fails(t, disk.Mkfs("b", MkfsOptions{Sectors: 8779}, false), "has 8778 sectors")
+	try.Get(dev.WriteAt([]byte{1}, 23*418*sectorSize))
+	try.Fails(t, disk.Mkfs("b", MkfsOptions{}, false), "holds data")
 
-	root := must(disk.Partition("a"))
-	check(root.MkdirAll("etc", open))
-	check(root.MkdirAll("usr", open))
-	check(root.WriteFile("etc/rc", []byte(": /etc/mount /dev/rp0g /etc\n/etc/mount /dev/rp1h /etc\n/etc/mount /dev/rp0h /usr\n"), plain))
-	check(root.Flush())
-	tree := must(disk.Tree())
-	check(tree.WriteFile("/usr/../usr/mounted", []byte("x"), plain))
-	wantError(t, tree.Remove("/usr"), "mounted on it")
-	check(tree.Flush())
+	root := try.Get(disk.Partition("a"))
+	try.Do(root.MkdirAll("etc", open))
+	try.Do(root.MkdirAll("usr", open))
+	try.Do(root.WriteFile("etc/rc", []byte(": /etc/mount /dev/rp0g /etc\n/etc/mount /dev/rp1h /etc\n/etc/mount /dev/rp0h /usr\n"), plain))
+	try.Do(root.Flush())
+	tree := try.Get(disk.Tree())
+	try.Do(tree.WriteFile("/usr/../usr/mounted", []byte("x"), plain))
+	try.Fails(t, tree.Remove("/usr"), "mounted on it")
+	try.Do(tree.Flush())
 	for _, name := range []string{"h", "H", "18392"} {
-		if _, err := fs.Stat(must(disk.Partition(name)), "mounted"); err != nil {
+		if _, err := fs.Stat(try.Get(disk.Partition(name)), "mounted"); err != nil {
 			t.Errorf("partition %s: %v", name, err)
 		}
 	}
 	_, err := disk.Partition("z")
-	wantError(t, err, "a letter from a to h")
+	try.Fails(t, err, "a letter from a to h")
 }
 
 func TestDiskLabelPlacesPartitions(t *testing.T) {
 	dev := memory{}
-	check(Mkfs(dev, MkfsOptions{Start: 777, Sectors: 100}))
+	try.Do(Mkfs(dev, MkfsOptions{Start: 777, Sectors: 100}))
 	label := make([]byte, 200)
 	le.PutUint32(label, 0x82564557)
 	le.PutUint16(label[138:], 2)
 	putLongs(label[148+16:], 100, 777)
-	must(dev.WriteAt(label, 64))
-	if f := must(Disk{dev, []*drive.Disk{drive.RA81}}.Partition("b")); f.Start() != 777 {
+	try.Get(dev.WriteAt(label, 64))
+	if f := try.Get(Disk{dev, []*drive.Disk{drive.RA81}}.Partition("b")); f.Start() != 777 {
 		t.Errorf("partition b starts at %d", f.Start())
 	}
 }
 
 func TestLongListing(t *testing.T) {
 	f, _ := blank(FFS, 4000)
-	check(f.WriteFile("su\x1b[2J", []byte("12345"), Attr{Perm: 0o6751, UID: 3, GID: 10, Time: plain.Time}))
-	check(f.Mknod("hp0g", true, 0, 6, plain))
-	check(f.Mkdir("tmp", Attr{Perm: 0o1776, Time: plain.Time}))
+	try.Do(f.WriteFile("su\x1b[2J", []byte("12345"), Attr{Perm: 0o6751, UID: 3, GID: 10, Time: plain.Time}))
+	try.Do(f.Mknod("hp0g", true, 0, 6, plain))
+	try.Do(f.Mkdir("tmp", Attr{Perm: 0o1776, Time: plain.Time}))
 	var got []string
-	for _, info := range must(f.List(must(f.Lookup("/", true)))) {
+	for _, info := range try.Get(f.List(try.Get(f.Lookup("/", true)))) {
 		got = append(got, info.Long(info.Name()))
 	}
 	want := []string{
@@ -385,12 +379,12 @@ func TestTP(t *testing.T) {
 	archive := tpArchive("./tdcopy", "program")
 	behindBootBlocks := append(bytes.Repeat([]byte{0xD0}, 7*sectorSize), archive...)
 	for _, data := range [][]byte{archive, behindBootBlocks} {
-		if got := must(fs.ReadFile(must(OpenTP(data)), "tdcopy")); string(got) != "program" {
+		if got := try.Get(fs.ReadFile(try.Get(OpenTP(data)), "tdcopy")); string(got) != "program" {
 			t.Errorf("read %q", got)
 		}
 	}
 	_, err := OpenTP(archive[:3*sectorSize])
-	wantError(t, err, `ends inside "tdcopy"`)
+	try.Fails(t, err, `ends inside "tdcopy"`)
 	if _, err := OpenTP(make([]byte, 8192)); !errors.Is(err, ErrNoTP) {
 		t.Errorf("zeros gave %v", err)
 	}
@@ -418,14 +412,14 @@ func FuzzFileSystem(f *testing.F) {
 	var disks []memory
 	for _, format := range formats {
 		fsys, dev := blank(format, 3400)
-		check(fsys.MkdirAll("etc/sub", open))
-		check(fsys.WriteFile("etc/fstab", []byte("/dev/hp0a:/:rw:1:1\n/dev/hp0g:/etc/sub:rw:1:2\n"), plain))
-		check(fsys.WriteFile("big", make([]byte, 80000), plain))
-		check(fsys.Mknod("null", false, 3, 2, plain))
+		try.Do(fsys.MkdirAll("etc/sub", open))
+		try.Do(fsys.WriteFile("etc/fstab", []byte("/dev/hp0a:/:rw:1:1\n/dev/hp0g:/etc/sub:rw:1:2\n"), plain))
+		try.Do(fsys.WriteFile("big", make([]byte, 80000), plain))
+		try.Do(fsys.Mknod("null", false, 3, 2, plain))
 		_ = fsys.Symlink("etc/sub", "link", open) // where there are any
-		check(fsys.Flush())
+		try.Do(fsys.Flush())
 		maps.DeleteFunc(dev, func(n int64, s *[sectorSize]byte) bool { return *s == [sectorSize]byte{} || n > 400 })
-		must(dev.WriteAt(le.AppendUint32(nil, cgMagicValue), (4*418+48)*sectorSize+cgMagic))
+		try.Get(dev.WriteAt(le.AppendUint32(nil, cgMagicValue), (4*418+48)*sectorSize+cgMagic))
 		disks = append(disks, dev)
 		f.Add(uint8(format), []byte{1, 72, 0, 0xFF, 0x7F})
 	}
@@ -437,7 +431,7 @@ func FuzzFileSystem(f *testing.F) {
 		sectors := slices.Sorted(maps.Keys(dev))
 		for ; len(damage) >= 5; damage = damage[5:] {
 			at := sectors[int(damage[0])%len(sectors)]*sectorSize + int64(le.Uint16(damage[1:])%sectorSize)
-			must(dev.WriteAt(damage[3:5], at))
+			try.Get(dev.WriteAt(damage[3:5], at))
 		}
 		exercise(t, dev)
 	})
@@ -445,7 +439,9 @@ func FuzzFileSystem(f *testing.F) {
 
 func exercise(t *testing.T, dev memory) {
 	small := &drive.Disk{Blocks: 8000, BSD: table{part(0, 8000)}}
-	f, err := Disk{dev, []*drive.Disk{small}}.Tree()
+	disk := Disk{dev, []*drive.Disk{small}}
+	disk.LastAllocation()
+	f, err := disk.Tree()
 	if err != nil {
 		return
 	}
