@@ -9,6 +9,7 @@ import (
 
 	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/guesttest/expect"
 )
 
 // processIDs is what the shell prints as it starts jobs.
@@ -62,6 +63,37 @@ func TestUnibusDrivesWorkBesideTheMassbus(t *testing.T) {
 	m.Check("cmp /usr/big /ra81/back/big", "")
 }
 
+func TestUnibusMediaChangeWhileRunning(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Write("first.dsk", "first pack\n")
+	h.Write("second.dsk", "second pack\n")
+	h.Run("tape", "create", "reel.tap", h.Write("record", "a reel\n"))
+	m := h.Start("boot", guesttest.BSDDisk(t), "--single", "--dz", "off", "--disk", "first.dsk,type=ra60", "--tape", "-,type=ts11")
+	m.TakeShell()
+	operate := func(commands ...string) {
+		m.Escape()
+		for _, command := range commands {
+			if reply := m.Console(command); strings.Contains(reply, "?") {
+				t.Fatal(reply)
+			}
+		}
+		m.Send("CONTINUE\r\r")
+		m.Expect(expect.Prompt)
+	}
+	const readDisk = "dd if=/dev/rra0a count=1 2>/dev/null | grep pack"
+	m.Check(readDisk, "first pack")
+	m.Check("mknod /dev/rts0 c 16 0; cat /dev/rts0", ".*ts0: not online.*|.*I/O error")
+	operate("DETACH RA0", "ATTACH TS0 reel.tap")
+	m.Check(readDisk, ".*OFFLINE")
+	m.Check("dd if=/dev/rts0 2>/dev/null", "a reel")
+	m.Check("echo >/dev/rts0", ".*no write ring.*")
+	operate("ATTACH RA0 second.dsk,ro,type=ra60", "INJECT DISK RA0")
+	m.Check(readDisk, "(.*\n)?second pack")
+	m.Check("dmesg | grep soft", "uda0: soft error, disk transfer error, unit 0.*")
+	m.Check("dd if=/vmunix of=/dev/rra0a count=1", ".*ra0a: hard error.*")
+}
+
 func TestUnibusRawTransfersAtOddAddresses(t *testing.T) {
 	t.Parallel()
 	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
@@ -97,7 +129,7 @@ func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
 	m.Send(`for n in rra0c rts0; do (d=/dev/$n; until [ -f /stop ]; do eval $copy && cmp /usr/big /usr/$n || echo $n >>/failed; done 2>/dev/null) & done; echo go'!'` + "\r")
 	m.Expect("go!")
 	for range 3 {
-		m.Expect("guest# ")
+		m.Expect(expect.Prompt)
 		m.Send("od /vmunix >/dev/null; echo go'!'\r")
 		m.Expect("go!")
 		m.Escape()
@@ -107,7 +139,7 @@ func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
 		m = h.Start("boot", "busy.snap", "--dz", "off")
 		m.Send("\r")
 	}
-	m.Answer("guest# ", ">/stop; wait; cat /failed; cmp /usr/big /usr/rts0 && cmp /usr/big /usr/rra0c && echo all' same'\r")
+	m.Answer(expect.Prompt, ">/stop; wait; cat /failed; cmp /usr/big /usr/rts0 && cmp /usr/big /usr/rra0c && echo all' same'\r")
 	m.Expect(`/failed: No such file or directory\s+all same`)
 }
 
@@ -206,7 +238,7 @@ func TestDiskAndTapesGoBothWaysWithOpenSIMH(t *testing.T) {
 	m.Escape()
 	m.Console("ATTACH TS0 here.tap,rw")
 	m.Send("CONTINUE\r\r")
-	m.Expect("guest# ")
+	m.Expect(expect.Prompt)
 	m.Check("tar cf /dev/rmt8 bin shell", "")
 	m.Quit()
 

@@ -75,10 +75,11 @@ func (d *Drive) Mount(pack devices.Disk) {
 	}
 }
 
-// Unmount takes the pack out. Commands that were meant for it fail.
+// Unmount takes the pack out. Commands that were meant for it fail with a drive
+// error: told only that the unit is off line, BSD would repeat them on the next pack.
 func (d *Drive) Unmount() {
 	for i := range d.s.Queue {
-		d.controller.send(d.s.Queue[i].end(noVolume))
+		d.controller.send(d.s.Queue[i].end(driveError))
 		d.controller.soon()
 	}
 	d.reset()

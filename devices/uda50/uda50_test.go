@@ -334,7 +334,7 @@ func TestChangingThePackInMidTransfer(t *testing.T) {
 	r.issue(command{op: write, unit: 2, count: 512, block: 300000})
 	r.Wait(sbi.Millisecond)
 	r.drives[1].Mount(other)
-	Want(t, "the write", r.await().status(), 1<<5|3)
+	Want(t, "the write", r.await().status(), 7<<5|0o13)
 	Want(t, "the attention message", r.take().op(), avatn)
 	Want(t, "calls to either pack", other.Calls+r.packs[1].Calls, 0)
 	r.must(command{op: write, unit: 2, count: 512}, 4)

@@ -134,16 +134,20 @@ func (c *call) write() {
 
 func (c *call) read(ring func(*call)) {
 	decode := c.decoder()
-	setReadLimit(c.conn, answerDelay)
-	p, err := readSome(c.conn)
-	setReadLimit(c.conn, 0)
+	// A line of its own is answered at once: the guest may be about to send a file.
+	var p []byte
+	err := os.ErrDeadlineExceeded
+	if !c.endpoint.Dedicated {
+		setReadLimit(c.conn, answerDelay)
+		p, err = readSome(c.conn)
+		setReadLimit(c.conn, 0)
+	}
 	rung := errors.Is(err, os.ErrDeadlineExceeded)
 	if rung {
 		ring(c)
 		p, err = readSome(c.conn)
 	}
-	// A caller who has only come to listen is wanted on a line of its own.
-	wanted := rung || c.endpoint.Dedicated
+	wanted := rung
 	if err == nil {
 		p, wanted = screen(c.conn, p)
 	}

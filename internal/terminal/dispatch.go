@@ -14,6 +14,9 @@ func (s *Server) dispatch() {
 	for len(s.ringing) > 0 {
 		s.waiting = append(s.waiting, <-s.ringing)
 	}
+	for _, l := range s.lines {
+		l.awaited = false
+	}
 	kept := 0
 	s.waiting = slices.DeleteFunc(s.waiting, func(c *call) bool {
 		done := s.place(c, kept < maxWaiting)
@@ -26,10 +29,6 @@ func (s *Server) dispatch() {
 
 // place reports whether it has dealt with c, by giving it a line or hanging up.
 func (s *Server) place(c *call, mayWait bool) bool {
-	if c.silent.Load() && len(c.input) == 0 && !c.endpoint.Dedicated {
-		c.hangUp()
-		return true
-	}
 	lines := s.linesOf(c.endpoint)
 	l := choose(lines)
 	switch {
@@ -37,7 +36,12 @@ func (s *Server) place(c *call, mayWait bool) bool {
 		l.answer(c)
 		l.exchange(s.MapKey)
 		return true
+	case c.silent.Load() && len(c.input) == 0: // it has most likely gone
 	case mayWait && hopeful(lines):
+		if c.endpoint.Dedicated {
+			lines[0].awaited = true
+			lines[0].exchange(s.MapKey)
+		}
 		if !c.toldToWait && !c.endpoint.Raw {
 			c.tell(messageWait)
 		}

@@ -35,6 +35,7 @@ type LineState struct {
 type line struct {
 	LineState
 	dedicated bool
+	awaited   bool // a caller is waiting for this line and no other
 
 	dtr, receiving bool
 	carrier        bool
@@ -64,9 +65,13 @@ func (l *line) Receive() (serial.Char, bool) {
 	return c, ok
 }
 
-// Ready implements dz11.Port. With no caller, output is lost as it would be on a wire.
+// Ready implements dz11.Port. With no caller, output is lost as it would be on a
+// wire, unless there is about to be one.
 func (l *line) Ready() bool {
-	return l.call == nil || int64(len(l.output))+l.call.backlog.Load() < outputLimit
+	if l.call == nil {
+		return !l.awaited
+	}
+	return int64(len(l.output))+l.call.backlog.Load() < outputLimit
 }
 
 // Transmit implements dz11.Port.
@@ -182,7 +187,7 @@ func (l *line) exchange(mapKey func(byte) byte) {
 		}
 	}
 	// Someone who leaves without a word has nothing to wait for.
-	if l.ended && l.input.Len() == 0 && (l.silence >= lingerTicks || !l.Used && !l.dedicated) {
+	if l.ended && l.input.Len() == 0 && (l.silence >= lingerTicks || l.awaited || !l.Used && !l.dedicated) {
 		l.release()
 	}
 }

@@ -245,7 +245,11 @@ type LineStatus struct {
 }
 
 func (l LineStatus) String() string {
-	return fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", l.Number, l.Parameters, l.Received, l.Sent, l.Status)
+	settings := "-"
+	if l.Parameters != 0 {
+		settings = l.Parameters.String()
+	}
+	return fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", l.Number, settings, l.Received, l.Sent, l.Status)
 }
 
 // Lines describes every line.

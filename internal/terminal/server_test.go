@@ -346,6 +346,21 @@ func TestRawLineIsEightBitClean(t *testing.T) {
 	c.sees(string(data))
 }
 
+func TestOutputWaitsForTheNextCallerOnADedicatedLine(t *testing.T) {
+	r := newRig(t, "0,raw,line=0")
+	r.openLines(1)
+	first := r.connect(1)
+	_, _ = io.WriteString(first, "x")
+	_ = first.Close()
+	r.until("the end of input", func() bool { return r.lines[0].ended })
+	next := r.listenTo(r.connect(1))
+	r.until("the second call", func() bool { return len(r.waiting) == 1 })
+	Want(t, "characters taken while the line rests", r.print(0, []byte("file")), 0)
+	r.ticks(2 * pollTicks)
+	r.print(0, []byte("file"))
+	next.sees("file")
+}
+
 func TestKeysAreMappedExceptOnRawLines(t *testing.T) {
 	r := newRig(t, "0,raw,line=1")
 	r.MapKey = func(b byte) byte { return b + 1 }
