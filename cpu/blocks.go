@@ -19,6 +19,10 @@ const maxVariants = 16
 type source CPU
 
 func (s *source) Code(va uint32) []byte {
+	// The page tables may have been changed and the TLB not yet flushed.
+	if p := (*CPU)(s).runnable(va); p != nil {
+		return (*CPU)(s).frameBytes(p.frame)[va&mmu.OffsetMask : mmu.PageSize]
+	}
 	t, fault := s.mmu.Walk(va, s.s.Mode(), false)
 	if fault != 0 || !s.ram.Holds(t.PA|mmu.OffsetMask, 1) {
 		return nil
@@ -73,6 +77,7 @@ func (c *CPU) keep(p *page, r micro.Request) *micro.Op {
 	for _, e := range extents {
 		p.mark(e, c.frameBytes(p.frame))
 	}
+	c.protect(p.frame)
 	ops = slices.Clone(ops)
 	portable.Prepare(ops)
 	c.code.ops += len(ops)
@@ -149,40 +154,43 @@ func (c *CPU) link(op *micro.Op) {
 
 // variant starts an instruction again, as decoded for what a guard has just seen.
 func (c *CPU) variant(guard *micro.Op) *micro.Op {
-	if guard.Link != nil {
-		c.rollBack(guard)
-		return guard.Link
-	}
-	seen := make([]uint32, 0, isa.MaxLen/4)
+	r := micro.Request{Alone: guard.Attr&micro.Alone != 0, Depth: guard.Shift + 1}
 	for op := guard; ; op = op.Previous() {
-		if op.Code == micro.Guard {
-			seen = append(seen, c.s.R[op.A])
+		switch op.Code {
+		case micro.Guard:
+			r.Seen = slices.Insert(r.Seen, 0, c.s.R[op.A])
+		case micro.Step:
+			r.Undo = append(r.Undo, *op)
 		}
 		if op.Attr&micro.First != 0 {
 			break
 		}
 	}
-	slices.Reverse(seen)
-	return c.again(guard, micro.Request{Alone: guard.Attr&micro.Alone != 0, Seen: seen, Depth: guard.Shift + 1})
+	if c.redecode(guard, &r) {
+		return guard
+	}
+	c.rollBack(guard)
+	r.Undo = nil
+	return c.transient(r)
 }
 
 // alone starts an instruction again, in a block of its own.
 func (c *CPU) alone(op *micro.Op) *micro.Op {
-	if op.Link != nil {
-		c.rollBack(op)
+	r := micro.Request{Alone: true}
+	linked := op.Link != nil || c.redecode(op, &r)
+	c.rollBack(op)
+	if linked {
 		return op.Link
 	}
-	return c.again(op, micro.Request{Alone: true})
+	return c.transient(r)
 }
 
-// again rolls op's instruction back and decodes it anew, and links op to the result.
-func (c *CPU) again(op *micro.Op, r micro.Request) *micro.Op {
-	c.rollBack(op)
+// redecode completes a request to start op's instruction again, and links op to
+// the result if that can be kept.
+func (c *CPU) redecode(op *micro.Op, r *micro.Request) bool {
 	r.PC, r.Again, r.Timed = op.PC, true, micro.TimedBefore(op)
 	if p := c.runnable(op.PC); p != nil && r.Depth <= maxVariants {
-		if op.Link = c.keep(p, r); op.Link != nil {
-			return op.Link
-		}
+		op.Link = c.keep(p, *r)
 	}
-	return c.transient(r)
+	return op.Link != nil
 }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/portable"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -75,17 +76,10 @@ func (c *CPU) readByte(va uint32) byte { return byte(c.read(va, 1)) }
 // fillRun stores copies of a byte in the first run of the n bytes at va, and returns its length.
 func (c *CPU) fillRun(va, n uint32, fill byte) uint32 {
 	run := c.span(va, n, true)
-	switch {
-	case run == nil:
+	if run == nil {
 		return c.writeRun(va, []byte{fill, fill, fill, fill}[:min(n, 4)])
-	case fill == 0:
-		clear(run)
-	default:
-		run[0] = fill
-		for done := 1; done < len(run); done *= 2 {
-			copy(run[done:], run[:done])
-		}
 	}
+	portable.FillWith(run, fill)
 	return uint32(len(run))
 }
 

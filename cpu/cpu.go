@@ -4,6 +4,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -80,7 +82,8 @@ type Counts struct {
 // New returns an initialised processor.
 func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 	c := &CPU{config: config, bus: bus, ram: ram, mmu: mmu.New(ram)}
-	c.s.TLB.Init()
+	c.s.TLB.Init(&c.mmu)
+	c.s.RAM, c.s.Frames = unsafe.SliceData(ram.Bytes()), make([]micro.Frame, ram.Size()>>mmu.PageShift)
 	c.code.init(ram.Size(), config.CodeLimit)
 	c.decoder.Source = (*source)(c)
 	if config.Engine == Native {

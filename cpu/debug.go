@@ -40,6 +40,12 @@ func (c *CPU) SetBreakpoints(addresses []uint32) {
 // SetWatchpoints makes Run stop after an instruction that uses these addresses.
 func (c *CPU) SetWatchpoints(watches []Watch) {
 	c.debug.watchpoints = slices.Clone(watches)
+	clear(c.s.TLB.Watched[:])
+	for _, w := range watches {
+		for i := range min(w.Size>>mmu.PageShift+2, mmu.FetchSlots) {
+			c.s.TLB.Watched[mmu.FetchSlot(w.Address+i<<mmu.PageShift)] = true
+		}
+	}
 	c.s.TLB.FlushAll()
 }
 
@@ -63,11 +69,17 @@ func (d *debugHooks) hit(va, n uint32, write bool) *Watch {
 	return nil
 }
 
-// watches reports whether any of the page that holds va is watched. A modify
-// reads by way of the table for writes, so that is withheld for either kind.
-func (d *debugHooks) watches(va uint32, write bool) bool {
-	va &^= mmu.OffsetMask
-	return len(d.watchpoints) > 0 && (d.hit(va, mmu.PageSize, false) != nil || write && d.hit(va, mmu.PageSize, true) != nil)
+// watched returns the part of the page that holds va that a table must not
+// serve. A modify reads by way of the table for writes, so that serves neither kind.
+func (d *debugHooks) watched(va uint32, write bool) (h hull) {
+	page := int64(va &^ mmu.OffsetMask)
+	for _, w := range d.watchpoints {
+		start, end := max(int64(w.Address)-page, 0), min(int64(w.Address)+int64(w.Size)-page, mmu.PageSize)
+		if start < end && (write || w.Read) {
+			h = h.with(hull{uint32(start), uint32(end)})
+		}
+	}
+	return h
 }
 
 func (c *CPU) checkWatch(va, n uint32, write bool) {

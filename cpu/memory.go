@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/portable"
@@ -18,12 +19,7 @@ func (c *CPU) view() *mmu.View {
 	return &c.s.TLB.Views[c.s.Mode()]
 }
 
-func (c *CPU) table(write bool) *mmu.Table {
-	if write {
-		return &c.view().Write
-	}
-	return &c.view().Read
-}
+func (c *CPU) table(write bool) *mmu.Table { return c.view().Table(write) }
 
 // inPage returns how many of n bytes at va lie in its page.
 func inPage(va, n uint32) uint32 { return min(n, mmu.PageSize-va&mmu.OffsetMask) }
@@ -33,16 +29,39 @@ func inPage(va, n uint32) uint32 { return min(n, mmu.PageSize-va&mmu.OffsetMask)
 func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
 	mode := c.s.Mode()
 	t, fault := c.mmu.Translate(va, mode, write)
-	if fault != 0 || !c.ram.Holds(t.PA|mmu.OffsetMask, 1) || c.idle.probing || c.debug.watches(va, write) {
-		return t.PA, fault
+	if fault == 0 && !c.idle.probing {
+		c.fill(mode, va, t, write)
 	}
-	page := &c.ram.Bytes()[t.PA&^mmu.OffsetMask]
-	if !write {
-		c.s.TLB.FillRead(mode, va, page)
-	} else if c.claimForWriting(t.PA, va) {
-		c.s.TLB.FillWrite(mode, va, page)
+	return t.PA, fault
+}
+
+// fill gives the fast path as much of a page as it may have.
+func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool) {
+	if !c.ram.Holds(t.PA|mmu.OffsetMask, 1) {
+		return
 	}
-	return t.PA, 0
+	page, hole := &c.ram.Bytes()[t.PA&^mmu.OffsetMask], c.debug.watched(va, write)
+	if write {
+		hole = hole.with(c.claimForWriting(t.PA, va))
+	}
+	if hole.end == 0 {
+		c.s.TLB.Fill(mode, write, va, page)
+	} else {
+		c.s.TLB.FillBeside(mode, write, va, page, hole.start, hole.end)
+	}
+	c.fillPageTable(va, t)
+}
+
+// fillPageTable lets generated code find the entries beside va's by itself.
+func (c *CPU) fillPageTable(va uint32, t mmu.Translation) {
+	if c.native == nil || va >= mmu.SystemBase || !c.mmu.Enabled {
+		return
+	}
+	region := &c.s.TLB.Regions[va>>30]
+	entry := region.Table + 4*(va>>mmu.PageShift-region.First)
+	if _, ok := c.s.TLB.Views[isa.Kernel].Read.Find(entry, 4); !ok {
+		c.fill(isa.Kernel, entry, mmu.Translation{PA: t.PTEAddr}, false)
+	}
 }
 
 // place is where an operand of up to a page lies: the first bytes at one
@@ -82,6 +101,9 @@ func (c *CPU) mustLocate(va, n uint32, write bool) place {
 func (c *CPU) reference(op *micro.Op) *micro.Op {
 	va := c.s.Address(op)
 	n, write := op.Extent()
+	if p, ok := c.table(write).FindBeside(va, n); ok {
+		return portable.Reference(&c.s, op, p)
+	}
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
 		c.abandon(op, memoryException(fault, at))

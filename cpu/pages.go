@@ -3,6 +3,7 @@ package cpu
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
@@ -32,6 +33,7 @@ type page struct {
 
 	decoded [pageWords]uint64 // all ones in each byte that was decoded
 	bytes   [pageWords]uint64 // and what those bytes were
+	hull    hull              // of those bytes
 }
 
 type pageName struct {
@@ -39,26 +41,16 @@ type pageName struct {
 	mode isa.AccessMode
 }
 
-// A frame is a page of physical memory. While it holds decoded code, no store
-// reaches it by the fast path.
-type frame struct {
-	pages []*page
-	// writer is the one virtual page by which the TLB may let it be written,
-	// plus one; or zero.
-	writer uint32
-}
-
 type codeCache struct {
-	frames   []frame
+	frames   [][]*page            // the pages that each holds
 	versions map[pageName][]*page // the most recently used first
-	running  [4][mmu.FetchSlots]*page
 	pages    int
 	ops      int
 	limit    int
 }
 
 func (k *codeCache) init(memory, limit int) {
-	k.frames = make([]frame, (memory+mmu.OffsetMask)>>mmu.PageShift)
+	k.frames = make([][]*page, (memory+mmu.OffsetMask)>>mmu.PageShift)
 	k.versions = map[pageName][]*page{}
 	k.limit = limit
 	if limit == 0 {
@@ -89,7 +81,18 @@ func eachWord(offset, n uint32, f func(i uint32, mask uint64) bool) bool {
 	return true
 }
 
+// hull is the shortest run of offsets in a page that covers some others.
+type hull struct{ start, end uint32 }
+
+func (h hull) with(o hull) hull {
+	if h.end == 0 || o.end == 0 {
+		return hull{h.start | o.start, h.end | o.end}
+	}
+	return hull{min(h.start, o.start), max(h.end, o.end)}
+}
+
 func (p *page) mark(e micro.Extent, memory []byte) {
+	p.hull = p.hull.with(hull{uint32(e.Offset), uint32(e.Offset + e.Len)})
 	eachWord(uint32(e.Offset), uint32(e.Len), func(i uint32, mask uint64) bool {
 		p.decoded[i] |= mask
 		p.bytes[i] |= binary.LittleEndian.Uint64(memory[8*i:]) & mask
@@ -109,7 +112,7 @@ func (c *CPU) runnable(pc uint32) *page {
 	if c.s.TLB.Views[mode].Fetch[slot] != micro.KeyOf(c.psl()).Tag(pc) {
 		return nil
 	}
-	return c.code.running[mode][slot]
+	return (*page)(unsafe.Pointer(c.s.Pages[mode][slot])) // it is the first field of one
 }
 
 // pageAt returns the page for pc, or nil if that is not in readable RAM.
@@ -124,15 +127,16 @@ func (c *CPU) pageAt(pc uint32) *page {
 	}
 	p, slot := c.pageIn(int(t.PA>>mmu.PageShift), name), mmu.FetchSlot(pc)
 	c.s.TLB.FillFetch(name.mode, name.tag)
-	c.s.Pages[name.mode][slot], c.code.running[name.mode][slot] = &p.Page, p
+	c.fillPageTable(pc, t)
+	c.s.Pages[name.mode][slot] = &p.Page
 	return p
 }
 
 // pageIn returns the page with a name and a frame's contents.
 func (c *CPU) pageIn(frame int, name pageName) *page {
-	f := &c.code.frames[frame]
-	for _, p := range f.pages {
+	for _, p := range c.code.frames[frame] {
 		if p.name == name {
+			c.prefer(frame, p)
 			return p
 		}
 	}
@@ -152,12 +156,23 @@ func (c *CPU) pageIn(frame int, name pageName) *page {
 	versions[0] = p
 
 	c.detach(p)
-	p.frame, f.pages = frame, append(f.pages, p)
-	if f.writer != 0 {
-		c.s.TLB.DropWrite(f.writer - 1)
-		f.writer = 0
-	}
+	p.frame, c.code.frames[frame] = frame, append(c.code.frames[frame], p)
+	c.prefer(frame, p)
+	c.protect(frame)
 	return p
+}
+
+// prefer makes p the page that generated code finds in a frame.
+func (c *CPU) prefer(frame int, p *page) {
+	c.s.Frames[frame].Page, c.s.Frames[frame].Name = &p.Page, micro.Name(p.name.tag, p.name.mode)
+}
+
+// protect takes a frame from the fast path for stores, now that it holds more code.
+func (c *CPU) protect(frame int) {
+	if f := &c.s.Frames[frame]; f.Writer != 0 {
+		c.s.TLB.DropWrite(f.Writer)
+		f.Writer = 0
+	}
 }
 
 // detach parts a page from its frame, so that it does not run again until it
@@ -166,39 +181,40 @@ func (c *CPU) detach(p *page) {
 	if p.frame == noFrame {
 		return
 	}
-	f := &c.code.frames[p.frame]
-	f.pages = slices.DeleteFunc(f.pages, func(q *page) bool { return q == p })
+	others := slices.DeleteFunc(c.code.frames[p.frame], func(q *page) bool { return q == p })
+	c.code.frames[p.frame], c.s.Frames[p.frame].Page, c.s.Frames[p.frame].Name = others, nil, 0
+	if len(others) > 0 {
+		c.prefer(p.frame, others[0])
+	}
 	p.frame = noFrame
-	if slot := mmu.FetchSlot(p.name.tag); c.code.running[p.name.mode][slot] == p {
+	if slot := mmu.FetchSlot(p.name.tag); c.s.Pages[p.name.mode][slot] == &p.Page {
 		c.s.TLB.Views[p.name.mode].Fetch[slot] = 0
 	}
 }
 
-// claimForWriting reports whether the fast path may write a frame by way of va.
-func (c *CPU) claimForWriting(pa sbi.Addr, va uint32) bool {
-	f := &c.code.frames[pa>>mmu.PageShift]
-	// Code that is not mapped to run is likely to be a finished program's.
-	for i := len(f.pages) - 1; i >= 0; i-- {
-		p := f.pages[i]
-		if c.s.TLB.Views[p.name.mode].Fetch[mmu.FetchSlot(p.name.tag)] != p.name.tag {
+// claimForWriting makes va the way by which the fast path may write a frame,
+// and returns the part of it that holds code.
+func (c *CPU) claimForWriting(pa sbi.Addr, va uint32) (code hull) {
+	frame := int(pa >> mmu.PageShift)
+	for _, p := range slices.Backward(c.code.frames[frame]) {
+		// Code that is not mapped to run is likely to be a finished program's.
+		if slot := mmu.FetchSlot(p.name.tag); c.s.TLB.Views[p.name.mode].Fetch[slot] != p.name.tag {
 			c.detach(p)
+		} else {
+			code = code.with(p.hull)
 		}
 	}
-	if len(f.pages) > 0 {
-		return false
+	if f := &c.s.Frames[frame]; f.Writer != va|mmu.OffsetMask {
+		c.protect(frame)
+		f.Writer = va | mmu.OffsetMask
 	}
-	writer := va&^mmu.OffsetMask + 1
-	if f.writer != writer && f.writer != 0 {
-		c.s.TLB.DropWrite(f.writer - 1)
-	}
-	f.writer = writer
-	return true
+	return code
 }
 
 // holdsRunningCode reports whether n bytes in one frame are part of the page
 // that the current instruction is in.
 func (c *CPU) holdsRunningCode(pa sbi.Addr, n uint32) bool {
-	return slices.ContainsFunc(c.code.frames[pa>>mmu.PageShift].pages, func(p *page) bool {
+	return slices.ContainsFunc(c.code.frames[pa>>mmu.PageShift], func(p *page) bool {
 		return (p.name.tag^c.op.PC)&^mmu.OffsetMask == 0 && p.covers(pa, n)
 	})
 }
@@ -208,9 +224,8 @@ func (c *CPU) overwrite(pa sbi.Addr, n int) {
 	c.idle.changed = true
 	for left := uint32(n); left > 0; {
 		here := inPage(uint32(pa), left)
-		f := &c.code.frames[pa>>mmu.PageShift]
-		for i := len(f.pages) - 1; i >= 0; i-- {
-			if p := f.pages[i]; p.covers(pa, here) {
+		for _, p := range slices.Backward(c.code.frames[pa>>mmu.PageShift]) {
+			if p.covers(pa, here) {
 				c.detach(p)
 				c.leave = c.op != nil
 			}
@@ -229,7 +244,6 @@ func (c *CPU) forgetCode() {
 	clear(c.code.versions)
 	for mode := range c.s.Pages {
 		clear(c.s.Pages[mode][:])
-		clear(c.code.running[mode][:])
 	}
 	c.code.pages, c.code.ops = 0, 0
 	if c.native != nil {

@@ -5,11 +5,9 @@ import (
 	"github.com/vax11/vax11/cpu/micro"
 )
 
-// The queue instructions. Each checks every longword that it will write before it writes any. There
-// is one processor, so the interlocked ones respect a header's lock but have no need to take it.
+// The interlocked queue instructions. Each checks every longword that it will write before it writes any. There
+// is one processor, so they respect a header's lock but have no need to take it.
 func init() {
-	define((*CPU).insque, isa.INSQUE)
-	define((*CPU).remque, isa.REMQUE)
 	define((*CPU).insertInterlocked, isa.INSQHI, isa.INSQTI)
 	define((*CPU).removeInterlocked, isa.REMQHI, isa.REMQTI)
 }
@@ -19,34 +17,6 @@ const (
 	forward  = 0
 	backward = 4
 )
-
-func (c *CPU) insque() {
-	entry, predecessor := c.arg(0), c.arg(1)
-	c.probe(predecessor+forward, 4, true)
-	successor := c.readLong(predecessor + forward)
-	c.probe(successor+backward, 4, true)
-	c.write(entry, 8, uint64(predecessor)<<32|uint64(successor))
-	c.writeLong(successor+backward, entry)
-	c.writeLong(predecessor+forward, entry)
-	c.setCodes(micro.Comparison(successor, predecessor))
-}
-
-func (c *CPU) remque() {
-	entry, result := c.arg(0), c.destination(1)
-	links := c.read(entry, 8)
-	successor, predecessor := uint32(links), uint32(links>>32)
-	codes := micro.Comparison(successor, predecessor)
-	if entry == predecessor {
-		codes |= isa.PSLV
-	} else {
-		c.probe(successor+backward, 4, true)
-		c.check(result, 4)
-		c.writeLong(predecessor+forward, successor)
-		c.writeLong(successor+backward, predecessor)
-	}
-	c.put(result, 4, uint64(entry))
-	c.setCodes(codes)
-}
 
 // requireAligned checks the address of an entry in a self-relative queue.
 func (c *CPU) requireAligned(entry uint32) uint32 {

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -46,30 +44,9 @@ func (c *CPU) setComparison(a, b uint32, size uint8) {
 
 func (c *CPU) movc3() {
 	if !c.firstPartDone() {
-		n, from, to := c.arg(0), c.arg(1), c.arg(2)
-		c.s.Flags = micro.Flags{}
-		// Most moves are short, and lie in pages that are in use.
-		if c.moveAtOnce(n, from, to) {
-			r := &c.s.R
-			r[0], r[1], r[2], r[3], r[4], r[5] = 0, from+n, 0, to+n, 0, 0
-			return
-		}
-		c.beginMove(n, from, 0, n, to, 3)
+		c.beginMove(c.arg(0), c.arg(1), 0, c.arg(0), c.arg(2), 3)
 	}
 	c.movc()
-}
-
-func (c *CPU) moveAtOnce(n, from, to uint32) bool {
-	view := c.view()
-	source, canRead := view.Read.Find(from, n)
-	target, canWrite := view.Write.Find(to, n)
-	if n-1 >= mmu.PageSize || !canRead || !canWrite {
-		return false
-	}
-	c.observeRun(from, n, false)
-	c.observeRun(to, n, true)
-	copy(unsafe.Slice((*byte)(target), n), unsafe.Slice((*byte)(source), n))
-	return true
 }
 
 func (c *CPU) movc5() {

@@ -1,12 +1,9 @@
 package cpu
 
 import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
-
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/portable"
 )
 
 // The character string instructions that only read.
@@ -20,33 +17,6 @@ func init() {
 
 // setZero sets Z if v is zero, and clears the other codes but for N if v is negative.
 func (c *CPU) setZero(v uint32) { c.s.Flags = micro.Flags{Left: int32(v)} }
-
-// lengthUntil returns how many bytes of a run come before the first that is b.
-func lengthUntil(run []byte, b byte) uint32 {
-	return min(uint32(bytes.IndexByte(run, b)), uint32(len(run)))
-}
-
-// lengthWhile returns how many bytes at the start of a run are b.
-func lengthWhile(run []byte, b byte) (n uint32) {
-	for int(n) < len(run) && run[n] == b {
-		n++
-	}
-	return n
-}
-
-// lengthAlike returns how many bytes are the same at the start of two runs.
-func lengthAlike(a, b []byte) uint32 {
-	n, size := 0, min(len(a), len(b))
-	for ; n+8 <= size; n += 8 {
-		if differ := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differ != 0 {
-			return uint32(n + bits.TrailingZeros64(differ)/8)
-		}
-	}
-	for n < size && a[n] == b[n] {
-		n++
-	}
-	return uint32(n)
-}
 
 // search goes through the string in R0 and R1 for as long as pass takes the whole of each run. It
 // reports whether the instruction has finished.
@@ -74,9 +44,9 @@ func (c *CPU) locateCharacter() {
 		c.s.R[0], c.s.R[1] = lengthAndByte(c.arg(1), c.arg(0)), c.arg(2)
 	}
 	if c.opcode() == isa.LOCC {
-		c.search(lengthUntil)
+		c.search(portable.LengthUntil)
 	} else {
-		c.search(lengthWhile)
+		c.search(portable.LengthWhile)
 	}
 }
 
@@ -123,10 +93,10 @@ func (c *CPU) compareRuns() bool {
 			runs[i] = c.peekRun(r[2*i+1], n)
 		}
 	}
-	n, size := lengthAlike(runs[0], runs[1]), min(len(runs[0]), len(runs[1]))
+	n, size := portable.LengthAlike(runs[0], runs[1]), min(len(runs[0]), len(runs[1]))
 	if size == 0 {
 		rest := runs[micro.Bit(runs[0] == nil)]
-		n, size = lengthWhile(rest, fill), len(rest)
+		n, size = portable.LengthWhile(rest, fill), len(rest)
 	}
 	next := [2]byte{fill, fill}
 	for i, run := range runs {
@@ -151,7 +121,7 @@ func (c *CPU) matchc() {
 		n := uint32(1)
 		if places := lengthIn(r[2]) - size; places > 0 {
 			run := c.peekRun(r[3]+1, places)
-			n += lengthUntil(run, c.readByte(r[1]))
+			n += portable.LengthUntil(run, c.readByte(r[1]))
 			c.consume(r[3]+1, run, n-1)
 		}
 		r[2], r[3] = r[2]-n, r[3]+n
@@ -172,7 +142,7 @@ func (c *CPU) matchc() {
 func (c *CPU) alike(a, b, size uint32) bool {
 	for size > 0 {
 		runA, runB := c.peekRun(a, inPage(b, size)), c.peekRun(b, inPage(a, size))
-		n := lengthAlike(runA, runB)
+		n := portable.LengthAlike(runA, runB)
 		c.consume(a, runA, n)
 		c.consume(b, runB, n)
 		if int(n) < min(len(runA), len(runB)) {

@@ -91,10 +91,7 @@ func mayReturn(old, psl isa.PSL) bool {
 
 func (c *CPU) probeInstruction() {
 	mode, write := max(isa.AccessMode(c.arg(0)&3), c.psl().Previous()), c.opcode() == isa.PROBEW
-	table := &c.s.TLB.Views[mode].Read
-	if write {
-		table = &c.s.TLB.Views[mode].Write
-	}
+	table := c.s.TLB.Views[mode].Table(write)
 	codes := c.codes() & isa.PSLC
 	for _, va := range [2]uint32{c.arg(2), c.arg(2) + c.arg(1) - 1} {
 		if _, ok := table.Find(va, 1); ok {

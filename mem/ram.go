@@ -6,6 +6,10 @@ import "github.com/vax11/vax11/sbi"
 // MaxSize is the most memory that two controllers hold.
 const MaxSize = 64 << 20
 
+// Slack is how far past the end of memory the host may read, so that a search
+// can take several bytes at a time.
+const Slack = 16
+
 // RAM is physical memory from address 0.
 type RAM struct {
 	bytes    []byte
@@ -13,7 +17,7 @@ type RAM struct {
 }
 
 // NewRAM returns size bytes of zeros.
-func NewRAM(size int) *RAM { return &RAM{bytes: make([]byte, size)} }
+func NewRAM(size int) *RAM { return &RAM{bytes: make([]byte, size, size+Slack)} }
 
 // Bytes returns memory itself. Only the processor may store into it directly.
 func (r *RAM) Bytes() []byte { return r.bytes }

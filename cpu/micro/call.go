@@ -95,7 +95,7 @@ func call(d *Decoder) {
 		psw |= isa.PSLDV
 	}
 	d.jumpWith(target.plus(2), d.setPSW(psw), Event)
-	d.paired(Calls)
+	d.viaTLB(Calls)
 }
 
 // setPSW replaces the low byte of the PSL, and returns the result.
@@ -129,7 +129,7 @@ func ret(d *Decoder) {
 	d.loadAll(at(value{frame, 8}), cells, counted)
 	d.emit(top.in(Op{Code: Lea, D: SP}))
 	d.jumpWith(cell(target), d.setPSW(isa.PSL(saved)), Event)
-	d.paired(Returns)
+	d.viaTLB(Returns)
 }
 
 func pushr(d *Decoder) {

@@ -32,7 +32,8 @@ const (
 	Returns = 2
 )
 
-func (d *Decoder) paired(kind uint8) {
+// viaTLB makes the jump that was just added a Dispatch of some kind.
+func (d *Decoder) viaTLB(kind uint8) {
 	op := &d.ops[len(d.ops)-1]
 	if op.Size = kind; op.Code == Jump {
 		op.Code = Dispatch
@@ -103,12 +104,12 @@ func bsb(d *Decoder) {
 func jsb(d *Decoder) {
 	d.put(d.stack(), constant(d.next))
 	jmp(d)
-	d.paired(Calls)
+	d.viaTLB(Calls)
 }
 
 func rsb(d *Decoder) {
 	target := d.load(Load, at(cell(SP)), 4)
 	d.set(SP, value{SP, 4})
 	d.jump(target, Event)
-	d.paired(Returns)
+	d.viaTLB(Returns)
 }

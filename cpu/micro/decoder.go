@@ -45,6 +45,8 @@ type Request struct {
 	// variants have been tried.
 	Seen  []uint32
 	Depth uint8
+	// Undo holds the Steps that came before that guard, for the block to undo.
+	Undo []Op
 	// Timed is how many timing operations it had done.
 	Timed uint32
 }
@@ -74,7 +76,6 @@ type instruction struct {
 	start    int    // its first operation
 	guards   int
 	done     uint32 // timing operations still to be left out
-	stepped  bool
 	fastUsed int
 	slow     Reg
 	in       isa.Instruction
@@ -89,6 +90,9 @@ func (d *Decoder) Decode(r Request) ([]Op, []Extent) {
 	d.count, d.fast, d.ended = 0, 0, false
 	if d.Instruments.Native && !r.Alone {
 		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
+	}
+	for _, step := range r.Undo {
+		d.ops = append(d.ops, at(value{step.D, -step.ImmB}).in(Op{Code: Lea, D: step.D, PC: r.PC}))
 	}
 	pc := r.PC
 	for d.expand(pc) && !d.ended {
@@ -157,7 +161,7 @@ func (d *Decoder) parse(code []byte, pc uint32) (int, error) {
 func (d *Decoder) begin(pc uint32, length int) {
 	d.count++
 	d.pc, d.next, d.follow = pc, pc+uint32(length), pc+uint32(length)
-	d.start, d.guards, d.stepped, d.fastUsed, d.slow = len(d.ops), 0, false, 0, slowTemps
+	d.start, d.guards, d.fastUsed, d.slow = len(d.ops), 0, 0, slowTemps
 
 	again := d.request.Again && d.count == 1
 	breaks := !again && !d.request.Alone && d.Source.HasBreakpoint(pc)
@@ -217,6 +221,3 @@ func define(f flow, opcodes ...isa.Opcode) {
 		flows[opcode.Index()] = f
 	}
 }
-
-// HasFlow reports whether an opcode never needs a routine.
-func HasFlow(opcode isa.Opcode) bool { return flows[opcode.Index()] != nil }

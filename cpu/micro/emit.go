@@ -255,9 +255,6 @@ func (d *Decoder) guard(v value, mask uint32, cond Cond, want uint32) {
 	if d.count == 1 {
 		op.Shift = d.request.Depth
 	}
-	if d.stepped {
-		op.Attr = Undo
-	}
 	d.emit(op)
 	d.guards++
 }

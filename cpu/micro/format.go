@@ -9,7 +9,8 @@ import (
 )
 
 var codeNames = strings.Fields(`nop lea step minus times timeshi and or xor left right rights rotate below
-	lowest extend merge pair getcodes move narrow add sub addcarry subcarry count mul div divpair shift
+	lowest extend merge pair getcodes copy fill find differ reach forget
+	move narrow add sub addcarry subcarry count mul div divpair shift
 	compare testpair setcodes ftest fdone fmove fadd fsub fmul fdiv fconvert ffromint ftoint fcompare
 	load loadsigned loadmodify store proberead probewrite branch branchcompare branchbits jump guard
 	dispatch poll leave routine fault trap traponv enter break observe issue observeref charge`)
@@ -75,10 +76,12 @@ func (op Op) operands() string {
 		return fmt.Sprintf("%v, %v", where, a)
 	case ProbeRead, ProbeWrite, ObserveRef:
 		return fmt.Sprintf("%v, %v", where, a)
-	case Lowest, Extend, Merge, Move, Narrow, SetCodes, FloatTest, FloatDone, FloatFromInt:
+	case Forget, Lowest, Extend, Merge, Move, Narrow, SetCodes, FloatTest, FloatDone, FloatFromInt:
 		return fmt.Sprintf("%v, %v", op.D, a)
 	case Charge:
 		return a.String()
+	case Copy, Fill, Find, Differ:
+		return fmt.Sprintf("%v, %v, %v, %v", op.D, a, b, op.X)
 	case GetCodes:
 		return op.D.String()
 	case Branch, Poll, Fault, Trap:

@@ -135,9 +135,11 @@ func div(d *Decoder) {
 
 // divideByZero follows the writing of the dividend as the quotient.
 func (d *Decoder) divideByZero() {
-	d.setCodes(d.calc(Or, d.codes(), constant(uint32(isa.PSLV))))
+	d.setV()
 	d.trap(IntegerDivideByZero)
 }
+
+func (d *Decoder) setV() { d.setCodes(d.calc(Or, d.codes(), constant(uint32(isa.PSLV)))) }
 
 func (d *Decoder) codes() value {
 	t := d.temp()

@@ -58,6 +58,16 @@ const (
 	Pair          // D, D+1 = a, b
 	GetCodes      // D = NZVC
 
+	// Work on R[X] bytes, which is attempted only within a page that the TLB
+	// holds. Otherwise nothing is done, and D = Hard.
+
+	Copy   // from a to b
+	Fill   // b with the byte a
+	Find   // D = how many at b come before one that compares with the byte a as Cond says
+	Differ // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
+	Reach  // D = 0 if the mode Shift may read both a and b, or write them if Size is set
+	Forget // flush a's page from the TLB
+
 	// Arithmetic that sets the condition codes.
 
 	Move      // D = a; clears V and keeps C
@@ -128,6 +138,9 @@ const (
 	NumCodes
 )
 
+// Hard is the result of an attempt that was not made.
+const Hard = ^uint32(0)
+
 // Attr is a set of an operation's attributes.
 type Attr uint8
 
@@ -137,7 +150,6 @@ const (
 	Event                    // taking this exit is a point at which events are due
 	Alone                    // its block is one instruction, which may touch devices or its own code
 	Sure                     // its reference has been checked, and cannot fault
-	Undo                     // a Step must be undone before this guard's variant runs
 	DeadNZV                  // nothing will see the N, Z and V that it sets
 	DeadC                    // nothing will see the C that it sets
 )
@@ -190,3 +202,6 @@ func (c Code) IsFloat() bool { return c >= FloatMove && c <= FloatCompare }
 
 // IsBranch reports whether the code is a conditional branch.
 func (c Code) IsBranch() bool { return c >= Branch && c <= BranchBits }
+
+// IsAttempt reports whether the code is one whose result may be Hard.
+func (c Code) IsAttempt() bool { return c >= Copy && c <= Reach }

@@ -132,7 +132,6 @@ func (d *Decoder) step(r Reg, delta uint32, n int) {
 		}
 	}
 	d.emit(at(value{r, delta}).in(Op{Code: Step, D: r}))
-	d.stepped = true
 }
 
 // copyCells copies a quadword or an octaword, which may overlap its copy.

@@ -23,14 +23,35 @@ type State struct {
 	Timing   *timing.Model
 	Deadline sbi.Cycle
 
+	// RAM is where memory starts in the host, and Frames describes each page of it.
+	RAM    *byte
+	Frames []Frame
+	// Scratch is generated code's own.
+	Scratch [24]uint64
+
 	TLB mmu.TLB
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
 	Pages [4][mmu.FetchSlots]*Page
 }
 
+// Frame is a page of physical memory. While it holds decoded code, no store
+// reaches that code by the fast path.
+type Frame struct {
+	// Writer is the last address of the one virtual page by which the TLB may
+	// let the frame be written, or zero.
+	Writer uint32
+	// Page is code that has been decoded from it, if there is any, and Name is
+	// that page's tag with its access mode.
+	Name uint32
+	Page *Page
+}
+
+// Name returns what tells a page's code from other code made from the same bytes.
+func Name(tag uint32, mode isa.AccessMode) uint32 { return tag | uint32(mode)<<2 }
+
 // Page holds the ways into the code decoded from one page, by offset.
 type Page struct {
-	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0
+	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0; it must be first
 	Blocks [mmu.PageSize]*Op
 }
 

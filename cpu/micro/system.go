@@ -42,21 +42,30 @@ func changePSW(set bool) flow {
 	}
 }
 
-// simpleRegister reports whether an operand names the given processor
-// register, for code that may use it.
-func (d *Decoder) simpleRegister(o *operand, r sbi.IPR) bool {
-	return d.request.PSL.Current() == isa.Kernel && o.value == constant(uint32(r))
+// processorRegister returns the one that an operand names, or none at all for
+// code that may not use them.
+func (d *Decoder) processorRegister(o *operand) sbi.IPR {
+	if d.request.PSL.Current() != isa.Kernel {
+		return sbi.NumIPRs
+	}
+	return sbi.IPR(d.known(o.value, ^uint32(0), uint32(sbi.IPLR)))
 }
 
 func mtpr(d *Decoder) {
 	v := d.operands[0].value
-	switch number := &d.operands[1]; {
-	case d.simpleRegister(number, sbi.IPLR):
+	switch r := d.processorRegister(&d.operands[1]); {
+	case r == sbi.IPLR:
 		level := d.calc(Left, d.bits(v, 0x1F), constant(iplShift))
 		d.operate(Or, 4, PSL, d.bits(cell(PSL), ^uint32(isa.PSLIPL)), level)
 		d.operate(Move, 4, Sink, v, constant(0))
-	case d.simpleRegister(number, sbi.USP):
+	case r == sbi.USP:
 		d.operate(Move, 4, Stacks+Reg(isa.User), v, constant(0))
+	case r == sbi.TBIS && d.Instruments.Timing == nil:
+		d.operate(Forget, 4, Sink, v, constant(0))
+		d.operate(Move, 4, Sink, v, constant(0))
+		d.jump(constant(d.next), Event)
+		d.viaTLB(0) // the page may have been this one
+		return
 	default:
 		d.routine()
 		return
@@ -65,10 +74,10 @@ func mtpr(d *Decoder) {
 }
 
 func mfpr(d *Decoder) {
-	switch number := &d.operands[0]; {
-	case d.simpleRegister(number, sbi.IPLR):
+	switch d.processorRegister(&d.operands[0]) {
+	case sbi.IPLR:
 		d.move(Move, d.result(), d.bits(d.calc(Right, cell(PSL), constant(iplShift)), 0x1F))
-	case d.simpleRegister(number, sbi.USP):
+	case sbi.USP:
 		d.move(Move, d.result(), cell(Stacks+Reg(isa.User)))
 	default:
 		d.routine()

@@ -29,7 +29,7 @@ type PTE uint32
 const (
 	Valid    PTE = 1 << 31
 	Modified PTE = 1 << 26
-	frame    PTE = 1<<21 - 1
+	Frame    PTE = 1<<21 - 1
 )
 
 // Protection is a page's protection code.
@@ -60,7 +60,7 @@ func (p Protection) Allows(mode isa.AccessMode, write bool) bool {
 func (p PTE) Protection() Protection { return Protection(p >> 27 & 15) }
 
 func (p PTE) address(va uint32) sbi.Addr {
-	return sbi.Addr(p&frame)<<PageShift | sbi.Addr(va&OffsetMask)
+	return sbi.Addr(p&Frame)<<PageShift | sbi.Addr(va&OffsetMask)
 }
 
 // Fault says why a translation failed; zero means that it did not. Its low
@@ -192,3 +192,31 @@ func (m *MMU) check(at sbi.Addr, mode isa.AccessMode, write bool) (PTE, Fault) {
 	}
 	return pte, 0
 }
+
+// regions describes the page tables, leaving out whatever is unusual.
+func (m *MMU) regions() (r [4]Region) {
+	if !m.Enabled {
+		return r
+	}
+	p1lr := min(m.P1LR, regionPages)
+	r[0] = Region{Pages: min(m.P0LR, regionPages), Table: m.P0BR}
+	r[1] = Region{First: regionPages + p1lr, Pages: regionPages - p1lr, Table: m.P1BR + 4*p1lr}
+	if table, pages := sbi.Addr(m.SBR)&sbi.AddrMask, min(m.SLR, regionPages); m.ram.Holds(table, 4*int(pages)) {
+		r[2] = Region{First: 2 * regionPages, Pages: pages, Table: uint32(table)}
+	}
+	return r
+}
+
+// Usable returns a bit for each value of the top six bits of an entry with
+// which a reference may go ahead and change nothing in the entry.
+func Usable(mode isa.AccessMode, write bool) (set uint64) {
+	for top := range PTE(64) {
+		if pte := top << UsableShift; pte&Valid != 0 && pte.Protection().Allows(mode, write) && (!write || pte&Modified != 0) {
+			set |= 1 << top
+		}
+	}
+	return set
+}
+
+// UsableShift brings down the bits of an entry that Usable judges.
+const UsableShift = 26

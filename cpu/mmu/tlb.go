@@ -10,36 +10,47 @@ import (
 const (
 	DataSlots  = 1 << 16
 	FetchSlots = 1 << 12
+	HoleSlots  = 1 << 4
 )
 
 // Table maps pages to host memory for one kind of access. An entry serves va
 // when va-Base is an offset in a page, so one comparison checks the tag and
 // that the whole operand lies in the page.
+//
+// An entry is emptied by giving it a base that belongs to another slot. Zero
+// will do for all but the first, so unused parts cost no host memory.
 type Table struct {
-	Base [DataSlots]uint32
-	Host [DataSlots]uintptr // into RAM, which the processor keeps alive
+	Base  [DataSlots]uint32
+	Host  [DataSlots]uintptr // into RAM, which the processor keeps alive
+	Holed [HoleSlots]Holed
+}
+
+// Holed is a page that the fast path may use but for one run of bytes, which
+// holds decoded code or something that the debugger watches.
+type Holed struct {
+	Tag        uint32 // the page's last address, so never zero
+	Start, End uint16 // of the hole
+	Host       uintptr
 }
 
 // Find returns where size bytes at va lie in the host, if they are all in one
-// page that the table holds.
+// page that the table holds whole.
 func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 	i := uint16(va >> PageShift)
 	offset := va - t.Base[i]
 	return unsafe.Add(nil, t.Host[i]+uintptr(offset)), offset <= PageSize-size
 }
 
-func (t *Table) set(va uint32, page *byte) {
-	i := uint16(va >> PageShift)
-	t.Base[i], t.Host[i] = va&^OffsetMask, uintptr(unsafe.Pointer(page))
+// FindBeside is Find for the pages that have holes.
+func (t *Table) FindBeside(va, size uint32) (unsafe.Pointer, bool) {
+	h, start := &t.Holed[va>>PageShift%HoleSlots], va&OffsetMask
+	ok := h.Tag == va|OffsetMask && (start+size <= uint32(h.Start) || start >= uint32(h.End) && start+size <= PageSize)
+	return unsafe.Add(nil, h.Host+uintptr(start)), ok
 }
 
-// drop gives a slot a base that belongs to some other slot. Zero will do for
-// all but the first, so untouched parts of a table cost no host memory.
-func (t *Table) drop(i uint16) {
-	t.Base[i] = 0
-	if i == 0 {
-		t.Base[0] = PageSize
-	}
+func (t *Table) drop(va uint32) {
+	i := uint16(va >> PageShift)
+	t.Base[i], t.Holed[i%HoleSlots].Tag = uint32(i^1)<<PageShift, 0
 }
 
 // View is the address space as one access mode sees it.
@@ -49,109 +60,124 @@ type View struct {
 	Fetch [FetchSlots]uint32
 }
 
+// Table returns the table for writing or the one for reading.
+func (v *View) Table(write bool) *Table {
+	if write {
+		return &v.Write
+	}
+	return &v.Read
+}
+
 // FetchSlot returns the index in Fetch of the page that holds va.
 func FetchSlot(va uint32) uint32 { return va >> PageShift & (FetchSlots - 1) }
+
+// MaxFilled bounds the record of fills, for a guest that never flushes.
+const MaxFilled = 1 << 17
+
+// Filled records the tags that have been set, by their offsets in the TLB, so
+// that a flush costs no more than the filling did.
+type Filled struct {
+	Count uint32
+	Tags  [MaxFilled]uint32
+}
+
+// Region is the pages that one page table maps, in a form that lets generated
+// code fill the TLB by itself.
+type Region struct {
+	First, Pages uint32
+	Table        uint32 // the address of First's entry: physical for system space
+	_            uint32
+}
 
 // TLB is the fast path's cache of translations. It is far larger than the
 // 780's own buffer, which package timing models, and a guest cannot see it.
 type TLB struct {
+	Regions [4]Region
+	// Watched has a byte set for each slot whose page must not be filled whole.
+	Watched [FetchSlots]bool
+
 	Views [4]View
 	// Blind holds nothing, so that every reference takes the slow path.
 	Blind View
 
-	// What has been filled, in process and in system space, so that a flush
-	// costs no more than the filling did.
-	filled [2][]slot
+	Filled [2]Filled // in process space and in system space
+	mmu    *MMU
 }
 
-type kind uint8
-
-const (
-	read kind = iota
-	write
-	fetch
-)
-
-type slot struct {
-	index uint16
-	mode  isa.AccessMode
-	kind  kind
-}
-
-// maxFilled bounds the record of fills for a guest that never flushes.
-const maxFilled = 1 << 17
-
-// Init makes a zero TLB empty.
-func (t *TLB) Init() {
-	t.Flush(0)
+// Init makes a zero TLB an empty one for an MMU.
+func (t *TLB) Init(m *MMU) {
+	t.mmu = m
 	t.Blind.Read.drop(0)
 	t.Blind.Write.drop(0)
+	t.FlushAll()
 }
 
-// FillRead lets a mode read the page of va, which starts at page in the host.
-func (t *TLB) FillRead(mode isa.AccessMode, va uint32, page *byte) {
-	t.record(mode, va, read)
-	t.Views[mode].Read.set(va, page)
+// Fill lets a mode read or write the page of va, which starts at page in the host.
+func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte) {
+	table, i := t.Views[mode].Table(write), uint16(va>>PageShift)
+	t.set(&table.Base[i], va&^OffsetMask)
+	table.Host[i] = uintptr(unsafe.Pointer(page))
 }
 
-// FillWrite lets a mode write the page of va.
-func (t *TLB) FillWrite(mode isa.AccessMode, va uint32, page *byte) {
-	t.record(mode, va, write)
-	t.Views[mode].Write.set(va, page)
+// FillBeside is Fill for all but the offsets from start up to end.
+func (t *TLB) FillBeside(mode isa.AccessMode, write bool, va uint32, page *byte, start, end uint32) {
+	h := &t.Views[mode].Table(write).Holed[va>>PageShift%HoleSlots]
+	if h.Tag != va|OffsetMask {
+		t.set(&h.Tag, va|OffsetMask)
+	}
+	h.Start, h.End, h.Host = uint16(start), uint16(end), uintptr(unsafe.Pointer(page))
 }
 
 // FillFetch lets a mode run the code with this tag, which is the page's
 // address with the caller's own bits in the offset.
 func (t *TLB) FillFetch(mode isa.AccessMode, tag uint32) {
-	t.record(mode, tag, fetch)
-	t.Views[mode].Fetch[FetchSlot(tag)] = tag
+	t.set(&t.Views[mode].Fetch[FetchSlot(tag)], tag)
 }
 
-func (t *TLB) record(mode isa.AccessMode, va uint32, k kind) {
-	space := va >> 31
-	if len(t.filled[space]) == maxFilled {
-		t.flushSpace(space)
+func (t *TLB) set(tag *uint32, va uint32) {
+	f := &t.Filled[va>>31]
+	if f.Count == MaxFilled {
+		t.flush(f)
 	}
-	t.filled[space] = append(t.filled[space], slot{uint16(va >> PageShift), mode, k})
+	f.Tags[f.Count] = uint32(uintptr(unsafe.Pointer(tag)) - uintptr(unsafe.Pointer(t)))
+	f.Count++
+	*tag = va
 }
 
 // DropWrite makes stores to the page of va take the slow path again.
 func (t *TLB) DropWrite(va uint32) {
 	for mode := range t.Views {
-		t.Views[mode].Write.drop(uint16(va >> PageShift))
+		t.Views[mode].Write.drop(va)
 	}
 }
 
 // Flush forgets the page of va.
 func (t *TLB) Flush(va uint32) {
-	i := uint16(va >> PageShift)
+	t.DropWrite(va)
 	for mode := range t.Views {
-		v := &t.Views[mode]
-		v.Read.drop(i)
-		v.Write.drop(i)
-		v.Fetch[FetchSlot(va)] = 0
+		t.Views[mode].Read.drop(va)
+		t.Views[mode].Fetch[FetchSlot(va)] = 0
 	}
 }
 
 // FlushProcess forgets P0 and P1.
-func (t *TLB) FlushProcess() { t.flushSpace(0) }
+func (t *TLB) FlushProcess() {
+	t.flush(&t.Filled[0])
+	t.Regions = t.mmu.regions()
+}
 
 // FlushAll forgets everything.
 func (t *TLB) FlushAll() {
-	t.flushSpace(0)
-	t.flushSpace(1)
+	t.flush(&t.Filled[1])
+	t.FlushProcess()
 }
 
-func (t *TLB) flushSpace(space uint32) {
-	for _, s := range t.filled[space] {
-		switch v := &t.Views[s.mode&3]; s.kind {
-		case read:
-			v.Read.drop(s.index)
-		case write:
-			v.Write.drop(s.index)
-		case fetch:
-			v.Fetch[s.index%FetchSlots] = 0
-		}
+func (t *TLB) flush(f *Filled) {
+	for _, offset := range f.Tags[:f.Count] {
+		*(*uint32)(unsafe.Add(unsafe.Pointer(t), offset)) = 0
 	}
-	t.filled[space] = t.filled[space][:0]
+	f.Count = 0
+	for mode := range t.Views {
+		t.Views[mode].Read.Base[0], t.Views[mode].Write.Base[0] = PageSize, PageSize
+	}
 }

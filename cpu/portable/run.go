@@ -2,15 +2,11 @@
 package portable
 
 import (
-	"encoding/binary"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 )
-
-func get32(p unsafe.Pointer) uint32    { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
-func put32(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], v) }
 
 // Run runs operations from op, through the view of memory that goes with the
 // current mode, until one needs the processor. It returns that one, not yet
@@ -86,21 +82,10 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			}
 			s.R[op.D] = get32(p)
 		case micro.Load, micro.LoadSigned, micro.LoadModify:
-			table := &view.Read
-			if op.Code == micro.LoadModify {
-				table = &view.Write
-			}
-			if p, ok = table.Find(s.Address(op), uint32(op.Size)); !ok {
+			if p, ok = view.Table(op.Code == micro.LoadModify).Find(s.Address(op), uint32(op.Size)); !ok {
 				return op
 			}
-			switch op.Size {
-			case 8:
-				s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
-			case 2:
-				s.R[op.D] = Loaded(op, uint32(binary.LittleEndian.Uint16((*[2]byte)(p)[:])))
-			default:
-				s.R[op.D] = Loaded(op, uint32(*(*byte)(p)))
-			}
+			load(s, op, p)
 		case modify4AddStore:
 			if p, ok = view.Write.Find(s.Address(op), 4); !ok {
 				return op
@@ -124,27 +109,17 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if p, ok = view.Write.Find(s.Address(op), uint32(op.Size)); !ok {
 				return op
 			}
-			if op.Size == 2 {
-				binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(s.A(op)))
-			} else {
-				binary.LittleEndian.PutUint64((*[8]byte)(p)[:], s.Pair(op.A))
-			}
+			store(s, op, p)
 		case micro.ProbeRead:
 			if p, ok = view.Read.Find(s.Address(op), op.ImmA); !ok {
 				return op
 			}
-			for i := range uintptr(op.D) {
-				op = op.Next()
-				s.R[op.D] = get32(unsafe.Add(p, 4*i))
-			}
+			op = loadAll(s, op, p)
 		case micro.ProbeWrite:
 			if p, ok = view.Write.Find(s.Address(op), op.ImmA); !ok {
 				return op
 			}
-			for i := range uintptr(op.D) {
-				op = op.Next()
-				put32(unsafe.Add(p, 4*i), s.A(op))
-			}
+			op = storeAll(s, op, p)
 
 		case load4Push:
 			if p, ok = view.Read.Find(s.Address(op), 4); !ok {
@@ -229,6 +204,10 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			compare(s, s.A(op), s.B(op))
 		case micro.Compare:
 			compare(s, s.A(op)<<unused(op), s.B(op)<<unused(op))
+		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.Reach:
+			s.R[op.D] = attempt(s, view, op)
+		case micro.Forget:
+			s.TLB.Flush(s.A(op))
 		case micro.SetCodes:
 			s.Flags = codes[s.A(op)&15]
 
@@ -287,7 +266,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if v == op.ImmB && op.Cond == micro.Eql || op.Cond.Holds(micro.Comparison(v, op.ImmB)) {
 				break
 			}
-			if op.Link == nil || op.Attr&micro.Undo != 0 {
+			if op.Link == nil {
 				return op
 			}
 			s.Budget -= op.Spent()

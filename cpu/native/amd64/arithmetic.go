@@ -29,6 +29,10 @@ func (c *Compiler) plain() {
 	case micro.Merge:
 		c.copy(op.Size, cells[op.D], c.a())
 		return
+	case micro.Forget:
+		c.load(rcx, c.a())
+		c.call(c.memory.forget)
+		return
 	case micro.Pair:
 		c.pair()
 		return

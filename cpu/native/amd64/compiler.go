@@ -17,53 +17,6 @@ import (
 	"github.com/vax11/vax11/cpu/native/backend"
 )
 
-// homes lists the cells that live in host registers. Compilers for the VAX
-// return values in R0, and give out register variables from R11 downward.
-var homes = [...]struct {
-	cell micro.Reg
-	host reg
-}{
-	{0, rbx}, {1, r8}, {11, r9}, {10, r10}, {9, r11}, {micro.AP, r12}, {micro.FP, r13}, {micro.SP, r14},
-	{micro.T0, rdx}, {micro.T0 + 1, rsi}, {micro.T0 + 2, rdi},
-}
-
-const (
-	state  = rbp
-	budget = r15
-
-	// bias is how far into the state rbp points, so that more is a byte away.
-	bias = 128
-)
-
-func field(offset uintptr) operand { return mem(state, int32(offset)-bias) }
-
-// Where the parts of the state are.
-var (
-	layout *micro.State
-
-	budgetField   = field(unsafe.Offsetof(layout.Budget))
-	requestsField = field(unsafe.Offsetof(layout.Requests))
-	exitField     = field(unsafe.Offsetof(layout.Exit))
-	leftField     = field(unsafe.Offsetof(layout.Flags) + unsafe.Offsetof(layout.Flags.Left))
-	rightField    = field(unsafe.Offsetof(layout.Flags) + unsafe.Offsetof(layout.Flags.Right))
-	vField        = field(unsafe.Offsetof(layout.Flags) + unsafe.Offsetof(layout.Flags.V))
-	cField        = field(unsafe.Offsetof(layout.Flags) + unsafe.Offsetof(layout.Flags.C))
-
-	// cells holds where generated code keeps each cell.
-	cells = func() (where [256]operand) {
-		for i := range where {
-			where[i] = stored(micro.Reg(i))
-		}
-		for _, h := range homes {
-			where[h.cell] = r(h.host)
-		}
-		where[micro.Zero] = imm(0)
-		return where
-	}()
-)
-
-func stored(cell micro.Reg) operand { return field(unsafe.Offsetof(layout.R) + 4*uintptr(cell)) }
-
 // The code is in two parts, so that what seldom runs does not thin out what does.
 const (
 	hotSize  = 24 << 20
@@ -75,11 +28,13 @@ const (
 // Compiler owns generated code.
 type Compiler struct {
 	assembler
-	other  uint32 // where the part that is not being written has got to
-	linker backend.Linker
-	stubs  stubs
-	floats floatStubs
-	start  uint32 // of the hot part, after the stubs
+	other   uint32 // where the part that is not being written has got to
+	linker  backend.Linker
+	stubs   stubs
+	memory  memoryStubs
+	strings stringStubs
+	floats  floatStubs
+	start   [2]uint32 // of each part, after the stubs
 
 	// The block being compiled.
 	ops    []micro.Op
@@ -104,11 +59,12 @@ func New(linker backend.Linker) (*Compiler, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Compiler{assembler: assembler{code: code}, linker: linker}
+	c := &Compiler{assembler: assembler{code: code}, other: hotSize, linker: linker}
 	c.emitStubs()
+	c.emitMemoryStubs()
+	c.emitStringStubs()
 	c.emitFloatStubs()
-	c.start = c.at
-	c.Reset()
+	c.start = [2]uint32{c.at, c.other}
 	return c, nil
 }
 
@@ -116,7 +72,7 @@ func New(linker backend.Linker) (*Compiler, error) {
 func (c *Compiler) Close() { release(c.code) }
 
 // Reset forgets all blocks.
-func (c *Compiler) Reset() { c.at, c.other = c.start, hotSize }
+func (c *Compiler) Reset() { c.at, c.other = c.start[0], c.start[1] }
 
 // Full reports whether there may be no room for another block.
 func (c *Compiler) Full() bool {
@@ -165,10 +121,10 @@ func (c *Compiler) lowerAll(from, to int) {
 	for i := from; i < to; i++ {
 		c.op = &c.ops[i]
 		switch code := c.op.Code; {
-		case code == micro.ProbeRead || code == micro.ProbeWrite:
-			i += c.probe(i)
 		case code.IsMemory():
-			c.reference()
+			i += c.reference(i)
+		case code.IsAttempt():
+			c.attempt(i)
 		case code.IsFloat():
 			c.floating(i)
 		case code.IsBranch():

@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"unsafe"
-
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native/backend"
@@ -183,28 +181,24 @@ func (c *Compiler) dispatch(to backend.Value, key micro.Key) {
 	if op.Attr&micro.Event != 0 {
 		c.jump(lessOrEqual, c.stubs.event)
 	}
-	tags := c.view(unsafe.Offsetof(layout.TLB.Blind.Fetch))
-	pages := field(unsafe.Offsetof(layout.Pages) + uintptr(c.mode)*unsafe.Sizeof(layout.Pages[0]))
-	table := int32(unsafe.Offsetof(layout.Pages[0][0].Native))
+	tags, pages := tagsOf(c.mode), pagesOf(c.mode)
+	// No temporary outlives a block, so rdx and rsi are free.
 	if to.Reg == micro.Zero {
 		slot := int32(mmu.FetchSlot(to.Imm))
-		c.alu(cmp, 4, tags.plus(4*slot), imm(key.Tag(to.Imm)))
-		c.jump(notEqual, origin)
+		c.alu(cmp, 4, r(c.load(rdx, constant(key.Tag(to.Imm)))), tags.plus(4*slot))
+		c.jump(notEqual, c.memory.fetch[c.mode])
 		c.mov(8, r(rax), pages.plus(8*slot))
-		c.mov(4, r(rax), mem(rax, table+4*int32(to.Imm&mmu.OffsetMask)))
+		c.mov(4, r(rax), mem(rax, 4*int32(to.Imm&mmu.OffsetMask)))
 	} else {
-		// No temporary outlives a block, so rdx is free.
 		c.rorx(4, rax, r(rcx), mmu.PageShift)
-		c.alu(and, 4, r(rax), imm(mmu.FetchSlots-1))
-		c.mov(4, r(rdx), r(rcx))
-		c.alu(and, 4, r(rdx), imm(^uint32(mmu.OffsetMask)))
-		c.alu(or, 4, r(rdx), imm(uint32(key)))
-		c.alu(cmp, 4, r(rdx), indexed(state, rax, 2, tags.n))
-		c.jump(notEqual, origin)
-		c.mov(8, r(rax), indexed(state, rax, 3, pages.n))
-		c.mov(4, r(rdx), r(rcx))
-		c.alu(and, 4, r(rdx), imm(mmu.OffsetMask))
-		c.mov(4, r(rax), indexed(rax, rdx, 2, table))
+		c.slot(rax, rax, mmu.FetchSlots)
+		c.slot(rsi, rcx, mmu.PageSize)
+		c.lea(4, rdx, mem(rcx, int32(key)))
+		c.alu(sub, 4, r(rdx), r(rsi))
+		c.alu(cmp, 4, r(rdx), tags.by(rax, 2))
+		c.jump(notEqual, c.memory.fetch[c.mode])
+		c.mov(8, r(rax), pages.by(rax, 3))
+		c.mov(4, r(rax), indexed(rax, rsi, 2, 0))
 	}
 	c.transfer()
 }
@@ -253,11 +247,7 @@ func (c *Compiler) control() {
 			c.leave()
 		}
 	case micro.Guard:
-		if op.Attr&micro.Undo != 0 {
-			c.giveUp(c.decide(0))
-		} else {
-			c.sideExit()
-		}
+		c.sideExit()
 	case micro.Dispatch:
 		c.dispatch(c.b(), micro.Key(op.ImmA))
 	case micro.Poll:

@@ -57,6 +57,8 @@ func (o operand) plus(n int32) operand {
 	return o
 }
 
+func (o operand) by(index reg, scale uint8) operand { return indexed(o.base, index, scale, o.n) }
+
 func (o operand) is(x reg) bool { return o.kind == inRegister && o.base == x }
 
 // condition is the low four bits of Jcc and SETcc. Flipping the lowest negates it.
@@ -343,6 +345,23 @@ func (a *assembler) rorx(size uint8, dst reg, src operand, count uint8) {
 	a.byte(count)
 }
 
+// vectorOp is an SSE2 instruction: its prefix, and its opcode after 0F.
+type vectorOp uint16
+
+const (
+	loadVector   vectorOp = 0xF36F // MOVDQU
+	storeVector  vectorOp = 0xF37F // MOVDQU
+	toVector     vectorOp = 0x666E // MOVD
+	shuffle      vectorOp = 0x6670 // PSHUFD, which a byte must follow
+	compareBytes vectorOp = 0x6674 // PCMPEQB
+	byteSigns    vectorOp = 0x66D7 // PMOVMSKB
+)
+
+func (a *assembler) vector(op vectorOp, x reg, rm operand) {
+	a.byte(byte(op >> 8))
+	a.encode(4, 0x0F00|uint16(op&0xFF), x, rm, false)
+}
+
 // short writes an instruction that has its register in its opcode.
 func (a *assembler) short(opcode byte, x reg) {
 	if x >= r8 {
@@ -356,7 +375,7 @@ func (a *assembler) pop(x reg)           { a.short(0x58, x) }
 func (a *assembler) ret()                { a.byte(0xC3) }
 func (a *assembler) jumpTo(x operand)    { a.encode(4, 0xFF, 4, x, false) }
 func (a *assembler) callTo(x operand)    { a.encode(4, 0xFF, 2, x, false) }
-func (a *assembler) exchange(x, y reg)   { a.encode(8, 0x87, x, r(y), false) }
+func (a *assembler) setCarry()           { a.byte(0xF9) }
 func (a *assembler) call(target uint32)  { a.byte(0xE8); a.long(int32(target - a.at - 4)) }
 func (a *assembler) land(jump uint32)    { a.aim(jump, a.at) }
 func (a *assembler) aim(jump, to uint32) { binary.LittleEndian.PutUint32(a.code[jump:], to-jump-4) }

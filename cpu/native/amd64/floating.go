@@ -13,13 +13,7 @@ func (c *Compiler) floating(i int) {
 		c.floatMove(f)
 		return
 	}
-	var saved []reg
-	for _, h := range homes {
-		if h.cell >= micro.T0 && c.stillNeeds(i, h.cell) {
-			saved = append(saved, h.host)
-			c.push(h.host)
-		}
-	}
+	saved := c.saveTemps(i)
 	stub := c.floats.byCode[op.Code-micro.FloatMove][f]
 	switch op.Code {
 	case micro.FloatFromInt:
@@ -36,24 +30,9 @@ func (c *Compiler) floating(i int) {
 	}
 	c.held = held{}
 	c.call(stub)
-	for j := len(saved) - 1; j >= 0; j-- {
-		c.pop(saved[j])
-	}
+	c.restore(saved)
 	c.giveUp(below)
 	c.floatResult()
-}
-
-// stillNeeds reports whether a temporary matters at or after operation i.
-func (c *Compiler) stillNeeds(i int, t micro.Reg) bool {
-	for j, op := range c.ops[i:] {
-		if j > 0 && op.Attr&micro.First != 0 {
-			break
-		}
-		if op.A == t || op.B == t || op.X == t {
-			return true
-		}
-	}
-	return c.flags.nz.Uses(t) || c.flags.c.Uses(t)
 }
 
 // loadFloat puts a datum in a register with its words in order of significance.

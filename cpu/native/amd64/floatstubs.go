@@ -17,7 +17,7 @@ type floatStubs struct {
 	byCode  [micro.FloatCompare - micro.FloatMove + 1][float.H]uint32
 	convert [float.H][float.H]uint32
 
-	fail, zero uint32
+	zero uint32
 }
 
 // shape is the layout of a format in 64 bits.
@@ -34,19 +34,10 @@ func shapeOf(f float.Format) shape {
 
 func (c *Compiler) emitFloatStubs() {
 	s := &c.floats
-	s.fail = c.at
-	c.byte(0xF9) // STC
-	c.ret()
 	s.zero = c.at
 	c.alu(xor, 4, r(rcx), r(rcx))
 	c.ret()
 
-	stub := func(emit func()) uint32 {
-		c.at = (c.at + 31) &^ 31
-		at := c.at
-		emit()
-		return at
-	}
 	for f := range float.H {
 		sh := shapeOf(f)
 		for code, emit := range map[micro.Code]func(){
@@ -58,10 +49,10 @@ func (c *Compiler) emitFloatStubs() {
 			micro.FloatToInt:   func() { c.floatToInt(sh) },
 			micro.FloatCompare: func() { c.floatCompare(sh) },
 		} {
-			s.byCode[code-micro.FloatMove][f] = stub(emit)
+			s.byCode[code-micro.FloatMove][f] = c.stub(emit)
 		}
 		for to := range float.H {
-			s.convert[f][to] = stub(func() { c.floatConvert(sh, shapeOf(to)) })
+			s.convert[f][to] = c.stub(func() { c.floatConvert(sh, shapeOf(to)) })
 		}
 	}
 }
@@ -83,7 +74,7 @@ func (c *Compiler) failIfReserved(sh shape, x reg) {
 	c.rorx(8, rdx, r(x), 63-sh.exponent)
 	c.alu(and, 4, r(rdx), imm(4*sh.bias-1))
 	c.alu(cmp, 4, r(rdx), imm(2*sh.bias))
-	c.jump(equal, c.floats.fail)
+	c.jump(equal, c.memory.fail)
 }
 
 // pack rounds and returns the fraction in rax, which is normalised, with the
@@ -91,7 +82,7 @@ func (c *Compiler) failIfReserved(sh shape, x reg) {
 func (c *Compiler) pack(sh shape) {
 	c.alu(sub, 4, r(rsi), imm(1))
 	c.alu(cmp, 4, r(rsi), imm(2*sh.bias-3)) // one short of the largest, since rounding may carry
-	c.jump(above, c.floats.fail)
+	c.jump(above, c.memory.fail)
 	c.shift(shr, 8, r(rax), 63-sh.precision)
 	c.alu(add, 8, r(rax), imm(1))
 	c.shift(shr, 8, r(rax), 1)
@@ -166,7 +157,7 @@ func (c *Compiler) floatAdd(sh shape, subtract bool) {
 
 func (c *Compiler) floatProduct(sh shape, divide bool) {
 	c.exponent(sh, rdx, rcx)
-	secondIsZero := c.jump(equal, c.floats.fail)
+	secondIsZero := c.jump(equal, c.memory.fail)
 	c.exponent(sh, rsi, rax)
 	firstIsZero := c.jump(equal, 0)
 	c.mov(8, r(rdi), r(rax))
@@ -229,14 +220,14 @@ func (c *Compiler) floatToInt(sh shape) {
 	c.alu(sub, 4, r(rsi), imm(sh.bias))
 	c.jump(below, c.floats.zero)
 	c.alu(cmp, 4, r(rsi), imm(31))
-	c.jump(above, c.floats.fail)
+	c.jump(above, c.memory.fail)
 	c.alu(xor, 4, r(rsi), imm(63))
 	c.shiftBy(shr, 8, rax, r(rax), rsi)
 	c.alu(add, 8, r(rax), r(rcx))
 	c.shift(shr, 8, r(rax), 1)
 	c.mov(4, r(rcx), r(rax))
 	c.unary(neg, 4, r(rcx))
-	c.jump(overflow, c.floats.fail)
+	c.jump(overflow, c.memory.fail)
 	c.test(8, r(rdi), r(rdi))
 	c.cmov(noSign, 4, rcx, r(rax))
 	c.ret()

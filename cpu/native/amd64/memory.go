@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"unsafe"
-
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native/backend"
@@ -14,30 +12,22 @@ type held struct {
 	shift       uint8
 	write       bool
 	from, size  uint32 // as the operations' ImmB count; no size if nothing is held
+	offset      int32  // of from, from rcx
 }
 
-// view returns the offset in the state of a part of this mode's view of memory.
-func (c *Compiler) view(part uintptr) operand {
-	views := unsafe.Offsetof(layout.TLB) + unsafe.Offsetof(layout.TLB.Views)
-	return field(views + uintptr(c.mode)*unsafe.Sizeof(layout.TLB.Blind) + part)
-}
-
-// table returns the two columns of a table of the TLB.
-func (c *Compiler) table(write bool) (base, host operand) {
-	at := unsafe.Offsetof(layout.TLB.Blind.Read)
-	if write {
-		at = unsafe.Offsetof(layout.TLB.Blind.Write)
-	}
-	return c.view(at + unsafe.Offsetof(layout.TLB.Blind.Read.Base)), c.view(at + unsafe.Offsetof(layout.TLB.Blind.Read.Host))
+// serves reports whether an operation needs no more than is held. A table for
+// writing serves for reading too, but not the other way round.
+func (h held) serves(op *micro.Op) bool {
+	size, write := op.Extent()
+	return h.size >= size && op.ImmB-h.from <= h.size-size &&
+		h.base == op.B && h.index == op.X && h.shift == op.Shift && (h.write || !write)
 }
 
 // address puts the operation's address in a register, and may use rax and rcx.
-func (c *Compiler) address(dst reg) reg { return c.addressPlus(dst, 0) }
-
-func (c *Compiler) addressPlus(dst reg, n uint32) reg {
+func (c *Compiler) address(dst reg) reg {
 	op := c.op
 	if op.X == micro.Zero {
-		return c.load(dst, backend.Value{Reg: op.B, Imm: op.ImmB + n})
+		return c.load(dst, c.b())
 	}
 	base, index, scale := none, c.register(cell(op.X), rax), op.Shift
 	if op.B != micro.Zero {
@@ -47,53 +37,108 @@ func (c *Compiler) addressPlus(dst reg, n uint32) reg {
 		c.lea(4, rax, indexed(index, index, 0, 0))
 		index, scale = rax, 3
 	}
-	c.lea(4, c.scratch(dst), indexed(base, index, scale, int32(op.ImmB+n)))
+	c.lea(4, c.scratch(dst), indexed(base, index, scale, int32(op.ImmB)))
 	return dst
 }
 
-// translate looks up size bytes, n past the operation's address, and jumps to
-// miss unless they lie in one page that the TLB holds.
-func (c *Compiler) translate(n, size uint32, write bool, miss uint32) {
+// find is the fast path. It sets rcx, and returns its jump for when the TLB
+// does not hold the whole operand.
+func (c *Compiler) find() (miss uint32, h held) {
 	op := c.op
-	bases, hosts := c.table(write)
-	h := held{base: op.B, index: op.X, shift: op.Shift, write: write, from: op.ImmB + n, size: size}
-	if va := h.from; op.B == micro.Zero && op.X == micro.Zero && va&mmu.OffsetMask+size <= mmu.PageSize {
-		slot := int32(uint16(va >> mmu.PageShift))
-		c.alu(cmp, 4, bases.plus(4*slot), imm(va&^mmu.OffsetMask))
-		c.jump(notEqual, miss)
-		c.mov(8, r(rcx), hosts.plus(8*slot))
-		h.from, h.size = va&^mmu.OffsetMask, mmu.PageSize
-	} else {
-		c.rorx(4, rax, r(c.addressPlus(rcx, n)), mmu.PageShift)
-		c.widen(false, 2, rax, r(rax))
-		c.alu(sub, 4, r(rcx), indexed(state, rax, 2, bases.n))
-		c.alu(cmp, 4, r(rcx), imm(mmu.PageSize-size))
-		c.jump(above, miss)
-		c.alu(add, 8, r(rcx), indexed(state, rax, 3, hosts.n))
-	}
-	c.held = h
-}
-
-// retry returns a site that fills the TLB and comes back to here.
-func (c *Compiler) retry() uint32 {
-	here := c.at
-	return c.cold(func() { c.site(backend.Retry, here-origin) })
-}
-
-// locate returns where the operation's operand lies in the host.
-func (c *Compiler) locate() operand {
-	op, h := c.op, &c.held
 	size, write := op.Extent()
-	// A table for writing serves for reading too, but not the other way round.
-	if h.size < size || op.ImmB-h.from > h.size-size || h.base != op.B || h.index != op.X ||
-		h.shift != op.Shift || write && !h.write {
-		c.translate(0, size, write, c.retry())
+	t := tableOf(c.mode, write)
+	h = held{base: op.B, index: op.X, shift: op.Shift, write: write, from: op.ImmB, size: size}
+	if va := op.ImmB; op.B == micro.Zero && op.X == micro.Zero && va&mmu.OffsetMask+size <= mmu.PageSize {
+		slot := int32(uint16(va >> mmu.PageShift))
+		c.alu(cmp, 4, t.base.plus(4*slot), imm(va&^mmu.OffsetMask))
+		miss = c.jump(notEqual, 0)
+		c.mov(8, r(rcx), t.host.plus(8*slot))
+		h.offset = int32(va & mmu.OffsetMask)
+		return miss, h
 	}
-	return mem(rcx, int32(op.ImmB-h.from))
+	c.rorx(4, rax, r(c.address(rcx)), mmu.PageShift)
+	c.widen(false, 2, rax, r(rax))
+	c.alu(sub, 4, r(rcx), t.base.by(rax, 2))
+	c.alu(cmp, 4, r(rcx), imm(mmu.PageSize-size))
+	miss = c.jump(above, 0)
+	c.alu(add, 8, r(rcx), t.host.by(rax, 3))
+	return miss, h
 }
 
-func (c *Compiler) reference() {
-	op, at := c.op, c.locate()
+// lookUp is the slow path. Unless that fails too, it sets rcx as find would have.
+func (c *Compiler) lookUp(h held, retry uint32) {
+	c.address(rcx)
+	c.mov(4, r(rax), imm(h.size))
+	c.call(c.memory.operand[c.mode][micro.Bit(h.write)])
+	found := c.jump(aboveOrEqual, 0)
+	c.site(backend.Retry, retry-origin)
+	c.land(found)
+	if h.offset != 0 {
+		c.alu(sub, 8, r(rcx), imm(uint32(h.offset)))
+	}
+}
+
+// reference compiles memory operation i of the block. It returns how many more
+// it has compiled, because they write to what it has found.
+func (c *Compiler) reference(i int) int {
+	if c.held.serves(c.op) {
+		c.access()
+		return 0
+	}
+	retry, last := c.at, c.lastWriter(i)
+	miss, h := c.find()
+	rest := func() {
+		c.op, c.held = &c.ops[i], h
+		c.access()
+		c.lowerAll(i+1, last+1)
+	}
+	if !h.write {
+		found := c.at
+		c.aim(miss, c.cold(func() {
+			c.lookUp(h, retry)
+			c.jump(always, found)
+		}))
+		rest()
+		return 0
+	}
+	// What the slow path finds may be a copy of the ends of two pages, so it
+	// has writes of its own, and then puts the copy back.
+	var done uint32
+	c.aim(miss, c.cold(func() {
+		c.lookUp(h, retry)
+		rest()
+		if c.held.size != 0 && c.held == h {
+			c.call(c.memory.putBack)
+		}
+		done = c.jump(always, 0)
+	}))
+	rest()
+	c.land(done)
+	c.held = held{}
+	return last - i
+}
+
+// lastWriter returns the last operation that writes to what operation i finds.
+func (c *Compiler) lastWriter(i int) int {
+	switch op := &c.ops[i]; {
+	case op.Code == micro.ProbeWrite && op.D != 0:
+		return i + int(op.D)
+	case op.Code != micro.ProbeWrite && op.Code != micro.LoadModify:
+		return i
+	}
+	next := i + 1
+	for c.ops[next].Code < micro.FloatMove && c.ops[next].Attr&micro.First == 0 {
+		next++
+	}
+	if c.ops[next].Code == micro.Store && c.ops[next].Attr&micro.Sure != 0 {
+		return next
+	}
+	return i
+}
+
+// access does the operation on memory that is held.
+func (c *Compiler) access() {
+	op, at := c.op, mem(rcx, c.held.offset+int32(c.op.ImmB-c.held.from))
 	for i := range micro.Reg(op.Size+3) / 4 {
 		size, at := min(op.Size, 4), at.plus(4*int32(i))
 		if op.Code == micro.Store {
@@ -104,33 +149,4 @@ func (c *Compiler) reference() {
 		c.widen(op.Code == micro.LoadSigned, size, target(op.D+i), at)
 		c.mov(4, cells[op.D+i], r(target(op.D+i)))
 	}
-}
-
-// probe compiles a probe and the moves that it covers, and returns their number.
-// Frames often lie across two pages, so that case has code of its own, in which
-// each move finds its own page.
-func (c *Compiler) probe(i int) int {
-	op := c.op
-	size, write := op.Extent()
-	moves := int(op.D)
-	if moves == 0 {
-		c.locate()
-		return 0
-	}
-	var back uint32
-	var after progress
-	split := c.cold(func() {
-		miss := c.retry()
-		c.translate(0, 1, write, miss)
-		c.translate(size-1, 1, write, miss)
-		c.held = held{}
-		c.lowerAll(i+1, i+1+moves)
-		back, after = c.jump(always, 0), c.progress
-	})
-	c.op = op
-	c.translate(0, size, write, split)
-	c.lowerAll(i+1, i+1+moves)
-	c.land(back)
-	c.progress, c.held = after, held{}
-	return moves
 }

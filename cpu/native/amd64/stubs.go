@@ -2,10 +2,12 @@ package amd64
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native/backend"
 )
 
@@ -21,6 +23,8 @@ type stubs struct {
 
 	// What to add to an offset to jump, call or return to it.
 	entrances [3]uint32
+	// The page table entries that each mode can read and write by.
+	usable [4][2]uint32
 }
 
 // prefix comes before all code that a page's table can lead to. A return comes
@@ -38,7 +42,7 @@ func (c *Compiler) emitStubs() {
 	withPC := c.at
 	c.mov(4, stored(micro.PC), r(rcx))
 	s.exit = c.at
-	c.mov(4, exitField, r(rax))
+	c.mov(4, field(&layout.Exit), r(rax))
 	c.mov(4, budgetField, r(budget))
 	for _, h := range homes {
 		c.mov(4, stored(h.cell), r(h.host))
@@ -63,7 +67,48 @@ func (c *Compiler) emitStubs() {
 	for kind, into := range [...]uint64{0: origin, micro.Calls: origin - 1, micro.Returns: 0} {
 		s.entrances[kind] = c.quad(uint64(uintptr(unsafe.Pointer(&c.code[0]))) + into)
 	}
+	for mode := range isa.User + 1 {
+		s.usable[mode] = [2]uint32{c.quad(mmu.Usable(mode, false)), c.quad(mmu.Usable(mode, true))}
+	}
 	c.emitCodes()
+}
+
+// stub emits a routine, and returns where it is.
+func (c *Compiler) stub(emit func()) uint32 {
+	c.at = (c.at + 31) &^ 31
+	at := c.at
+	emit()
+	return at
+}
+
+// saveTemps pushes the temporaries that a stub may use and that matter at or
+// after operation i, and returns them for restore.
+func (c *Compiler) saveTemps(i int) (saved []reg) {
+	for _, h := range homes {
+		if h.cell >= micro.T0 && c.stillNeeds(i, h.cell) {
+			saved = append(saved, h.host)
+			c.push(h.host)
+		}
+	}
+	return saved
+}
+
+func (c *Compiler) restore(saved []reg) {
+	for _, x := range slices.Backward(saved) {
+		c.pop(x)
+	}
+}
+
+func (c *Compiler) stillNeeds(i int, t micro.Reg) bool {
+	for op := &c.ops[i]; op == c.op || op.Attr&micro.First == 0; op = op.Next() {
+		if op.A == t || op.B == t || op.X == t {
+			return true
+		}
+		if op == &c.ops[len(c.ops)-1] {
+			break
+		}
+	}
+	return c.flags.nz.Uses(t) || c.flags.c.Uses(t)
 }
 
 // quad emits a constant, and returns where it is.
