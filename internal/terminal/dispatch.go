@@ -9,7 +9,8 @@ const (
 	messageHeld = "all lines are busy: the free ones may hold a shell, so only callers on the machine's own host get them"
 )
 
-// dispatch gives lines to callers in the order in which they rang.
+// dispatch gives lines to callers in the order in which they rang. Those who
+// have said all they will go last, so that a flood of them keeps nobody out.
 func (s *Server) dispatch() {
 	for len(s.ringing) > 0 {
 		s.waiting = append(s.waiting, <-s.ringing)
@@ -17,14 +18,20 @@ func (s *Server) dispatch() {
 	for _, l := range s.lines {
 		l.awaited = false
 	}
-	kept := 0
-	s.waiting = slices.DeleteFunc(s.waiting, func(c *call) bool {
-		done := s.place(c, kept < maxWaiting)
-		if !done {
-			kept++
+	var present, silent []*call
+	for _, c := range s.waiting {
+		if c.silent.Load() {
+			silent = append(silent, c)
+		} else {
+			present = append(present, c)
 		}
-		return done
-	})
+	}
+	s.waiting = nil
+	for _, c := range append(present, silent...) {
+		if !s.place(c, len(s.waiting) < maxWaiting) {
+			s.waiting = append(s.waiting, c)
+		}
+	}
 }
 
 // place reports whether it has dealt with c, by giving it a line or hanging up.

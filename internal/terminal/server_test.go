@@ -446,6 +446,23 @@ func TestTenThousandReconnectionsCostNothing(t *testing.T) {
 	}
 }
 
+func TestCallersWhoTypeAndLeaveKeepNobodyOut(t *testing.T) {
+	r := newRig(t)
+	r.openLines(1)
+	r.visit(0)
+	for i := range maxWaiting {
+		conn := r.connect(0)
+		_, _ = io.WriteString(conn, "junk")
+		_ = conn.(*net.TCPConn).CloseWrite()
+		r.until("the call", func() bool { return len(r.waiting) > i && r.waiting[i].silent.Load() })
+	}
+	user := r.dial()
+	user.sees(opening + messageLine(messageWait))
+	r.ticks(pollTicks)
+	user.send("me")
+	r.wantTyped(0, "me")
+}
+
 func TestListening(t *testing.T) {
 	start := func(endpoints ...Endpoint) (*Server, error) {
 		s, err := NewServer(New(t).Adaptor, endpoints, func() {})
