@@ -97,3 +97,11 @@ func TestUnnamedChangeFails(t *testing.T) {
 		}
 	}
 }
+
+func TestNoAccelerator(t *testing.T) {
+	cases, err := Parse("test", "case ACCS reads as zero\nmfpr $ACCS,r0\nwant r0=0 cc=Z")
+	if err != nil {
+		t.Fatal(err)
+	}
+	check(t, cases[0], "portable", mustRun(t, Engine{}, start(t, cases[0])))
+}
