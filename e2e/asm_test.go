@@ -104,9 +104,10 @@ func TestDisassembleKernel(t *testing.T) {
 	}
 }
 
-// everyInstruction uses each opcode with several modes, and each kind of jump and datum.
+// everyInstruction uses each opcode with several modes, and each kind of jump and
+// datum. BSD gives every relative operand a long displacement, so its target is far.
 func everyInstruction() string {
-	modes := []string{"(r1)", "-(sp)", "(r2)+", "*(r3)+[r4]", "8(ap)", "*-300(fp)", "100000(r5)[r6]", "*$0x1234", "1b"}
+	modes := []string{"(r1)", "-(sp)", "(r2)+", "*(r3)+[r4]", "8(ap)", "*-300(fp)", "100000(r5)[r6]", "*$0x1234", "far"}
 	constants := map[isa.DataType][]string{
 		isa.Byte: {"$63", "$-2", "r7"}, isa.Word: {"$64", "r8"}, isa.Long: {"$0", "$0x12345678"},
 		isa.F: {"$0f1.5", "$0f-3.14159"}, isa.D: {"$0d120.0", "$0d0.1"}, isa.G: {"$0g2.75e100"}, isa.H: {"$0h1.0e1000"},
@@ -136,6 +137,8 @@ func everyInstruction() string {
 		.asciz "a\tb\101"
 		.align 2
 		.long -1
+		.space 40000
+	far:	.long 0
 `
 }
 
@@ -147,7 +150,7 @@ func TestAssemblerAgreesWithBSD(t *testing.T) {
 	h.Run("fs", "put", disk, "all.s", "/all.s")
 	m := h.Start("boot", disk, "--single", "--dz", "off")
 	m.TakeShell()
-	m.Check("as -o /all.o /all.s; echo status $?; sync", `status 0`)
+	m.Check("as -o /all.o /all.s; echo status $?; sync", `(?s).*status 0`)
 	m.Quit()
 
 	h.Write("theirs.bin", string(textOf(t, h.Run("fs", "cat", disk, "/all.o"))))

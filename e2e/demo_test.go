@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -95,4 +97,31 @@ func TestDemoTimesharing(t *testing.T) {
 	next := m.Dial()
 	next.Expect(`timesharing demonstration.*\s+demo> `)
 	m.Quit()
+}
+
+// TestTutorial types what docs/tutorial.md types, and expects what it shows.
+func TestTutorial(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../docs/tutorial.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, inSession := startDemo(t), false
+	for line := range strings.Lines(string(page)) {
+		line = strings.TrimSpace(line)
+		if command, ok := strings.CutPrefix(line, ">>>"); ok {
+			m.Answer(">>>", command+"\r")
+			m.Expect(regexp.QuoteMeta(command) + `\S*\r*\n`)
+		} else if command, ok := strings.CutPrefix(line, "demo> "); ok {
+			m.Send(command + "\r")
+		} else if answer, ok := strings.CutPrefix(line, "(Y/N) "); ok {
+			m.Answer("Y/N", answer+"\r")
+		} else if line == "^P" {
+			m.Send("\x10")
+		} else if line == "```" {
+			inSession = !inSession
+		} else if inSession {
+			m.Expect(strings.NewReplacer(`\.\.\.`, `.*`, " ", ` +`).Replace(regexp.QuoteMeta(strings.Join(strings.Fields(line), " "))))
+		}
+	}
 }

@@ -64,6 +64,16 @@ func TestAssemblerAgainstDisassembler(t *testing.T) {
 	}
 }
 
+func TestPowersOfTwo(t *testing.T) {
+	for op, step := range map[isa.Opcode]int{isa.TSTF: 0x80, isa.TSTD: 0x80, isa.TSTG: 0x70, isa.TSTH: 211} {
+		for first := 0; first < 0x8000; first += step {
+			data := make([]byte, isa.Lookup(op).Operands[0].Type.Size())
+			binary.LittleEndian.PutUint16(data, uint16(first))
+			roundTrip(t, append(append(op.Append(nil), 0x8F), data...), 0)
+		}
+	}
+}
+
 func TestEveryPDP11Word(t *testing.T) {
 	r := rand.New(rand.NewPCG(11, 780))
 	d := isa.Disassembler{Compat: true}

@@ -226,7 +226,13 @@ func floatText(t DataType, data []byte) string {
 	if status != float.OK || x.Sign() == 0 && datum != (float.Datum{}) {
 		return "0x" + strings.TrimPrefix(bitsText(data), "0x")
 	}
-	return "0" + t.String() + x.Text('g', -1)
+	// The shortest form can fall short just above a power of two, where the gaps change size.
+	text := x.Text('g', -1)
+	r, _ := new(big.Rat).SetString(text)
+	if back, _ := t.Format().FromRat(r); back != datum {
+		text = x.Text('g', int(x.Prec()*3/10+3))
+	}
+	return "0" + t.String() + text
 }
 
 // ShortLiteral returns the literal, if there is one, that expands to data, a
