@@ -216,7 +216,7 @@ func (c *CPU) enterHandler(pc uint32, next isa.PSL, parameters []uint32) (fault 
 	sp := c.s.R[micro.SP] - size
 	if _, ok := c.view().Write.Find(sp, size); !ok {
 		// The architecture pushes downward, so the top is what faults first.
-		if _, fault, at = c.locate(sp+size-1, 1, true); fault == 0 {
+		if _, fault, at = c.locate(sp+size-1, 1, true); fault == 0 && inPage(sp, size) < size {
 			_, fault, at = c.locate(sp, size, true)
 		}
 		if fault != 0 {

@@ -84,3 +84,9 @@ func (w *idleWatch) read(steady bool) {
 	w.polled = true
 	w.changed = w.changed || !steady
 }
+
+// expectIdle notes a write to a device, which is how most waits begin.
+func (c *CPU) expectIdle() {
+	w, now := &c.idle, c.bus.Clock.Now()
+	w.changed, w.Busy, w.Next = true, now, now+firstSample
+}

@@ -172,9 +172,8 @@ func busWidth(pa sbi.Addr, n uint32) uint32 {
 
 // readPhysical reads an aligned byte, word or longword.
 func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
-	var long [4]byte
-	if c.ram.Read(pa, long[:n]) {
-		return binary.LittleEndian.Uint32(long[:])
+	if c.ram.Holds(pa, int(n)) {
+		return binary.LittleEndian.Uint32(c.ram.Bytes()[pa:][:4]) & micro.Mask(uint8(n))
 	}
 	c.syncClock()
 	c.idle.read(c.bus.Steady(pa))
@@ -189,7 +188,7 @@ func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
 func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	if !c.ram.Holds(pa, int(n)) {
 		c.syncClock()
-		c.idle.changed = true
+		c.expectIdle()
 		c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
 		return
 	}
@@ -201,12 +200,26 @@ func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	}
 }
 
+// writeLongs is writePhysical for a run of longwords.
+func (c *CPU) writeLongs(pa sbi.Addr, longs []uint32) {
+	if !c.ram.Holds(pa, 4*len(longs)) {
+		for i, v := range longs {
+			c.writePhysical((pa+sbi.Addr(4*i))&sbi.AddrMask, 4, v)
+		}
+		return
+	}
+	c.overwrite(pa, 4*len(longs))
+	for i, v := range longs {
+		binary.LittleEndian.PutUint32(c.ram.Bytes()[int(pa)+4*i:], v)
+	}
+}
+
 // read returns 1, 2, 4 or 8 bytes of virtual memory. Like all that follow, it
 // is for routines, and abandons the instruction if it faults.
 func (c *CPU) read(va, n uint32) uint64 {
 	c.observeReference(va, n, false)
-	if p, ok := c.view().Read.Find(va, 8); ok {
-		return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) & (1<<(8*n) - 1)
+	if p, ok := c.view().Read.Find(va, n); ok {
+		return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) & (1<<(8*n) - 1) // within the slack after RAM
 	}
 	return c.loadAt(c.mustLocate(va, n, false), va, n)
 }

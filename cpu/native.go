@@ -6,13 +6,7 @@ import (
 )
 
 // NativeAvailable reports whether this host can run the native engine.
-func NativeAvailable() bool {
-	e, err := native.New(nil, nil, 0)
-	if err == nil {
-		e.Close()
-	}
-	return err == nil
-}
+func NativeAvailable() bool { return native.Available() == nil }
 
 // helper is the processor as the native engine sees it.
 type helper CPU

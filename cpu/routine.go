@@ -131,7 +131,10 @@ func (c *CPU) overflow() {
 }
 
 // branch goes on from target. Like any jump, it is an event point.
-func (c *CPU) branch(target uint32) { c.s.R[micro.PC], c.leave, c.event = target, true, true }
+func (c *CPU) branch(target uint32) {
+	c.s.R[micro.PC], c.leave = target, true
+	c.event = c.event || c.s.Budget <= int32(c.op.Cost)
+}
 
 // firstPartDone reports whether a long instruction is being resumed.
 func (c *CPU) firstPartDone() bool { return c.psl()&isa.PSLFPD != 0 }

@@ -71,6 +71,8 @@ func (c *CPU) rei() {
 	if psl&isa.PSLIS == 0 && uint32(psl.Current()) >= c.regs.ASTLVL {
 		c.regs.SISR |= 1 << astLevel
 	}
+	c.s.Requests |= c.regs.SISR
+	c.event = c.event || c.s.Interrupted()
 	c.branch(pc)
 }
 
@@ -158,7 +160,5 @@ func (c *CPU) saveContext() {
 	copy(pcb[pcbStacks:pcbRegisters], c.s.R[micro.Stacks:])
 	copy(pcb[pcbRegisters:pcbPC], c.s.R[:])
 	c.observeContext(len(pcb), true)
-	for i, v := range pcb {
-		c.writePhysical(c.pcbAddress(i), 4, v)
-	}
+	c.writeLongs(c.pcbAddress(0), pcb[:])
 }

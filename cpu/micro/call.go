@@ -110,24 +110,23 @@ func (d *Decoder) setPSW(psw isa.PSL) isa.PSL {
 }
 
 func ret(d *Decoder) {
-	saved := d.known(d.load(Load, at(value{FP, 4}), 4), ^uint32(0), d.peek(d.Source.Reg(isa.FP)+4))
+	t := d.load(Load, at(value{FP, 4}), 4)
+	saved := d.known(t, ^uint32(0), d.peek(d.Source.Reg(isa.FP)+4))
 	if saved&savedPSWReserved != 0 {
 		d.fault(ReservedOperand)
 		return
 	}
 	target := d.temp()
-	cells := append([]Reg{AP, FP, target}, registersIn(saved>>savedMaskShift&entryRegisters)...)
+	cells := append([]Reg{AP, t.reg, target}, registersIn(saved>>savedMaskShift&entryRegisters)...)
 	top := at(value{FP, 8 + uint32(4*len(cells)) + saved>>savedAlignShift})
 	var counted uint32 // the argument count is a longword, though only its low byte matters
 	if saved&savedByCALLS != 0 {
 		counted = saved>>savedAlignShift + 4
 		top = address{top.base.plus(4), d.load(Load, top, 1).reg, 2}
 	}
-	frame := d.temps(1)
-	d.set(frame, cell(FP))
-	top.base.reg = frame
-	d.loadAll(at(value{frame, 8}), cells, counted)
+	d.loadAll(at(value{FP, 8}), cells, counted)
 	d.emit(top.in(Op{Code: Lea, D: SP}))
+	d.set(FP, t)
 	d.jumpWith(cell(target), d.setPSW(isa.PSL(saved)), Event)
 	d.viaTLB(Returns)
 }

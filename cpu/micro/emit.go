@@ -176,7 +176,11 @@ func (d *Decoder) bits(v value, mask uint32) value { return d.calc(And, v, const
 
 // last returns the operation that has just put v in a temporary, or nil.
 func (d *Decoder) last(v value) *Op {
-	if n := len(d.ops); n > d.start && v.reg >= T0 && v == cell(d.ops[n-1].D) {
+	n := len(d.ops)
+	for n > d.start && d.ops[n-1].Code == Step {
+		n--
+	}
+	if n > d.start && v.reg >= T0 && v == cell(d.ops[n-1].D) {
 		return &d.ops[n-1]
 	}
 	return nil

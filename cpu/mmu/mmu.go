@@ -208,10 +208,10 @@ func (m *MMU) regions() (r [4]Region) {
 }
 
 // Usable returns a bit for each value of the top six bits of an entry with
-// which a reference may go ahead and change nothing in the entry.
+// which a reference may go ahead.
 func Usable(mode isa.AccessMode, write bool) (set uint64) {
 	for top := range PTE(64) {
-		if pte := top << UsableShift; pte&Valid != 0 && pte.Protection().Allows(mode, write) && (!write || pte&Modified != 0) {
+		if pte := top << UsableShift; pte&Valid != 0 && pte.Protection().Allows(mode, write) {
 			set |= 1 << top
 		}
 	}

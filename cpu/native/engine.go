@@ -4,6 +4,8 @@
 package native
 
 import (
+	"unsafe"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -62,6 +64,15 @@ type Engine struct {
 	newGate   *uint32 // the return address of a gate that it has just made
 }
 
+// Available returns nil if this host can run the engine, or else the reason why not.
+func Available() error {
+	c, err := amd64.New(nil)
+	if err == nil {
+		c.Close()
+	}
+	return err
+}
+
 // New returns an engine that compiles a block after some runs of it, or says
 // why this host cannot have one.
 func New(s *micro.State, p Processor, hot int) (*Engine, error) {
@@ -70,6 +81,7 @@ func New(s *micro.State, p Processor, hot int) (*Engine, error) {
 	if e.compiler, err = amd64.New((*linker)(e)); err != nil {
 		return nil, err
 	}
+	amd64.PreferHugePages(unsafe.Slice(s.RAM, len(s.Frames)*mmu.PageSize))
 	e.sites = []backend.Site{
 		backend.MissSite:  {Op: &micro.Op{Code: micro.Leave, B: micro.PC}, Reason: backend.Retry},
 		backend.EventSite: {Op: &micro.Op{Code: micro.Leave, B: micro.PC, Attr: micro.Event}, Reason: backend.Retry},

@@ -76,7 +76,7 @@ func (c *Compiler) plain() {
 func (c *Compiler) effective() {
 	switch op, dst := c.op, cells[c.op.D]; {
 	case op.X != micro.Zero:
-		c.result(4, c.address(target(op.D)))
+		c.result(4, c.address(target(op.D), op.ImmB))
 	case op.B == op.D && dst.kind == inMemory:
 		c.alu(add, 4, dst, imm(op.ImmB))
 	default:

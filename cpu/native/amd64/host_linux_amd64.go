@@ -22,7 +22,17 @@ func allocate(size int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the host refuses executable memory: %w", err)
 	}
+	PreferHugePages(code)
 	return code, nil
 }
 
 func release(code []byte) { _ = unix.Munmap(code) }
+
+// PreferHugePages asks the host to map memory in a way that spares its own TLB.
+// Whether it does so affects only speed.
+func PreferHugePages(memory []byte) {
+	page := uintptr(unix.Getpagesize())
+	if skip := -uintptr(unsafe.Pointer(unsafe.SliceData(memory))) % page; skip < uintptr(len(memory)) {
+		_ = unix.Madvise(memory[skip:], unix.MADV_HUGEPAGE)
+	}
+}

@@ -12,3 +12,6 @@ func allocate(int) ([]byte, error) { return nil, errors.New("the native engine n
 func release([]byte) {}
 
 func enter(*byte, unsafe.Pointer, *byte) {}
+
+// PreferHugePages does nothing on this host.
+func PreferHugePages([]byte) {}

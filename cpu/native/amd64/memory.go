@@ -23,11 +23,39 @@ func (h held) serves(op *micro.Op) bool {
 		h.base == op.B && h.index == op.X && h.shift == op.Shift && (h.write || !write)
 }
 
-// address puts the operation's address in a register, and may use rax and rcx.
-func (c *Compiler) address(dst reg) reg {
+func (h held) absolute() bool { return h.base == micro.Zero && h.index == micro.Zero }
+
+// needs returns the memory that operation i refers to. If it is a read, that
+// includes what the reads just after it want from near by, such as other
+// arguments or the rest of a frame, and then wider is set.
+func (c *Compiler) needs(i int) (h held, wider bool) {
+	op := c.op
+	size, write := op.Extent()
+	h = held{base: op.B, index: op.X, shift: op.Shift, write: write, from: op.ImmB, size: size}
+	for ; !write && h.index == micro.Zero && !h.absolute() && c.ops[i].Code <= micro.Guard; i++ {
+		next := &c.ops[i]
+		if n, write := next.Extent(); next.Code.IsMemory() {
+			from := h.from + uint32(min(int32(next.ImmB-h.from), 0))
+			n = max(h.from-from+h.size, next.ImmB-from+n)
+			if write || next.B != h.base || next.X != micro.Zero || n > copied || h.from-from > copied || next.ImmB-from > copied {
+				break
+			}
+			h.from, h.size = from, n
+		}
+		// A branch may be the test that the rest is there to be read.
+		if next.D == h.base && next.Code != micro.ProbeRead || next.Code.IsBranch() && h.base < micro.AP || next.Code == micro.Jump {
+			break
+		}
+	}
+	return h, h.size > size
+}
+
+// address puts the operation's address, with another displacement, in a
+// register. It may use rax and rcx.
+func (c *Compiler) address(dst reg, displacement uint32) reg {
 	op := c.op
 	if op.X == micro.Zero {
-		return c.load(dst, c.b())
+		return c.load(dst, backend.Value{Reg: op.B, Imm: displacement})
 	}
 	base, index, scale := none, c.register(cell(op.X), rax), op.Shift
 	if op.B != micro.Zero {
@@ -37,41 +65,38 @@ func (c *Compiler) address(dst reg) reg {
 		c.lea(4, rax, indexed(index, index, 0, 0))
 		index, scale = rax, 3
 	}
-	c.lea(4, c.scratch(dst), indexed(base, index, scale, int32(op.ImmB)))
+	c.lea(4, c.scratch(dst), indexed(base, index, scale, int32(displacement)))
 	return dst
 }
 
 // find is the fast path. It sets rcx, and returns its jump for when the TLB
 // does not hold the whole operand.
-func (c *Compiler) find() (miss uint32, h held) {
-	op := c.op
-	size, write := op.Extent()
-	t := tableOf(c.mode, write)
-	h = held{base: op.B, index: op.X, shift: op.Shift, write: write, from: op.ImmB, size: size}
-	if va := op.ImmB; op.B == micro.Zero && op.X == micro.Zero && va&mmu.OffsetMask+size <= mmu.PageSize {
+func (c *Compiler) find(h *held) (miss uint32) {
+	t := tableOf(c.mode, h.write)
+	if va := h.from; h.absolute() && va&mmu.OffsetMask+h.size <= mmu.PageSize {
 		slot := int32(uint16(va >> mmu.PageShift))
 		c.alu(cmp, 4, t.base.plus(4*slot), imm(va&^mmu.OffsetMask))
 		miss = c.jump(notEqual, 0)
 		c.mov(8, r(rcx), t.host.plus(8*slot))
 		h.offset = int32(va & mmu.OffsetMask)
-		return miss, h
+		return miss
 	}
-	c.rorx(4, rax, r(c.address(rcx)), mmu.PageShift)
+	c.rorx(4, rax, r(c.address(rcx, h.from)), mmu.PageShift)
 	c.widen(false, 2, rax, r(rax))
 	c.alu(sub, 4, r(rcx), t.base.by(rax, 2))
-	c.alu(cmp, 4, r(rcx), imm(mmu.PageSize-size))
+	c.alu(cmp, 4, r(rcx), imm(mmu.PageSize-h.size))
 	miss = c.jump(above, 0)
 	c.alu(add, 8, r(rcx), t.host.by(rax, 3))
-	return miss, h
+	return miss
 }
 
 // lookUp is the slow path. Unless that fails too, it sets rcx as find would have.
-func (c *Compiler) lookUp(h held, retry uint32) {
-	c.address(rcx)
+func (c *Compiler) lookUp(h held, reason backend.Reason, retry uint32) {
+	c.address(rcx, h.from)
 	c.mov(4, r(rax), imm(h.size))
 	c.call(c.memory.operand[c.mode][micro.Bit(h.write)])
 	found := c.jump(aboveOrEqual, 0)
-	c.site(backend.Retry, retry-origin)
+	c.site(reason, retry-origin)
 	c.land(found)
 	if h.offset != 0 {
 		c.alu(sub, 8, r(rcx), imm(uint32(h.offset)))
@@ -85,8 +110,12 @@ func (c *Compiler) reference(i int) int {
 		c.access()
 		return 0
 	}
-	retry, last := c.at, c.lastWriter(i)
-	miss, h := c.find()
+	retry, last, reason := c.at, c.lastWriter(i), backend.Retry
+	h, wider := c.needs(i)
+	if wider {
+		reason = backend.Interpret // what is missing may not be this operation's
+	}
+	miss := c.find(&h)
 	rest := func() {
 		c.op, c.held = &c.ops[i], h
 		c.access()
@@ -95,7 +124,7 @@ func (c *Compiler) reference(i int) int {
 	if !h.write {
 		found := c.at
 		c.aim(miss, c.cold(func() {
-			c.lookUp(h, retry)
+			c.lookUp(h, reason, retry)
 			c.jump(always, found)
 		}))
 		rest()
@@ -105,7 +134,7 @@ func (c *Compiler) reference(i int) int {
 	// has writes of its own, and then puts the copy back.
 	var done uint32
 	c.aim(miss, c.cold(func() {
-		c.lookUp(h, retry)
+		c.lookUp(h, reason, retry)
 		rest()
 		if c.held.size != 0 && c.held == h {
 			c.call(c.memory.putBack)

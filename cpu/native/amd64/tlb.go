@@ -21,7 +21,7 @@ type memoryStubs struct {
 	// forget flushes the page of ecx.
 	forget uint32
 
-	entry uint32 // puts the page table entry for page edi in edx
+	entry uint32 // points rsi at the page table entry for page edi
 	fail  uint32
 }
 
@@ -70,37 +70,46 @@ func (c *Compiler) emitEntry() {
 	regions, kernel := field(&layout.TLB.Regions), tableOf(isa.Kernel, false)
 	c.rorx(4, rax, r(rdi), 30-mmu.PageShift-entryShift)
 	c.alu(and, 4, r(rax), imm(3<<entryShift))
-	c.mov(4, r(rdx), r(rdi))
-	c.alu(sub, 4, r(rdx), regions.plus(offsetIn(&region, &region.First)).by(rax, 0))
-	c.alu(cmp, 4, r(rdx), regions.plus(offsetIn(&region, &region.Pages)).by(rax, 0))
+	c.mov(4, r(rsi), r(rdi))
+	c.alu(sub, 4, r(rsi), regions.plus(offsetIn(&region, &region.First)).by(rax, 0))
+	c.alu(cmp, 4, r(rsi), regions.plus(offsetIn(&region, &region.Pages)).by(rax, 0))
 	c.jump(aboveOrEqual, c.memory.fail)
-	c.shift(shl, 4, r(rdx), 2)
-	c.alu(add, 4, r(rdx), regions.plus(offsetIn(&region, &region.Table)).by(rax, 0))
+	c.shift(shl, 4, r(rsi), 2)
+	c.alu(add, 4, r(rsi), regions.plus(offsetIn(&region, &region.Table)).by(rax, 0))
 	c.test(4, r(rax), imm(2<<entryShift))
 	process := c.jump(equal, 0)
-	c.alu(add, 8, r(rdx), field(&layout.RAM))
-	c.mov(4, r(rdx), mem(rdx, 0))
+	c.alu(add, 8, r(rsi), field(&layout.RAM))
 	c.ret()
 
 	c.land(process)
-	c.rorx(4, rax, r(rdx), mmu.PageShift)
+	c.rorx(4, rax, r(rsi), mmu.PageShift)
 	c.widen(false, 2, rax, r(rax))
-	c.alu(sub, 4, r(rdx), kernel.base.by(rax, 2))
-	c.alu(cmp, 4, r(rdx), imm(mmu.PageSize-4))
+	c.alu(sub, 4, r(rsi), kernel.base.by(rax, 2))
+	c.alu(cmp, 4, r(rsi), imm(mmu.PageSize-4))
 	c.jump(above, c.memory.fail)
-	c.alu(add, 8, r(rdx), kernel.host.by(rax, 3))
-	c.mov(4, r(rdx), mem(rdx, 0))
+	c.alu(add, 8, r(rsi), kernel.host.by(rax, 3))
 	c.ret()
 }
 
-// walk puts the number of the frame that page edi may use in edx, and uses rax.
+// walk puts the number of the frame that page edi may use in edx, and uses rax and rsi.
 func (c *Compiler) walk(mode isa.AccessMode, write bool, fail uint32) {
 	c.call(c.memory.entry)
 	c.jump(below, fail)
+	c.mov(4, r(rdx), mem(rsi, 0))
 	c.rorx(4, rax, r(rdx), mmu.UsableShift)
 	c.shiftBy(shr, 8, rax, mem(rip, int32(c.stubs.usable[mode][micro.Bit(write)])), rax)
 	c.test(1, r(rax), imm(1))
 	c.jump(equal, fail)
+	if write {
+		c.test(4, r(rdx), imm(uint32(mmu.Modified)))
+		modified := c.jump(notEqual, 0)
+		c.mov(8, r(rax), r(rsi))
+		c.alu(sub, 8, r(rax), field(&layout.RAM))
+		c.shift(shr, 4, r(rax), mmu.PageShift)
+		c.failIfCode(c.frame(rax, rax), fail)
+		c.alu(or, 4, mem(rsi, 0), imm(uint32(mmu.Modified)))
+		c.land(modified)
+	}
 	c.alu(and, 4, r(rdx), imm(uint32(mmu.Frame)))
 	c.alu(cmp, 4, r(rdx), frameCountField)
 	c.jump(aboveOrEqual, fail)
@@ -190,18 +199,22 @@ func (c *Compiler) emitRun(mode isa.AccessMode, write bool) {
 	c.jump(always, found)
 }
 
-// frame puts the address of the description of frame edx in a register.
-func (c *Compiler) frame(dst reg) reg {
-	c.rorx(4, dst, r(rdx), 32-entryShift)
+func (c *Compiler) failIfCode(description reg, fail uint32) {
+	c.alu(cmp, 4, mem(description, offsetIn(&frame, &frame.Name)), imm(0))
+	c.jump(notEqual, fail)
+}
+
+// frame points a register at the description of a frame.
+func (c *Compiler) frame(dst, number reg) reg {
+	c.rorx(4, dst, r(number), 32-entryShift)
 	c.alu(add, 8, r(dst), framesField)
 	return dst
 }
 
 // claim makes the page at ecx the writer of frame edx, unless that holds code.
 func (c *Compiler) claim(fail uint32) {
-	writer := mem(c.frame(rax), offsetIn(&frame, &frame.Writer))
-	c.alu(cmp, 4, mem(rax, offsetIn(&frame, &frame.Name)), imm(0))
-	c.jump(notEqual, fail)
+	writer := mem(c.frame(rax, rdx), offsetIn(&frame, &frame.Writer))
+	c.failIfCode(rax, fail)
 	c.mov(4, r(rsi), writer)
 	c.mov(4, writer, r(rcx))
 	c.alu(or, 4, writer, imm(mmu.OffsetMask))
@@ -248,7 +261,7 @@ func (c *Compiler) emitFetch(mode isa.AccessMode) {
 	c.mov(4, r(rdi), r(rcx))
 	c.shift(shr, 4, r(rdi), mmu.PageShift)
 	c.walk(mode, false, origin)
-	c.frame(rdx)
+	c.frame(rdx, rdx)
 	c.mov(4, r(rax), tag)
 	c.alu(or, 4, r(rax), imm(micro.Name(0, mode)))
 	c.alu(cmp, 4, r(rax), mem(rdx, offsetIn(&frame, &frame.Name)))
