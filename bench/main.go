@@ -39,7 +39,7 @@ func main() {
 	on := flag.String("on", "", "which of simh, native, portable and timed to run on (default: all that can run)")
 	only := flag.String("only", "", "which rows to measure (default: all): "+strings.Join(rows(), ","))
 	flag.IntVar(&b.repeat, "repeat", 1, "run each workload `n` times, and report the best")
-	flag.BoolVar(&b.cpu, "cpu", false, "report the emulator's processor time, which a busy host disturbs less than the wall's")
+	flag.BoolVar(&b.cpu, "cpu", false, "report the emulator's processor time, which a busy host disturbs less (but Open SIMH spins while its guest waits)")
 	flag.Parse()
 	b.only = list(*only)
 	if err := b.run(*program, list(*on)); err != nil {

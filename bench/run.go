@@ -100,13 +100,10 @@ func (b *bench) runWorkload(e emulator, p *process, w workload, address string) 
 			return err
 		}
 		user := expect.New(expect.Telnet(conn), conn, patience)
-		if err := errors.Join(user.Send("\r"), user.Login()); err != nil {
+		if err := callIn(user); err != nil {
 			return errors.Join(err, conn.Close())
 		}
 		defer hangUp(user, conn)
-		if _, err := user.Shell("cd /usr/tmp"); err != nil {
-			return err
-		}
 		users = append(users, user)
 	}
 	for range b.repeat {
@@ -138,6 +135,21 @@ func runOnAll(users []*expect.Session, w workload) (err error) {
 	}
 	for range users {
 		err = cmp.Or(err, <-results)
+	}
+	return err
+}
+
+// callIn asks getty for a new greeting, as Open SIMH does not repeat the last.
+func callIn(user *expect.Session) error {
+	err := user.Send("\r")
+	if err == nil {
+		_, err = user.Expect(`\(tty\d+\)`)
+	}
+	if err == nil {
+		err = user.Login()
+	}
+	if err == nil {
+		_, err = user.Shell("cd /usr/tmp")
 	}
 	return err
 }
