@@ -89,7 +89,6 @@ func (a *Adaptor) translate(ua Addr, n int) (span, bool) {
 	var s span
 	if path := entry >> mapPathShift % NumPaths; path != 0 {
 		s.path = &a.r.Paths[path]
-		s.path.Last = ua
 		if entry&mapByteOffset != 0 {
 			offset++
 		}
@@ -128,45 +127,41 @@ func (a *Adaptor) failTransfer(bit uint32, page int, p *Path) {
 
 // Fetch is a device reading memory. It returns how many bytes it got, which is
 // fewer than asked when the device has met a time-out.
-func (a *Adaptor) Fetch(ua Addr, p []byte) int {
-	done := 0
-	for done < len(p) {
-		s, ok := a.translate(ua+Addr(done), len(p)-done)
-		if !ok {
-			break
-		}
-		if s.path != nil {
-			a.purge(s.path)
-			s.path.Writing, s.path.Unread = false, (int(s.pa)+s.n)%quadword != 0
-			s.path.Last += Addr(s.n - 1)
-		}
-		a.ram.Read(s.pa, p[done:done+s.n])
-		done += s.n
-	}
-	return done
-}
+func (a *Adaptor) Fetch(ua Addr, p []byte) int { return a.transfer(ua, p, (*Adaptor).fetch) }
 
 // Store is a device writing memory. Its result is like Fetch's.
-func (a *Adaptor) Store(ua Addr, p []byte) int {
+func (a *Adaptor) Store(ua Addr, p []byte) int { return a.transfer(ua, p, (*Adaptor).store) }
+
+func (a *Adaptor) transfer(ua Addr, p []byte, move func(*Adaptor, *Path, sbi.Addr, []byte)) int {
 	done := 0
 	for done < len(p) {
 		s, ok := a.translate(ua+Addr(done), len(p)-done)
 		if !ok {
 			break
 		}
-		if s.path != nil {
-			a.storeBuffered(s.path, s.pa, p[done:done+s.n])
-		} else {
-			a.ram.Write(s.pa, p[done:done+s.n])
-		}
+		move(a, s.path, s.pa, p[done:done+s.n])
 		done += s.n
+		if s.path != nil {
+			s.path.Last = ua + Addr(done-1)
+		}
 	}
 	return done
 }
 
-func (a *Adaptor) storeBuffered(p *Path, pa sbi.Addr, data []byte) {
+func (a *Adaptor) fetch(p *Path, pa sbi.Addr, data []byte) {
+	if p != nil {
+		a.purge(p)
+		p.Writing, p.Unread = false, (int(pa)+len(data))%quadword != 0
+	}
+	a.ram.Read(pa, data)
+}
+
+func (a *Adaptor) store(p *Path, pa sbi.Addr, data []byte) {
+	if p == nil {
+		a.ram.Write(pa, data)
+		return
+	}
 	p.Writing, p.Unread = true, false
-	p.Last += Addr(len(data) - 1)
 	last := (pa + sbi.Addr(len(data))) &^ (quadword - 1)
 	if p.Target != last {
 		a.purge(p)

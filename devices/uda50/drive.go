@@ -1,7 +1,6 @@
 package uda50
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -9,9 +8,6 @@ import (
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/sbi"
 )
-
-// maxFlaws bounds the injected errors that a drive remembers.
-const maxFlaws = 64
 
 // DriveState is a drive's part of State.
 type DriveState struct {
@@ -22,13 +18,12 @@ type DriveState struct {
 	Done  uint32
 	Arm   int
 
-	Flaws    []int64 // blocks that need correction when read
-	FlawNext bool
-	Usage    drive.Usage
+	Flaws drive.Flaws
+	Usage drive.Usage
 }
 
 func (s DriveState) clone() DriveState {
-	s.Queue, s.Flaws = slices.Clone(s.Queue), slices.Clone(s.Flaws)
+	s.Queue, s.Flaws = slices.Clone(s.Queue), s.Flaws.Clone()
 	return s
 }
 
@@ -83,7 +78,7 @@ func (d *Drive) Unmount() {
 		d.controller.soon()
 	}
 	d.reset()
-	d.pack, d.s.Flaws, d.s.FlawNext = nil, nil, false
+	d.pack, d.s.Flaws = nil, drive.Flaws{}
 }
 
 func (d *Drive) reset() {
@@ -94,21 +89,11 @@ func (d *Drive) reset() {
 // InjectError makes a block, or if that is negative the next to be read, need
 // correction until it is written. The controller corrects it, and logs that.
 func (d *Drive) InjectError(block int64) error {
-	switch {
-	case d.pack == nil:
-		return errors.New("the drive has no pack")
-	case block >= d.kind.Blocks:
-		return fmt.Errorf("an %s has no block %d: its last is %d", d.kind, block, d.kind.Blocks-1)
-	case block < 0:
-		d.s.FlawNext = true
-	default:
-		d.s.Flaws = append(d.s.Flaws[max(0, len(d.s.Flaws)+1-maxFlaws):], block)
-	}
-	return nil
+	return d.s.Flaws.Inject(d.kind, d.pack != nil, block)
 }
 
 func (d *Drive) valid(s DriveState) bool {
-	return len(s.Queue) <= maxCommands && len(s.Flaws) <= maxFlaws && s.Arm >= 0 && s.Arm < d.kind.Cylinders &&
+	return len(s.Queue) <= maxCommands && s.Arm >= 0 && s.Arm < d.kind.Cylinders &&
 		s.Done%maxStep == 0 && (s.Done == 0 || len(s.Queue) > 0 && s.Done < s.Queue[0].long(offCount))
 }
 

@@ -2,7 +2,6 @@ package uda50
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/uba"
@@ -121,7 +120,7 @@ func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, st
 		d.failure.Report(err, d.OnError)
 		return 0, driveError
 	}
-	d.s.Flaws = slices.DeleteFunc(d.s.Flaws, within(block, count))
+	d.s.Flaws.Written(block, count)
 	return n, st
 }
 
@@ -147,10 +146,6 @@ func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, sta
 	return n, success
 }
 
-func within(first, count int64) func(int64) bool {
-	return func(block int64) bool { return block >= first && block < first+count }
-}
-
 // The fields of an error log message about a disk transfer.
 const (
 	offLogSequence   = 6
@@ -167,11 +162,10 @@ const (
 
 // meetFlaws logs the correction of an injected error, if the host wants to know.
 func (d *Drive) meetFlaws(p *Packet, block, count int64) {
-	if d.s.FlawNext {
-		d.s.FlawNext = d.InjectError(block) != nil
-	}
-	c, i := d.controller, slices.IndexFunc(d.s.Flaws, within(block, count))
-	if i < 0 || c.s.Flags&controllerLog == 0 {
+	c := d.controller
+	d.s.Flaws.Reading(block)
+	flaw, met := d.s.Flaws.First(block, count)
+	if !met || c.s.Flags&controllerLog == 0 {
 		return
 	}
 	c.s.LogSequence++
@@ -183,6 +177,6 @@ func (d *Drive) meetFlaws(p *Packet, block, count int64) {
 	m.Packet.identify(offLogController, identifier(classController, model, 1))
 	m.Packet.identify(offLogUnit, d.identifier())
 	m.Packet.setLong(offLogSerial, d.serial())
-	m.Packet.setLong(offLogBlock, uint32(d.s.Flaws[i]))
+	m.Packet.setLong(offLogBlock, uint32(flaw))
 	c.send(m)
 }

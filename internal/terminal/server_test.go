@@ -288,7 +288,7 @@ func TestLineThatMayHoldAShellIsLastAndOnlyForThisHost(t *testing.T) {
 	r.dial().sees(opening + "# ")
 
 	resumed := newRig(t)
-	Transfer(t, r.Server.Snapshot(), resumed.Server.Restore)
+	Transfer(t, r.Snapshot(), resumed.Restore)
 	Want(t, "carrier after a snapshot", resumed.Byte(msr), 0)
 	resumed.ticks(pollTicks)
 	resumed.dialFromAfar()
