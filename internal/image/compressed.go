@@ -3,8 +3,6 @@ package image
 import (
 	"bufio"
 	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -13,58 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/ulikunitz/xz"
 )
-
-// maxDictionary bounds the memory that an xz header may ask for; xz -9 uses this.
-const maxDictionary = 64 << 20
-
-type compression struct {
-	name, magic string
-	// ending is checked first, for a reader that takes a file cut between blocks for a whole one.
-	ending string
-	open   func(*bufio.Reader) (io.Reader, error)
-}
-
-var compressions = []compression{
-	{"gzip", "\x1f\x8b\x08", "", newGzipReader},
-	{"bzip2", "BZh", "", func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", "\xfd7zXZ\x00", "YZ", func(r *bufio.Reader) (io.Reader, error) {
-		return xz.ReaderConfig{DictCap: maxDictionary}.NewReader(r)
-	}},
-}
 
 // unknownPacking is the magic numbers of what is not read here. Taken for a
 // disk, such a file would be written on.
 var unknownPacking = map[string]string{
 	"\x1f\x9d": "compress", "PK\x03\x04": "zip", "7z\xbc\xaf": "7-Zip", "\x28\xb5\x2f\xfd": "zstd",
-}
-
-// gzipReader passes over zeros after a member, as gzip does. A file that has
-// been on a tape is filled out with them.
-type gzipReader struct {
-	*gzip.Reader
-	in *bufio.Reader
-}
-
-func newGzipReader(in *bufio.Reader) (io.Reader, error) {
-	z, err := gzip.NewReader(in)
-	return gzipReader{z, in}, err
-}
-
-func (g gzipReader) Read(p []byte) (int, error) {
-	g.Multistream(false)
-	n, err := g.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		return n, err
-	}
-	for b := byte(0); b == 0; {
-		if b, err = g.in.ReadByte(); err != nil {
-			return n, err
-		}
-	}
-	return n, errors.Join(g.in.UnreadByte(), g.Reset(g.in))
 }
 
 // Reader is a file's contents, unpacked if they are compressed.
@@ -102,10 +54,7 @@ func openReader(path string) (*Reader, error) {
 	for _, c := range compressions {
 		if bytes.HasPrefix(head, []byte(c.magic)) {
 			r.compressed = &c
-			if err = io.ErrUnexpectedEOF; endsWith(file, c.ending) {
-				r.contents, err = c.open(buffered)
-			}
-			if err != nil {
+			if r.contents, err = c.open(buffered, file); err != nil {
 				return nil, errors.Join(r.damaged(err), file.Close())
 			}
 		}
@@ -113,18 +62,10 @@ func openReader(path string) (*Reader, error) {
 	return r, nil
 }
 
-// endsWith ignores zeros at the very end, which xz allows.
-func endsWith(file *os.File, ending string) bool {
-	info, err := file.Stat()
-	if err != nil || ending == "" {
-		return err == nil
-	}
-	tail := make([]byte, min(info.Size(), chunkSize))
-	_, err = file.ReadAt(tail, info.Size()-int64(len(tail)))
-	return err == nil && bytes.HasSuffix(bytes.TrimRight(tail, "\x00"), []byte(ending))
-}
-
 func (r *Reader) damaged(err error) error {
+	if errors.Is(err, ErrTooLarge) {
+		return err
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fmt.Errorf("its %s data is cut short; was the download complete?", r.compressed.name)
 	}

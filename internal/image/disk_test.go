@@ -221,6 +221,7 @@ func TestBadCompressedFilesLeaveNothing(t *testing.T) {
 	binary.LittleEndian.PutUint32(hugeDictionary[20:], crc32.ChecksumIEEE(hugeDictionary[12:20]))
 	for want, packed := range map[string][]byte{
 		"gzip data is cut short":           whole[:len(whole)-10],
+		"d.gz: holds more than":            bytes.Repeat(append(xzed(make([]byte, 1<<20)), 0, 0, 0, 0), 513),
 		"was packed by zip":                []byte("PK\x03\x04"),
 		"invalid checksum":                 wrongSum,
 		"cannot unpack its xz data":        hugeDictionary,
@@ -443,4 +444,13 @@ func FuzzImage(f *testing.F) {
 			t.Error("the file changed")
 		}
 	})
+}
+
+// BenchmarkDigest is the cost, at a resume, of a full RA81 that has been copied.
+func BenchmarkDigest(b *testing.B) {
+	d := disk(b, file(b, "ra81.dsk", bytes.Repeat([]byte("sectors."), int(drive.RA81.Size()/8))), Options{ReadOnly: true})
+	b.SetBytes(d.Size())
+	for b.Loop() {
+		try.Get(d.host.readDigest())
+	}
 }
