@@ -71,7 +71,43 @@ func (c *CPU) writeBytes(va uint32, data []byte) {
 	}
 }
 
+// quietView returns the pages that a routine may use directly: none while references take time.
+func (c *CPU) quietView() *mmu.View {
+	if c.timed() {
+		return &c.s.TLB.Blind
+	}
+	return c.view()
+}
+
 func (c *CPU) readByte(va uint32) byte { return byte(c.read(va, 1)) }
+
+// A byteTest holds of a byte if its masked bits equal want or, when inverted, if they do not.
+type byteTest struct {
+	mask, want byte
+	inverted   bool
+}
+
+var noByte = byteTest{mask: 0, want: 1}
+
+// translateUntil looks up each byte of a run in a table, until the entry passes a test. It returns
+// how many did not, and puts their entries in out unless that is nil.
+func (c *CPU) translateUntil(table uint32, run, out []byte, stop byteTest) uint32 {
+	pages := &c.quietView().Read
+	for i, b := range run {
+		if p, ok := pages.Find(table+uint32(b), 1); ok {
+			b = *(*byte)(p)
+		} else {
+			b = c.readByte(table + uint32(b))
+		}
+		if (b&stop.mask == stop.want) != stop.inverted {
+			return uint32(i)
+		}
+		if out != nil {
+			out[i] = b
+		}
+	}
+	return uint32(len(run))
+}
 
 // fillRun stores copies of a byte in the first run of the n bytes at va, and returns its length.
 func (c *CPU) fillRun(va, n uint32, fill byte) uint32 {

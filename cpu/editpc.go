@@ -4,6 +4,7 @@ import (
 	"github.com/vax11/vax11/cpu/decimal"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 )
 
 func init() { defineLong((*CPU).editpc, isa.EDITPC) }
@@ -42,6 +43,7 @@ const editStep = 32
 // the architecture promises to a handler that implements further operators.
 type editor struct {
 	c          *CPU
+	pages      *mmu.View
 	zeros      uint16 // R0<31:16>, negated: zeros to supply before the source
 	digits     uint16 // R0<15:0>: digits left in the source
 	source     uint32 // R1
@@ -65,7 +67,7 @@ func (e *editor) save() {
 }
 
 func (c *CPU) editpc() {
-	e := editor{c: c}
+	e := editor{c: c, pages: c.quietView()}
 	if c.firstPartDone() {
 		e.load()
 	} else {
@@ -90,7 +92,7 @@ func (e *editor) begin() {
 	source := c.decimalArg(0, 1)
 	e.digits, e.source, e.pattern, e.to = uint16(source.digits), source.va, c.arg(2), c.arg(3)
 	e.fill, e.sign, e.codes = ' ', ' ', isa.PSLZ
-	if decimal.IsMinus(c.readByte(source.signAt())) {
+	if decimal.IsMinus(e.read(source.signAt())) {
 		e.sign, e.codes = '-', isa.PSLN|isa.PSLZ
 	}
 	c.s.R[4] = uint32(source.digits)
@@ -118,10 +120,17 @@ func (e *editor) require(ok bool) {
 	}
 }
 
+func (e *editor) read(va uint32) byte {
+	if p, ok := e.pages.Read.Find(va, 1); ok {
+		return *(*byte)(p)
+	}
+	return e.c.readByte(va)
+}
+
 // next takes a byte from the pattern.
 func (e *editor) next() byte {
 	e.pattern++
-	return e.c.readByte(e.pattern - 1)
+	return e.read(e.pattern - 1)
 }
 
 // digit takes a digit from the source.
@@ -134,7 +143,7 @@ func (e *editor) digit() byte {
 		e.c.s.R[0] = ^uint32(0)
 		e.require(false)
 	}
-	pair := e.c.readByte(e.source)
+	pair := e.read(e.source)
 	if e.digits--; e.digits%2 == 0 {
 		return pair >> 4
 	}
@@ -145,7 +154,11 @@ func (e *editor) digit() byte {
 // store adds a character to the output. An operator that faults is done again from its start, and
 // stores the same characters.
 func (e *editor) store(b byte) {
-	e.c.write(e.to, 1, uint64(b))
+	if p, ok := e.pages.Write.Find(e.to, 1); ok {
+		*(*byte)(p) = b
+	} else {
+		e.c.write(e.to, 1, uint64(b))
+	}
 	e.to++
 }
 

@@ -39,15 +39,16 @@ func (c *CPU) unpack(f float.Format, d float.Datum) float.Number {
 	return n
 }
 
-func (c *CPU) floatArg(i int) float.Number {
-	low, high := c.argOcta(i)
-	return c.unpack(c.formatOf(i), float.Datum{Lo: low, Hi: high})
+func (c *CPU) datumArg(i int) (d float.Datum) {
+	d.Lo, d.Hi = c.argOcta(i)
+	return d
 }
 
-// round packs a result. One that underflows is zero, unless the PSW asks for a fault.
-func (c *CPU) round(f float.Format, n float.Number) float.Datum {
-	d, status := f.Pack(n)
-	if status == float.Overflow || status == float.Underflow && c.psl()&isa.PSLFU != 0 {
+func (c *CPU) floatArg(i int) float.Number { return c.unpack(c.formatOf(i), c.datumArg(i)) }
+
+// accept returns a result, or takes its fault. One that underflows is zero, unless the PSW asks for a fault.
+func (c *CPU) accept(d float.Datum, status float.Status) float.Datum {
+	if status != float.OK && (status != float.Underflow || c.psl()&isa.PSLFU != 0) {
 		c.failFloat(status)
 	}
 	return d
@@ -66,7 +67,7 @@ func (c *CPU) putFloat(to destination, f float.Format, d float.Datum) {
 // floatResult rounds a number and writes it to operand i.
 func (c *CPU) floatResult(i int, n float.Number) {
 	f := c.formatOf(i)
-	c.putFloat(c.destination(i), f, c.round(f, n))
+	c.putFloat(c.destination(i), f, c.accept(f.Pack(n)))
 }
 
 func (c *CPU) movh() {
@@ -105,7 +106,7 @@ func (c *CPU) floatToInteger() {
 func (c *CPU) acbFloat() {
 	f, carry := c.formatOf(0), c.s.Flags.C
 	limit, addend := c.floatArg(0), c.floatArg(1)
-	index := c.round(f, c.floatArg(2).Add(addend))
+	index := c.accept(f.Pack(c.floatArg(2).Add(addend)))
 	c.putFloat(c.destination(2), f, index)
 	c.s.Flags.C = carry
 	if order := c.unpack(f, index).Compare(limit); order == 0 || (order > 0) == (addend.Sign() < 0) {
@@ -116,7 +117,7 @@ func (c *CPU) acbFloat() {
 func (c *CPU) emod() {
 	f := c.formatOf(0)
 	whole, fraction, status := f.Emod(c.floatArg(0), uint16(c.arg(1)), c.floatArg(2))
-	rounded := c.round(f, fraction)
+	rounded := c.accept(f.Pack(fraction))
 	c.check(c.destination(4), uint32(f.Size()))
 	c.put(c.destination(3), 4, uint64(whole))
 	c.putFloat(c.destination(4), f, rounded)
@@ -132,7 +133,7 @@ func (c *CPU) poly() {
 	if c.arg(1) > maxDegree {
 		c.fail(micro.ReservedOperand)
 	}
-	f, x, table := c.formatOf(0), c.floatArg(0), c.arg(2)
+	f, x, table := c.formatOf(0), c.datumArg(0), c.arg(2)
 	size := uint32(f.Size())
 	var sum float.Datum
 	for range c.arg(1) + 1 {
@@ -140,7 +141,7 @@ func (c *CPU) poly() {
 		if f == float.H {
 			coefficient.Hi = c.read(table+8, 8)
 		}
-		sum = c.round(f, f.PolyStep(c.unpack(f, sum), x, c.unpack(f, coefficient)))
+		sum = c.accept(f.PolyStep(sum, x, coefficient))
 		table += size
 	}
 	switch f {

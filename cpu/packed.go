@@ -4,6 +4,7 @@ import (
 	"github.com/vax11/vax11/cpu/decimal"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 )
 
 // The decimal string instructions, but for EDITPC. No string is longer than 32 bytes, so each reads
@@ -38,18 +39,35 @@ func (c *CPU) decimalArg(length, address int) decimalString {
 // signAt returns the address of a packed string's last byte.
 func (s decimalString) signAt() uint32 { return s.va + uint32(s.digits/2) }
 
+// window returns the memory that ends with a packed string, if it is all in a page at hand.
+func (s decimalString) window(pages *mmu.Table) (*decimal.Window, bool) {
+	const size = uint32(len(decimal.Window{}))
+	p, ok := pages.Find(s.signAt()+1-size, size)
+	if !ok {
+		return nil, false
+	}
+	return (*decimal.Window)(p), true
+}
+
 func (c *CPU) readPacked(s decimalString) decimal.Decimal {
-	var buffer [16]byte
-	return decimal.Unpack(c.readBytes(s.va, buffer[:decimal.Size(s.digits)]), s.digits)
+	w, ok := s.window(&c.quietView().Read)
+	if !ok {
+		w = new(decimal.Window)
+		c.readBytes(s.va, w.Bytes(s.digits))
+	}
+	return w.Unpack(s.digits)
 }
 
 // writePacked stores a result and sets the condition codes.
 func (c *CPU) writePacked(s decimalString, d decimal.Decimal) {
-	var buffer [16]byte
-	packed := buffer[:decimal.Size(s.digits)]
 	d, overflow := d.Fit(s.digits)
-	d.Pack(packed)
-	c.writeBytes(s.va, packed)
+	if w, ok := s.window(&c.quietView().Write); ok {
+		w.Pack(s.digits, d)
+	} else {
+		var w decimal.Window
+		w.Pack(s.digits, d)
+		c.writeBytes(s.va, w.Bytes(s.digits))
+	}
 	c.setDecimalCodes(d.Sign(), overflow)
 }
 

@@ -118,8 +118,8 @@ func (c *CPU) moveBuffered(n, to uint32, downward, translate bool) uint32 {
 	}
 	var buffer [mmu.PageSize]byte
 	run := c.readBytes(r[1]+offset, buffer[:size])
-	for i := 0; translate && i < len(run); i++ {
-		run[i] = c.readByte(r[3] + uint32(run[i]))
+	if translate {
+		c.translateUntil(r[3], run, run, noByte)
 	}
 	c.writeBytes(to+offset, run)
 	if !downward {
@@ -140,12 +140,8 @@ func (c *CPU) movtuc() {
 	var buffer [64]byte // printf's strings are short, and this must be cleared each time
 	left := func() uint32 { return min(lengthIn(r[0]), lengthIn(r[4])) }
 	for left() > 0 {
-		run, n := c.peekRun(r[1], inPage(r[5], min(left(), uint32(len(buffer))))), uint32(0)
-		for ; int(n) < len(run); n++ {
-			if buffer[n] = c.readByte(r[3] + uint32(run[n])); buffer[n] == byteIn(r[0]) {
-				break
-			}
-		}
+		run := c.peekRun(r[1], inPage(r[5], min(left(), uint32(len(buffer)))))
+		n := c.translateUntil(r[3], run, buffer[:], byteTest{mask: 0xFF, want: byteIn(r[0])})
 		c.consume(r[1], run, n)
 		c.writeBytes(r[5], buffer[:n])
 		r[0], r[1], r[4], r[5] = r[0]-n, r[1]+n, r[4]-n, r[5]+n

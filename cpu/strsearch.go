@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"encoding/binary"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/portable"
@@ -55,12 +57,8 @@ func (c *CPU) scan() {
 	if c.begins() {
 		r[0], r[1], r[2], r[3] = lengthAndByte(c.arg(0), c.arg(3)), c.arg(1), 0, c.arg(2)
 	}
-	spanning := c.opcode() == isa.SPANC
-	c.search(func(run []byte, mask byte) (n uint32) {
-		for int(n) < len(run) && (c.readByte(r[3]+uint32(run[n]))&mask != 0) == spanning {
-			n++
-		}
-		return n
+	c.search(func(run []byte, mask byte) uint32 {
+		return c.translateUntil(r[3], run, nil, byteTest{mask: mask, inverted: c.opcode() == isa.SCANC})
 	})
 }
 
@@ -159,14 +157,20 @@ func (c *CPU) crc() {
 	if c.begins() {
 		r[0], r[1], r[2], r[3] = c.arg(1), c.arg(0), c.arg(2), c.arg(3)
 	}
+	table, atHand := c.quietView().Read.Find(r[1], 64)
 	for lengthIn(r[2]) > 0 {
-		for _, b := range c.readRun(r[3], lengthIn(r[2])) {
-			sum := r[0] ^ uint32(b)
+		run, sum := c.readRun(r[3], lengthIn(r[2])), r[0]
+		for _, b := range run {
+			sum ^= uint32(b)
 			for range 2 {
-				sum = sum>>4 ^ c.readLong(r[1]+sum&15*4)
+				if entry := 4 * (sum & 15); atHand {
+					sum = sum>>4 ^ binary.LittleEndian.Uint32((*[64]byte)(table)[entry:])
+				} else {
+					sum = sum>>4 ^ c.readLong(r[1]+entry)
+				}
 			}
-			r[0], r[2], r[3] = sum, r[2]-1, r[3]+1
 		}
+		r[0], r[2], r[3] = sum, r[2]-uint32(len(run)), r[3]+uint32(len(run))
 		if lengthIn(r[2]) > 0 && c.pause() {
 			return
 		}

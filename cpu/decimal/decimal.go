@@ -37,31 +37,45 @@ func (d Decimal) signed(negative bool) Decimal {
 	return d
 }
 
-// Unpack reads the string of so many digits that fills b.
-func Unpack(b []byte, digits int) Decimal {
-	var all [16]byte
-	copy(all[16-len(b):], b)
-	hi, lo := binary.BigEndian.Uint64(all[:]), binary.BigEndian.Uint64(all[8:])
-	return Decimal{hi: hi >> 4, lo: hi<<60 | lo>>4}.low(digits).signed(IsMinus(all[15]))
+// A Window is sixteen bytes that end with a packed string. It may be memory itself, whatever comes
+// before the string.
+type Window [16]byte
+
+// Bytes returns the bytes of a string of so many digits.
+func (w *Window) Bytes(digits int) []byte { return w[len(w)-Size(digits):] }
+
+func (w *Window) halves() (hi, lo uint64) {
+	return binary.BigEndian.Uint64(w[:]), binary.BigEndian.Uint64(w[8:])
 }
 
-// Pack fills b with the low digits and the sign.
-func (d Decimal) Pack(b []byte) {
+// Unpack reads a string of so many digits.
+func (w *Window) Unpack(digits int) Decimal {
+	hi, lo := w.halves()
+	return Decimal{hi: hi >> 4, lo: hi<<60 | lo>>4}.low(digits).signed(IsMinus(byte(lo)))
+}
+
+// Pack stores a value that fits in so many digits.
+func (w *Window) Pack(digits int, d Decimal) {
 	sign := uint64(plus)
 	if d.negative {
 		sign = minus
 	}
-	var all [16]byte
-	binary.BigEndian.PutUint64(all[:], d.hi<<4|d.lo>>60)
-	binary.BigEndian.PutUint64(all[8:], d.lo<<4|sign)
-	copy(b, all[16-len(b):])
+	hi, lo := w.halves()
+	maskHi, maskLo := lowDigits(2 * Size(digits))
+	binary.BigEndian.PutUint64(w[:], hi&^maskHi|d.hi<<4|d.lo>>60)
+	binary.BigEndian.PutUint64(w[8:], lo&^maskLo|d.lo<<4|sign)
+}
+
+// lowDigits returns a mask of so many digits.
+func lowDigits(digits int) (hi, lo uint64) {
+	n := 4 * uint(digits)
+	return 1<<(max(n, 64)-64) - 1, 1<<n - 1
 }
 
 // low clears all but the lowest digits.
 func (d Decimal) low(digits int) Decimal {
-	n := 4 * uint(digits)
-	d.lo &= 1<<n - 1
-	d.hi &= 1<<(max(n, 64)-64) - 1
+	hi, lo := lowDigits(digits)
+	d.hi, d.lo = d.hi&hi, d.lo&lo
 	return d
 }
 

@@ -1,6 +1,7 @@
 package decimal
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"math/big"
@@ -13,7 +14,17 @@ import (
 
 func unpackHex(text string) Decimal {
 	b, _ := hex.DecodeString(strings.Repeat("0", len(text)%2) + text)
-	return Unpack(b, len(text)-1)
+	w := Window(append(bytes.Repeat([]byte{0x77}, 16-len(b)), b...))
+	return w.Unpack(len(text) - 1)
+}
+
+func pack(t *testing.T, d Decimal, digits int) []byte {
+	w := Window(bytes.Repeat([]byte{0x77}, 16))
+	w.Pack(digits, d)
+	if before := w[:16-Size(digits)]; bytes.Count(before, []byte{0x77}) != len(before) {
+		t.Errorf("packing %d digits left %x", digits, w)
+	}
+	return w.Bytes(digits)
 }
 
 func random(r *rand.Rand) (Decimal, *big.Int) {
@@ -41,8 +52,7 @@ func expect(t *testing.T, what string, got Decimal, exact *big.Int, digits int) 
 	}
 	want := fmt.Sprintf("%0*d%s", digits|1, new(big.Int).Abs(kept), sign)
 	got, overflow := got.Fit(digits)
-	b := make([]byte, Size(digits))
-	got.Pack(b)
+	b := pack(t, got, digits)
 	if hex.EncodeToString(b) != want || overflow != (kept.Cmp(exact) != 0) || got.Sign() != kept.Sign() {
 		t.Errorf("%s in %d digits = %x, overflow %v, sign %d; exactly %v", what, digits, b, overflow, got.Sign(), exact)
 	}
@@ -109,8 +119,8 @@ func TestDivNearMultiple(t *testing.T) {
 
 func TestBadDigitsPassThrough(t *testing.T) {
 	const text = "fffffffffffffffffffffffffffffffc"
-	bad, b := unpackHex(text), make([]byte, 16)
-	if bad.Pack(b); hex.EncodeToString(b) != text {
+	bad := unpackHex(text)
+	if b := pack(t, bad, MaxDigits); hex.EncodeToString(b) != text {
 		t.Errorf("moved as %x", b)
 	}
 	if _, overflow := bad.Mul(bad).Fit(MaxDigits); !overflow {

@@ -28,6 +28,9 @@ func (f Format) String() string { return "FDGH"[f : f+1] }
 // Size is the length of a datum in bytes.
 func (f Format) Size() int { return int(f.layout().size) }
 
+// ExponentMask returns the bits of a datum, as it lies in memory, that hold the exponent.
+func (f Format) ExponentMask() uint64 { return 0x7FFF &^ (0x7FFF >> f.layout().expBits) }
+
 // Status says how an operation ended. Unless it is OK or IntegerOverflow, the value is zero.
 type Status uint8
 

@@ -250,14 +250,19 @@ func TestPolyStep(t *testing.T) {
 		width, c := 16*shapes[f].words-1, random(r, f, a.exp+b.exp-bias(f))
 		product := cutProduct(a.value, b.value, width)
 		if d, status := rounded(f, exact().Neg(product)); status == OK && r.IntN(4) == 0 {
-			c.Datum = d // cancels all but the bits that tell POLY from a multiply and an add
+			c.Datum, c.reserved = d, false // cancels all but the bits that tell POLY from a multiply and an add
 			c.value, _ = f.Float(d)
 		}
 		sum := exact().Add(product, c.value)
 		if product.Sign() != 0 && c.value.Sign() != 0 {
 			sum = cut(sum, max(product.MantExp(nil), c.value.MantExp(nil))-width)
 		}
-		expectPacked(t, "PolyStep", f, f.PolyStep(unpack(f, a), unpack(f, b), unpack(f, c)), sum)
+		want, wantStatus := rounded(f, sum)
+		if a.reserved || b.reserved || c.reserved {
+			want, wantStatus = Datum{}, Reserved
+		}
+		got, status := f.PolyStep(a.Datum, b.Datum, c.Datum)
+		expect(t, "PolyStep", got, status, want, wantStatus)
 	})
 }
 

@@ -41,15 +41,51 @@ func (f Format) add(a, b, negate uint64) (uint64, Status) {
 		}
 		return swap(big), OK
 	}
-	// Negating before the shift makes a difference truncate downwards, as a sum does.
-	opposed := int64(big^small) >> 63
-	addend := (int64(l.significand(small)>>1) ^ opposed - opposed) >> (min(exp-smallExp, 63) & 63)
-	sum := l.significand(big)>>1 + uint64(addend)
+	sum := alignedSum(l.significand(big), l.significand(small), big^small, exp-smallExp)
 	if sum == 0 {
 		return 0, OK
 	}
 	shift := bits.LeadingZeros64(sum)
 	return l.pack(big, exp+1-shift, sum<<(shift&63))
+}
+
+// alignedSum adds a smaller fraction to a greater, or subtracts it if bit 63 of opposed is set. The
+// result is one place to the right, to leave room for a carry.
+func alignedSum(big, small, opposed uint64, distance int) uint64 {
+	// Negating before the shift makes a difference truncate downwards, as a sum does.
+	negate := int64(opposed) >> 63
+	return big>>1 + uint64((int64(small>>1)^negate-negate)>>(min(distance, 63)&63))
+}
+
+func (f Format) polyStep(a, b, c uint64) (uint64, Status) {
+	l := f.layout()
+	a, b, c = l.load(a), l.load(b), l.load(c)
+	if l.reserved(a) || l.reserved(b) || l.reserved(c) {
+		return 0, Reserved
+	}
+	if l.exponent(a) == 0 || l.exponent(b) == 0 {
+		return f.Add(swap(c), 0)
+	}
+	product, _ := bits.Mul64(l.significand(a), l.significand(b))
+	shift := ^product >> 63
+	type term struct {
+		sign, frac uint64
+		exp        int
+	}
+	big := term{a ^ b, product & (l.used << 1) << shift, l.exponent(a) + l.exponent(b) - l.bias - int(shift)}
+	small := term{c, l.significand(c), l.exponent(c)}
+	if small.exp == 0 {
+		return l.pack(big.sign, big.exp, big.frac)
+	}
+	if big.exp < small.exp || big.exp == small.exp && big.frac < small.frac {
+		big, small = small, big
+	}
+	sum := alignedSum(big.frac, small.frac, big.sign^small.sign, big.exp-small.exp) & l.used
+	if sum == 0 {
+		return 0, OK
+	}
+	zeros := bits.LeadingZeros64(sum)
+	return l.pack(big.sign, big.exp+1-zeros, sum<<(zeros&63))
 }
 
 // Mul returns a * b.

@@ -113,11 +113,8 @@ func (n Number) Compare(m Number) int {
 // smaller compares the magnitudes of two numbers that are not zero.
 func (n Number) smaller(m Number) bool { return n.exp < m.exp || n.exp == m.exp && n.frac.less(m.frac) }
 
-// Add returns n + m.
-func (n Number) Add(m Number) Number { return n.add(m, 128) }
-
-// add truncates the sum to width bits, counting one for a carry, before it is normalised.
-func (n Number) add(m Number, width uint) Number {
+// Add returns n + m. It has 127 bits before it is normalised, and one more for a carry.
+func (n Number) Add(m Number) Number {
 	switch {
 	case m.frac.isZero():
 		return n
@@ -132,7 +129,7 @@ func (n Number) add(m Number, width uint) Number {
 	} else { // the floor of the negated value
 		addend = addend.sub(uint128{0, 1}).shr(shift).not()
 	}
-	return normalise(n.negative, n.exp+1, n.frac.shr(1).add(addend).keep(width))
+	return normalise(n.negative, n.exp+1, n.frac.shr(1).add(addend))
 }
 
 // Sub returns n - m.
@@ -153,11 +150,21 @@ func (n Number) Div(m Number) Number {
 	return normalise(n.negative != m.negative, n.exp-m.exp+1, uint128{hi, lo})
 }
 
-// PolyStep returns sum*x + coefficient, still to be rounded, as one step of POLY forms it: both the
-// product and the sum are cut to 31, 63 or 127 bits before they are normalised.
-func (f Format) PolyStep(sum, x, coefficient Number) Number {
-	width := f.layout().width()
-	return sum.mul(x, width-1).add(coefficient, width)
+// PolyStep returns sum*x + coefficient as one step of POLY forms it: both the product and the sum are
+// cut to 31, 63 or 127 bits before they are normalised.
+func (f Format) PolyStep(sum, x, coefficient Datum) (Datum, Status) {
+	if f != H {
+		lo, status := f.polyStep(sum.Lo, x.Lo, coefficient.Lo)
+		return Datum{Lo: lo}, status
+	}
+	var n [3]Number
+	for i, d := range [3]Datum{sum, x, coefficient} {
+		var status Status
+		if n[i], status = f.Unpack(d); status != OK {
+			return Datum{}, status
+		}
+	}
+	return f.Pack(n[0].mul(n[1], 127).Add(n[2]))
 }
 
 // Emod multiplies as EMOD does, and splits the product into integer and fraction. The multiplier is

@@ -167,7 +167,7 @@ func (g *generator) chooseMode(opcode isa.Opcode) {
 }
 
 func (g *generator) choosePages() {
-	g.alias, g.paged = usualAlias, g.oneIn(2)
+	g.alias, g.paged, g.warm = usualAlias, g.oneIn(2), g.oneIn(2)
 	for i := range g.ptes {
 		g.ptes[i] = usualPTE(i)
 	}

@@ -39,10 +39,11 @@ const (
 
 // Protection codes, in place.
 const (
-	noAccess    mmu.PTE = 0
-	kernelWrite mmu.PTE = 2 << 27
-	userWrite   mmu.PTE = 4 << 27
-	userRead    mmu.PTE = 15 << 27
+	noAccess            mmu.PTE = 0
+	kernelWrite         mmu.PTE = 2 << 27
+	userWrite           mmu.PTE = 4 << 27
+	userReadKernelWrite mmu.PTE = 14 << 27
+	userRead            mmu.PTE = 15 << 27
 )
 
 // offset is where an address lies among the live pages. They are in reverse order, so that no operand
@@ -58,6 +59,7 @@ const (
 	accessViolation = 0x20
 	notValid        = 0x24
 	tracePending    = 0x28
+	breakpoint      = 0x2C
 	arithmetic      = 0x34
 	timer           = 0xC0
 )
@@ -77,6 +79,7 @@ type trial struct {
 	ptes    [16]mmu.PTE
 	alias   mmu.PTE
 	paged   bool // pages that are not valid are supplied on demand
+	warm    bool // pages are touched first, so that fast paths are taken
 	patches []patch
 
 	isSequence bool
@@ -87,7 +90,7 @@ func (t *trial) String() string {
 	for line := range (isa.Disassembler{}).Lines(t.code, t.pc) {
 		fmt.Fprintf(&b, "%x: %s; ", line.Addr, line.Text)
 	}
-	fmt.Fprintf(&b, "(% x)  psl %x paged %v\n\tregs %x stacks %x", t.code, uint32(t.psl), t.paged, t.regs, t.stacks)
+	fmt.Fprintf(&b, "(% x)  psl %x paged %v warm %v\n\tregs %x stacks %x", t.code, uint32(t.psl), t.paged, t.warm, t.regs, t.stacks)
 	for i, pte := range t.ptes {
 		if usual := usualPTE(i); pte != usual {
 			fmt.Fprintf(&b, " page %x %v valid %v", i*page, pte.Protection(), pte&mmu.Valid != 0)
@@ -128,12 +131,35 @@ func (t *trial) appendTo(b []byte) []byte {
 		paged = 1
 	}
 	b = appendLongs(appendLongs(b, paged), t.stacks[:]...)
-	b = appendLongs(appendLongs(b, t.astlvl, uint32(t.alias)), t.ptes[:]...)
+	b = appendLongs(appendLongs(b, t.alias), t.ptes[:]...)
 	for _, p := range t.patches {
 		b = appendLongs(b, p.offset, p.value)
 	}
-	b = appendLongs(appendLongs(b, ^uint32(0)), t.regs[:]...)
+	b = t.appendWarming(appendLongs(b, ^uint32(0)))
+	b = appendLongs(appendLongs(b, t.astlvl), t.regs[:]...)
 	return appendLongs(b, t.pc, uint32(t.psl))
+}
+
+// appendWarming adds the pages to read and to write beforehand, and the PSL to do it with, or zero.
+func (t *trial) appendWarming(b []byte) []byte {
+	if !t.warm {
+		return appendLongs[uint32](b, 0, 0, 0)
+	}
+	var read, write uint32
+	mode := t.psl.Current()
+	for i, pte := range t.ptes {
+		va := uint32(i * page)
+		if pte&mmu.Valid == 0 || va >= seaEnd && (va < spaceSize-2*page || t.alias&mmu.Valid == 0) {
+			continue
+		}
+		if pte.Protection().Allows(mode, false) {
+			read |= 1 << i
+		}
+		if pte.Protection().Allows(mode, true) {
+			write |= 1 << i
+		}
+	}
+	return appendLongs(b, read, write, uint32(t.psl&^0xFF|isa.PSLC))
 }
 
 // A driver is the start of every image: the SCB, the program and the system page table.
@@ -163,7 +189,7 @@ func assembleDriver(t *testing.T) driver {
 	d := driver{memory: make([]byte, trialsAt)}
 	copy(d.memory[driverAt:], program.Image)
 	for vector := 0; vector < 0x100; vector += 4 {
-		handler, _ := program.Lookup(cmp.Or(map[int]string{notValid: "invalid", timer: "tick"}[vector], fmt.Sprint("stub", vector)))
+		handler, _ := program.Lookup(cmp.Or(map[int]string{notValid: "invalid", timer: "tick", breakpoint: "broke"}[vector], fmt.Sprint("stub", vector)))
 		handler |= 1 // on the interrupt stack
 		if vector&^0xF == 0x40 {
 			handler = seaStart // CHMx stays in the trial, and meets a BPT
@@ -173,7 +199,9 @@ func assembleDriver(t *testing.T) driver {
 	for frame := range mmu.PTE(memorySize / page) {
 		binary.LittleEndian.PutUint32(d.memory[sptAt+4*frame:], uint32(mmu.Valid|mmu.Modified|kernelWrite|frame))
 	}
-	clear(d.memory[sptAt:][:4]) // an operand that runs off the top of P1 must not reach the SCB
+	// Any mode may run touch. An operand that runs off the top of P1 must not reach the SCB.
+	d.memory[sptAt+driverAt/page*4+3] |= byte(userReadKernelWrite >> 24)
+	clear(d.memory[sptAt:][:4])
 	d.dump, _ = program.Lookup("dump")
 	d.counts, _ = program.Lookup("pages")
 	d.dump, d.counts = d.dump-mmu.SystemBase, d.counts-mmu.SystemBase

@@ -69,6 +69,10 @@ func (g *generator) integer(i int) uint32 {
 			return pick[uint32](g, 32, 0x100, 0xFFFF)
 		}
 		return g.Uint32N(pick[uint32](g, 4, 12, 32, 32))
+	case g.is(isa.PROBER, isa.PROBEW) && i == 0 && g.oneIn(2):
+		return uint32(isa.User)
+	case g.is(isa.MOVC5) && i == 0 && g.oneIn(3):
+		return 0
 	case g.is(isa.ASHP) && i == 3:
 		return g.Uint32N(10)
 	case g.info.Group == isa.GroupCharacter && o.Type == isa.Word:

@@ -1,32 +1,21 @@
 package randomtest
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/vax11/vax11/internal/guesttest"
 )
 
-func runPeer(t *testing.T, simh string, d driver, b *batch) []outcome {
+func runPeer(t *testing.T, d driver, b *batch) []outcome {
 	home := guesttest.NewHome(t)
 	home.Write("image", string(d.image(b)))
 	home.Write("log", "")
-	script := home.Write("script", fmt.Sprintf("set cpu 8m\nset noasync\nset rp0 rp06\nload -o image 0\ngo %x\n"+
-		"attach rp0 log\ndeposit mapen 0\ngo %x\nquit\n", driverAt, d.dump))
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, simh, script)
-	cmd.Dir = home.Dir
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	output := home.RunSIMH(fmt.Sprintf("set cpu 8m\nset noasync\nset rp0 rp06\nload -o image 0\ngo %x\n"+
+		"attach rp0 log\ndeposit mapen 0\ngo %x\n", driverAt, d.dump))
 	outcomes := parseLog([]byte(home.Read("log")))
 	if len(outcomes) < len(b.trials) {
 		t.Fatalf("%s\nthe peer stopped in\n%v", output, b.trials[len(outcomes)])
@@ -38,12 +27,13 @@ func runPeer(t *testing.T, simh string, d driver, b *batch) []outcome {
 }
 
 func TestAgainstSIMH(t *testing.T) {
-	simh, d := guesttest.Need(t, "SIMH"), assembleDriver(t)
+	guesttest.Need(t, "SIMH")
+	d := assembleDriver(t)
 	tally, reported := map[string]int{}, map[string]bool{}
 	for seed := range batches(10) {
 		b := generate(seed)
 		untrace(t, d, b)
-		theirs := runPeer(t, simh, d, b)
+		theirs := runPeer(t, d, b)
 		for _, engine := range engines() {
 			for i, ours := range runOurs(t, engine, d, b, 0).outcomes {
 				trial := b.trials[i]

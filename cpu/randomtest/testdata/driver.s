@@ -33,7 +33,7 @@ next:	movl	r11,*$log
 	mtpr	(r10)+,$esp
 	mtpr	(r10)+,$ssp
 	mtpr	(r10)+,$usp
-	mtpr	(r10)+,$astlvl
+	mtpr	$4,$astlvl
 	mtpr	$0,$sisr
 	movl	(r10)+,*$aliaspte
 	movc3	$64,(r10),*$ptes
@@ -43,10 +43,39 @@ next:	movl	r11,*$log
 	movl	(r1)+,shadow(r0)
 3:	movl	(r1)+,r0
 	bgeq	2b
-	movab	64(r1),cursor		# the frame of the exception will end there
-	movl	r1,sp
+
+# Touch some pages in the trial's mode, so that the emulator has them at hand.
+	movl	r1,r10
+	movq	(r10)+,r0
+	movl	(r10)+,r2
+	beql	warm
+	movl	r10,sp
+	pushl	r2
+	pushab	touch
+	rei
+warm:	mtpr	(r10)+,$astlvl
+	movab	64(r10),cursor		# the frame of the exception will end there
+	movl	r10,sp
 	popr	$0x3fff
 	rei
+
+# R0 has a bit for each page to read, and R1 for each to write.
+touch:	clrl	r2
+1:	ashl	$9,r2,r3
+	cmpl	r2,$14
+	blss	2f
+	addl2	$0x7fffe000,r3
+2:	bbc	r2,r0,3f
+	tstb	(r3)
+	bbc	r2,r1,3f
+	bisb2	$0,(r3)
+3:	aoblss	$16,r2,1b
+touched: bpt
+
+	.align	2
+broke:	cmpl	(sp),$touched
+	jeql	warm
+	jmp	stub44
 
 	.align	2
 tick:	bbc	$27,4(sp),1f		# PSL<FPD>
@@ -69,7 +98,8 @@ invalid:
 1:	pushl	$0x24
 
 # The stub of every other vector pushes its number and comes here.
-caught:	pushr	$0x3fff
+caught:	mtpr	$31,$18
+	pushr	$0x3fff
 	movl	*$log,r11
 	subl3	sp,cursor,r0
 	ashl	$-2,r0,(r11)+
