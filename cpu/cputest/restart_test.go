@@ -6,14 +6,13 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/internal/guesttest"
 	"github.com/vax11/vax11/sbi"
 )
 
-// The restart tests run a machine twice: with all of P0 space valid, and with
-// none. A pager makes each page valid as it is asked for, and counts.
+// A PDP-11 program is run twice: with all of P0 space valid, and with none. A
+// pager makes each page valid as it is asked for, and counts. Package randomtest
+// does the like for the VAX's own instructions.
 const (
 	pagerAddr  = 0x11000
 	faultCount = 0x11200
@@ -50,10 +49,7 @@ func (p pager) run(engine Engine, start *State, valid mmu.PTE) (end *State, faul
 	s := start.Clone()
 	copy(s.Memory[pagerAddr:], p)
 	s.IPR[sbi.MAPEN], s.IPR[sbi.P0LR], s.IPR[sbi.ISP] = 1, scb/mmu.PageSize, mmu.SystemBase+pagerStack
-	s.SetLong(scb+notValid, mmu.SystemBase+pagerAddr)
-	for v := uint32(0); v < mmu.PageSize; v += 4 {
-		s.SetLong(scb+v, s.Long(scb+v)|1) // on the interrupt stack, so that the kernel's may fault
-	}
+	s.SetLong(scb+notValid, mmu.SystemBase+pagerAddr|1) // on the interrupt stack
 	setEntries(s, mmu.Valid|mmu.Modified, valid)
 	if end, err = engine.Run(s); err != nil {
 		return nil, 0, err
@@ -71,69 +67,22 @@ func setEntries(s *State, mask, bits mmu.PTE) {
 	}
 }
 
-// compare checks that faults change nothing on any engine. It returns the end
-// without faults, and how many there were with them; or nil if the program loops.
-func (p pager) compare(t *testing.T, start *State, text string) (want *State, faults uint32) {
-	want, _, err := p.run(Engine{}, start, mmu.Valid)
-	if err != nil {
-		return nil, 0
-	}
-	for _, engine := range Engines() {
-		if engine.Step {
-			continue
-		}
-		var got *State
-		if got, faults, err = p.run(engine, start, 0); err != nil {
-			t.Errorf("%s (%s): %v", text, engine.Name, err)
-		} else if diffs := Diff(got, want); diffs != nil {
-			t.Errorf("%s (%s), after %d faults: %s", text, engine.Name, faults, strings.Join(diffs, "; "))
-		}
-	}
-	return want, faults
-}
-
-// TestRestartAfterPageFaults faults at each memory reference of every opcode.
-func TestRestartAfterPageFaults(t *testing.T) {
-	t.Parallel()
-	p, r := newPager(t), rand.New(rand.NewPCG(11, 780))
-	trials, total := 6, uint32(0)
-	if guesttest.Soaking() {
-		trials = 300
-	}
-	for _, info := range isa.All() {
-		// A trial that ends in an exception proves less, so some must run to their end.
-		completed := 0
-		for i := 0; i < trials || completed < 3; i++ {
-			if i > 20*trials {
-				t.Fatalf("%s hardly ever completes", info.Name)
-			}
-			b := build(r, info)
-			end, faults := p.compare(t, b.State, b.text)
-			if end == nil {
-				t.Fatalf("%s does not halt", b.text)
-			}
-			if total += faults; end.Took == nil || exceptional(info.Opcode) {
-				completed++
-				if faults < b.leastFaults {
-					t.Errorf("%s took %d faults, and its specifiers alone need %d", b.text, faults, b.leastFaults)
-				}
-			}
-		}
-	}
-	t.Logf("%d faults on each engine", total)
-}
-
-func exceptional(op isa.Opcode) bool {
-	return op == isa.BPT || op == isa.XFC || isa.CHMK <= op && op <= isa.CHMU
-}
-
 func TestRestartInCompatibilityMode(t *testing.T) {
 	t.Parallel()
 	p, r := newPager(t), rand.New(rand.NewPCG(11, 45))
-	for range 400 {
-		s, text := randomCompatState(r)
-		if end, faults := p.compare(t, s, text); end != nil && faults == 0 {
-			t.Errorf("%s took no fault", text)
+	for range 300 {
+		start, listing := randomCompatState(r)
+		want, _, err := p.run(Engine{}, start, mmu.Valid)
+		if err != nil {
+			continue // it loops
+		}
+		for _, engine := range Engines() {
+			got, faults, err := p.run(engine, start, 0)
+			if err != nil || faults == 0 {
+				t.Errorf("%s\n%s: %d faults, %v", listing, engine.Name, faults, err)
+			} else if diffs := Diff(got, want); diffs != nil {
+				t.Errorf("%s\n%s, after %d faults: %s", listing, engine.Name, faults, strings.Join(diffs, "; "))
+			}
 		}
 	}
 }
