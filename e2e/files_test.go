@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -6,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -89,9 +90,6 @@ func TestFilesGoInAndOutOf32V(t *testing.T) {
 
 func TestPutOnAFullHostDiskChangesNothing(t *testing.T) {
 	t.Parallel()
-	if runtime.GOOS == "windows" {
-		t.Skip("needs ulimit")
-	}
 	h := guesttest.NewHome(t)
 	writeTree(h)
 	h.Run("fs", "mkfs", "v7.dsk")

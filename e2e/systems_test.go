@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vax11/vax11/internal/guesttest"
 )
@@ -95,6 +100,34 @@ func TestBareBootFallsBackToTheDemo(t *testing.T) {
 	m.Quit()
 	wantRefusal(t, h, "cannot be had", "boot", "4.3bsd")
 	wantRefusal(t, h, "nor a system in the catalog (32v, 4.3bsd, demo)", "boot", "4.4bsd")
+}
+
+func TestDownloadShowsProgress(t *testing.T) {
+	t.Parallel()
+	seen := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		const parts, part = 10000, 1000
+		w.Header().Set("Content-Length", strconv.Itoa(parts*part))
+		for range parts {
+			_, _ = w.Write(make([]byte, part))
+			select {
+			case <-seen:
+			case <-r.Context().Done():
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+	}))
+	t.Cleanup(server.Close)
+	h := guesttest.NewHome(t)
+	h.Write("data/vax11/catalog/mine.toml", fmt.Sprintf("source = %q\nmachine.disk = 'a.dsk'\n[[file]]\nname = 'tape'\n[[step]]\n", server.URL))
+	h.Env = append(h.Env, "VAX11_OFFLINE=")
+	m := h.Start("system", "fetch", "mine")
+	m.Expect(`tape +\d+% `)
+	close(seen)
+	m.Expect(`cache.vax11.mine.tape`)
+	if status := m.Wait(); status != 0 || len(h.Read("cache/vax11/mine/tape")) != 10_000_000 {
+		t.Errorf("status %d", status)
+	}
 }
 
 func TestInstall32VFromItsTape(t *testing.T) {

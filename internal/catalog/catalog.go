@@ -184,6 +184,9 @@ func (s *System) disks() ([]machine.Medium, error) {
 	if err := config.Underlay(s.Machine, "."); err != nil {
 		return nil, fmt.Errorf("machine: %w", err)
 	}
+	if len(config.Disks) == 0 {
+		return nil, errors.New("its [machine] has no disk")
+	}
 	for _, d := range config.Disks {
 		if !plainName.MatchString(d.File) {
 			return nil, fmt.Errorf("disk %q: a name is letters, digits and ._+-", d.File)

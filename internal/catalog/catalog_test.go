@@ -119,6 +119,7 @@ func TestBadEntries(t *testing.T) {
 		{`"a.dsk`, `"../a.dsk`, `a name is letters`},
 		{`needs = "second"`, `needs = "third"`, `"third", which is not one of the files`},
 		{`records`, `recrods`, "line 12"},
+		{`disk =`, `tape =`, "[machine] has no disk"},
 		{`mem =`, `memory =`, "memory: no such setting"},
 		{`HALTED`, `(`, "failure: error parsing regexp"},
 	} {
