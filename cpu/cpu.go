@@ -42,7 +42,6 @@ type Config struct {
 
 // CPU is a processor. One goroutine owns it.
 type CPU struct {
-	s    micro.State
 	regs Registers
 	mmu  mmu.MMU
 	bus  *sbi.Bus
@@ -71,6 +70,9 @@ type CPU struct {
 	stop    Stop
 
 	haltCause HaltCause
+
+	// s is last, and its TLB last in it, so that the garbage collector stops short of that.
+	s micro.State
 }
 
 // Counts is the work that a processor has done.

@@ -13,7 +13,7 @@ import (
 
 // The bounds on decoded code. Past either of the first two it is all forgotten.
 const (
-	maxOps      = 768 << 10
+	maxOps      = 640 << 10
 	maxPages    = 3072
 	maxVersions = 48 // of one virtual page
 )

@@ -186,6 +186,7 @@ func (c *CPU) eventPoint() {
 		return
 	}
 	disturbed := c.bus.Clock.Next() <= now
+	c.bus.Clock.Sync(now) // so that the time an event sees does not depend on where Run has stopped
 	c.bus.Clock.AdvanceTo(now)
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	if c.s.Interrupted() {

@@ -17,7 +17,10 @@ type RAM struct {
 }
 
 // NewRAM returns size bytes of zeros.
-func NewRAM(size int) *RAM { return &RAM{bytes: make([]byte, size, size+Slack)} }
+func NewRAM(size int) *RAM { return In(make([]byte, size, size+Slack)) }
+
+// In returns RAM that lies in the given memory, which has Slack after it.
+func In(memory []byte) *RAM { return &RAM{bytes: memory} }
 
 // Bytes returns memory itself. Only the processor may store into it directly.
 func (r *RAM) Bytes() []byte { return r.bytes }

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,9 @@ systems, images and programs.`,
 }
 
 func main() {
+	// Nearly all of the heap is memory and decoded code, which last: Go's usual
+	// allowance for garbage would double it to no purpose.
+	debug.SetGCPercent(40)
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "vax11:", err)
 		os.Exit(1)

@@ -29,9 +29,9 @@ type State struct {
 	// Scratch is generated code's own.
 	Scratch [24]uint64
 
-	TLB mmu.TLB
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
 	Pages [4][mmu.FetchSlots]*Page
+	TLB   mmu.TLB
 }
 
 // Frame is a page of physical memory. While it holds decoded code, no store

@@ -55,7 +55,7 @@ func (c *Compiler) plain() {
 			c.rorx(4, t, c.stowed(c.a(), rax), uint8(-op.ImmB&31))
 		} else {
 			c.load(rcx, c.b())
-			c.encode(4, 0xD3, reg(rol), r(c.load(t, c.a())), false)
+			c.rotateByCL(r(c.load(t, c.a())))
 		}
 	case micro.Below:
 		c.compare(backend.Comparison{Left: c.a(), Right: c.b(), Size: 4})

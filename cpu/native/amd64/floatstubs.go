@@ -66,7 +66,7 @@ func (c *Compiler) exponent(sh shape, dst, x reg) {
 // significand puts the fraction, with its hidden bit, at the top of its register.
 func (c *Compiler) significand(sh shape, x reg) {
 	c.shift(shl, 8, r(x), sh.exponent)
-	c.bts(r(x), 63)
+	c.setBit(r(x), 63)
 }
 
 // failIfReserved fails if a register holds a reserved operand, and uses rdx.
@@ -108,8 +108,7 @@ func (c *Compiler) floatAdd(sh shape, subtract bool) {
 	if subtract {
 		c.exponent(sh, rdx, rcx)
 		zero := c.jump(equal, 0)
-		c.encode(8, 0x0FBA, 7, r(rcx), false) // BTC
-		c.byte(63)
+		c.flipBit(r(rcx), 63)
 		c.land(zero)
 	}
 	// Put the larger in rdi and the smaller in rcx.

@@ -25,8 +25,12 @@ const (
 	bias = 128
 )
 
-// layout is never used but for the addresses of its parts.
-var layout micro.State
+// layout is never used but for the addresses of its parts. It lies over plain
+// words so that the garbage collector does not look through it.
+var (
+	layout      = (*micro.State)(unsafe.Pointer(&layoutWords))
+	layoutWords [unsafe.Sizeof(micro.State{}) / 8]uint64
+)
 
 // offsetIn returns how far a part of something is from its start.
 func offsetIn[Whole, Part any](whole *Whole, part *Part) int32 {
@@ -34,7 +38,7 @@ func offsetIn[Whole, Part any](whole *Whole, part *Part) int32 {
 }
 
 // field returns where generated code finds a part of layout.
-func field[Part any](part *Part) operand { return mem(state, offsetIn(&layout, part)-bias) }
+func field[Part any](part *Part) operand { return mem(state, offsetIn(layout, part)-bias) }
 
 var (
 	budgetField   = field(&layout.Budget)

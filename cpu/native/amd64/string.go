@@ -55,15 +55,23 @@ func (c *Compiler) emitStringStubs() {
 		s.differ[mode] = c.stub(func() { c.emitDiffer(mode) })
 		for i, second := range []bool{false, true} {
 			s.find[mode][i] = c.stub(func() { c.emitFind(mode, second) })
-			s.reach[mode][i] = c.stub(func() {
-				c.mov(4, r(rdx), imm(1))
-				c.toHost(mode, second, rsi)
-				c.toHost(mode, second, rdi)
-				c.alu(xor, 4, r(rax), r(rax))
-				c.ret()
-			})
+			s.reach[mode][i] = c.stub(func() { c.emitReach(mode, second) })
 		}
 	}
+}
+
+// emitReach asks the page tables, since filling the TLB would set the modify bit.
+func (c *Compiler) emitReach(mode isa.AccessMode, write bool) {
+	c.mov(4, r(rcx), r(rsi))
+	c.shift(shr, 4, r(rcx), mmu.PageShift)
+	c.shift(shr, 4, r(rdi), mmu.PageShift)
+	next := c.at
+	c.usable(mode, write, c.strings.hard)
+	c.alu(cmp, 4, r(rdi), r(rcx))
+	c.mov(4, r(rdi), r(rcx))
+	c.jump(notEqual, next)
+	c.alu(xor, 4, r(rax), r(rax))
+	c.ret()
 }
 
 // toHost replaces the address of edx bytes with where they lie in the host.
@@ -77,6 +85,8 @@ func (c *Compiler) toHost(mode isa.AccessMode, write bool, va reg) {
 	c.alu(cmp, 8, r(rcx), imm(mmu.PageSize))
 	var back uint32
 	c.jump(above, c.cold(func() {
+		c.test(4, r(rdx), r(rdx)) // an empty string must not set the modify bit
+		c.jump(equal, c.strings.hard)
 		c.mov(4, r(rcx), r(va))
 		c.mov(4, r(rax), r(rdx))
 		c.call(c.memory.run[mode][micro.Bit(write)])

@@ -91,8 +91,8 @@ func (c *Compiler) emitEntry() {
 	c.ret()
 }
 
-// walk puts the number of the frame that page edi may use in edx, and uses rax and rsi.
-func (c *Compiler) walk(mode isa.AccessMode, write bool, fail uint32) {
+// usable checks page edi's entry, which it leaves in edx and at rsi. It uses rax.
+func (c *Compiler) usable(mode isa.AccessMode, write bool, fail uint32) {
 	c.call(c.memory.entry)
 	c.jump(below, fail)
 	c.mov(4, r(rdx), mem(rsi, 0))
@@ -100,6 +100,11 @@ func (c *Compiler) walk(mode isa.AccessMode, write bool, fail uint32) {
 	c.shiftBy(shr, 8, rax, mem(rip, int32(c.stubs.usable[mode][micro.Bit(write)])), rax)
 	c.test(1, r(rax), imm(1))
 	c.jump(equal, fail)
+}
+
+// walk is usable for a real reference, and leaves the number of the frame in edx.
+func (c *Compiler) walk(mode isa.AccessMode, write bool, fail uint32) {
+	c.usable(mode, write, fail)
 	if write {
 		c.test(4, r(rdx), imm(uint32(mmu.Modified)))
 		modified := c.jump(notEqual, 0)

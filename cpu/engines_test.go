@@ -1,0 +1,154 @@
+package cpu
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
+)
+
+func assemble(t testing.TB, source []byte) []byte {
+	t.Helper()
+	p, err := asm.Assemble("program.s", source, asm.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p.Image
+}
+
+// testMachine is a processor with a device that interrupts now and then, and
+// writes to the program's routines by DMA.
+func testMachine(t testing.TB, config Config, ram *mem.RAM, image []byte) *CPU {
+	bus := sbi.New()
+	ram.Write(0, image)
+	c := New(config, bus, ram)
+	t.Cleanup(c.Close)
+	line, r := bus.NewLine(0x18, tickVector, nil), rand.New(rand.NewPCG(11, 780))
+	var tick *sbi.Event
+	tick = bus.Clock.NewEvent("tick", func() {
+		line.Set(true)
+		ram.Write(sbi.Addr(routinePages+512*r.IntN(8)+16+4), []byte{byte(r.Uint32())})
+		tick.After(sbi.Cycle(200 + r.IntN(3000)))
+	})
+	tick.After(20_000)
+	return c
+}
+
+type ending struct {
+	State
+	now    sbi.Cycle
+	memory []byte
+}
+
+func endingOf(c *CPU) ending {
+	e := ending{c.Snapshot(), c.bus.Clock.Now(), c.ram.Bytes()}
+	e.Idle, e.AtEvent = IdleState{}, false
+	return e
+}
+
+func (e ending) differs(o ending) string {
+	for i := 0; !bytes.Equal(e.memory, o.memory); i += 4 {
+		if a, b := binary.LittleEndian.Uint32(e.memory[i:]), binary.LittleEndian.Uint32(o.memory[i:]); a != b {
+			return fmt.Sprintf("memory at %X is %X, not %X", i, a, b)
+		}
+	}
+	if e.now != o.now || !reflect.DeepEqual(e.State, o.State) {
+		return fmt.Sprintf("at cycle %d the state is\n%+v\nnot, at cycle %d,\n%+v", e.now, e.State, o.now, o.State)
+	}
+	return ""
+}
+
+func runUntil(c *CPU, end, slice sbi.Cycle) {
+	for c.bus.Clock.Now() < end && c.Run(min(c.bus.Clock.Now()+slice, end)) != Halted {
+		continue
+	}
+}
+
+// The reference is a processor that is stepped, and so keeps no decoded code.
+func TestEnginesAgreeOnProgramsThatChangeThemselves(t *testing.T) {
+	const length = 300_000
+	seeds := uint64(60)
+	if os.Getenv("VAX11_SOAK") != "" {
+		seeds = 5000
+	}
+	var faults, ticks uint32
+	for seed := range seeds {
+		image := assemble(t, randomProgram(seed))
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			first := testMachine(t, Config{}, mem.NewRAM(programMemory), image)
+			runUntil(first, length, length)
+			want := endingOf(first)
+			faults += binary.LittleEndian.Uint32(want.memory[0x10C04:])
+			ticks += binary.LittleEndian.Uint32(want.memory[0x10C08:])
+
+			stepped := testMachine(t, Config{}, mem.NewRAM(programMemory), image)
+			for stepped.bus.Clock.Now() < want.now && stepped.Step() != Halted {
+				continue
+			}
+			if d := want.differs(endingOf(stepped)); d != "" {
+				t.Errorf("run against stepped: %s", d)
+			}
+			for _, config := range []Config{{Engine: Native}, {Engine: Native, Eager: true}, {Engine: Native, Eager: true, CodeLimit: 3000}} {
+				c := testMachine(t, config, mem.NewRAM(programMemory), image)
+				runUntil(c, length, 7001)
+				if d := endingOf(c).differs(want); d != "" {
+					t.Errorf("%v, eager %v, limit %d: %s", c.Engine(), config.Eager, config.CodeLimit, d)
+				}
+			}
+		})
+	}
+	if each := uint32(seeds); faults < 50*each || ticks < 100*each {
+		t.Errorf("%d programs took only %d faults and %d interrupts", seeds, faults, ticks)
+	}
+}
+
+// The program writes a page of instructions that it has never run before, runs
+// it, and does so again, until it has made more code than may be kept.
+func TestCodeCacheIsBounded(t *testing.T) {
+	const pages, each = 4000, 70
+	image := assemble(t, fmt.Appendf(nil, `
+	movl	$0x1000,sp
+	movl	$0x800,r8
+	movl	$1,r6
+1:	ashl	$9,r6,r7
+	bicl2	$0xffff01ff,r7
+	bisl2	$0x10000,r7
+	movl	r7,r1
+	movl	$%d,r2
+2:	movw	$0x8fc0,(r1)+	# addl2 $n,(r8)
+	movl	r6,(r1)+
+	movb	$0x68,(r1)+
+	sobgtr	r2,2b
+	movb	$5,(r1)		# rsb
+	jsb	(r7)
+	aobleq	$%d,r6,1b
+	movl	(r8),r0
+	halt`, each, pages))
+	for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
+		ram := mem.NewRAM(programMemory)
+		ram.Write(0, image)
+		c := New(config, sbi.New(), ram)
+		defer c.Close()
+		most, emptied := 0, 0
+		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; last = c.code.ops {
+			most = max(most, c.code.ops)
+			if c.code.ops < last {
+				emptied++
+			}
+			if c.code.pages > maxPages+1 {
+				t.Fatalf("%v: %d pages are kept", c.Engine(), c.code.pages)
+			}
+		}
+		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || emptied == 0 || most > maxOps+1000 {
+			t.Errorf("%v: the sum is %d, want %d; the cache held %d operations and was emptied %d times", c.Engine(), got, want, most, emptied)
+		}
+	}
+}

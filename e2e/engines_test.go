@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/internal/guesttest"
+)
+
+// Two megabytes are few enough for the compile to page.
+func TestEnginesEndABootAndCompileInTheSameState(t *testing.T) {
+	t.Parallel()
+	if !cpu.NativeAvailable() {
+		t.Skip("this host has only the portable engine")
+	}
+	const script = `EXPECT "login:" 170
+SEND "root\r"
+EXPECT "# $" 170
+SEND "cd /usr/tmp; tar xf /dev/rmt8; cc -O -o libc libc.c; cc -O -o matrix matrix.c; ./matrix; sync; echo fin'ished'\r"
+EXPECT "finished" 170
+HALT
+SHOW REGISTERS
+EXAMINE/P/N:7FFFF 0
+QUIT/NOW
+`
+	workloads, err := filepath.Abs("../bench/workloads")
+	if err != nil {
+		t.Fatal(err)
+	}
+	type outcome struct {
+		output, state, disk, instructions string
+	}
+	run := func(engine string) outcome {
+		h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+		h.Write("run.cmd", script)
+		r := h.Try("boot", disk, "--engine", engine, "--mem", "2M", "--tape", workloads, "--dz", "off", "--clock", "cycles",
+			"--date", "1986-06-01T12:00:00Z", "--script", "run.cmd", "--stats", "stats.json")
+		all := r.Stdout + r.Stderr
+		halted := strings.Index(all, "HALTED AT")
+		if r.Status != 0 || halted < 0 || !strings.Contains(all, "001FFFFC") || !strings.Contains(all, "matrix f17e467c") {
+			t.Fatalf("on the %s engine, status %d:\n%.6000s", engine, r.Status, all)
+		}
+		return outcome{r.Stdout[:min(halted, len(r.Stdout))], fmt.Sprintf("%x", sha256.Sum256([]byte(all[halted:]))),
+			fileDigest(t, disk), regexp.MustCompile(`"instructions": \d+`).FindString(h.Read("stats.json"))}
+	}
+	if portable, native := run("portable"), run("native"); portable != native {
+		t.Errorf("on the portable engine:\n%+v\non the native one:\n%+v", portable, native)
+	}
+}
+
+// Every program is new, so that the cache of code fills again and again.
+func TestMemoryIsBoundedThroughCompiles(t *testing.T) {
+	t.Parallel()
+	duration := 2 * time.Second
+	if guesttest.Soaking() {
+		duration = time.Hour
+	}
+	m := &busyMachine{Process: guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--mem", "8M", "--dz", "off")}
+	if m.resident() == 0 {
+		t.Skip("this host does not tell how much memory a program has")
+	}
+	m.Login()
+	m.Shell(`accton; cd /usr/tmp; echo 'END { print "int v[64]; main() { int i, s = 0; for (i = 0; i < 64; i++) {"' >new.awk`)
+	m.Shell(`echo 'for (j = 0; j < 300; j++) print "v[" (j * $1) % 64 "] += " $1 "; s += " j ";"' >>new.awk`)
+	m.Shell(`echo 'print "} printf(\"%d\\n\", s + v[0] - v[0] + " $1 "); }" }' >>new.awk; sed 's/^END//' new.awk >gen.awk`)
+	peak, rounds := 0, 0
+	for start := time.Now(); time.Since(start) < duration; rounds++ {
+		m.Check(fmt.Sprintf("echo %d | awk -f gen.awk >new.c; cc -O new.c; ./a.out", rounds), fmt.Sprint(64*299*300/2+rounds))
+		peak = max(peak, m.resident())
+	}
+	t.Logf("%d compiles in %v: at most %d KB resident", rounds, duration, peak)
+	if peak > 200_000 {
+		t.Error("that is over 200 MB")
+	}
+}
