@@ -10,19 +10,28 @@ import (
 
 // DEC's diagnostics, from the folder that VAX11_DIAGS names: see docs/processor.md.
 
+// eachProcessor runs a test with a flag for each engine, and for modelled time.
+func eachProcessor(t *testing.T, test func(t *testing.T, flag string)) {
+	guesttest.EachEngine(t, func(t *testing.T, engine string) { test(t, "--engine="+engine) })
+	t.Run("timed", func(t *testing.T) {
+		t.Parallel()
+		test(t, "--mode=timed")
+	})
+}
+
 // startDiagnostic loads one of DEC's programs at an address, and starts at 200.
-func startDiagnostic(t *testing.T, engine, program, address, deposits string, flags ...string) *guesttest.Process {
+func startDiagnostic(t *testing.T, processor, program, address, deposits string, flags ...string) *guesttest.Process {
 	h := guesttest.NewHome(t)
 	load := fmt.Sprintf("LOAD/START:%s %q\n", address, guesttest.Need(t, "VAX11_DIAGS", program))
 	script := h.Write("start.cmd", load+deposits+"START 200\n")
 	// They time the clock by counting instructions, so it must keep the guest's pace.
-	flags = append(flags, "--clock", "cycles", "--halted", "--script", script, "--dz", "off", "--engine", engine)
+	flags = append(flags, "--clock", "cycles", "--halted", "--script", script, "--dz", "off", processor)
 	return h.Start(append([]string{"boot"}, flags...)...)
 }
 
 func TestDiagnosticEVKAA(t *testing.T) {
-	guesttest.EachEngine(t, func(t *testing.T, engine string) {
-		m := startDiagnostic(t, engine, "evkaa.exe", "0", "")
+	eachProcessor(t, func(t *testing.T, processor string) {
+		m := startDiagnostic(t, processor, "evkaa.exe", "0", "")
 		m.Answer("Hit any key to continue", "\r")
 		for range 2 {
 			if m.Expect(`done!|HALT INST`); strings.Contains(m.Transcript(), "HALT INST") {
@@ -33,11 +42,11 @@ func TestDiagnosticEVKAA(t *testing.T) {
 }
 
 func TestDiagnosticSupervisor(t *testing.T) {
-	guesttest.EachEngine(t, func(t *testing.T, engine string) {
+	eachProcessor(t, func(t *testing.T, processor string) {
 		// VMB is told: a MASSBUS disk, at TR8, unit 0, and boot the supervisor.
 		const registers = "D R0 0\nD R1 8\nD R2 0\nD R3 0\nD R4 0\nD R5 10\nD SP 200\n"
 		disk := guesttest.Need(t, "VAX11_DIAGS", "VAX_MINIMUM_DIAGS.dsk")
-		m := startDiagnostic(t, engine, "vmb.exe", "200", registers, "--disk", disk+",type=rp06", "--scratch")
+		m := startDiagnostic(t, processor, "vmb.exe", "200", registers, "--disk", disk+",type=rp06", "--scratch")
 		m.Expect("DS> ")
 		command := func(line string) string {
 			before := len(m.Transcript())

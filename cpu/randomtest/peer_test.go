@@ -38,7 +38,7 @@ func TestAgainstSIMH(t *testing.T) {
 			for i, ours := range runOurs(t, engine, d, b, 0).outcomes {
 				trial := b.trials[i]
 				verdict, ok := judge(trial, ours, theirs[i])
-				tally[engine.String()+": "+verdict]++
+				tally[string(engine)+": "+verdict]++
 				if kind := fmt.Sprint(trial.info, ours.vector, theirs[i].vector); !ok && !reported[kind] {
 					reported[kind] = true
 					t.Errorf("%s, batch %d, trial %d\n%v\n\tours   %v\n\ttheirs %v", engine, seed, i, trial, ours, theirs[i])

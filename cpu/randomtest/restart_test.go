@@ -3,16 +3,16 @@ package randomtest
 import (
 	"testing"
 
-	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/sbi"
 )
 
-func expectSame(t *testing.T, b *batch, got, want run) {
+func expectSame(t *testing.T, e engine, b *batch, got, want run) {
 	t.Helper()
 	failures := 0
 	for i, trial := range b.trials {
 		if got.outcomes[i] != want.outcomes[i] {
-			t.Errorf("trial %d\n%v\n\tgot  %v\n\twant %v", i, trial, got.outcomes[i], want.outcomes[i])
+			t.Errorf("%s, trial %d\n%v\n\tgot  %v\n\twant %v", e, i, trial, got.outcomes[i], want.outcomes[i])
 			if failures++; failures == 5 {
 				t.FailNow()
 			}
@@ -21,14 +21,14 @@ func expectSame(t *testing.T, b *batch, got, want run) {
 }
 
 func TestEnginesAgree(t *testing.T) {
-	if !cpu.NativeAvailable() {
-		t.Skip("this host has no native engine")
-	}
 	d := assembleDriver(t)
 	for seed := range batches(5) {
 		b := generate(1000 + seed)
 		untrace(t, d, b)
-		expectSame(t, b, runOurs(t, cpu.Native, d, b, 0), runOurs(t, cpu.Portable, d, b, 0))
+		want := runOurs(t, portable, d, b, 0)
+		for _, engine := range engines()[1:] {
+			expectSame(t, engine, b, runOurs(t, engine, d, b, 0), want)
+		}
 	}
 }
 
@@ -50,14 +50,14 @@ func TestRestartAfterPageFaults(t *testing.T) {
 		b := generate(2000 + seed)
 		b.setValid(mmu.Valid)
 		untrace(t, d, b)
-		want := runOurs(t, cpu.Portable, d, b, 0)
+		want := runOurs(t, portable, d, b, 0)
 		b.setValid(0)
 		for _, engine := range engines() {
 			got := runOurs(t, engine, d, b, 0)
 			if got.pagesSupplied < 2*batchSize || want.pagesSupplied != 0 {
 				t.Fatalf("%d faults, and %d with every page present", got.pagesSupplied, want.pagesSupplied)
 			}
-			expectSame(t, b, got, want)
+			expectSame(t, engine, b, got, want)
 		}
 	}
 }
@@ -67,13 +67,17 @@ func TestResumeAfterInterrupts(t *testing.T) {
 	for seed := range batches(5) {
 		b := generate(3000 + seed)
 		untrace(t, d, b)
-		want := runOurs(t, cpu.Portable, d, b, 0)
+		want := runOurs(t, portable, d, b, 0)
 		for _, engine := range engines() {
-			got := runOurs(t, engine, d, b, 40)
+			period := sbi.Cycle(40)
+			if engine == timed {
+				period = 200 // the handler alone takes longer than 40
+			}
+			got := runOurs(t, engine, d, b, period)
 			if got.partWay < 50 && !b.trials[0].isSequence {
 				t.Fatalf("only %d instructions were interrupted part-way", got.partWay)
 			}
-			expectSame(t, b, got, want)
+			expectSame(t, engine, b, got, want)
 		}
 	}
 }

@@ -22,11 +22,20 @@ func batches(few uint64) uint64 {
 	return few
 }
 
-func engines() []cpu.Engine {
+// An engine is a way to run our processor.
+type engine string
+
+const (
+	portable engine = "portable"
+	native   engine = "native"
+	timed    engine = "timed" // the portable one, with time modelled
+)
+
+func engines() []engine {
 	if cpu.NativeAvailable() {
-		return []cpu.Engine{cpu.Portable, cpu.Native}
+		return []engine{portable, timed, native}
 	}
-	return []cpu.Engine{cpu.Portable}
+	return []engine{portable, timed}
 }
 
 // A run is what came of a batch.
@@ -37,7 +46,7 @@ type run struct {
 }
 
 // runOurs runs a batch, with an interrupt every so many cycles unless that is zero.
-func runOurs(t *testing.T, engine cpu.Engine, d driver, b *batch, period sbi.Cycle) run {
+func runOurs(t *testing.T, e engine, d driver, b *batch, period sbi.Cycle) run {
 	ram, bus := mem.NewRAM(memorySize), sbi.New()
 	ram.Write(0, d.image(b))
 	if period > 0 {
@@ -46,10 +55,15 @@ func runOurs(t *testing.T, engine cpu.Engine, d driver, b *batch, period sbi.Cyc
 		tick = bus.Clock.NewEvent("tick", func() { line.Set(true) })
 		tick.After(period)
 	}
-	c := cpu.New(cpu.Config{Engine: engine, Eager: true}, bus, ram)
+	config := cpu.Config{Eager: true}
+	if e == native {
+		config.Engine = cpu.Native
+	}
+	c := cpu.New(config, bus, ram)
 	defer c.Close()
+	c.SetTimed(e == timed)
 	c.SetReg(isa.PC, driverAt)
-	stop := c.Run(5e9)
+	stop := c.Run(5e8)
 	counts := ram.Bytes()[d.counts:]
 	r := run{parseLog(ram.Bytes()[logAt:]), binary.LittleEndian.Uint32(counts), binary.LittleEndian.Uint32(counts[4:])}
 	if len(r.outcomes) < len(b.trials) {
@@ -61,7 +75,7 @@ func runOurs(t *testing.T, engine cpu.Engine, d driver, b *batch, period sbi.Cyc
 // untrace clears PSL<T> in most trials, so that they run as programs do. It must stay in those that
 // would go on to run data, or themselves, and a run with every trial traced shows which they are.
 func untrace(t *testing.T, d driver, b *batch) {
-	for i, o := range runOurs(t, cpu.Portable, d, b, 0).outcomes {
+	for i, o := range runOurs(t, portable, d, b, 0).outcomes {
 		trial := b.trials[i]
 		runsAway := exists(o.pc) && (o.pc < seaStart || o.pc >= seaEnd) || o.pc-trial.pc < uint32(len(trial.code))
 		goesOn := o.vector == tracePending || o.vector >= 0x80
