@@ -63,7 +63,9 @@ func (in *Input) Clear() { in.s.Queue, in.s.Echo = nil, Echo{} }
 
 // Ready reports whether Next has a character now.
 func (in *Input) Ready() bool {
-	return len(in.s.Queue) > 0 && in.s.Spent < burst && !in.s.Echo.behind()
+	// Only a paste waits for echo: keys held down in an editor have none.
+	n := len(in.s.Queue)
+	return n > 0 && in.s.Spent < burst && (n <= burst || !in.s.Echo.behind())
 }
 
 // Next takes the next character, if there is one and its time has come.

@@ -113,6 +113,20 @@ func TestEchoTurnedOffCostsOnePause(t *testing.T) {
 	}
 }
 
+func TestTypingNeverWaitsForEcho(t *testing.T) {
+	var in Input
+	for i := range 500 {
+		in.Type([]byte("j"))
+		if len(drain(&in)) != 1 {
+			t.Fatalf("key %d had to wait", i)
+		}
+		if i < 20 { // and then an editor starts
+			in.Printed('j')
+		}
+		in.Tick(sbi.Cycle(i) * sbi.Second)
+	}
+}
+
 func TestAnswersAreNotTakenForEcho(t *testing.T) {
 	in := pasted()
 	for in.Idle() {
