@@ -138,6 +138,7 @@ func TestDiskAndTapeCommands(t *testing.T) {
 		"fs ls missing.dsk":             "missing.dsk: ",
 		"fs cat a.dsk -p h /src":        "/src: is a directory",
 		"fs cat a.dsk -p h /none":       "/none: file does not exist",
+		"fs get a.dsk -p h /src/. raw":  "already exists",
 		"fs mkfs a.dsk -p h":            "--force",
 		"fs put a.dsk raw":              "usage: vax11 fs put IMAGE FILE... DEST",
 		"fs ls 32v":                     "32v is not installed",
@@ -149,5 +150,18 @@ func TestDiskAndTapeCommands(t *testing.T) {
 		"tape ls raw":                   "not a SIMH, E11 or TPC tape image",
 	} {
 		wantRefusal(t, h, want, strings.Fields(command)...)
+	}
+}
+
+// The miniroot was made for the geometry that the RM80 and the RA80 share.
+func TestFstabSettlesAnAmbiguousDrive(t *testing.T) {
+	t.Parallel()
+	h, miniroot := guesttest.NewHome(t), guesttest.Media(t, "4.3bsd/miniroot.gz")
+	wantRefusal(t, h, "may be an RM80 or RA80", "boot", miniroot, "--dz", "off")
+	for driver, want := range map[string]string{"hp": "RM80", "ra": "RA80"} {
+		h.Run("fs", "put", miniroot, h.Write("fstab", "/dev/"+driver+"0a:/:rw:1:1\n"), "/etc")
+		if r := h.Try("disk", "info", miniroot); !strings.Contains(r.Stdout, " "+want+", by") || !strings.Contains(r.Stderr, "using its unpacked copy") {
+			t.Errorf("with %s0a: %+v", driver, r)
+		}
 	}
 }

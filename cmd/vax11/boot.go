@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,7 +68,7 @@ func setTarget(ctx context.Context, config *machine.Config, systems *catalog.Cat
 		return systems.Configure(ctx, config, args[0])
 	}
 	err := config.SetTarget(args[0])
-	if _, missing := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) && missing != nil && filepath.Base(args[0]) == args[0] {
+	if _, missing := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) && missing != nil && !strings.ContainsAny(args[0], `/\,`) {
 		err = fmt.Errorf("%w, nor a system in the catalog (%s)", err, strings.Join(catalog.Names(), ", "))
 	}
 	return err

@@ -167,9 +167,9 @@ func (c *fsCommands) get() *cobra.Command {
 				args = []string{args[0], "."}
 			}
 			last := len(args) - 1
-			tally, err := f.Get(args[:last], args[last], force)
-			if tally.Skipped > 0 {
-				notifier(cmd)(fmt.Sprintf("special files left out: %d", tally.Skipped))
+			skipped, err := f.Get(args[:last], args[last], force)
+			if skipped > 0 {
+				notifier(cmd)(fmt.Sprintf("special files left out: %d", skipped))
 			}
 			return err
 		}),

@@ -53,8 +53,7 @@ host's permissions; one that is replaced keeps its own, and its owner.`,
 		Args:    between(3, -1),
 		RunE: c.editing(func(_ *cobra.Command, f *unixfs.FS, args []string) error {
 			last := len(args) - 1
-			_, err := f.Put(args[:last], args[last], opt)
-			return err
+			return f.Put(args[:last], args[last], opt)
 		}),
 	}, &opt)
 }

@@ -59,13 +59,18 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 // An unfinished file has its final name, then this and a random tag.
 const partial, tagLength = ".partial-", 8
 
+// unfinished returns the name that one of Create's files is to have.
+func unfinished(name string) (final string, ok bool) {
+	return strings.CutSuffix(name[:max(0, len(name)-tagLength)], partial)
+}
+
 // removeAbandoned removes what killed runs of Create left beside path. A file
 // that was written lately may belong to one that is still going.
 func removeAbandoned(path string) {
 	dir, name := filepath.Split(path)
 	files, _ := os.ReadDir(cmp.Or(dir, "."))
 	for _, f := range files {
-		if tag, ok := strings.CutPrefix(f.Name(), name+partial); !ok || len(tag) != tagLength {
+		if final, ok := unfinished(f.Name()); !ok || final != name {
 			continue
 		}
 		if info, err := f.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {

@@ -11,7 +11,6 @@ import (
 // Disk is a pack in a file of bare sectors. It implements devices.Disk.
 type Disk struct {
 	medium
-	path string
 }
 
 // OpenDisk opens a disk image. A compressed one is unpacked into the data
@@ -39,7 +38,7 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 	if err := host.findTrailer(); err != nil {
 		return nil, errors.Join(about(name, err), host.Close())
 	}
-	return &Disk{medium: newMedium(name, host, opt), path: path}, nil
+	return &Disk{medium: newMedium(name, host, opt)}, nil
 }
 
 // CreateDisk makes a blank disk of size bytes. It takes no room on most hosts
@@ -47,10 +46,6 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 func CreateDisk(path string, size int64, force bool) error {
 	return Create(path, force, func(f *os.File) error { return f.Truncate(size) })
 }
-
-// Path returns the file that holds the sectors: for a compressed image, its
-// unpacked copy.
-func (d *Disk) Path() string { return d.path }
 
 // ReadAt fills p, with zeros past the end of the image.
 func (d *Disk) ReadAt(p []byte, off int64) (int, error) { return d.readAt(p, off) }

@@ -104,6 +104,25 @@ func newTemporary() (*hostFile, error) {
 	return &hostFile{file: file}, nil
 }
 
+// writeTemporary returns a temporary file that convert has filled.
+func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
+	host, err := newTemporary()
+	if err != nil {
+		return nil, err
+	}
+	if err = convert(host.file); err == nil {
+		host.size, err = host.file.Seek(0, io.SeekEnd)
+	}
+	if err != nil {
+		_ = host.Close() // nothing in it is wanted
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = fmt.Errorf("%s: %w", pathErr.Path, pathErr.Err) // it may not be the user's file
+		}
+		return nil, err
+	}
+	return host, nil
+}
+
 func (h *hostFile) temporary() bool { return h.lock == nil }
 
 func (h *hostFile) Size() int64 { return h.size }

@@ -167,6 +167,16 @@ func TestCreateTape(t *testing.T) {
 	try.Fails(t, CreateTape(out+"2", []TapeFile{{first, 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
 }
 
+func TestTapeMadeInsideItsFolder(t *testing.T) {
+	want := tarOf(t, "file")
+	dir := filepath.Dir(file(t, "file", []byte("contents")))
+	out := filepath.Join(dir, "t.tap")
+	try.Do(CreateTape(out, []TapeFile{{dir, tarBlock}}, false))
+	if got := tape(t, out, Options{}).Files()[0].Bytes; got != int64(len(want)) {
+		t.Errorf("the archive has %d bytes, and its one file needs %d", got, len(want))
+	}
+}
+
 func TestFolderAndTarAsTapes(t *testing.T) {
 	dir := t.TempDir()
 	try.Do(os.MkdirAll(filepath.Join(dir, "src", "empty"), 0o777))

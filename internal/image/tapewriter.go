@@ -2,7 +2,6 @@ package image
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -128,22 +127,4 @@ func tapeSource(path string, info fs.FileInfo) (source string, convert func(*os.
 		return "compressed tape image", func(out *os.File) error { return copyContents(out, path) }, nil
 	}
 	return "", nil, nil
-}
-
-func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
-	host, err := newTemporary()
-	if err != nil {
-		return nil, err
-	}
-	if err = convert(host.file); err == nil {
-		host.size, err = host.file.Seek(0, io.SeekEnd)
-	}
-	if err != nil {
-		_ = host.Close() // nothing in it is wanted
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = fmt.Errorf("%s: %w", pathErr.Path, pathErr.Err) // it may not be the user's file
-		}
-		return nil, err
-	}
-	return host, nil
 }

@@ -76,6 +76,9 @@ func tarHeaders(folder fs.FS) ([]*tar.Header, error) {
 		if err != nil || name == "." {
 			return about(name, err)
 		}
+		if _, ok := unfinished(name); ok {
+			return nil // such as the very tape that is being made
+		}
 		h, err := tarHeader(folder, name, entry)
 		if err != nil {
 			return about(name, err)

@@ -13,37 +13,40 @@ import (
 
 // Get copies files and directories to the host, as cp -R would: into dest if
 // that is a folder, and otherwise under that name. It replaces a file only with
-// force. Whatever the disk holds, nothing is written outside dest.
-func (f *FS) Get(sources []string, dest string, force bool) (Tally, error) {
+// force. Whatever the disk holds, nothing is written outside dest. Special files
+// are left out, and counted.
+func (f *FS) Get(sources []string, dest string, force bool) (skipped int, err error) {
 	g := getter{fs: f, force: force, copied: map[*volume]int64{}}
 	info, err := os.Stat(dest)
 	into := err == nil && info.IsDir()
 	if !into && len(sources) > 1 {
-		return g.Tally, about(dest, errNotDir)
+		return g.skipped, about(dest, errNotDir)
 	}
 	for _, source := range sources {
 		top, err := f.Lookup(source, true)
 		if err != nil {
-			return g.Tally, err
+			return g.skipped, err
 		}
 		folder, name := dest, top.name
-		if !into {
+		if !into && !top.IsDir() && strings.HasSuffix(filepath.ToSlash(dest), "/") {
+			return g.skipped, about(dest, errNotDir)
+		} else if !into {
 			folder, name = filepath.Split(filepath.Clean(dest))
 		} else if name == "/" || name == ".." {
 			name = "."
 		}
 		if err := g.get(top, filepath.Clean(folder), name); err != nil {
-			return g.Tally, about(source, err)
+			return g.skipped, about(source, err)
 		}
 	}
-	return g.Tally, nil
+	return g.skipped, nil
 }
 
 type getter struct {
-	fs    *FS
-	force bool
-	Tally
-	copied map[*volume]int64
+	fs      *FS
+	force   bool
+	skipped int
+	copied  map[*volume]int64
 
 	root    *os.Root
 	names   map[place]string // of files that have more than one
@@ -122,17 +125,12 @@ func (g *getter) create(name string, info *Info) error {
 			return err
 		}
 		g.folders = append(g.folders, madeFolder{name, info})
-		g.Directories++
 		return nil
 	case !info.hasBlocks():
-		g.Skipped++
+		g.skipped++
 		return nil
 	}
-	err := g.createFile(name, info)
-	if err == nil {
-		g.Files++
-	}
-	return err
+	return g.createFile(name, info)
 }
 
 func (g *getter) createFile(name string, info *Info) error {
@@ -159,7 +157,6 @@ func (g *getter) createFile(name string, info *Info) error {
 	if info.links > 1 {
 		g.names[info.place()] = name
 	}
-	g.Bytes += info.size
 	return g.root.Chtimes(name, info.ModTime(), info.ModTime())
 }
 

@@ -22,14 +22,16 @@ func TestPutAndGetKeepATree(t *testing.T) {
 	try.Do(os.Symlink("sub/a.out", filepath.Join(source, "link")))
 	for _, format := range formats {
 		f, dev := blank(format, 4000)
-		try.Get(f.Put([]string{source}, "/", PutOptions{}))
+		try.Do(f.Put([]string{source}, "/", PutOptions{}))
+		try.Do(f.Mknod("src/null", false, 3, 2, plain))
 		try.Do(f.Flush())
 		audit(t, dev)
 
 		out := filepath.Join(t.TempDir(), "out")
-		if got := try.Get(f.Get([]string{"/src"}, out, false)); got != (Tally{Files: 2, Directories: 3, Bytes: got.Bytes}) {
-			t.Errorf("%v: copied %+v", format, got)
+		if got := try.Get(f.Get([]string{"/src"}, out, false)); got != 1 {
+			t.Errorf("%v: skipped %d files", format, got)
 		}
+		try.Get(os.ReadDir(filepath.Join(out, "sub", "empty")))
 		info := try.Get(os.Stat(filepath.Join(out, "link")))
 		if info.Mode() != 0o700 || !info.ModTime().Equal(plain.Time) || string(try.Get(os.ReadFile(filepath.Join(out, "link")))) != "program" {
 			t.Errorf("%v: got %s", format, fs.FormatFileInfo(info))
@@ -49,7 +51,7 @@ func TestPutKeepsAReplacedFilesOwnerAndMode(t *testing.T) {
 	try.Do(f.WriteFile("su", nil, old))
 	source := filepath.Join(t.TempDir(), "su")
 	try.Do(os.WriteFile(source, []byte("new"), 0o600))
-	try.Get(f.Put([]string{source}, "/", PutOptions{}))
+	try.Do(f.Put([]string{source}, "/", PutOptions{}))
 	info := try.Get(f.Lookup("su", true))
 	if old.Time = info.ModTime(); info.Attr() != old || info.Size() != 3 {
 		t.Errorf("got %s", info.Long("su"))

@@ -98,9 +98,6 @@ func (i *Info) ModTime() time.Time { return time.Unix(int64(int32(i.modified)), 
 func (i *Info) IsDir() bool        { return i.is(typeDir) }
 func (i *Info) Sys() any           { return nil }
 
-// Links returns how many names the file has.
-func (i *Info) Links() int { return int(i.links) }
-
 // Attr returns the file's permissions, owner and time.
 func (i *Info) Attr() Attr {
 	return Attr{Perm: i.mode &^ typeMask, UID: i.uid, GID: i.gid, Time: i.ModTime()}

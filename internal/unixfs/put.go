@@ -10,14 +10,6 @@ import (
 	"strings"
 )
 
-// Tally counts what was copied.
-type Tally struct {
-	Files, Directories int
-	Bytes              int64
-	// Skipped is the special files, which the host is not given.
-	Skipped int
-}
-
 // Owner is a user and a group, by number.
 type Owner struct{ UID, GID uint16 }
 
@@ -42,36 +34,35 @@ func (o PutOptions) Apply(a Attr) Attr {
 
 // Put copies files and folders from the host, as cp -R would: into dest if
 // that is a directory, and otherwise under that name.
-func (f *FS) Put(sources []string, dest string, opt PutOptions) (Tally, error) {
+func (f *FS) Put(sources []string, dest string, opt PutOptions) error {
 	p := putter{fs: f, opt: opt}
 	existing, err := f.resolve(dest, true)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return p.Tally, about(dest, err)
+		return about(dest, err)
 	}
 	into := err == nil && existing.is(typeDir)
 	if !into && (len(sources) > 1 || strings.HasSuffix(dest, "/")) {
-		return p.Tally, about(dest, errNotDir)
+		return about(dest, errNotDir)
 	}
 	for _, source := range sources {
 		info, err := os.Stat(source)
 		if err != nil {
-			return p.Tally, err
+			return err
 		}
 		name := dest
 		if base := filepath.Base(source); into && base != ".." {
 			name = path.Join(dest, filepath.ToSlash(base))
 		}
 		if err := p.put(source, info, name, 0); err != nil {
-			return p.Tally, err
+			return err
 		}
 	}
-	return p.Tally, nil
+	return nil
 }
 
 type putter struct {
 	fs  *FS
 	opt PutOptions
-	Tally
 }
 
 func (p *putter) attr(info fs.FileInfo, name string) Attr {
@@ -104,7 +95,6 @@ func (p *putter) put(source string, info fs.FileInfo, name string, depth int) er
 		if err != nil {
 			return err
 		}
-		p.Files++
 		return p.fs.Symlink(filepath.ToSlash(target), name, p.attr(info, name))
 	}
 	return fmt.Errorf("%s: only files, folders and symbolic links can be copied", source)
@@ -123,8 +113,6 @@ func (p *putter) putFile(source string, info fs.FileInfo, name string) error {
 	if err != nil {
 		return err
 	}
-	p.Files++
-	p.Bytes += int64(len(data))
 	return p.fs.WriteFile(name, data, p.attr(info, name))
 }
 
@@ -136,7 +124,6 @@ func (p *putter) putFolder(source string, info fs.FileInfo, name string, depth i
 		if err := p.fs.Mkdir(name, p.attr(info, name)); err != nil {
 			return err
 		}
-		p.Directories++
 	}
 	entries, err := os.ReadDir(source)
 	if err != nil {

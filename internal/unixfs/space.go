@@ -166,9 +166,8 @@ func (s *space) releaseInode(n uint32) {
 
 // Usage is how full a file system is.
 type Usage struct {
-	Size, Free         int64 // bytes; Size includes the inodes
-	Files, FreeInodes  int
-	BlockSize, MinSize int64 // MinSize is that of a fragment, if there are any
+	Size, Free        int64 // bytes; Size includes the inodes
+	Files, FreeInodes int
 }
 
 // Usage counts what the root's file system holds, and fails if blocks are used twice.
@@ -181,7 +180,7 @@ func (f *FS) Usage() (Usage, error) {
 			return Usage{}, err
 		}
 	}
-	u := Usage{Size: v.offset(v.units), BlockSize: v.blockSize, MinSize: v.unitSize}
+	u := Usage{Size: v.offset(v.units)}
 	for _, used := range s.used {
 		if !used {
 			u.Free += v.unitSize
