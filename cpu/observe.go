@@ -38,7 +38,7 @@ func (c *CPU) observeReference(va, n uint32, write bool) {
 }
 
 func (c *CPU) timeReference(va, n uint32, write bool) {
-	c.s.Budget -= c.s.Timing.Reference(c.now(), va, n, write, 1)
+	c.s.SetNow(c.s.Timing.Reference(c.now(), va, n, write, 1))
 }
 
 // observeRun is told of each reference that a routine makes to a string.
@@ -49,21 +49,20 @@ func (c *CPU) observeRun(va, n uint32, write bool) {
 }
 
 func (c *CPU) timeRun(va, n uint32, write bool) {
-	c.s.Budget -= c.s.Timing.Run(c.now(), c.opcode(), va, n, write)
+	c.s.SetNow(c.s.Timing.Run(c.now(), c.opcode(), va, n, write))
 }
 
 // observeContext is told that so many longwords of the process control block are moved.
 func (c *CPU) observeContext(longwords int, write bool) {
 	if c.timed() {
-		c.s.Budget -= c.s.Timing.Physical(c.now(), c.pcbAddress(0), longwords, write)
+		c.s.SetNow(c.s.Timing.Physical(c.now(), c.pcbAddress(0), longwords, write))
 	}
 }
 
 // observeException is told of each exception and interrupt, once its handler has been entered.
 func (c *CPU) observeException(vector sbi.Vector, interrupt bool) {
 	if c.timed() {
-		c.s.Budget -= c.s.Timing.Exception(interrupt)
-		c.s.Budget -= c.s.Timing.Physical(c.now(), sbi.Addr(c.regs.SCBB+uint32(vector))&sbi.AddrMask, 1, false)
+		c.s.SetNow(c.s.Timing.Exception(c.now(), sbi.Addr(c.regs.SCBB+uint32(vector))&sbi.AddrMask, interrupt))
 	}
 }
 

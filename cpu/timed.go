@@ -95,8 +95,8 @@ func (c *CPU) model() *timing.Model {
 // scheduleTimed is schedule while time is modelled. It allows at least one
 // instruction, unless something must come first.
 func (c *CPU) scheduleTimed(now sbi.Cycle) {
-	if costs := timing.Costs(c.accelerated()); costs != c.s.Timing.Costs() {
-		c.s.Timing.SetCosts(costs) // a program has turned the accelerator on or off
+	if costs := timing.Costs(c.accelerated()); costs != c.s.Timing.Costs() || c.s.Timing.Crowded() {
+		c.s.Timing.Renew(costs) // a program may have turned the accelerator on or off
 		c.forgetCode()
 	}
 	if c.meter.sampler != nil {

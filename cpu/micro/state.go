@@ -83,6 +83,9 @@ func (s *State) Interrupted() bool { return s.Requests>>isa.PSL(s.R[PSL]).IPL() 
 // Now returns the time, while it is modelled.
 func (s *State) Now() sbi.Cycle { return s.Deadline - sbi.Cycle(s.Budget) }
 
+// SetNow moves the time on, while it is modelled.
+func (s *State) SetNow(t sbi.Cycle) { s.Budget = int32(s.Deadline - t) }
+
 // A returns an operation's first operand.
 func (s *State) A(op *Op) uint32 { return s.R[op.A] + op.ImmA }
 

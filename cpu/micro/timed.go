@@ -14,13 +14,39 @@ import (
 // device, repeats the same ones in the same order. Those that were done the
 // first time are left out, so that no cycle depends on what has been decoded.
 
+// IsTiming reports whether the code is one of them.
+func (c Code) IsTiming() bool { return c >= Issue && c <= Charge }
+
 // timed adds one of them, unless it has been done.
 func (d *Decoder) timed(op Op) {
 	if d.done > 0 {
 		d.done--
-	} else {
-		d.emit(op)
+		return
 	}
+	d.emit(op)
+	if op.Code == ObserveRef {
+		hoist(d.ops[d.start:])
+	}
+}
+
+// hoist moves the last of an instruction's operations as far up as its address
+// is known. An engine can then do the timing all at once, and fuse the rest.
+func hoist(ops []Op) {
+	for i := len(ops) - 1; ops[i-1].Code <= Store; i-- {
+		op, before := &ops[i], &ops[i-1]
+		switch {
+		case before.Code == Step && before.D == op.B && before.D != op.X:
+			op.ImmB += before.ImmB
+		case before.writes(op.B) || before.writes(op.X):
+			return
+		}
+		*op, *before = *before, *op
+	}
+}
+
+// writes is for operations up to Store.
+func (op *Op) writes(r Reg) bool {
+	return op.Code != Store && (r == op.D || r == op.D+1 && op.Size == 8)
 }
 
 // beginTimed starts an instruction. Its Issue is what checks for events, but it
@@ -43,7 +69,7 @@ func TimedBefore(op *Op) (n uint32) {
 		switch op = op.Previous(); {
 		case op.Code == Charge && op.A == Zero && op.ImmA == 0:
 			n += op.ImmB
-		case op.Code == Issue, op.Code == ObserveRef, op.Code == Charge:
+		case op.Code.IsTiming():
 			n++
 		}
 	}

@@ -18,8 +18,6 @@ const (
 	sub4
 	compare4
 	count4
-	observeRead
-	observeWrite
 
 	load4Move
 	load4Load
@@ -45,12 +43,24 @@ const (
 	countBranch
 	andMove
 	leaLea
+
+	// The forms of the timing operations lie past the end of Run's jump table,
+	// where a branch that is far easier to predict finds them.
+	timedIssue
+	timedRead
+	timedWrite
+	timedOther
 )
 
 // single returns the form of an operation taken by itself.
 func single(op *micro.Op) micro.Code {
-	if op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Size == 1 {
-		return observeRead + micro.Code(op.D)
+	switch {
+	case op.Code == micro.Issue:
+		return timedIssue
+	case op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Size == 1:
+		return timedRead + micro.Code(op.D)
+	case op.Code.IsTiming():
+		return timedOther
 	}
 	if form := sized[op.Code][op.Size&7]; form != 0 {
 		return form
@@ -70,7 +80,7 @@ var sized = [micro.NumCodes][8]micro.Code{
 }
 
 // fused gives the form of an operation and whatever follows it, by their forms.
-var fused = func() (table [leaLea + 1][leaLea + 1]micro.Code) {
+var fused = func() (table [timedOther + 1][timedOther + 1]micro.Code) {
 	for _, row := range [][3]micro.Code{
 		{load4, move4, load4Move},
 		{load4, load4, load4Load},

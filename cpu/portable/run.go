@@ -292,24 +292,16 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if s.Flags.V&1 != 0 {
 				return op
 			}
-
-		case micro.Issue:
-			if s.Budget <= 0 {
-				return op
-			}
-			s.Budget -= s.Timing.Begin(s.Now(), op.PC, op.Len, op.Issue())
-		case observeRead:
-			s.Budget -= s.Timing.Read(s.Now(), s.Address(op), op.ImmA)
-		case observeWrite:
-			s.Budget -= s.Timing.Write(s.Now(), s.Address(op), op.ImmA)
-		case micro.ObserveRef:
-			s.Budget -= s.Timing.Reference(s.Now(), s.Address(op), op.ImmA, op.D != 0, uint32(op.Size))
-		case micro.Charge:
-			s.Budget -= int32(s.A(op))
-
 		case micro.Leave, micro.Routine, micro.Fault, micro.Trap, micro.Enter, micro.Break, micro.Observe:
 			return op
 		default:
+			if micro.Code(op.Form) >= timedIssue {
+				if s.Budget <= 0 && op.Code == micro.Issue {
+					return op
+				}
+				op = keepTime(s, s.Timing, op)
+				continue
+			}
 			if !op.Code.IsFloat() {
 				arithmetic(s, op)
 			} else if Float(s, op) != 0 {

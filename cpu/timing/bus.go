@@ -12,8 +12,12 @@ import (
 type bus struct {
 	free      Ticks // when the processor's last transfer ends
 	transfers []sbi.DMA
-	dmaFrom   sbi.Cycle // the first of their starts
+	dmaFrom   Ticks // the first of their starts
+
+	writeThrough Ticks // from the table, and nearer to hand
 }
+
+const never = Ticks(sbi.Never)
 
 // maxTransfers is more than the adaptors can have under way. A guest that
 // starts and aborts them could otherwise make the list grow.
@@ -31,7 +35,7 @@ func (m *Model) Transfer(d sbi.DMA) {
 	m.stats.AdaptorBusy += (m.slot(d) * quadwords(d)).Cycles()
 	b := &m.bus
 	b.transfers = append(slices.Delete(b.transfers, 0, max(len(b.transfers)+1-maxTransfers, 0)), d)
-	b.dmaFrom = min(b.dmaFrom, d.Start)
+	b.dmaFrom = min(b.dmaFrom, ticks(d.Start))
 }
 
 func quadwords(d sbi.DMA) Ticks { return Ticks(d.Bytes+7) / 8 }
@@ -47,7 +51,7 @@ func (m *Model) slot(d sbi.DMA) Ticks {
 // occupy takes the bus as soon as it can be had, and returns when it is free again.
 func (m *Model) occupy(hold Ticks) Ticks {
 	start := max(ticks(m.now), m.bus.free)
-	if start.Cycles() >= m.bus.dmaFrom {
+	if start >= m.bus.dmaFrom {
 		start = m.yield(start)
 	}
 	m.stats.ProcessorBusy += hold
@@ -60,9 +64,9 @@ func (m *Model) occupy(hold Ticks) Ticks {
 func (m *Model) yield(t Ticks) Ticks {
 	b, asked := &m.bus, t
 	b.transfers = slices.DeleteFunc(b.transfers, func(d sbi.DMA) bool { return d.Start+d.Duration <= asked.Cycles() })
-	b.dmaFrom = sbi.Never
+	b.dmaFrom = never
 	for _, d := range b.transfers {
-		b.dmaFrom = min(b.dmaFrom, d.Start)
+		b.dmaFrom = min(b.dmaFrom, ticks(d.Start))
 		if d.Start <= t.Cycles() {
 			interval := max(ticks(d.Duration)/quadwords(d), 1)
 			t += max(m.slot(d)-(t-ticks(d.Start))%interval, 0)
@@ -82,7 +86,7 @@ func (m *Model) writeMemory() {
 func (m *Model) writeRun(time Ticks, n uint32) {
 	m.stall(WriteStall, m.bus.free.Cycles())
 	start, count := m.now, Ticks(n+7)/8
-	if (ticks(start) + time).Cycles() < m.bus.dmaFrom {
+	if ticks(start)+time < m.bus.dmaFrom {
 		m.stats.ProcessorBusy += count * min(m.costs.writeThrough, time/count)
 		m.now += time.Cycles()
 		m.bus.free = ticks(m.now)

@@ -1,6 +1,12 @@
 package timing
 
-import "github.com/vax11/vax11/sbi"
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/sbi"
+)
 
 const (
 	blockShift = 3
@@ -12,8 +18,8 @@ const (
 // alike. It replaces at random. A write goes through it and allocates nothing,
 // so only reads and DMA change it.
 type cache struct {
-	// present has a byte for each block of memory, 1 if the cache has it, so
-	// that a hit searches nothing.
+	// present has a byte for each block of memory, all ones if the cache has
+	// it, so that a hit searches nothing.
 	present []byte
 	// blocks holds each set's block numbers, plus one so that zero is none.
 	blocks     []uint32
@@ -21,16 +27,25 @@ type cache struct {
 }
 
 func (c *cache) init(config Config, memory int) {
-	c.present = make([]byte, memory>>blockShift+glance)
+	c.present = make([]byte, memory>>blockShift+len(pageBlocks{}))
 	c.blocks = make([]uint32, config.Cache/blockSize)
 	c.ways = uint32(config.CacheWays)
 	c.sets = uint32(len(c.blocks)) / c.ways
 }
 
-func (c *cache) holds(pa uint32) bool {
-	block := uint(pa >> blockShift)
-	return block < uint(len(c.present)) && c.present[block] != 0
+const cached = 0xFF
+
+// pageBlocks is a page's part of cache.present, and a little that follows.
+type pageBlocks [mmu.PageSize/blockSize + 7]byte
+
+// run returns how many blocks in a row, from va's, the cache has. It counts no further than eight.
+func (p *pageBlocks) run(va uint32) uint32 {
+	return uint32(bits.TrailingZeros64(^binary.LittleEndian.Uint64(p[va&mmu.OffsetMask>>blockShift:]))) / 8
 }
+
+func (c *cache) page(frame uint32) *pageBlocks { return (*pageBlocks)(c.present[frame>>blockShift:]) }
+
+func (c *cache) holds(pa uint32) bool { return c.present[pa>>blockShift] != 0 }
 
 func (c *cache) set(block uint32) []uint32 { return c.blocks[block&(c.sets-1)*c.ways:][:c.ways] }
 
@@ -39,9 +54,9 @@ func (c *cache) fill(block uint32, r *random) {
 	if c.sets == 0 {
 		return
 	}
-	way := &c.set(block)[r.below(c.ways)]
+	way := &c.blocks[block&(c.sets-1)*c.ways+r.below(c.ways)]
 	c.evict(way)
-	*way, c.present[block] = block+1, 1
+	*way, c.present[block] = block+1, cached
 }
 
 func (c *cache) evict(way *uint32) {

@@ -9,29 +9,15 @@ import (
 // in a micro-operation.
 type Issue uint64
 
-// The fields of an Issue. The first three each index a tally.
+// An Issue holds the cycles that it takes when fallen into and when jumped to,
+// how many blocks it and the prefetching behind it touch, and its shape's number.
 const (
-	tallyBits = 12
-	tallies   = 1 << tallyBits
-
-	opcodeBits  = 9                // then the number of indexed specifiers
-	modesShift  = tallyBits        // each specifier's mode plus one
-	modeBits    = 4                //
-	cyclesShift = 3 * tallyBits    // to decode it, evaluate its specifiers and execute it
-	stallShift  = cyclesShift + 12 // waiting for its bytes: when fallen into, then when jumped to
-	stallBits   = 4
-	blocksShift = stallShift + 2*stallBits // that it and the prefetching behind it touch
-
-	maxStall = 1<<stallBits - 1
+	cyclesBits  = 16
+	blocksShift = 2 * cyclesBits
+	shapeShift  = blocksShift + 8
 )
 
-func (i Issue) cycles() uint32 { return uint32(i>>cyclesShift) & (1<<(stallShift-cyclesShift) - 1) }
-func (i Issue) blocks() uint8  { return uint8(i >> blocksShift) }
-
-// stall takes 1 if the instruction was jumped to, and 0 if not.
-func (i Issue) stall(jumped uint32) uint32 {
-	return uint32(i>>((stallShift+stallBits*jumped)&63)) & maxStall
-}
+func (i Issue) blocks() uint8 { return uint8(i >> blocksShift) }
 
 // A step is a part of an instruction that begins by taking bytes from the
 // instruction buffer.
@@ -41,23 +27,23 @@ type step struct{ bytes, cycles int }
 func (m *Model) Issue(pc uint32, in *isa.Instruction) Issue {
 	var buffer [isa.MaxOperands + 1]step
 	steps := append(buffer[:0], step{1 + int(in.Info.Opcode>>15), int(m.costs.decode)})
-	mix := Issue(in.Info.Opcode.Index())
+	kind := shape{opcode: in.Info.Opcode, length: uint8(in.Len), count: uint8(in.Count)}
 	for i, s := range in.Specs[:in.Count] {
-		mix |= Issue(s.Mode+1) << (modesShift + modeBits*i)
+		kind.modes[i] = s.Mode
 		if s.Indexed {
-			mix += 1 << opcodeBits
+			kind.indexed++
 		}
 		steps = append(steps, step{int(s.Size), int(m.costs.specifier(in, i))})
 	}
 	if len(steps) > 1 { // the first specifier is decoded with the opcode
 		steps[0].bytes, steps[1].bytes = steps[0].bytes+steps[1].bytes, 0
 	}
-	return mix | m.schedule(pc, uint32(in.Len), in.Info.Opcode, steps, redirects(in.Info))
+	return m.pack(pc, kind, steps, redirects(in.Info))
 }
 
 // IssueOther describes an instruction that is Reserved, or of Compatibility mode.
 func (m *Model) IssueOther(pc, length uint32, opcode isa.Opcode) Issue {
-	return Issue(opcode.Index()) | m.schedule(pc, length, opcode, []step{{int(length), int(m.costs.decode)}}, true)
+	return m.pack(pc, shape{opcode: opcode, length: uint8(length)}, []step{{int(length), int(m.costs.decode)}}, true)
 }
 
 // specifier returns the cycles of an instruction's i'th, apart from its references.
@@ -93,9 +79,8 @@ func redirects(info *isa.Info) bool {
 	return info.IsCase() || n > 0 && info.Operands[n-1].Access == isa.Branch
 }
 
-// schedule returns the fields of an Issue that concern time.
-func (m *Model) schedule(pc, length uint32, opcode isa.Opcode, steps []step, redirects bool) Issue {
-	cycles := m.costs.Of(opcode).Execute
+func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) Issue {
+	cycles, length := m.costs.Of(kind.opcode).Execute, uint32(kind.length)
 	for _, s := range steps {
 		cycles += uint32(s.cycles)
 	}
@@ -106,20 +91,21 @@ func (m *Model) schedule(pc, length uint32, opcode isa.Opcode, steps []step, red
 	}
 	offset := pc & mmu.OffsetMask
 	blocks := min(offset+reach-1, mmu.OffsetMask)>>blockShift - offset>>blockShift + 1
-	if offset+length > mmu.PageSize {
-		blocks |= straddles
+	if offset == 0 || offset+length > mmu.PageSize {
+		blocks |= atEdge
 	}
-	return Issue(cycles)<<cyclesShift | Issue(blocks)<<blocksShift |
-		m.starvation(pc, steps, int(size))<<stallShift | m.starvation(pc, steps, 0)<<(stallShift+stallBits)
+	kind.stalls = [...]uint8{FallenInto: m.starvation(pc, steps, int(size)), JumpedTo: m.starvation(pc, steps, 0)}
+	fallenInto, jumpedTo := cycles+uint32(kind.stalls[FallenInto]), cycles+uint32(kind.stalls[JumpedTo])+m.costs.jump
+	return Issue(fallenInto) | Issue(jumpedTo)<<cyclesBits | Issue(blocks)<<blocksShift | Issue(m.mix.number(kind))<<shapeShift
 }
 
-// straddles, in an Issue's blocks, says that it runs on into another page.
-const straddles = 0x80
+// atEdge, in an Issue's blocks, says that it starts a page or runs on into another.
+const atEdge = 0x80
 
 // starvation returns how many cycles an instruction waits for its bytes when
 // they are all in the cache, and the buffer starts with so many. In each cycle
 // the buffer takes what it has room for of one aligned longword.
-func (m *Model) starvation(pc uint32, steps []step, have int) (stall Issue) {
+func (m *Model) starvation(pc uint32, steps []step, have int) (stall uint8) {
 	size, next := m.config.InstructionBuffer, int(pc&3)+have
 	fetch := func() {
 		n := min(size-have, 4-next&3)
@@ -137,5 +123,5 @@ func (m *Model) starvation(pc uint32, steps []step, have int) (stall Issue) {
 			fetch()
 		}
 	}
-	return min(stall, maxStall)
+	return stall
 }

@@ -8,16 +8,18 @@ import (
 
 // Model is the processor's buffers and its share of the SBI.
 //
-// Its methods are told the time at which something begins, and return the
-// cycles that it takes. Each has a short way for when everything hits.
+// Its methods are told the time at which something begins, and return the time
+// at which it ends. The commonest have a short way, small enough to be inlined,
+// for when everything hits.
 type Model struct {
-	stream stream
-	cache  cache
-	tb     translationBuffer
-	bus    bus
-	random random
-	stats  Stats
-	mix    mix
+	stream  stream
+	running *pageBlocks // of stream.Frame
+	cache   cache
+	bus     bus
+	mix     mix
+	random  random
+	stats   Stats
+	tb      translationBuffer
 
 	costs  *Table
 	config Config
@@ -41,14 +43,21 @@ func (m *Model) Config() Config { return m.config }
 // Costs returns the table in use.
 func (m *Model) Costs() *Table { return m.costs }
 
-// SetCosts changes the table. Issues made before then are stale.
-func (m *Model) SetCosts(costs *Table) { m.costs = costs }
+// Crowded reports whether so many kinds of Issue have been made that it is time to Renew.
+func (m *Model) Crowded() bool { return len(m.mix.shapes) > maxShapes }
+
+// Renew sets the table. No Issue made before then may be used again.
+func (m *Model) Renew(costs *Table) {
+	m.stats, m.mix = m.Stats(), mix{}
+	m.costs, m.bus.writeThrough = costs, costs.writeThrough
+}
 
 // Empty forgets what the buffers hold and what the SBI is doing.
 func (m *Model) Empty() {
 	m.cache.empty()
 	m.FlushAll()
-	m.stream, m.bus = stream{}, bus{dmaFrom: sbi.Never}
+	m.stream, m.bus = stream{}, bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
+	m.run(0)
 }
 
 // random is a linear congruential generator, with Knuth's constants for MMIX.
@@ -59,59 +68,82 @@ func (r *random) below(powerOfTwo uint32) uint32 {
 	return uint32(*r>>48) & (powerOfTwo - 1)
 }
 
-// Read is the reading of an operand of up to four bytes.
-func (m *Model) Read(now sbi.Cycle, va, n uint32) int32 {
-	if e := &m.tb.set(va)[0]; e.Tag == tag(va) && va&3+n <= 4 && m.cache.holds(va+e.Offset) {
-		m.stats.Reads++
-		return 1
+// Read is the short way to read 1, 2 or 4 bytes, in one cycle. If it reports
+// that there is none, it has done nothing.
+func (m *Model) Read(va, n uint32) bool {
+	e := &m.tb.recent[slot(va)]
+	if e.read != va&(pageMask+n-1) || e.blocks[va&mmu.OffsetMask>>blockShift] == 0 {
+		return false
 	}
-	return m.Reference(now, va, n, false, 1)
+	m.stats.Reads++
+	return true
 }
 
-// Write is the writing of an operand of up to four bytes.
-func (m *Model) Write(now sbi.Cycle, va, n uint32) int32 {
-	if e := &m.tb.set(va)[0]; e.WriteTag == tag(va) && va&3+n <= 4 && va+e.Offset < m.memory {
-		m.now = now
-		m.writeMemory()
-		return int32(m.now-now) + 1
-	}
-	return m.Reference(now, va, n, true, 1)
+// Writable reports whether Write will do for 1, 2 or 4 bytes.
+func (m *Model) Writable(now sbi.Cycle, va, n uint32) bool {
+	return m.tb.recent[slot(va)].write == va&(pageMask+n-1) && max(ticks(now), m.bus.free) < m.bus.dmaFrom
+}
+
+// Write is the short way to write, but for the cycle that starts it.
+func (m *Model) Write(now sbi.Cycle) sbi.Cycle {
+	start := max(ticks(now), m.bus.free)
+	m.bus.free = start + m.bus.writeThrough
+	m.stats.ProcessorBusy += m.bus.writeThrough
+	m.stats.Writes++
+	m.stats.Stalls[WriteStall] += start.Cycles() - now
+	return start.Cycles()
 }
 
 // Reference is the reading or writing of n bytes a longword at a time, with
 // each taking so many cycles if it need not wait.
-func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) int32 {
-	m.now = now
-	for ; n > 0; va += 4 {
-		size := min(n, 4)
-		if va&3+size > 4 {
-			m.stats.Unaligned++
-			m.stall(UnalignedStall, m.now+m.costs.unaligned)
-			m.physical(m.translate(va+4, write, &m.stats.DataTranslationMisses), write)
-			m.stall(UnalignedStall, m.now+1)
+func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) sbi.Cycle {
+	e, longwords := &m.tb.recent[slot(va)], uint64(n+3)/4
+	switch page := (va + n - 1) & pageMask; {
+	case !write && e.read == page && e.read == va&(pageMask+3) && e.blocks.run(va)*blockSize >= va&blockMask+n:
+		m.stats.Reads += longwords
+		return now + sbi.Cycle(longwords)*sbi.Cycle(each)
+	case write && e.write == page && m.Writable(now+longestWrites, va, 4):
+		for range longwords {
+			now = m.Write(now) + sbi.Cycle(each)
 		}
-		m.physical(m.translate(va, write, &m.stats.DataTranslationMisses), write)
-		m.now += sbi.Cycle(each)
-		n -= size
+		return now
 	}
-	return int32(m.now - now)
+	for end := va + n; int32(end-va) > 0; va += 4 {
+		now = m.longWay(now, va, min(end-va, 4), write) + sbi.Cycle(each)
+	}
+	return now
+}
+
+// longestWrites is more than it takes to write the largest frame.
+const longestWrites = 256
+
+func (m *Model) longWay(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle {
+	m.now = now
+	if va&3+n > 4 {
+		m.stats.Unaligned++
+		m.stall(UnalignedStall, m.now+m.costs.unaligned)
+		m.physical(m.translate(va+4, write, &m.stats.DataTranslationMisses), write)
+		m.stall(UnalignedStall, m.now+1)
+	}
+	m.physical(m.translate(va, write, &m.stats.DataTranslationMisses), write)
+	return m.now
 }
 
 // Physical is Reference for the control blocks, whose addresses are not translated.
-func (m *Model) Physical(now sbi.Cycle, pa sbi.Addr, longwords int, write bool) int32 {
+func (m *Model) Physical(now sbi.Cycle, pa sbi.Addr, longwords int, write bool) sbi.Cycle {
 	m.now = now
 	for i := range uint32(longwords) {
 		m.physical(uint32(pa)+4*i, write)
 		m.now++
 	}
-	return int32(m.now - now)
+	return m.now
 }
 
 // Run is an instruction's reading or writing of n bytes of a string, which lie
 // in one page of memory.
-func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) int32 {
+func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) sbi.Cycle {
 	if n == 0 {
-		return 0
+		return now
 	}
 	m.now = now
 	pa, cost := m.translate(va, write, &m.stats.DataTranslationMisses), m.costs.Of(opcode)
@@ -129,17 +161,18 @@ func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) 
 		}
 		m.now += max((cost.read * Ticks(n)).Cycles(), 1)
 	}
-	return int32(m.now - now)
+	return m.now
 }
 
-// Exception is the microcode's work to start a handler, apart from its references.
-func (m *Model) Exception(interrupt bool) int32 {
+// Exception is the microcode's work to start the handler whose address is at
+// entry, apart from the frame that it pushes.
+func (m *Model) Exception(now sbi.Cycle, entry sbi.Addr, interrupt bool) sbi.Cycle {
 	if interrupt {
 		m.stats.Interrupts++
 	} else {
 		m.stats.Exceptions++
 	}
-	return int32(m.costs.exception)
+	return m.Physical(now+m.costs.exception, entry, 1, false)
 }
 
 // physical is a reference to one longword, but for the cycle that starts it.

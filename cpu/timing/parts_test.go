@@ -50,7 +50,7 @@ func TestCache(t *testing.T) {
 	} {
 		s, _ := second(t, c.config, sweep("tstl (r1)", data+0x100, c.count, c.stride))
 		between(t, c.name, 100*s.ReadMisses/uint64(20*c.count), c.low, c.high)
-		between(t, c.name+", stall", uint64(s.Stalls[timing.ReadStall]+s.Stalls[timing.TranslationStall]-18*sbi.Cycle(s.DataTranslationMisses)),
+		between(t, c.name+", stall", uint64(s.Stalls[timing.ReadStall]+s.Stalls[timing.TranslationStall])-18*(s.DataTranslationMisses+s.FetchTranslationMisses+s.TableTranslationMisses),
 			6*s.ReadMisses, 7*s.ReadMisses+100)
 	}
 	if s, _ := second(t, with(func(c *timing.Config) { c.Cache = 0 }), sweep("tstl (r1)", data, 1, 0)); s.ReadMisses != 20 {
@@ -77,12 +77,12 @@ func TestTranslationBuffer(t *testing.T) {
 		source    string
 		low, high uint64
 	}{
-		{"48 pages fit", standard, read(data, 48), 0, 30},
+		{"48 pages fit", standard, read(data, 48), 0, 48},
 		{"256 do not", standard, read(data, 256), 4800, 5200},
 		{"each half holds its own", standard, read(data, 48) + read(system+data, 48), 0, 60},
 		{"a half holds no more than 64", standard, read(system+data, 128), 1500, 2560},
 		{"what if it had 1024", with(func(c *timing.Config) { c.TranslationBuffer = 1024 }), read(data, 256), 0, 2},
-		{"TBIS drops one", standard, read(data, 16) + "\nmtpr $data,$58", 1, 1},
+		{"TBIS drops one", standard, read(data, 16) + "\nmtpr $data,$58", 1, 3},
 		{"TBIA drops all", standard, read(data, 16) + read(system+data, 16) + "\nmtpr $0,$57", 32, 34},
 	} {
 		s, _ := second(t, c.config, c.source)

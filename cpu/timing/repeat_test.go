@@ -234,8 +234,8 @@ func TestImpossibleStatesAreRefused(t *testing.T) {
 		"a smaller cache":             func(s *timing.State) { s.Cache = s.Cache[1:] },
 		"a block beyond memory":       func(s *timing.State) { s.Cache[0] = memorySize + 1 },
 		"a block in the wrong set":    func(s *timing.State) { s.Cache[0] = 2 },
-		"code beyond memory":          func(s *timing.State) { s.Stream.Page, s.Stream.Offset = 0x1FF, memorySize },
-		"code past the end of it":     func(s *timing.State) { s.Stream.Page, s.Stream.Offset = 0x1FF, memorySize-0x200+0x100 },
+		"part of a page":              func(s *timing.State) { s.Translations[0][0].Offset = 8 },
+		"code beyond memory":          func(s *timing.State) { s.Stream.Frame = memorySize },
 		"a prefetch beyond memory":    func(s *timing.State) { s.Stream.Awaited = memorySize },
 		"a bus that is busy for ever": func(s *timing.State) { s.BusFree = 1 << 60 },
 	} {

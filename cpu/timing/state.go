@@ -38,14 +38,16 @@ func (m *Model) Restore(s State, now sbi.Cycle) error {
 	m.Empty()
 	for i, block := range s.Cache {
 		if block != 0 {
-			m.cache.blocks[i], m.cache.present[block-1] = block, 1
+			m.cache.blocks[i], m.cache.present[block-1] = block, cached
 		}
 	}
 	copy(m.tb.sets, s.Translations)
 	for _, d := range s.Transfers {
 		m.Transfer(d)
 	}
-	m.stream, m.bus.free, m.random, m.stats, m.mix = s.Stream, s.BusFree, random(s.Random), s.Stats, mix{}
+	m.ClearStats()
+	m.stream, m.bus.free, m.random, m.stats = s.Stream, s.BusFree, random(s.Random), s.Stats
+	m.run(s.Stream.Frame)
 	return nil
 }
 
@@ -62,6 +64,5 @@ func (m *Model) possible(s *State, now sbi.Cycle) bool {
 		}
 	}
 	at := s.Stream
-	return s.BusFree.Cycles() <= soon && at.Arrives <= soon && at.Awaited <= blocks &&
-		at.Offset&mmu.OffsetMask == 0 && (at.Page == 0 || at.Page+at.Offset < m.memory)
+	return s.BusFree.Cycles() <= soon && at.Arrives <= soon && at.Awaited <= blocks && at.Frame < m.memory && at.Frame&mmu.OffsetMask == 0
 }

@@ -2,6 +2,7 @@ package timing
 
 import (
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -28,7 +29,6 @@ type Stats struct {
 	Instructions     uint64
 	InstructionBytes uint64
 	Jumps            uint64 // instructions that did not follow the one before
-	PageCrossings    uint64 // translations for the instruction buffer
 	Stalls           [NumStalls]sbi.Cycle
 
 	// References to memory are counted in longwords, and misses in blocks.
@@ -62,30 +62,52 @@ func (s *Stats) Fetches(config Config) uint64 {
 }
 
 // Translations returns how many addresses the translation buffer was asked for.
+// The instruction buffer asks after a jump, and at the end of a page.
 func (s *Stats) Translations() uint64 {
-	return s.Reads + s.Writes + s.RegisterReferences + s.PageCrossings
+	return s.Reads + s.Writes + s.RegisterReferences + s.Jumps + s.InstructionBytes/mmu.PageSize
 }
 
-// mix counts instructions by the fields of their Issues, which is quicker than
-// counting each specifier.
+// A shape is all that the statistics want to know of an instruction.
+type shape struct {
+	opcode                 isa.Opcode
+	modes                  [isa.MaxOperands]isa.Mode
+	count, indexed, length uint8
+	stalls                 [2]uint8 // by Arrival
+}
+
+// maxShapes is far more than a whole system's programs have.
+const maxShapes = 1 << 16
+
+// mix counts instructions by their shapes, which takes one addition.
 type mix struct {
-	opcodes, modes [tallies]uint64
+	counts  [][2]uint64 // by Arrival
+	shapes  []shape
+	numbers map[shape]int
 }
 
-func (x *mix) count(issue Issue) {
-	x.opcodes[issue%tallies]++
-	x.modes[issue>>modesShift%tallies]++
-	if later := issue >> (modesShift + tallyBits) % tallies; later != 0 {
-		x.modes[later]++
+func (x *mix) number(kind shape) int {
+	n, known := x.numbers[kind]
+	if !known {
+		if x.numbers == nil {
+			x.numbers = map[shape]int{}
+		}
+		n = len(x.shapes)
+		x.numbers[kind], x.shapes, x.counts = n, append(x.shapes, kind), append(x.counts, [2]uint64{})
 	}
+	return n
 }
 
 func (x *mix) addTo(s *Stats) {
-	for i := range tallies {
-		s.Opcodes[i%isa.NumOpcodes] += x.opcodes[i]
-		s.Indexed += x.opcodes[i] * uint64(i>>opcodeBits)
-		for modes := i; modes != 0 && x.modes[i] != 0; modes >>= modeBits {
-			s.Specifiers[modes%(1<<modeBits)-1] += x.modes[i]
+	for i, kind := range x.shapes {
+		fallenInto, jumpedTo := x.counts[i][FallenInto], x.counts[i][JumpedTo]
+		n := fallenInto + jumpedTo
+		s.Jumps += jumpedTo
+		s.Stalls[FetchStall] += sbi.Cycle(fallenInto*uint64(kind.stalls[FallenInto]) + jumpedTo*uint64(kind.stalls[JumpedTo]))
+		s.InstructionBytes += n * uint64(kind.length)
+		s.Opcodes[kind.opcode.Index()] += n
+		s.Indexed += n * uint64(kind.indexed)
+		for _, mode := range kind.modes[:kind.count] {
+			s.Specifiers[mode] += n
 		}
 	}
 }
@@ -101,4 +123,7 @@ func (m *Model) Stats() Stats {
 func (m *Model) Instructions() uint64 { return m.stats.Instructions }
 
 // ClearStats starts the counts afresh, and leaves the buffers as they are.
-func (m *Model) ClearStats() { m.stats, m.mix = Stats{}, mix{} }
+func (m *Model) ClearStats() {
+	m.stats = Stats{}
+	clear(m.mix.counts)
+}

@@ -1,8 +1,6 @@
 package timing
 
 import (
-	"encoding/binary"
-
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
@@ -11,91 +9,98 @@ import (
 // waits for bytes that are in the cache is part of its Issue; here are the misses.
 type stream struct {
 	Next uint32 // the address after the last instruction
-	// Page is the tag of the page being run, whose translation is kept, or zero.
-	Page, Offset uint32
+	// Frame is the page that is being run. It is not translated again until a jump.
+	Frame uint32
 
 	// A prefetch may be under way, of the block before Awaited.
 	Awaited uint32
 	Arrives sbi.Cycle
 }
 
-// glance is how many blocks Begin looks at in one step.
-const glance = 8
+// Arrival is how control came to an instruction.
+type Arrival uint8
 
-// inCache has, for each value of an Issue's blocks, what that many bytes of
-// cache.present are when all hit; or for too many, what they never are.
-var inCache = func() (masks [256]uint64) {
-	for n := range masks {
-		masks[n] = 2
-		if n <= glance {
-			masks[n] = 0x0101010101010101 >> (8 * (glance - n))
-		}
-	}
-	return masks
-}()
+// The ways of arriving.
+const (
+	FallenInto Arrival = iota
+	JumpedTo
+)
 
-// Begin is an instruction's fetching and all of its work but its references.
-func (m *Model) Begin(now sbi.Cycle, pc uint32, length uint8, issue Issue) int32 {
-	var jumped uint32
-	if pc != m.stream.Next {
-		jumped = 1
-	}
-	m.stream.Next = pc + uint32(length)
-	m.mix.count(issue)
-	stall := issue.stall(jumped)
-	m.stats.Instructions++
-	m.stats.InstructionBytes += uint64(length)
-	m.stats.Jumps += uint64(jumped)
-	m.stats.Stalls[FetchStall] += sbi.Cycle(stall)
-	cycles := int32(issue.cycles() + stall + jumped*m.costs.jump)
+// Follows reports whether the instruction at pc is FallenInto.
+func (m *Model) Follows(pc uint32) bool { return pc == m.stream.Next }
 
-	if m.stream.Page == tag(pc) {
-		first, want := (pc+m.stream.Offset)>>blockShift, inCache[issue.blocks()]
-		if binary.LittleEndian.Uint64(m.cache.present[first:first+glance])&want == want {
-			return cycles
-		}
-	}
-	m.now = now
-	m.fetchInstruction(pc, uint32(length), uint32(issue.blocks()))
-	return cycles + int32(m.now-now)
+// Fetched reports whether it and the prefetching behind it all hit.
+func (m *Model) Fetched(pc uint32, issue Issue) bool {
+	return m.running.run(pc) >= uint32(issue.blocks())
 }
+
+// Jump is the short way to translate the address of one that is JumpedTo. If it
+// reports that there is none, it has done nothing.
+func (m *Model) Jump(pc uint32) bool {
+	e := &m.tb.recent[slot(pc)]
+	if e.read != pc&pageMask {
+		return false
+	}
+	m.running, m.stream.Frame = e.blocks, m.tb.frames[slot(pc)]
+	return true
+}
+
+// Begin returns the cycles of a Fetched instruction, apart from its references.
+func (m *Model) Begin(pc uint32, length uint8, issue Issue, how Arrival) sbi.Cycle {
+	m.stream.Next = pc + uint32(length)
+	m.stats.Instructions++
+	m.mix.counts[issue>>shapeShift][how]++
+	return sbi.Cycle(uint16(issue >> (cyclesBits * how)))
+}
+
+// Instruction is the long way to do all of that.
+func (m *Model) Instruction(now sbi.Cycle, pc uint32, length uint8, issue Issue) sbi.Cycle {
+	m.now = now
+	how := JumpedTo
+	if m.Follows(pc) {
+		how = FallenInto
+	}
+	if how == JumpedTo || pc&mmu.OffsetMask == 0 {
+		m.enterPage(pc)
+	}
+	m.fetchBlocks(pc, uint32(length), uint32(issue.blocks()&^atEdge))
+	if over := int32(pc&mmu.OffsetMask) + int32(length) - mmu.PageSize; over > 0 {
+		m.enterPage(pc + uint32(length))
+		m.fetchBlocks(0, uint32(over), uint32(over+blockMask)>>blockShift)
+	}
+	return m.now + m.Begin(pc, length, issue, how)
+}
+
+func (m *Model) enterPage(pc uint32) {
+	if pa := m.translate(pc, false, &m.stats.FetchTranslationMisses); pa < m.memory {
+		m.run(pa & pageMask)
+	}
+}
+
+func (m *Model) run(frame uint32) { m.running, m.stream.Frame = m.cache.page(frame), frame }
 
 // Last returns an address in the instruction that has just run, if pc follows
 // it, or else pc.
 func (m *Model) Last(pc uint32) uint32 {
-	if pc == m.stream.Next {
+	if m.Follows(pc) {
 		return pc - 1
 	}
 	return pc
 }
 
-// fetchInstruction waits for the blocks that an instruction lies in, and starts
-// to fetch the first of the others that the cache lacks.
-func (m *Model) fetchInstruction(pc, length, blocks uint32) {
-	if m.stream.Page != tag(pc) {
-		m.stats.PageCrossings++
-		pa := m.translate(pc, false, &m.stats.FetchTranslationMisses)
-		if pa >= m.memory {
-			m.stream.Page = 0
-			return
-		}
-		m.stream.Page, m.stream.Offset = tag(pc), pa-pc
-	}
-	pa := pc + m.stream.Offset
-	for i := range blocks &^ straddles {
-		block := pa>>blockShift + i
-		if m.cache.present[block] != 0 {
-			continue
-		}
-		if block<<blockShift >= pa+length {
+// fetchBlocks waits for the blocks that an instruction lies in, and starts to
+// fetch the first of the others that the cache lacks.
+func (m *Model) fetchBlocks(pc, length, blocks uint32) {
+	pa := m.stream.Frame + pc&mmu.OffsetMask
+	for i := m.running.run(pc); i < blocks; i++ {
+		switch block := pa>>blockShift + i; {
+		case m.cache.present[block] != 0:
+		case block<<blockShift >= pa+length:
 			m.prefetch(block)
 			return
+		default:
+			m.stall(FetchStall, m.fetch(block, &m.stats.FetchMisses))
 		}
-		m.stall(FetchStall, m.fetch(block, &m.stats.FetchMisses))
-	}
-	if blocks&straddles != 0 {
-		here := mmu.PageSize - pc&mmu.OffsetMask
-		m.fetchInstruction(pc+here, length-here, (length-here+blockMask)>>blockShift)
 	}
 }
 

@@ -8,51 +8,92 @@ import (
 // Translation is an entry of the translation buffer.
 type Translation struct {
 	Tag      uint32 // zero if it is empty
-	WriteTag uint32 // zero until the page has been modified
 	Offset   uint32 // from a virtual address to the physical one
+	Modified bool
 }
 
 func tag(va uint32) uint32 { return va | mmu.OffsetMask }
 
-// unmapped is the physical address of a reference that is about to fault.
-const unmapped = ^uint32(0)
+const (
+	// unmapped is the physical address of a reference that is about to fault.
+	unmapped = ^uint32(0)
+
+	pageMask = ^uint32(mmu.OffsetMask)
+)
 
 // translationBuffer is two-way and replaces at random. Even sets serve process
-// space and odd ones system space. The first way of a set is the one last used.
+// space and odd ones system space.
 type translationBuffer struct {
 	sets [][2]Translation
 	mask uint32
+	// recent is a quicker way to some of the entries that lead to memory. What
+	// it holds changes no result.
+	recent [1 << slotBits]shortcut
+	frames [1 << slotBits]uint32
 }
+
+// A shortcut holds its page's address for each kind of reference that it serves.
+// An address keeps its low bits when it is compared, so that it must be aligned too.
+type shortcut struct {
+	read, write uint32
+	blocks      *pageBlocks
+}
+
+var noShortcut = shortcut{read: mmu.PageSize / 2, write: mmu.PageSize / 2}
+
+const slotBits = 10
+
+func slot(va uint32) uint32 { return (va>>mmu.PageShift ^ va>>(32-slotBits)) % (1 << slotBits) }
 
 func (t *translationBuffer) init(config Config) {
 	t.sets = make([][2]Translation, config.TranslationBuffer/2)
 	t.mask = uint32(len(t.sets) - 1)
+	for i := range t.recent {
+		t.recent[i] = noShortcut
+	}
 }
 
 func (t *translationBuffer) set(va uint32) *[2]Translation {
 	return &t.sets[(va>>mmu.PageShift<<1|va>>31)&t.mask]
 }
 
+func (t *translationBuffer) drop(e *Translation) {
+	t.recent[slot(e.Tag)], *e = noShortcut, Translation{}
+}
+
 // translate returns the physical address of va, once the microcode has done
 // whatever the buffer needs.
 func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
-	set := m.tb.set(va)
-	if set[0].Tag != tag(va) && !m.bringForward(set, va, misses) {
+	quick := &m.tb.recent[slot(va)]
+	if quick.write == va&pageMask || quick.read == va&pageMask && !write {
+		return m.tb.frames[slot(va)] + va&mmu.OffsetMask
+	}
+	e := m.entry(va, misses)
+	if e == nil {
 		return unmapped
 	}
-	if write && set[0].WriteTag == 0 {
+	if write && !e.Modified {
 		m.stall(TranslationStall, m.now+m.costs.setModified)
 		m.writeMemory()
-		set[0].WriteTag = tag(va)
+		e.Modified = true
 	}
-	return va + set[0].Offset
+	if frame := va&pageMask + e.Offset; frame < m.memory {
+		*quick = shortcut{va & pageMask, noShortcut.write, m.cache.page(frame)}
+		m.tb.frames[slot(va)] = frame
+		if e.Modified {
+			quick.write = quick.read
+		}
+	}
+	return va + e.Offset
 }
 
-// bringForward puts va's entry in the first way of its set, if it is valid.
-func (m *Model) bringForward(set *[2]Translation, va uint32, misses *uint64) bool {
-	if set[1].Tag == tag(va) {
-		set[0], set[1] = set[1], set[0]
-		return true
+// entry finds or makes va's entry, unless the page is not valid.
+func (m *Model) entry(va uint32, misses *uint64) *Translation {
+	set := m.tb.set(va)
+	for i := range set {
+		if set[i].Tag == tag(va) {
+			return &set[i]
+		}
 	}
 	t, fault := m.mmu.Walk(va, isa.Kernel, false)
 	if m.mmu.Enabled {
@@ -60,16 +101,12 @@ func (m *Model) bringForward(set *[2]Translation, va uint32, misses *uint64) boo
 		m.readEntry(va, t)
 	}
 	if fault != 0 {
-		return false
+		return nil
 	}
-	if m.random.below(2) == 0 {
-		set[1] = set[0]
-	}
-	set[0] = Translation{Tag: tag(va), Offset: uint32(t.PA) - va}
-	if !m.mmu.Enabled || t.PTE&mmu.Modified != 0 {
-		set[0].WriteTag = tag(va)
-	}
-	return true
+	e := &set[m.random.below(2)]
+	m.tb.drop(e)
+	*e = Translation{tag(va), uint32(t.PA) - va, !m.mmu.Enabled || t.PTE&mmu.Modified != 0}
+	return e
 }
 
 // readEntry is the microcode's reading of a page table. A process's lies in
@@ -91,26 +128,26 @@ func (m *Model) readEntry(va uint32, t mmu.Translation) {
 }
 
 // FlushAll empties the translation buffer.
-func (m *Model) FlushAll() {
-	clear(m.tb.sets)
-	m.stream.Page = 0
-}
+func (m *Model) FlushAll() { m.flush(1) }
 
 // FlushProcess empties its process half.
 func (m *Model) FlushProcess() {
-	for i := 0; i < len(m.tb.sets); i += 2 {
-		m.tb.sets[i] = [2]Translation{}
-	}
-	m.stream.Page = 0
+	m.flush(2)
 	m.stats.ContextSwitches++
+}
+
+func (m *Model) flush(stride int) {
+	for i := 0; i < len(m.tb.sets); i += stride {
+		m.tb.drop(&m.tb.sets[i][0])
+		m.tb.drop(&m.tb.sets[i][1])
+	}
 }
 
 // FlushPage takes the page of va out of it.
 func (m *Model) FlushPage(va uint32) {
 	for i, set := 0, m.tb.set(va); i < len(set); i++ {
 		if set[i].Tag == tag(va) {
-			set[i] = Translation{}
+			m.tb.drop(&set[i])
 		}
 	}
-	m.stream.Page = 0
 }
