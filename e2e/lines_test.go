@@ -151,6 +151,7 @@ func TestHangingUpLogsOutOnceTheKernelHonoursCarrier(t *testing.T) {
 func TestUnwelcomeClientsDisturbNobody(t *testing.T) {
 	t.Parallel()
 	m := multiUser(guesttest.NewHome(t), guesttest.BSDDisk(t))
+	eventually(t, m.Terminal, "ps ax | grep -c '[0-9] 0[0-7] '", "8") // every getty has its line
 	page := m.Dial()
 	page.Send("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Type: text/plain\r\n\r\n" + strings.Repeat("root\recho >/tmp/entered\r", 9))
 	<-page.Session.Ended()
@@ -160,7 +161,7 @@ func TestUnwelcomeClientsDisturbNobody(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = deaf.Close() })
-	eventually(t, m.Terminal, "ps ax | grep -c '[0-9] 0[0-7] '", "8")
+	guesttest.NewTerminal(t, io.LimitReader(deaf, 10), deaf).Expect("l") // it has line 0, and reads no more
 	flooder := m.Dial()
 	flooder.Expect("login:")
 	m.Shell("od -v /dev/rhp0c >/dev/tty00 &")
