@@ -131,6 +131,6 @@ func ParseDigits(text []byte) (d Decimal, ok bool) {
 func (d Decimal) PutDigits(text []byte) {
 	for i := len(text) - 1; i >= 0; i-- {
 		text[i] = '0' | byte(d.lo&0xF)
-		d.hi, d.lo = d.hi>>4, d.hi<<60|d.lo>>4
+		d = d.right(1)
 	}
 }
