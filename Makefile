@@ -5,6 +5,7 @@ export VAX11_MEDIA
 HOSTS = $(foreach os,linux darwin windows freebsd,$(os)-amd64 $(os)-arm64)
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DIST = dist
+DIST_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags=-s
 
 .PHONY: vax11 run test test-arm64 lint bench diagnostics soak dist clean
 
@@ -48,8 +49,8 @@ dist: $(addprefix dist-,$(HOSTS))
 dist-%: NAME = vax11-$(VERSION)-$*
 dist-%:
 	rm -rf $(DIST)/$(NAME) && mkdir -p $(DIST)/$(NAME)
-	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
-		go build -trimpath -ldflags=-s -o $(DIST)/$(NAME)/ ./cmd/vax11
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		$(DIST_BUILD) -o $(DIST)/$(NAME)/ ./cmd/vax11
 	go run ./cmd/vax11 man > $(DIST)/$(NAME)/vax11.1
 	cp -R $(wildcard README.md CHANGELOG.md LICENSE docs) $(DIST)/$(NAME)/
 	tar -C $(DIST) -czf $(DIST)/$(NAME).tar.gz $(NAME)

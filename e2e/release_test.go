@@ -64,7 +64,7 @@ func TestGoInstallFromGit(t *testing.T) {
 	tool(t, append(env,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		"GIT_ALLOW_PROTOCOL=file", "GOPROXY=file://"+libraries, "GONOPROXY="+module, "GOSUMDB=off",
-		"GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw -trimpath", "GOBIN="+dir, "CGO_ENABLED=0",
+		"GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw", "GOBIN="+dir,
 	), "go", "install", module+"/cmd/vax11@"+tag)
 
 	program := filepath.Join(dir, "vax11")
@@ -78,11 +78,12 @@ func TestDistArchive(t *testing.T) {
 	t.Parallel()
 	needOwnBuild(t)
 	dir, host := t.TempDir(), runtime.GOOS+"-"+runtime.GOARCH
-	target, want := "dist-"+host, 1
+	// A release's flags would have the standard library compiled afresh.
+	targets, want := []string{"dist-" + host, "DIST_BUILD=go build"}, 1
 	if guesttest.Soaking() {
-		target, want = "dist", 8
+		targets, want = []string{"dist"}, 8
 	}
-	tool(t, nil, "make", target, "DIST="+dir, "VERSION=test")
+	tool(t, nil, "make", append(targets, "DIST="+dir, "VERSION=test")...)
 	if archives, _ := filepath.Glob(filepath.Join(dir, "*.tar.gz")); len(archives) != want {
 		t.Fatalf("made %q, want %d archives", archives, want)
 	}
