@@ -20,14 +20,6 @@ var codes = func() (table [16]micro.Flags) {
 // longword arithmetic gives the condition codes of its own size.
 func unused(op *micro.Op) uint8 { return (32 - 8*op.Size) & 31 }
 
-// Loaded returns what a load of up to four bytes makes of the value it read.
-func Loaded(op *micro.Op, v uint32) uint32 {
-	if op.Code == micro.LoadSigned {
-		return uint32(micro.Signed(v, op.Size))
-	}
-	return v
-}
-
 // merge writes the low Size bytes of D.
 func merge(s *micro.State, op *micro.Op, v uint32) {
 	mask := ^uint32(0) >> unused(op)
@@ -100,13 +92,6 @@ func arithmetic(s *micro.State, op *micro.Op) {
 		} else {
 			narrow(s, op, sa<<min(n, 32))
 		}
-	case micro.TestPair:
-		move(s, b|uint32(micro.Bit(a != 0)))
-	case micro.FloatDone:
-		s.Flags.C = 0
-		fallthrough
-	case micro.FloatTest:
-		move(s, a<<16)
 	default:
 		s.R[op.D] = micro.Calculate(op.Code, a, b)
 	}

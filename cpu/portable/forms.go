@@ -2,47 +2,60 @@ package portable
 
 import "github.com/vax11/vax11/cpu/micro"
 
-// Dispatch is most of the cost of an operation, so the common ones have forms
-// of their own: one size, or a sequence that is run as one. Any other
-// operation's form is its code. Each operation in a sequence keeps a form of
-// its own too, so that work can go on from the middle of one.
+// Choosing the next operation is most of the cost of one, so the common ones
+// have forms of their own: one size with no index, or a sequence that is run as
+// one. Any other operation's form is its code. Each operation in a sequence has
+// a form of its own too, so that work can go on from the middle of one.
 const (
-	load4 = micro.NumCodes + iota
-	load1
+	load1 = micro.NumCodes + iota
+	load2
+	load4
+	load8
+	signed1
 	modify4
-	store4
 	store1
-	move4
+	store4
+	store8
+	set // a Lea with no index
 	move1
+	move4
+	narrow4
 	add4
 	sub4
-	compare4
 	count4
+	compare1
+	compare4
+	guardEqual
 
 	load4Move
 	load4Load
 	load4Add
-	load4Push
-	load4Store
-	load4CompareBranch
-	load4Guard
 	load4Step
-	load1Step
-	load1CompareBranch
+	load4Store
+	load4Push
+	load4Compare
 	load1Move
+	load1Step
+	load1Bits
+	load1Compare
 	signed1Narrow
-	modify4AddStore
-	addStore
+	signed1Step
+	modify4Add
 	push
 	store4Move
-	stepStore1Move
+	stepStore1
 	store1Move
 	compare4Branch
 	compare1Branch
 	move4Branch
 	countBranch
+	countCompare
 	andMove
-	leaLea
+	orMove
+	setSet
+	call
+	callFrame
+	ret
 
 	// The forms of the timing operations lie past the end of Run's jump table,
 	// where a branch that is far easier to predict finds them.
@@ -50,7 +63,23 @@ const (
 	timedRead
 	timedWrite
 	timedOther
+
+	numForms
 )
+
+var sized = [micro.NumCodes][9]micro.Code{
+	micro.Load:       {1: load1, 2: load2, 4: load4, 8: load8},
+	micro.LoadSigned: {1: signed1},
+	micro.LoadModify: {4: modify4},
+	micro.Store:      {1: store1, 4: store4, 8: store8},
+	micro.Lea:        {0: set},
+	micro.Move:       {1: move1, 4: move4},
+	micro.Narrow:     {4: narrow4},
+	micro.Add:        {4: add4},
+	micro.Sub:        {4: sub4},
+	micro.Count:      {4: count4},
+	micro.Compare:    {1: compare1, 4: compare4},
+}
 
 // single returns the form of an operation taken by itself.
 func single(op *micro.Op) micro.Code {
@@ -61,78 +90,83 @@ func single(op *micro.Op) micro.Code {
 		return timedRead + micro.Code(op.D)
 	case op.Code.IsTiming():
 		return timedOther
-	}
-	if form := sized[op.Code][op.Size&7]; form != 0 {
-		return form
+	case op.Code == micro.Guard && op.Cond == micro.Eql:
+		return guardEqual
+	case op.Size <= 8 && op.X == micro.Zero && sized[op.Code][op.Size] != 0:
+		return sized[op.Code][op.Size]
 	}
 	return op.Code
 }
 
-var sized = [micro.NumCodes][8]micro.Code{
-	micro.Load:       {1: load1, 4: load4},
-	micro.LoadModify: {4: modify4},
-	micro.Store:      {1: store1, 4: store4},
-	micro.Move:       {1: move1, 4: move4},
-	micro.Add:        {4: add4},
-	micro.Sub:        {4: sub4},
-	micro.Compare:    {4: compare4},
-	micro.Count:      {4: count4},
+type sequence struct {
+	form micro.Code
+	rest []micro.Code
 }
 
-// fused gives the form of an operation and whatever follows it, by their forms.
-var fused = func() (table [timedOther + 1][timedOther + 1]micro.Code) {
-	for _, row := range [][3]micro.Code{
-		{load4, move4, load4Move},
-		{load4, load4, load4Load},
-		{load4, add4, load4Add},
-		{load4, push, load4Push},
-		{load4, store4Move, load4Store},
-		{load4, compare4Branch, load4CompareBranch},
-		{load4, micro.Guard, load4Guard},
-		{load4, micro.Step, load4Step},
-		{load1, micro.Step, load1Step},
-		{load1, compare1Branch, load1CompareBranch},
-		{load1, move4, load1Move},
-		{modify4, addStore, modify4AddStore},
-		{add4, store4, addStore},
-		{micro.Step, store4Move, push},
-		{store4, move4, store4Move},
-		{micro.Step, store1Move, stepStore1Move},
-		{store1, move1, store1Move},
-		{compare4, micro.Branch, compare4Branch},
-		{move4, micro.Branch, move4Branch},
-		{count4, micro.BranchCompare, countBranch},
-		{micro.And, move4, andMove},
-		{micro.Lea, micro.Lea, leaLea},
-	} {
-		table[row[0]][row[1]] = row[2]
+// sequences lists those that each form can begin, the longest first. A probe
+// stands for the moves that it covers as well.
+var sequences = [numForms][]sequence{
+	load1: {
+		{load1Compare, []micro.Code{compare1, micro.Branch}},
+		{load1Move, []micro.Code{move4}},
+		{load1Step, []micro.Code{micro.Step}},
+		{load1Bits, []micro.Code{micro.BranchBits}},
+	},
+	load2: {
+		{call, []micro.Code{guardEqual, guardEqual, micro.ProbeWrite, set, set, set, micro.SetCodes, micro.Dispatch}},
+	},
+	load4: {
+		{ret, []micro.Code{guardEqual, load1, micro.ProbeRead, micro.Lea, set, micro.SetCodes, micro.Dispatch}},
+		{load4Push, []micro.Code{micro.Step, store4, move4}},
+		{load4Store, []micro.Code{store4, move4}},
+		{load4Compare, []micro.Code{compare4, micro.Branch}},
+		{load4Move, []micro.Code{move4}},
+		{load4Load, []micro.Code{load4}},
+		{load4Add, []micro.Code{add4}},
+		{load4Step, []micro.Code{micro.Step}},
+	},
+	signed1:    {{signed1Narrow, []micro.Code{narrow4}}, {signed1Step, []micro.Code{micro.Step}}},
+	modify4:    {{modify4Add, []micro.Code{add4, store4}}},
+	micro.Step: {{push, []micro.Code{store4, move4}}, {stepStore1, []micro.Code{store1, move1}}},
+	store4:     {{store4Move, []micro.Code{move4}}},
+	store1:     {{store1Move, []micro.Code{move1}}},
+	compare4:   {{compare4Branch, []micro.Code{micro.Branch}}},
+	compare1:   {{compare1Branch, []micro.Code{micro.Branch}}},
+	move4:      {{move4Branch, []micro.Code{micro.Branch}}},
+	count4:     {{countBranch, []micro.Code{micro.Branch}}, {countCompare, []micro.Code{micro.BranchCompare}}},
+	micro.And:  {{andMove, []micro.Code{move4}}},
+	micro.Or:   {{orMove, []micro.Code{move4}}},
+	set:        {{setSet, []micro.Code{set}}},
+	micro.ProbeWrite: {
+		{callFrame, []micro.Code{set, set, set, micro.SetCodes, micro.Dispatch}},
+	},
+}
+
+func (q *sequence) matches(op *micro.Op) bool {
+	for _, form := range q.rest {
+		if op.Code == micro.ProbeRead || op.Code == micro.ProbeWrite {
+			for range op.D {
+				op = op.Next()
+			}
+		}
+		if op = op.Next(); single(op) != form {
+			return false
+		}
 	}
-	return table
-}()
+	return true
+}
 
 // Prepare chooses the form of each operation in a block.
 func Prepare(ops []micro.Op) {
-	var next *micro.Op
-	for i := len(ops) - 1; i >= 0; i-- {
+	for i := range ops {
 		op := &ops[i]
 		form := single(op)
-		if next != nil {
-			form = combine(op, form, next)
+		op.Form = uint8(form)
+		for _, q := range sequences[form] {
+			if q.matches(op) {
+				op.Form = uint8(q.form)
+				break
+			}
 		}
-		op.Form, next = uint8(form), op
 	}
-}
-
-func combine(op *micro.Op, form micro.Code, next *micro.Op) micro.Code {
-	switch {
-	case op.Code == micro.Compare && op.Size == 1 && next.Code == micro.Branch:
-		return compare1Branch
-	case op.Code == micro.LoadSigned && op.Size == 1 && next.Code == micro.Narrow && next.Size == 4:
-		return signed1Narrow
-	case fused[form][next.Form] != 0:
-		return fused[form][next.Form]
-	case fused[form][single(next)] != 0:
-		return fused[form][single(next)]
-	}
-	return form
 }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 )
 
 func get16(p unsafe.Pointer) uint32    { return uint32(binary.LittleEndian.Uint16((*[2]byte)(p)[:])) }
@@ -24,22 +25,30 @@ func Reference(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
 	case micro.Store:
 		store(s, op, p)
 	default:
-		load(s, op, p)
+		if op.Size == 8 {
+			s.SetPair(op.D, get64(p))
+		} else {
+			s.R[op.D] = Loaded(op, get32(p))
+		}
 	}
 	return op.Next()
 }
 
-func load(s *micro.State, op *micro.Op, p unsafe.Pointer) {
-	switch op.Size {
-	case 1:
-		s.R[op.D] = Loaded(op, uint32(*(*byte)(p)))
-	case 2:
-		s.R[op.D] = Loaded(op, get16(p))
-	case 4:
-		s.R[op.D] = get32(p)
-	default:
-		s.SetPair(op.D, get64(p))
+// Loaded returns what a load of up to four bytes makes of the longword that they begin.
+func Loaded(op *micro.Op, v uint32) uint32 {
+	shift := unused(op)
+	if op.Code == micro.LoadSigned {
+		return uint32(int32(v<<shift) >> shift)
 	}
+	return v << shift >> shift
+}
+
+// holdsEnds reports whether a table holds both pages of a probe that crosses.
+func holdsEnds(s *micro.State, t *mmu.Table, op *micro.Op) bool {
+	va := s.Address(op)
+	_, first := t.Find(va, 1)
+	_, last := t.Find(va+op.ImmA-1, 1)
+	return first && last
 }
 
 func store(s *micro.State, op *micro.Op, p unsafe.Pointer) {
