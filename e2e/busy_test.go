@@ -156,8 +156,7 @@ func TestEightBusyTerminalsUnderTheRaceDetector(t *testing.T) {
 	}
 	t.Parallel()
 	binary := guesttest.NewHome(t).Path("vax11-race.exe")
-	// The pointer checks that come with -race refuse the fast path, which keeps host addresses as integers.
-	build := exec.Command("go", "build", "-race", "-gcflags=github.com/vax11/...=-d=checkptr=0", "-o", binary, "../cmd/vax11")
+	build := exec.Command("go", "build", "-race", "-o", binary, "../cmd/vax11")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building with the race detector, which needs a C compiler: %v\n%s", err, out)
 	}

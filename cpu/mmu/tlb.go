@@ -35,17 +35,25 @@ type Holed struct {
 
 // Find returns where size bytes at va lie in the host, if they are all in one
 // page that the table holds whole.
+//
+//go:nocheckptr
 func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 	i := uint16(va >> PageShift)
-	offset := va - t.Base[i]
-	return unsafe.Add(nil, t.Host[i]+uintptr(offset)), offset <= PageSize-size
+	if offset := va - t.Base[i]; offset <= PageSize-size {
+		return unsafe.Add(nil, t.Host[i]+uintptr(offset)), true
+	}
+	return nil, false
 }
 
 // FindBeside is Find for the pages that have holes.
+//
+//go:nocheckptr
 func (t *Table) FindBeside(va, size uint32) (unsafe.Pointer, bool) {
 	h, start := &t.Holed[va>>PageShift%HoleSlots], va&OffsetMask
-	ok := h.Tag == va|OffsetMask && (start+size <= uint32(h.Start) || start >= uint32(h.End) && start+size <= PageSize)
-	return unsafe.Add(nil, h.Host+uintptr(start)), ok
+	if h.Tag == va|OffsetMask && (start+size <= uint32(h.Start) || start >= uint32(h.End) && start+size <= PageSize) {
+		return unsafe.Add(nil, h.Host+uintptr(start)), true
+	}
+	return nil, false
 }
 
 func (t *Table) drop(va uint32) {
