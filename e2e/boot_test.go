@@ -230,7 +230,7 @@ func TestBadStartsGetOneLine(t *testing.T) {
 		"--halted --stats notes.txt":                "notes.txt holds something else",
 		"--halted --remote notes.txt":               "not a socket",
 		"--halted --disk zeros.dsk --log zeros.dsk": "in one of this machine's drives",
-		"--halted --disk zeros.dsk,type=rk05":       "rp06",
+		"--halted --disk zeros.dsk,type=rk05":       "RP06",
 		"--halted --disk zeros.dsk,unit=24":         "the last is RP23",
 		"--halted --disk zeros.dsk,unit=1 --disk other.dsk,unit=1": "both for RP1",
 		"--halted --disk zeros.dsk --disk zeros.dsk":               "zeros.dsk: in use",

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -191,20 +189,6 @@ func TestKillLosesNothingThatWasSynced(t *testing.T) {
 		m.Wait()
 		safe = lastSafe.FindStringSubmatch(m.Transcript())[1]
 	}
-}
-
-func fileDigest(t *testing.T, file string) string {
-	t.Helper()
-	f, err := os.Open(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = f.Close() }()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, f); err != nil {
-		t.Fatal(err)
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 func TestLockedAndScratchImagesNeverChange(t *testing.T) {

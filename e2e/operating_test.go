@@ -216,5 +216,8 @@ func TestChangingPacksAndReelsWhileRunning(t *testing.T) {
 	console("DETACH RP16", `^$`)
 	m.Check(read, `.*0\+0 records in.*`)
 	console("DETACH RP16", `RP16 is empty`)
+	console("ATTACH RA0 a.dsk", `new drive`)
+	console("ATTACH RA0 b.dsk", `^$`)
+	console("SHOW DEVICES", `RA0 +RA81 +"b.dsk"`)
 	console("DETACH XY0", `no unit "XY0"`)
 }

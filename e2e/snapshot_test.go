@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -62,6 +64,20 @@ func resume(h *guesttest.Home, snapshot string, flags ...string) *guesttest.Proc
 	m := h.Start(append([]string{"boot", snapshot}, flags...)...)
 	m.Expect(`QUIT leaves\r\n`)
 	return m
+}
+
+func fileDigest(t *testing.T, file string) string {
+	t.Helper()
+	f, err := os.Open(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = f.Close() }()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, f); err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 func wantRefusal(t *testing.T, h *guesttest.Home, want string, args ...string) {

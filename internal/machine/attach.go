@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/internal/image"
 )
 
@@ -40,9 +39,12 @@ func (m *machine) Attach(unitText, file string) error {
 
 // openFor opens a file for the named drive, which is u if it exists.
 func (m *machine) openFor(name unitName, u *unit, file string) (volume, error) {
-	open, options := m.openDisk, diskOptions
+	options, driveType := diskOptions, ""
 	if name.Family.tapes() {
-		open, options = m.openTape, tapeOptions
+		options = tapeOptions
+	}
+	if u != nil {
+		driveType = u.Type
 	}
 	medium, err := parseMedium(file, options)
 	switch {
@@ -50,13 +52,8 @@ func (m *machine) openFor(name unitName, u *unit, file string) (volume, error) {
 		return volume{}, fmt.Errorf("%s: %w", file, err)
 	case medium.Unit != anyUnit:
 		return volume{}, fmt.Errorf("%s: the unit is %v, so leave out unit=", file, name)
-	case medium.Type != "":
-	case u != nil && name.Family.tapes():
-		medium.Type = u.Type
-	case name.Family == unibusTapes:
-		medium.Type = drive.TS04.Name
 	}
-	v, err := open(medium)
+	v, err := m.openIn(name.Family, driveType, medium)
 	switch {
 	case err != nil:
 		return v, err

@@ -141,17 +141,21 @@ func (m *machine) imageOptions(medium Medium) image.Options {
 	return image.Options{ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: m.config.Scratch, Notify: m.notify}
 }
 
-// openDisk opens a pack and finds its type.
-func (m *machine) openDisk(medium Medium) (v volume, err error) {
-	kind := drive.RP06
+// openDisk opens a pack and finds its type. If usual is not nil, that is the
+// type unless the medium or the image says otherwise.
+func (m *machine) openDisk(medium Medium, usual *drive.Disk) (v volume, err error) {
+	kind := cmp.Or(usual, drive.RP06)
 	if medium.Type != "" {
-		if kind = drive.DiskNamed(medium.Type); kind == nil {
-			return v, fmt.Errorf("%s: %w", medium.File, unknownType(medium.Type, drive.Disks()))
+		if kind, err = image.DiskType(medium.Type); err != nil {
+			return v, fmt.Errorf("%s: %w", medium.File, err)
 		}
 	}
 	if medium.File != noMedium {
 		if v.disk, err = image.OpenDisk(medium.File, m.imageOptions(medium)); err != nil {
 			return volume{}, err
+		}
+		if medium.Type == "" && usual != nil && v.disk.Suits(usual) {
+			medium.Type = usual.Name
 		}
 		if kind, err = v.disk.Type(medium.Type); err != nil {
 			return volume{}, errors.Join(err, v.close())
@@ -162,13 +166,16 @@ func (m *machine) openDisk(medium Medium) (v volume, err error) {
 	return v, nil
 }
 
-// openTape opens a reel. Any transport can read it, so its type is a choice.
-func (m *machine) openTape(medium Medium) (v volume, err error) {
-	kind := drive.TE16
-	if medium.Type != "" {
-		if kind = drive.TapeNamed(medium.Type); kind == nil {
-			return v, fmt.Errorf("%s: %w", medium.File, unknownType(medium.Type, drive.Tapes()))
+// openTape opens a reel. Any transport can read it, so its type is usual unless
+// the medium names another.
+func (m *machine) openTape(medium Medium, usual *drive.Tape) (v volume, err error) {
+	kind := drive.TapeNamed(cmp.Or(medium.Type, usual.Name))
+	if kind == nil {
+		var names []string
+		for _, kind := range drive.Tapes() {
+			names = append(names, kind.Name)
 		}
+		return v, fmt.Errorf("%s: no tape type %q; use %s", medium.File, medium.Type, alternatives(names))
 	}
 	if medium.File != noMedium {
 		if v.tape, err = image.OpenTape(medium.File, m.imageOptions(medium)); err != nil {
@@ -180,22 +187,29 @@ func (m *machine) openTape(medium Medium) (v volume, err error) {
 	return v, nil
 }
 
-func unknownType[T fmt.Stringer](name string, known []T) error {
-	var names []string
-	for _, kind := range known {
-		names = append(names, strings.ToLower(kind.String()))
+// openIn opens a medium for one of a family's drives, whose type may be given.
+func (m *machine) openIn(f family, driveType string, medium Medium) (volume, error) {
+	switch f {
+	case massbusDisks:
+		return m.openDisk(medium, drive.DiskNamed(driveType))
+	case unibusDisks:
+		return m.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RA81))
+	case massbusTapes:
+		return m.openTape(medium, cmp.Or(drive.TapeNamed(driveType), drive.TE16))
 	}
-	return fmt.Errorf("there is no type %q: use %s", name, alternatives(names))
+	return m.openTape(medium, drive.TS04)
 }
 
 // openMedia opens the images that the configuration names, and gives each a drive.
 func (m *machine) openMedia() error {
 	for i, medium := range slices.Concat(m.config.Disks, m.config.Tapes) {
-		open := m.openDisk
-		if i >= len(m.config.Disks) {
-			open, medium.Type = m.openTape, cmp.Or(medium.Type, m.usualTape())
+		var v volume
+		var err error
+		if i < len(m.config.Disks) {
+			v, err = m.openDisk(medium, nil)
+		} else {
+			v, err = m.openTape(medium, m.usualTape())
 		}
-		v, err := open(medium)
 		if err != nil {
 			return err
 		}
@@ -206,7 +220,7 @@ func (m *machine) openMedia() error {
 	}
 	// The machine of 1978 always has its TE16.
 	if first := (unitName{massbusTapes, 0}); m.unit(first) == nil {
-		empty, _ := m.openTape(Medium{File: noMedium}) // with nothing to open, it cannot fail
+		empty, _ := m.openTape(Medium{File: noMedium}, drive.TE16) // with nothing to open, it cannot fail
 		m.units = append(m.units, &unit{name: first, volume: empty})
 	}
 	if m.config.Floppy.File == "" {
@@ -217,12 +231,12 @@ func (m *machine) openMedia() error {
 
 // usualTape returns the type for the next tape that names none. Systems on a
 // UDA50 are nearly always installed from a TS11, and have their /dev/rmt* there.
-func (m *machine) usualTape() string {
+func (m *machine) usualTape() *drive.Tape {
 	hasTS := slices.ContainsFunc(m.units, func(u *unit) bool { return u.family == unibusTapes })
 	if len(m.units) > 0 && m.units[0].family == unibusDisks && !hasTS {
-		return drive.TS04.Name
+		return drive.TS04
 	}
-	return drive.TE16.Name
+	return drive.TE16
 }
 
 // numberUnits gives the drives with no number the lowest that no other asked for.

@@ -166,11 +166,7 @@ func (m *machine) adoptUnit(saved savedUnit, dir string) error {
 	if err != nil {
 		return err
 	}
-	open := m.openDisk
-	if saved.Name.Family.tapes() {
-		open = m.openTape
-	}
-	v, err := open(medium)
+	v, err := m.openIn(saved.Name.Family, "", medium)
 	if err != nil {
 		return err
 	}
