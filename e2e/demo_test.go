@@ -29,6 +29,11 @@ func askDemo(c *guesttest.Terminal, command, answer string) {
 	c.Expect(answer + `\s+demo> `)
 }
 
+func demoUsers(m *guesttest.Process) string {
+	m.Send("who\r")
+	return m.Expect(`up \d+ s[^>]*demo> `).Groups[0]
+}
+
 func TestDemoCommands(t *testing.T) {
 	t.Parallel()
 	guesttest.EachEngine(t, func(t *testing.T, engine string) {
@@ -94,8 +99,22 @@ func TestDemoTimesharing(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("logout did not hang up")
 	}
+	m.Dial().Expect(`timesharing demonstration.*\s+demo> `)
+
+	// A caller who hangs up in the middle of a command leaves a fresh shell to the next.
+	lines[4].Send("primes 4000000000\r")
+	lines[4].Expect("4000000000")
+	if err := lines[4].Conn.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); strings.Count(demoUsers(m), "line") == len(lines); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the line is still in use")
+		}
+	}
 	next := m.Dial()
 	next.Expect(`timesharing demonstration.*\s+demo> `)
+	askDemo(next.Terminal, "primes 10", "4 primes below 10")
 	m.Quit()
 }
 

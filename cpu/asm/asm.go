@@ -13,7 +13,7 @@ import (
 
 // Limits on what is assembled.
 const (
-	MaxSource  = 16 << 20 // bytes of source
+	MaxSource  = 4 << 20  // bytes of source
 	MaxProgram = 64 << 20 // bytes of text, data and bss: the most memory that a 780 holds
 
 	maxErrors  = 20

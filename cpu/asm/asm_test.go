@@ -121,7 +121,7 @@ var mistakes = []struct{ source, message string }{
 	{".space 0x7fffffff", "larger than 64 MB"},
 	{".long " + strings.Repeat("(", 1000), "nested more than 100 deep"},
 	{strings.Repeat("?\n", 1000), "stopped after 20 errors"},
-	{strings.Repeat(" ", MaxSource+1), "larger than 16 MB"},
+	{strings.Repeat(" ", MaxSource+1), "larger than 4 MB"},
 }
 
 func TestMistakes(t *testing.T) {

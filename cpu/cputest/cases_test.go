@@ -5,6 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
 )
 
 // eachFile runs a subtest for each file of cases.
@@ -104,4 +109,28 @@ func TestNoAccelerator(t *testing.T) {
 		t.Fatal(err)
 	}
 	check(t, cases[0], "portable", mustRun(t, Engine{}, start(t, cases[0])))
+}
+
+// An adaptor writes memory behind the processor's back, which no case can do.
+func TestDMAOverwritesCode(t *testing.T) {
+	cases, err := Parse("test", "case loop\n1: incl r1; sobgtr r0,1b\ngiven r0=1000 r1=0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, engine := range Engines() {
+		s, ram := start(t, cases[0]), mem.NewRAM(MemorySize)
+		ram.Write(0, s.Memory)
+		c := cpu.New(engine.Config, sbi.New(), ram)
+		c.SetTimed(engine.Timed)
+		for _, want := range []int32{0x1000, -0x1000} {
+			if err := load(c, s); err != nil {
+				t.Fatal(err)
+			}
+			if c.Run(timeLimit); int32(c.Reg(isa.R1)) != want {
+				t.Errorf("%s: r1=%x, want %x", engine.Name, int32(c.Reg(isa.R1)), want)
+			}
+			ram.Write(CodeAddr, []byte{byte(isa.DECL)})
+		}
+		c.Close()
+	}
 }

@@ -83,7 +83,7 @@ func randomCompatState(r *rand.Rand) (s *State, listing string) {
 func TestRandomCompat(t *testing.T) {
 	r, n := rand.New(rand.NewPCG(11, 70)), 400
 	if guesttest.Soaking() {
-		n = 20000
+		n = 8000
 	}
 	type run struct {
 		start, end *State

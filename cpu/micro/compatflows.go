@@ -14,9 +14,9 @@ var compatFlows = map[pdp11.Opcode]func(*compat){
 
 	pdp11.CLR: (*compat).clr, pdp11.TST: (*compat).tst, pdp11.SXT: (*compat).sxt,
 	pdp11.COM: (*compat).com, pdp11.NEG: (*compat).neg, pdp11.SWAB: (*compat).swab,
-	pdp11.INC: compatCount(1), pdp11.DEC: compatCount(^uint32(0)),
-	pdp11.ADC: compatCarry(Add), pdp11.SBC: compatCarry(Sub),
-	pdp11.ASL: (*compat).asl, pdp11.ROL: (*compat).rol, pdp11.ASR: (*compat).asr, pdp11.ROR: (*compat).ror,
+	pdp11.INC: byConstant(Count, 1), pdp11.DEC: byConstant(Count, ^uint32(0)),
+	pdp11.ADC: byConstant(AddCarry, 0), pdp11.SBC: byConstant(SubCarry, 0),
+	pdp11.ASL: bySelf(Add), pdp11.ROL: bySelf(AddCarry), pdp11.ASR: (*compat).asr, pdp11.ROR: (*compat).ror,
 
 	pdp11.MUL: (*compat).mul, pdp11.DIV: (*compat).div, pdp11.ASH: (*compat).ash, pdp11.ASHC: (*compat).ashc,
 
@@ -46,8 +46,6 @@ func (c *compat) two(access isa.Access) (value, *operand) {
 }
 
 func (c *compat) test(code Code, size uint8, v value) { c.operate(code, size, Sink, v, constant(0)) }
-
-func (c *compat) carry() value { return c.bits(c.codes(), uint32(isa.PSLC)) }
 
 // addCodes sets more of the condition codes.
 func (c *compat) addCodes(v value) { c.setCodes(c.calc(Or, c.codes(), v)) }
@@ -117,31 +115,19 @@ func (c *compat) swab() {
 	c.test(Compare, 1, v)
 }
 
-func compatCount(by uint32) func(*compat) {
+func byConstant(code Code, n uint32) func(*compat) {
 	return func(c *compat) {
 		dst := c.operand(0, isa.Modify)
-		c.compute(Count, dst, dst.value, constant(by))
+		c.compute(code, dst, dst.value, constant(n))
 	}
 }
 
-func compatCarry(code Code) func(*compat) {
+// Adding an operand to itself sets the codes as a shift to the left must.
+func bySelf(code Code) func(*compat) {
 	return func(c *compat) {
 		dst := c.operand(0, isa.Modify)
-		c.compute(code, dst, dst.value, c.carry())
+		c.compute(code, dst, dst.value, dst.value)
 	}
-}
-
-func (c *compat) asl() {
-	dst := c.operand(0, isa.Modify)
-	c.compute(Add, dst, dst.value, dst.value)
-}
-
-func (c *compat) signBit() value { return constant(8*uint32(c.size) - 1) }
-
-func (c *compat) rol() {
-	dst := c.operand(0, isa.Modify)
-	v := c.unsigned(dst)
-	c.shifted(dst, c.effective(address{c.carry(), c.inCell(v), 1}), c.calc(Right, v, c.signBit()))
 }
 
 func (c *compat) asr() {
@@ -152,8 +138,8 @@ func (c *compat) asr() {
 
 func (c *compat) ror() {
 	dst := c.operand(0, isa.Modify)
-	v := c.unsigned(dst)
-	c.shifted(dst, c.sum(c.calc(Right, v, constant(1)), c.calc(Left, c.carry(), c.signBit())), c.bits(v, 1))
+	v, carry := c.unsigned(dst), c.bits(c.codes(), uint32(isa.PSLC))
+	c.shifted(dst, c.sum(c.calc(Right, v, constant(1)), c.calc(Left, carry, constant(8*uint32(c.size)-1))), c.bits(v, 1))
 }
 
 // shifted writes a result and the bit shifted out. V is N xor C.

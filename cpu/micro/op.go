@@ -74,7 +74,7 @@ const (
 	Narrow    // D = a; V if the longword does not fit; clears C
 	Add       // D = a + b
 	Sub       // D = a - b
-	AddCarry  // D = a + b + C
+	AddCarry  // D = a + b + C; like SubCarry, of any Size
 	SubCarry  // D = a - b - C
 	Count     // D = a + b; keeps C
 	Mul       // D = a * b; clears C

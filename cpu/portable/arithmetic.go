@@ -76,10 +76,10 @@ func arithmetic(s *micro.State, op *micro.Op) {
 		merge(s, op, count(s, a<<shift, b<<shift)>>shift)
 	case micro.AddCarry:
 		narrow(s, op, sa+sb+int64(carry))
-		s.Flags.C = uint8((uint64(a) + uint64(b) + uint64(carry)) >> 32)
+		s.Flags.C = uint8((uint64(a<<shift) + uint64(b<<shift) + uint64(carry)<<shift) >> 32)
 	case micro.SubCarry:
 		narrow(s, op, sa-sb-int64(carry))
-		s.Flags.C = micro.Bit(uint64(a) < uint64(b)+uint64(carry))
+		s.Flags.C = micro.Bit(uint64(a<<shift) < uint64(b<<shift)+uint64(carry)<<shift)
 	case micro.Mul:
 		narrow(s, op, sa*sb)
 	case micro.Div:
