@@ -104,6 +104,9 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	if p, ok := c.table(write).FindBeside(va, n); ok {
 		return portable.Reference(&c.s, op, p)
 	}
+	if op.Link != nil {
+		return c.alone(op) // it has had to before, and most such operations always do
+	}
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
 		c.abandon(op, memoryException(fault, at))

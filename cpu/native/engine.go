@@ -4,6 +4,7 @@
 package native
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -110,6 +111,17 @@ func (e *Engine) Add(b Block) {
 	e.blocks = append(e.blocks, b)
 }
 
+// worthCompiling reports whether a block does enough between its routines to
+// pay for returning to Go at each.
+func (b *Block) worthCompiling() bool {
+	var instructions, routines int
+	for _, op := range b.Ops {
+		instructions += int(op.Attr & micro.First)
+		routines += int(micro.Bit(op.Code == micro.Routine))
+	}
+	return routines < 3 || instructions > 2*routines
+}
+
 // Run runs the block that starts with op, if it is hot, and whatever compiled
 // code follows. It returns the operation at which the portable engine is to go
 // on, or nil if the processor is to stop.
@@ -118,6 +130,10 @@ func (e *Engine) Run(op *micro.Op) *micro.Op {
 		b := &e.blocks[op.ImmB]
 		if b.code == 0 {
 			if b.runs++; b.runs <= e.hot || e.Full() {
+				return op.Next()
+			}
+			if !b.worthCompiling() {
+				b.runs = math.MinInt
 				return op.Next()
 			}
 			e.compile(b)
@@ -183,7 +199,7 @@ func (e *Engine) followGate(b *Block) *Block {
 	at := place{b.Page, pc & mmu.OffsetMask}
 	g, op := e.gates[at], b.Page.Blocks[at.offset]
 	b.Page.Native[at.offset] = g.landing
-	if op != nil && e.blocks[op.ImmB].code == 0 && !e.Full() {
+	if op != nil && e.blocks[op.ImmB].code == 0 && !e.Full() && e.blocks[op.ImmB].worthCompiling() {
 		return &e.blocks[op.ImmB]
 	}
 	g.jump = e.compiler.Landing(pc)
