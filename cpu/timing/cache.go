@@ -2,9 +2,8 @@ package timing
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"unsafe"
 
-	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -18,8 +17,8 @@ const (
 // alike. It replaces at random. A write goes through it and allocates nothing,
 // so only reads and DMA change it.
 type cache struct {
-	// present has a byte for each block of memory, all ones if the cache has
-	// it, so that a hit searches nothing.
+	// present has a byte for each block of memory, 1 if the cache has it, so
+	// that a hit searches nothing.
 	present []byte
 	// blocks holds each set's block numbers, plus one so that zero is none.
 	blocks     []uint32
@@ -27,23 +26,33 @@ type cache struct {
 }
 
 func (c *cache) init(config Config, memory int) {
-	c.present = make([]byte, memory>>blockShift+len(pageBlocks{}))
+	c.present = make([]byte, memory>>blockShift+glance)
 	c.blocks = make([]uint32, config.Cache/blockSize)
 	c.ways = uint32(config.CacheWays)
 	c.sets = uint32(len(c.blocks)) / c.ways
 }
 
-const cached = 0xFF
+// glance is how many blocks holdsAll can look at.
+const glance = 8
 
-// pageBlocks is a page's part of cache.present, and a little that follows.
-type pageBlocks [mmu.PageSize/blockSize + 7]byte
+// allPresent has, for each number of blocks, what so many bytes of present are
+// when the cache has them all; or for too many, what they never are.
+var allPresent = func() (patterns [256]uint64) {
+	for n := range patterns {
+		patterns[n] = 2
+		if n <= glance {
+			patterns[n] = 0x0101010101010101 >> (8 * (glance - n))
+		}
+	}
+	return patterns
+}()
 
-// run returns how many blocks in a row, from va's, the cache has. It counts no further than eight.
-func (p *pageBlocks) run(va uint32) uint32 {
-	return uint32(bits.TrailingZeros64(^binary.LittleEndian.Uint64(p[va&mmu.OffsetMask>>blockShift:]))) / 8
+// holdsAll reports whether it has so many blocks in a row. It runs for every
+// instruction, and so takes on trust that pa is in memory.
+func (c *cache) holdsAll(pa uint32, blocks uint8) bool {
+	row := (*[glance]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.present)), pa>>blockShift))
+	return allPresent[blocks]&^binary.LittleEndian.Uint64(row[:]) == 0
 }
-
-func (c *cache) page(frame uint32) *pageBlocks { return (*pageBlocks)(c.present[frame>>blockShift:]) }
 
 func (c *cache) holds(pa uint32) bool { return c.present[pa>>blockShift] != 0 }
 
@@ -56,7 +65,7 @@ func (c *cache) fill(block uint32, r *random) {
 	}
 	way := &c.blocks[block&(c.sets-1)*c.ways+r.below(c.ways)]
 	c.evict(way)
-	*way, c.present[block] = block+1, cached
+	*way, c.present[block] = block+1, 1
 }
 
 func (c *cache) evict(way *uint32) {

@@ -12,14 +12,13 @@ import (
 // at which it ends. The commonest have a short way, small enough to be inlined,
 // for when everything hits.
 type Model struct {
-	stream  stream
-	running *pageBlocks // of stream.Frame
-	cache   cache
-	bus     bus
-	mix     mix
-	random  random
-	stats   Stats
-	tb      translationBuffer
+	stream stream
+	cache  cache
+	bus    bus
+	mix    mix
+	random random
+	stats  Stats
+	tb     translationBuffer
 
 	costs  *Table
 	config Config
@@ -57,7 +56,6 @@ func (m *Model) Empty() {
 	m.cache.empty()
 	m.FlushAll()
 	m.stream, m.bus = stream{}, bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
-	m.run(0)
 }
 
 // random is a linear congruential generator, with Knuth's constants for MMIX.
@@ -72,7 +70,7 @@ func (r *random) below(powerOfTwo uint32) uint32 {
 // that there is none, it has done nothing.
 func (m *Model) Read(va, n uint32) bool {
 	e := &m.tb.recent[slot(va)]
-	if e.read != va&(pageMask+n-1) || e.blocks[va&mmu.OffsetMask>>blockShift] == 0 {
+	if e.read != va&(pageMask+n-1) || !m.cache.holds(e.frame+va&mmu.OffsetMask) {
 		return false
 	}
 	m.stats.Reads++
@@ -99,9 +97,9 @@ func (m *Model) Write(now sbi.Cycle) sbi.Cycle {
 func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) sbi.Cycle {
 	e, longwords := &m.tb.recent[slot(va)], uint64(n+3)/4
 	switch page := (va + n - 1) & pageMask; {
-	case !write && e.read == page && e.read == va&(pageMask+3) && e.blocks.run(va)*blockSize >= va&blockMask+n:
+	case !write && e.read == page && e.read == va&(pageMask+3):
 		m.stats.Reads += longwords
-		return now + sbi.Cycle(longwords)*sbi.Cycle(each)
+		return m.readLongwords(now, e.frame+va&mmu.OffsetMask, uint32(longwords), sbi.Cycle(each))
 	case write && e.write == page && m.Writable(now+longestWrites, va, 4):
 		for range longwords {
 			now = m.Write(now) + sbi.Cycle(each)
@@ -112,6 +110,18 @@ func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) 
 		now = m.longWay(now, va, min(end-va, 4), write) + sbi.Cycle(each)
 	}
 	return now
+}
+
+func (m *Model) readLongwords(now sbi.Cycle, pa, count uint32, each sbi.Cycle) sbi.Cycle {
+	if m.cache.holdsAll(pa, uint8((pa&blockMask+4*count+blockMask)>>blockShift)) {
+		return now + sbi.Cycle(count)*each
+	}
+	m.now = now
+	for i := range count {
+		m.readMemory(pa+4*i, ReadStall)
+		m.now += each
+	}
+	return m.now
 }
 
 // longestWrites is more than it takes to write the largest frame.
@@ -157,7 +167,7 @@ func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) 
 	default:
 		m.stats.Reads += longwords
 		for block := pa &^ blockMask; block < pa+n; block += blockSize {
-			m.readMemory(block, ReadStall, &m.stats.ReadMisses)
+			m.readMemory(block, ReadStall)
 		}
 		m.now += max((cost.read * Ticks(n)).Cycles(), 1)
 	}
@@ -185,15 +195,22 @@ func (m *Model) physical(pa uint32, write bool) {
 		m.writeMemory()
 	default:
 		m.stats.Reads++
-		m.readMemory(pa, ReadStall, &m.stats.ReadMisses)
+		m.readMemory(pa, ReadStall)
 	}
 }
 
 // readMemory waits for the block that holds pa, unless the cache has it.
-func (m *Model) readMemory(pa uint32, why Stall, misses *uint64) {
+func (m *Model) readMemory(pa uint32, why Stall) {
 	if !m.cache.holds(pa) {
-		m.stall(why, m.fetch(pa>>blockShift, misses))
+		m.stats.ReadMisses++
+		m.stall(why, m.fetch(pa))
 	}
+}
+
+// fetch brings the block that holds pa into the cache, and returns when it is there.
+func (m *Model) fetch(pa uint32) sbi.Cycle {
+	m.cache.fill(pa>>blockShift, &m.random)
+	return m.occupy(m.costs.readMiss).Cycles()
 }
 
 // stall makes the processor wait until a time, if that has not passed.

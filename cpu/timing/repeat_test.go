@@ -236,7 +236,6 @@ func TestImpossibleStatesAreRefused(t *testing.T) {
 		"a block in the wrong set":    func(s *timing.State) { s.Cache[0] = 2 },
 		"part of a page":              func(s *timing.State) { s.Translations[0][0].Offset = 8 },
 		"code beyond memory":          func(s *timing.State) { s.Stream.Frame = memorySize },
-		"a prefetch beyond memory":    func(s *timing.State) { s.Stream.Awaited = memorySize },
 		"a bus that is busy for ever": func(s *timing.State) { s.BusFree = 1 << 60 },
 	} {
 		state := r.Snapshot()

@@ -10,6 +10,7 @@ import (
 
 // State is a model between instructions.
 type State struct {
+	Config       Config
 	Cache        []uint32
 	Translations [][2]Translation
 	Stream       stream
@@ -22,36 +23,43 @@ type State struct {
 // Snapshot returns the model's state.
 func (m *Model) Snapshot() State {
 	return State{
-		slices.Clone(m.cache.blocks), slices.Clone(m.tb.sets), m.stream,
+		m.config, slices.Clone(m.cache.blocks), slices.Clone(m.tb.sets), m.stream,
 		m.bus.free, slices.Clone(m.bus.transfers), uint64(m.random), m.Stats(),
 	}
 }
 
-// Restore returns a model of the same sizes to the state that it had at a time.
+// Restore returns a model to the state that it had at a time. If that was of
+// other sizes, only the statistics carry over.
 func (m *Model) Restore(s State, now sbi.Cycle) error {
-	if len(s.Cache) != len(m.cache.blocks) || len(s.Translations) != len(m.tb.sets) {
-		return errors.New("the cache or the translation buffer is of another size")
-	}
-	if !m.possible(&s, now) {
+	if s.Config == m.config && !m.possible(&s, now) {
 		return errors.New("the timing model's state is out of range")
 	}
 	m.Empty()
+	if s.Config == m.config {
+		m.refill(&s)
+	}
+	m.ClearStats()
+	m.stats = s.Stats
+	return nil
+}
+
+func (m *Model) refill(s *State) {
 	for i, block := range s.Cache {
 		if block != 0 {
-			m.cache.blocks[i], m.cache.present[block-1] = block, cached
+			m.cache.blocks[i], m.cache.present[block-1] = block, 1
 		}
 	}
 	copy(m.tb.sets, s.Translations)
 	for _, d := range s.Transfers {
 		m.Transfer(d)
 	}
-	m.ClearStats()
-	m.stream, m.bus.free, m.random, m.stats = s.Stream, s.BusFree, random(s.Random), s.Stats
-	m.run(s.Stream.Frame)
-	return nil
+	m.stream, m.bus.free, m.random = s.Stream, s.BusFree, random(s.Random)
 }
 
 func (m *Model) possible(s *State, now sbi.Cycle) bool {
+	if len(s.Cache) != len(m.cache.blocks) || len(s.Translations) != len(m.tb.sets) {
+		return false
+	}
 	soon, blocks := now+sbi.Millisecond, m.memory>>blockShift
 	for i, block := range s.Cache {
 		if block > blocks || block != 0 && (block-1)%m.cache.sets != uint32(i)/m.cache.ways {
@@ -64,5 +72,5 @@ func (m *Model) possible(s *State, now sbi.Cycle) bool {
 		}
 	}
 	at := s.Stream
-	return s.BusFree.Cycles() <= soon && at.Arrives <= soon && at.Awaited <= blocks && at.Frame < m.memory && at.Frame&mmu.OffsetMask == 0
+	return s.BusFree.Cycles() <= soon && at.Frame < m.memory && at.Frame&mmu.OffsetMask == 0
 }

@@ -29,15 +29,11 @@ type translationBuffer struct {
 	// recent is a quicker way to some of the entries that lead to memory. What
 	// it holds changes no result.
 	recent [1 << slotBits]shortcut
-	frames [1 << slotBits]uint32
 }
 
 // A shortcut holds its page's address for each kind of reference that it serves.
 // An address keeps its low bits when it is compared, so that it must be aligned too.
-type shortcut struct {
-	read, write uint32
-	blocks      *pageBlocks
-}
+type shortcut struct{ read, write, frame, _ uint32 }
 
 var noShortcut = shortcut{read: mmu.PageSize / 2, write: mmu.PageSize / 2}
 
@@ -66,7 +62,7 @@ func (t *translationBuffer) drop(e *Translation) {
 func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 	quick := &m.tb.recent[slot(va)]
 	if quick.write == va&pageMask || quick.read == va&pageMask && !write {
-		return m.tb.frames[slot(va)] + va&mmu.OffsetMask
+		return quick.frame + va&mmu.OffsetMask
 	}
 	e := m.entry(va, misses)
 	if e == nil {
@@ -78,8 +74,7 @@ func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 		e.Modified = true
 	}
 	if frame := va&pageMask + e.Offset; frame < m.memory {
-		*quick = shortcut{va & pageMask, noShortcut.write, m.cache.page(frame)}
-		m.tb.frames[slot(va)] = frame
+		*quick = shortcut{read: va & pageMask, write: noShortcut.write, frame: frame}
 		if e.Modified {
 			quick.write = quick.read
 		}
@@ -124,7 +119,7 @@ func (m *Model) readEntry(va uint32, t mmu.Translation) {
 		m.translate(table+4*(va%mmu.P1Base>>mmu.PageShift)|mmu.SystemBase, false, &m.stats.TableTranslationMisses)
 	}
 	m.stats.Reads++
-	m.readMemory(uint32(t.PTEAddr), TranslationStall, &m.stats.ReadMisses)
+	m.readMemory(uint32(t.PTEAddr), TranslationStall)
 }
 
 // FlushAll empties the translation buffer.

@@ -7,6 +7,7 @@
 
 int count, size, peer, there[2], back[2], done[16];
 char message[512];
+extern char edata;
 
 rearm() { signal(SIGALRM, rearm); }
 
@@ -100,13 +101,15 @@ main(argc, argv)
 
 	for (i = 0; i < size; i += 512)
 		data[i] = 1;
+	for (data = 0; data < &edata; data += 512)	/* no paging once the clock runs */
+		message[0] += *data;
 	pipe(there), pipe(back);
 	for (i = 0; strcmp(operations[i].name, argv[1]); i++)
 		;
 	gettimeofday(start, 0);
 	(*operations[i].run)();
-	gettimeofday(end, 0);
 	wait(0);
+	gettimeofday(end, 0);
 	printf("%d\n", ((end[0] - start[0]) * 1000000 + end[1] - start[1]) / n);
 	exit(0);
 }

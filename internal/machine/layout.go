@@ -106,7 +106,7 @@ func (s savedMedium) find(dir string) (Medium, error) {
 
 // checkForResuming refuses the settings that a snapshot has already settled.
 func (c *Config) checkForResuming() error {
-	for _, name := range append([]string{"disk", "tape", "floppy", "boot", "mem", "accelerator", "date", "single"}, timingSettings...) {
+	for _, name := range []string{"disk", "tape", "floppy", "boot", "mem", "accelerator", "date", "single"} {
 		if c.flags.Changed(name) {
 			return fmt.Errorf("--%s cannot be used with a snapshot, which holds a whole machine", name)
 		}
@@ -122,10 +122,13 @@ func (m *machine) adopt(l *layout) error {
 		if err := choice(&c.Mode, modes...).Set(string(l.Mode)); err != nil {
 			return fmt.Errorf("mode: %w", err)
 		}
+		if c.Mode == Fast {
+			c.Mode = c.defaultMode()
+		}
 	}
 	c.Memory, c.Accelerator, c.Scratch = l.Memory, l.Accelerator, c.Scratch || l.Scratch
 	c.Baud, c.Keys = cmp.Or(c.Baud, l.Baud), cmp.Or(c.Keys, l.Keys)
-	c.Timing, m.guest, m.cleared, m.drives = l.Timing, l.Guest, l.Cleared, l.Drives
+	c.Timing, m.guest, m.cleared, m.drives = c.timingOver(l.Timing), l.Guest, l.Cleared, l.Drives
 	if err := cmp.Or(c.check(), mem.CheckSize(int(l.Memory))); err != nil {
 		return err
 	}

@@ -17,9 +17,6 @@ import (
 	"github.com/vax11/vax11/internal/stats"
 )
 
-// timingSettings are part of the machine, so a snapshot settles them.
-var timingSettings = []string{"cache", "cache-ways", "translation-buffer", "instruction-buffer", "seed"}
-
 func (c *Config) addTimingFlags(f *pflag.FlagSet) {
 	f.StringVar(&c.Profile, "profile", "", "write a pprof profile of the guest's cycles to a `FILE` at exit; makes timed the default mode")
 	f.StringArrayVar(&c.Symbols, "symbols", nil, "an a.out `FILE` that names code for the profile and the debugger, beside the kernel; repeatable")
@@ -30,6 +27,24 @@ func (c *Config) addTimingFlags(f *pflag.FlagSet) {
 	f.IntVar(&t.TranslationBuffer, "translation-buffer", t.TranslationBuffer, "the modelled translation buffer's `ENTRIES`")
 	f.IntVar(&t.InstructionBuffer, "instruction-buffer", t.InstructionBuffer, "the modelled instruction buffer's `BYTES`")
 	f.Uint64Var(&t.Seed, "seed", t.Seed, "a `NUMBER` that decides what the cache and the translation buffer replace")
+}
+
+// timingOver returns a snapshot's sizes, but for those that flags give.
+func (c *Config) timingOver(saved timing.Config) timing.Config {
+	t := c.Timing
+	for flag, size := range map[string]struct{ saved, given *int }{
+		"cache": {&saved.Cache, &t.Cache}, "cache-ways": {&saved.CacheWays, &t.CacheWays},
+		"translation-buffer": {&saved.TranslationBuffer, &t.TranslationBuffer},
+		"instruction-buffer": {&saved.InstructionBuffer, &t.InstructionBuffer},
+	} {
+		if c.flags.Changed(flag) {
+			*size.saved = *size.given
+		}
+	}
+	if c.flags.Changed("seed") {
+		saved.Seed = t.Seed
+	}
+	return saved
 }
 
 type cacheSize int
