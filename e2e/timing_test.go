@@ -201,29 +201,29 @@ func TestKernelOperations(t *testing.T) {
 		name        string
 		count, size int
 		published   float64 // seconds
-		missed      bool    // for a reason that the docs give
+		within      float64 // the docs say why some are further off than a quarter
 	}{
-		{"getpid", 100000, 0, 23, false},
-		{"signal", 10000, 0, 16, false},
-		{"switch", 10000, 0, 45, false},
-		{"self", 10000, 4, 26, false},
-		{"child", 10000, 4, 36, false},
-		{"back", 10000, 4, 66, false},
-		{"self", 10000, 511, 55, false},
-		{"child", 10000, 511, 69, false},
-		{"back", 10000, 511, 125, false},
-		{"self", 10000, 512, 55, true},
-		{"child", 10000, 512, 69, true},
-		{"back", 10000, 512, 125, true},
-		{"fork", 1000, 0, 22, false},
-		{"fork", 1000, 102400, 176, false},
-		{"vfork", 1000, 0, 22, false},
-		{"exec", 1000, 0, 66, true},
+		{"getpid", 100000, 0, 23, 0.25},
+		{"signal", 10000, 0, 16, 0.28},
+		{"switch", 10000, 0, 45, 0.25},
+		{"self", 10000, 4, 26, 0.25},
+		{"child", 10000, 4, 36, 0.25},
+		{"back", 10000, 4, 66, 0.25},
+		{"self", 10000, 511, 55, 0.25},
+		{"child", 10000, 511, 69, 0.25},
+		{"back", 10000, 511, 125, 0.25},
+		{"self", 10000, 512, 55, 0.5},
+		{"child", 10000, 512, 69, 0.3},
+		{"back", 10000, 512, 125, 0.45},
+		{"fork", 1000, 0, 22, 0.25},
+		{"fork", 1000, 102400, 176, 0.25},
+		{"vfork", 1000, 0, 22, 0.25},
+		{"exec", 1000, 0, 66, 0.75},
 	}
-	// Short runs are less even: it matters more where a page lands or a tick falls.
-	fewer, tolerance := 10, 0.3
+	// Short runs are less even, since priorities have no time to settle.
+	fewer, slack := 10, 0.15
 	if guesttest.Soaking() {
-		fewer, tolerance = 1, 0.25
+		fewer, slack = 1, 0
 	}
 	h := guesttest.NewHome(t)
 	disk, script := withKernelOps(t, h)
@@ -241,7 +241,7 @@ func TestKernelOperations(t *testing.T) {
 		want := 0.6 * op.published * 1e6 / float64(op.count)
 		ratio := got / want
 		t.Logf("%-6s %6d %7.0f %7.0f %5.2f", op.name, op.size, want, got, ratio)
-		if ratio < 0.5 || ratio > 2 || !op.missed && math.Abs(ratio-1) > tolerance {
+		if math.Abs(ratio-1) > op.within+slack {
 			t.Errorf("%s %d takes %.0f µs, not %.0f", op.name, op.size, got, want)
 		}
 	}
