@@ -9,8 +9,8 @@ import (
 	"github.com/vax11/vax11/cpu/timing"
 )
 
-// maxBlock is the most instructions in a block; their cost must fit a byte.
-const maxBlock = 48
+// maxBlock is the most instructions in a block. Much of a longer one would never run.
+const maxBlock = 24
 
 // Source is the processor, as the decoder sees it. Looking changes nothing.
 type Source interface {

@@ -21,14 +21,18 @@ const (
 
 	// The temporaries from T0 are the ones most worth a host register.
 	T0        Reg = 28
-	FastTemps     = 3
 	slowTemps Reg = 32
 
 	// Args holds a routine's operands, ArgCells for each: up to four longwords
 	// of value, then the address of an operand that is to be written.
-	Args     Reg = 192
-	ArgCells     = 6
-	ArgPlace     = 4
+	Args Reg = 192
+)
+
+// How many cells there are of a kind.
+const (
+	FastTemps = 3
+	ArgCells  = 6
+	ArgPlace  = 4
 )
 
 // Code says what an operation does. Below, a is R[A]+ImmA, b is R[B]+ImmB,

@@ -28,9 +28,10 @@ func changePSW(set bool) flow {
 			d.fault(ReservedOperand)
 			return
 		}
-		psw, codes := d.request.PSL|controls, value{}
+		var psw isa.PSL
+		var codes value
 		if set {
-			codes = d.calc(Or, d.codes(), mask)
+			psw, codes = d.request.PSL|controls, d.calc(Or, d.codes(), mask)
 		} else {
 			psw, codes = d.request.PSL&^controls, d.calc(And, d.codes(), d.not(mask))
 		}

@@ -66,13 +66,7 @@ type Engine struct {
 }
 
 // Available returns nil if this host can run the engine, or else the reason why not.
-func Available() error {
-	c, err := amd64.New(nil)
-	if err == nil {
-		c.Close()
-	}
-	return err
-}
+func Available() error { return amd64.Available() }
 
 // New returns an engine that compiles a block after some runs of it, or says
 // why this host cannot have one.

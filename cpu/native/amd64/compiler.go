@@ -53,12 +53,22 @@ type progress struct {
 	held    held
 }
 
+// Available returns nil if this host can run compiled code, or else the reason why not.
+func Available() error {
+	code, err := allocate(1)
+	if err == nil {
+		release(code)
+	}
+	return err
+}
+
 // New returns a compiler, or an error if the host cannot run what it would make.
 func New(linker backend.Linker) (*Compiler, error) {
 	code, err := allocate(hotSize + coldSize)
 	if err != nil {
 		return nil, err
 	}
+	PreferHugePages(code)
 	c := &Compiler{assembler: assembler{code: code}, other: hotSize, linker: linker}
 	c.emitStubs()
 	c.emitMemoryStubs()

@@ -1,4 +1,4 @@
-//go:build !(linux && amd64)
+//go:build !((linux || windows) && amd64)
 
 package amd64
 
@@ -7,7 +7,9 @@ import (
 	"unsafe"
 )
 
-func allocate(int) ([]byte, error) { return nil, errors.New("the native engine needs Linux on amd64") }
+func allocate(int) ([]byte, error) {
+	return nil, errors.New("the native engine needs Linux or Windows on amd64")
+}
 
 func release([]byte) {}
 

@@ -1,3 +1,5 @@
+//go:build linux || windows
+
 #include "textflag.h"
 
 // The generated code returns straight to the caller. It uses a few words of
