@@ -20,6 +20,7 @@ const (
 	// loop that has not been noticed would count as work in the statistics.
 	timedFirstSample, timedLastSample = 100, 2000
 	timedProbePoints                  = 4 * probePoints
+	loopSize                          = 32 // bytes
 )
 
 // IdleState is the schedule of the search for an idle loop.
@@ -27,6 +28,7 @@ type IdleState struct {
 	Next   sbi.Cycle // of the next sample
 	Busy   sbi.Cycle // since when the guest has not been seen to idle
 	Sample [isa.AP]uint32
+	Place  uint32 // where it last idled
 }
 
 type idleWatch struct {
@@ -56,7 +58,9 @@ func (c *CPU) watchForIdle(now sbi.Cycle, disturbed bool) {
 	case !w.probing && now < w.Next:
 	case !w.probing:
 		sample := [isa.AP]uint32(regs[:])
-		if sample != w.Sample || disturbed {
+		// Back in the loop where it last idled, one sample is enough.
+		familiar := c.timed() && regs[isa.PC]-w.Place+loopSize < 2*loopSize
+		if sample != w.Sample && !familiar || disturbed {
 			w.Sample = sample
 			c.putOffProbe(now)
 			return
@@ -70,6 +74,7 @@ func (c *CPU) watchForIdle(now sbi.Cycle, disturbed bool) {
 	default:
 		// Look again soon after the wait, since most events end none.
 		w.probing, w.Busy, w.Next, c.event = false, now, now, true
+		w.Place = regs[isa.PC]
 		if c.psl()&isa.PSLIPL == isa.PSLIPL && !w.polled {
 			c.halt(Finished)
 		} else {
