@@ -120,7 +120,7 @@ const initialPSL = isa.PSLIS | isa.PSLIPL
 // Initialize does what the console's INITIALIZE does. The general registers survive.
 func (c *CPU) Initialize() {
 	c.SetPSL(initialPSL)
-	c.regs.SISR, c.regs.ASTLVL, c.regs.PME = 0, noAST, false
+	c.regs.SISR, c.s.R[micro.ASTLVL], c.regs.PME = 0, noAST, false
 	c.regs.AcceleratorOff = false
 	c.mmu.Enabled = false
 	c.flushAll()

@@ -18,7 +18,6 @@ const (
 	invalidVector      sbi.Vector = 0x24
 	traceVector        sbi.Vector = 0x28
 	arithmeticVector   sbi.Vector = 0x34
-	changeModeVector   sbi.Vector = 0x40
 	softwareVector     sbi.Vector = 0x80
 )
 
@@ -76,7 +75,7 @@ func (c *CPU) machineCheckFrame(address uint32) []uint32 {
 	const readTimeout = 0
 	timeout, _ := c.PeekIPR(sbi.SBITA)
 	errors, _ := c.PeekIPR(sbi.SBIER)
-	status := uint32(micro.Bit(c.regs.PME))<<3 | c.regs.ASTLVL
+	status := uint32(micro.Bit(c.regs.PME))<<3 | c.s.R[micro.ASTLVL]
 	return []uint32{40, readTimeout, status, 0, address, 0, uint32(micro.Bit(c.mmu.Enabled)), 0, timeout, 0, errors}
 }
 
@@ -165,7 +164,7 @@ func (c *CPU) interrupt(level sbi.IPL) {
 
 // scbEntry reads the system control block, or halts.
 func (c *CPU) scbEntry(vector sbi.Vector) (uint32, bool) {
-	pa := sbi.Addr(c.regs.SCBB+uint32(vector)) & sbi.AddrMask
+	pa := sbi.Addr(c.s.R[micro.SCBB]+uint32(vector)) & sbi.AddrMask
 	if !c.ram.Holds(pa, 4) {
 		c.haltWith(DoubleError, vector)
 		return 0, false

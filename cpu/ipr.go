@@ -13,9 +13,8 @@ func init() {
 
 // Registers are the processor registers that belong to no other part.
 type Registers struct {
-	PCBB, SCBB   uint32
-	SISR, ASTLVL uint32
-	PME          bool
+	PCBB, SISR uint32
+	PME        bool
 
 	AcceleratorOff bool // a program has disabled the FP780
 	ACCR           uint32
@@ -110,9 +109,9 @@ func (c *CPU) plainIPR(r sbi.IPR) *uint32 {
 	case sbi.PCBB:
 		return &c.regs.PCBB
 	case sbi.SCBB:
-		return &c.regs.SCBB
+		return &c.s.R[micro.SCBB]
 	case sbi.ASTLVL:
-		return &c.regs.ASTLVL
+		return &c.s.R[micro.ASTLVL]
 	case sbi.SISR:
 		return &c.regs.SISR
 	case sbi.ACCR:

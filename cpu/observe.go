@@ -62,7 +62,7 @@ func (c *CPU) observeContext(longwords int, write bool) {
 // observeException is told of each exception and interrupt, once its handler has been entered.
 func (c *CPU) observeException(vector sbi.Vector, interrupt bool) {
 	if c.timed() {
-		c.s.SetNow(c.s.Timing.Exception(c.now(), sbi.Addr(c.regs.SCBB+uint32(vector))&sbi.AddrMask, interrupt))
+		c.s.SetNow(c.s.Timing.Exception(c.now(), sbi.Addr(c.s.R[micro.SCBB]+uint32(vector))&sbi.AddrMask, interrupt))
 	}
 }
 

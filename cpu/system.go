@@ -30,7 +30,7 @@ func (c *CPU) haltInstruction() {
 
 func (c *CPU) changeMode() {
 	psl, wanted := c.psl(), isa.AccessMode(c.opcode()-isa.CHMK)
-	vector := changeModeVector + 4*sbi.Vector(wanted)
+	vector := micro.ChangeMode + 4*sbi.Vector(wanted)
 	if psl&isa.PSLIS != 0 {
 		c.haltWith(ChangeModeError, vector)
 		return
@@ -68,7 +68,7 @@ func (c *CPU) rei() {
 		}
 		pc &= 0xFFFF
 	}
-	if psl&isa.PSLIS == 0 && uint32(psl.Current()) >= c.regs.ASTLVL {
+	if psl&isa.PSLIS == 0 && uint32(psl.Current()) >= c.s.R[micro.ASTLVL] {
 		c.regs.SISR |= 1 << astLevel
 	}
 	c.s.Requests |= c.regs.SISR
@@ -138,7 +138,7 @@ func (c *CPU) loadContext() {
 		!validBase(pcb[pcbP0BR]) || !validBase(pcb[pcbP1BR]+p1Bias) {
 		c.fail(micro.ReservedOperand)
 	}
-	c.regs.ASTLVL, c.regs.PME = ast, p1lr>>31 != 0
+	c.s.R[micro.ASTLVL], c.regs.PME = ast, p1lr>>31 != 0
 	c.mmu.P0BR, c.mmu.P0LR = pcb[pcbP0BR], p0lr&lengthMask
 	c.mmu.P1BR, c.mmu.P1LR = pcb[pcbP1BR], p1lr&lengthMask
 	c.flushProcess()

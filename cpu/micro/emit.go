@@ -323,7 +323,7 @@ func (d *Decoder) jumpWith(target value, psl isa.PSL, attr Attr) {
 	op := Op{Code: Dispatch, B: target.reg, ImmB: target.imm, ImmA: uint32(KeyOf(psl)), Attr: attr}
 	switch {
 	case d.request.Alone || psl&isa.PSLT != 0:
-		op.Code = Leave
+		op.Code, op.ImmA = Leave, 0
 	case target.isConstant() && d.inPage(target.imm) && KeyOf(psl) == KeyOf(d.request.PSL):
 		op.Code = Jump
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 var codeNames = strings.Fields(`nop lea step minus times timeshi and or xor left right rights rotate below
-	lowest extend merge pair getcodes copy fill find differ reach forget
+	lowest extend merge pair getcodes copy fill find differ physical deliver reach forget
 	move narrow add sub addcarry subcarry count mul div divpair shift
 	compare testpair setcodes ftest fdone fmove fadd fsub fmul fdiv fconvert ffromint ftoint fcompare
 	load loadsigned loadmodify store proberead probewrite branch branchcompare branchbits jump guard
@@ -27,6 +27,10 @@ func (r Reg) String() string {
 		return strings.ToLower(isa.Reg(r).String())
 	case r <= PSL:
 		return [...]string{"0", "_", "psl"}[r-Zero]
+	case r == SCBB:
+		return "scbb"
+	case r == ASTLVL:
+		return "astlvl"
 	case r < T0:
 		return fmt.Sprintf("stack%d", r-Stacks)
 	case r < Args:
@@ -80,17 +84,17 @@ func (op Op) operands() string {
 		return fmt.Sprintf("%v, %v", op.D, a)
 	case Charge:
 		return a.String()
-	case Copy, Fill, Find, Differ:
+	case Copy, Fill, Find, Differ, Deliver:
 		return fmt.Sprintf("%v, %v, %v, %v", op.D, a, b, op.X)
 	case GetCodes:
 		return op.D.String()
-	case Branch, Poll, Fault, Trap:
+	case Branch, Fault, Trap:
 		return constant(op.ImmB).String()
 	case BranchCompare:
 		return fmt.Sprintf("%v, %v, $%X", a, op.X, op.ImmB)
 	case BranchBits, Guard:
 		return fmt.Sprintf("%v&%X, $%X", op.A, op.ImmA, op.ImmB)
-	case Jump, Dispatch, Leave:
+	case Jump, Dispatch, Poll, Leave:
 		return b.String()
 	case Routine:
 		return isa.Lookup(isa.Opcode(op.ImmB)).Name

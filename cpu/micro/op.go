@@ -18,6 +18,8 @@ const (
 	// Stacks holds the stack pointers of the four modes and the interrupt
 	// stack's, but for the one that is in SP.
 	Stacks Reg = 20
+	SCBB   Reg = 25
+	ASTLVL Reg = 26
 
 	// The temporaries from T0 are the ones most worth a host register.
 	T0        Reg = 28
@@ -65,12 +67,14 @@ const (
 	// Work on R[X] bytes, which is attempted only within a page that the TLB
 	// holds. Otherwise nothing is done, and D = Hard.
 
-	Copy   // from a to b
-	Fill   // b with the byte a
-	Find   // D = how many at b come before one that compares with the byte a as Cond says
-	Differ // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
-	Reach  // D = 0 if the mode Shift may read both a and b, or write them if Size is set
-	Forget // flush a's page from the TLB
+	Copy     // from a to b
+	Fill     // b with the byte a
+	Find     // D = how many at b come before one that compares with the byte a as Cond says
+	Differ   // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
+	Physical // D = the longword at the physical address b, which needs no TLB
+	Deliver  // the cells from the one numbered a to b, as the mode Shift
+	Reach    // D = 0 if the mode Shift may read both a and b, or write them if Size is set
+	Forget   // flush a's page from the TLB
 
 	// Arithmetic that sets the condition codes.
 
@@ -120,11 +124,11 @@ const (
 	Jump          // always
 	Guard         // to a variant, unless comparing R[A]&ImmA with ImmB would satisfy Cond
 	Dispatch      // to b, in any page; ImmA is the Key that holds there
-	Poll          // to ImmB by way of the processor, if an event or an interrupt is due
+	Poll          // to b by way of the processor, if an event or an interrupt is due
 
 	// Work that the engines hand back to the processor.
 
-	Leave   // go on from b
+	Leave   // go on from b; if ImmA is set it is the Key that holds there, and Shift the mode
 	Routine // run the Go routine for opcode ImmB; ImmA says where its results go
 	Fault   // take the fault at vector ImmB, with parameter a if it has one
 	Trap    // take arithmetic trap ImmB

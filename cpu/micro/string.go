@@ -24,12 +24,18 @@ func shortcut(try func(*Decoder) bool) flow {
 	}
 }
 
-// attempt adds an operation on n bytes, and returns its result unless it is Hard.
+// attempt is try, and reports whether the result is not Hard.
 func (d *Decoder) attempt(op Op, a, b, n value) (value, bool) {
+	v := d.try(op, a, b, n)
+	return v, !d.whether(v, Hard, Eql, Hard)
+}
+
+// try adds an operation on n bytes, and returns its result.
+func (d *Decoder) try(op Op, a, b, n value) value {
 	op.D, op.X = d.temps(2), d.inCell(n)
 	op.A, op.ImmA, op.B, op.ImmB = a.reg, a.imm, b.reg, b.imm
 	d.emit(op)
-	return cell(op.D), !d.whether(cell(op.D), Hard, Eql, Hard)
+	return cell(op.D)
 }
 
 // leave puts results in the registers from R0, any of which they may be made from.

@@ -2,13 +2,14 @@ package micro
 
 import "github.com/vax11/vax11/sbi"
 
-// The vectors of the faults that a flow can take.
+// The vectors of the exceptions that a flow can take.
 const (
 	ReservedInstruction sbi.Vector = 0x10
 	CustomerInstruction sbi.Vector = 0x14
 	ReservedOperand     sbi.Vector = 0x18
 	ReservedMode        sbi.Vector = 0x1C
 	BreakpointFault     sbi.Vector = 0x2C
+	ChangeMode          sbi.Vector = 0x40 // the first of four
 	CompatibilityFault  sbi.Vector = 0x30 // the only one with a parameter
 )
 

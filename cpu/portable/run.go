@@ -47,7 +47,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			s.R[op.D] = uint32(micro.Signed(s.A(op), op.Size))
 		case micro.Pair:
 			s.SetPair(op.D, uint64(s.A(op))|uint64(s.B(op))<<32)
-		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.Reach:
+		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.Physical, micro.Deliver, micro.Reach:
 			s.R[op.D] = attempt(s, view, op)
 		case micro.Forget:
 			s.TLB.Flush(s.A(op))

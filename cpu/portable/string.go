@@ -85,6 +85,18 @@ func attempt(s *micro.State, view *mmu.View, op *micro.Op) uint32 {
 		if passed < size {
 			s.R[op.D+1] = uint32(x[passed]) | uint32(y[passed])<<8
 		}
+	case micro.Physical:
+		if b>>mmu.PageShift < uint32(len(s.Frames)) {
+			return get32(unsafe.Add(unsafe.Pointer(s.RAM), b))
+		}
+		return micro.Hard
+	case micro.Deliver:
+		if p, ok := s.TLB.Views[op.Shift&3].Write.Find(b, n); ok && view != &s.TLB.Blind {
+			for i := range n / 4 {
+				put32(unsafe.Add(p, 4*i), s.R[micro.Reg(a+i)])
+			}
+			return n
+		}
 	case micro.Reach:
 		if t := s.TLB.Views[op.Shift&3].Table(op.Size != 0); run(t, a, 1) != nil && run(t, b, 1) != nil {
 			return 0

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native/backend"
@@ -147,7 +148,7 @@ func (c *Compiler) sideExit() {
 // leave compiles the taking of a branch, a jump or a guard.
 func (c *Compiler) leave() {
 	if c.leavesPage() {
-		c.dispatch(constant(c.op.ImmB), c.key)
+		c.dispatch(constant(c.op.ImmB), c.key, c.mode)
 		return
 	}
 	c.pay(needed(c.op.Link))
@@ -173,7 +174,7 @@ func (c *Compiler) link(when condition) {
 }
 
 // dispatch goes to any address, by way of the TLB and its page's table.
-func (c *Compiler) dispatch(to backend.Value, key micro.Key) {
+func (c *Compiler) dispatch(to backend.Value, key micro.Key, mode isa.AccessMode) {
 	op := c.op
 	c.pay(allFlags)
 	c.load(rcx, to)
@@ -181,12 +182,12 @@ func (c *Compiler) dispatch(to backend.Value, key micro.Key) {
 	if op.Attr&micro.Event != 0 {
 		c.jump(lessOrEqual, c.stubs.event)
 	}
-	tags, pages := tagsOf(c.mode), pagesOf(c.mode)
+	tags, pages := tagsOf(mode), pagesOf(mode)
 	// No temporary outlives a block, so rdx and rsi are free.
 	if to.Reg == micro.Zero {
 		slot := int32(mmu.FetchSlot(to.Imm))
 		c.alu(cmp, 4, r(c.load(rdx, constant(key.Tag(to.Imm)))), tags.plus(4*slot))
-		c.jump(notEqual, c.memory.fetch[c.mode])
+		c.jump(notEqual, c.memory.fetch[mode])
 		c.mov(8, r(rax), pages.plus(8*slot))
 		c.mov(4, r(rax), mem(rax, 4*int32(to.Imm&mmu.OffsetMask)))
 	} else {
@@ -196,7 +197,7 @@ func (c *Compiler) dispatch(to backend.Value, key micro.Key) {
 		c.lea(4, rdx, mem(rcx, int32(key)))
 		c.alu(sub, 4, r(rdx), r(rsi))
 		c.alu(cmp, 4, r(rdx), tags.by(rax, 2))
-		c.jump(notEqual, c.memory.fetch[c.mode])
+		c.jump(notEqual, c.memory.fetch[mode])
 		c.mov(8, r(rax), pages.by(rax, 3))
 		c.mov(4, r(rax), indexed(rax, rsi, 2, 0))
 	}
@@ -249,7 +250,13 @@ func (c *Compiler) control() {
 	case micro.Guard:
 		c.sideExit()
 	case micro.Dispatch:
-		c.dispatch(c.b(), micro.Key(op.ImmA))
+		c.dispatch(c.b(), micro.Key(op.ImmA), c.mode)
+	case micro.Leave:
+		if op.ImmA == 0 {
+			c.site(backend.Interpret, 0)
+		} else {
+			c.dispatch(c.b(), micro.Key(op.ImmA), isa.AccessMode(op.Shift))
+		}
 	case micro.Poll:
 		due := c.cold(func() { c.site(backend.Interpret, 0) })
 		c.alu(cmp, 4, r(budget), imm(uint32(op.Cost)-uint32(c.charged)))

@@ -10,9 +10,10 @@ import (
 // takes a in esi, b in edi and the count in edx, and may use those. It returns
 // D in eax, and any more in ecx.
 type stringStubs struct {
-	copy, fill, differ [4]uint32
-	find, reach        [4][2]uint32
-	hard               uint32
+	copy, fill, differ, deliver [4]uint32
+	physical                    uint32
+	find, reach                 [4][2]uint32
+	hard                        uint32
 }
 
 // attempt compiles operation i of the block.
@@ -36,6 +37,11 @@ func (c *Compiler) attempt(i int) {
 	case micro.Differ:
 		c.call(s.differ[c.mode])
 		c.mov(4, cells[op.D+1], r(rcx))
+	case micro.Physical:
+		c.call(s.physical)
+	case micro.Deliver:
+		c.lea(8, rsi, stored(micro.Reg(op.ImmA)))
+		c.call(s.deliver[op.Shift])
 	case micro.Reach:
 		c.call(s.reach[op.Shift][op.Size])
 	}
@@ -49,7 +55,19 @@ func (c *Compiler) emitStringStubs() {
 		c.mov(4, r(rax), imm(micro.Hard))
 		c.ret()
 	})
+	s.physical = c.stub(func() {
+		c.shift(shr, 4, r(rcx), mmu.PageShift)
+		c.alu(cmp, 4, r(rcx), frameCountField)
+		c.jump(aboveOrEqual, s.hard)
+		c.alu(add, 8, r(rdi), field(&layout.RAM))
+		c.mov(4, r(rax), mem(rdi, 0))
+		c.ret()
+	})
 	for mode := range isa.User + 1 {
+		s.deliver[mode] = c.stub(func() {
+			c.toHost(mode, true, rdi)
+			c.moveBytes(c.fromSource)
+		})
 		s.copy[mode] = c.stub(func() { c.emitCopy(mode) })
 		s.fill[mode] = c.stub(func() { c.emitFill(mode) })
 		s.differ[mode] = c.stub(func() { c.emitDiffer(mode) })
@@ -137,13 +155,16 @@ func (c *Compiler) emitCopy(mode isa.AccessMode) {
 	c.lea(4, rcx, indexed(rdx, rdx, 0, -1))
 	c.alu(cmp, 8, r(rax), r(rcx))
 	c.jump(below, c.strings.hard)
-	c.moveBytes(func(size uint8) {
-		if size == 16 {
-			c.vector(loadVector, 0, indexed(rsi, rcx, 0, 0))
-		} else {
-			c.widen(false, size, rax, indexed(rsi, rcx, 0, 0))
-		}
-	})
+	c.moveBytes(c.fromSource)
+}
+
+// fromSource gets bytes for moveBytes from rsi.
+func (c *Compiler) fromSource(size uint8) {
+	if size == 16 {
+		c.vector(loadVector, 0, indexed(rsi, rcx, 0, 0))
+	} else {
+		c.widen(false, size, rax, indexed(rsi, rcx, 0, 0))
+	}
 }
 
 // spread fills eax and the first vector register with the low byte of esi.
