@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
@@ -149,6 +150,58 @@ func TestCodeCacheIsBounded(t *testing.T) {
 		}
 		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || emptied == 0 || most > maxOps+1000 {
 			t.Errorf("%v: the sum is %d, want %d; the cache held %d operations and was emptied %d times", c.Engine(), got, want, most, emptied)
+		}
+	}
+}
+
+// The native engine has floating routines of its own for the easy cases. The
+// portable engine's are checked against math/big.
+func TestEnginesAgreeOnFloatingPoint(t *testing.T) {
+	const pairs, table = 4000, 0x1000
+	r := rand.New(rand.NewPCG(56, 24))
+	for _, format := range "fdg" {
+		var operands []byte
+		for range pairs {
+			// Exponents that are close or extreme, and fractions with long runs.
+			exponent := []uint64{r.Uint64(), 0x4000 + r.Uint64N(0x1000), r.Uint64N(0x200), 0x7FFF - r.Uint64N(0x200)}[r.IntN(4)]
+			for range 2 {
+				fraction := []uint64{r.Uint64(), r.Uint64(), 0, ^uint64(0), 1 << r.IntN(64)}[r.IntN(5)]
+				first := (exponent+r.Uint64N(1<<r.IntN(15)))&0x7FF0 | r.Uint64()&0x8000
+				operands = binary.LittleEndian.AppendUint64(operands, fraction&^0xFFF0|first)
+			}
+		}
+		for _, instruction := range []string{
+			"add%c3 (r8),8(r8),(r8)", "sub%c3 (r8),8(r8),(r8)", "mul%c3 (r8),8(r8),(r8)", "div%c3 (r8),8(r8),(r8)",
+			"cmp%c (r8),8(r8)", "mneg%c (r8),(r8)", "cvt%cl (r8),(r8)", "cvtr%cl (r8),(r8)", "cvtl%c 4(r8),(r8)",
+			"cvtf%c (r8),(r8)", "cvt%cf (r8),(r8)",
+		} {
+			instruction = strings.Replace(fmt.Sprintf(instruction, format), "cvtff", "movf", 1)
+			image := assemble(t, fmt.Appendf(nil, `
+	mtpr	$0x800,$17
+	movab	2f+1,*$0x818
+	movab	2f+1,*$0x834
+	movl	$%d,r8
+1:	movl	$0x800,sp
+	%s
+	.align	2,1
+2:	movpsl	12(r8)
+	acbl	$%d,$16,r8,1b
+	halt`, table, instruction, table+16*(pairs-1)))
+			var endings []ending
+			for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
+				ram := mem.NewRAM(programMemory)
+				ram.Write(0, image)
+				ram.Write(table, operands)
+				c := New(config, sbi.New(), ram)
+				if stop := c.Run(sbi.Second); stop != Halted || c.Reg(isa.R8) != table+16*pairs {
+					t.Fatalf("%s: %v with R8 at %X", instruction, stop, c.Reg(isa.R8))
+				}
+				endings = append(endings, endingOf(c))
+				c.Close()
+			}
+			if d := endings[1].differs(endings[0]); d != "" {
+				t.Errorf("%s: %s", instruction, d)
+			}
 		}
 	}
 }

@@ -312,16 +312,6 @@ func (a *assembler) cmov(c condition, size uint8, dst reg, src operand) {
 
 func (a *assembler) bt(x operand, bit reg) { a.encode(4, 0x0FA3, bit, x, false) }
 
-func (a *assembler) setBit(x operand, bit uint8) {
-	a.encode(8, 0x0FBA, 5, x, false)
-	a.byte(bit)
-}
-
-func (a *assembler) flipBit(x operand, bit uint8) {
-	a.encode(8, 0x0FBA, 7, x, false)
-	a.byte(bit)
-}
-
 func (a *assembler) rotateByCL(x operand) { a.encode(4, 0xD3, reg(rol), x, false) }
 
 func (a *assembler) tzcnt(size uint8, dst reg, src operand) {

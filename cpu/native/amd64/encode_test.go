@@ -163,8 +163,6 @@ func (e *encodingTest) fixedSize(x, m, either operand) {
 		{"LEA", func() { e.lea(8, rax, mem(rip, 100)) }, []x86asm.Arg{x86asm.RAX, x86asm.Mem{Base: x86asm.RIP, Disp: 93}}},
 		{"MOVSXD", func() { e.movsxd(x.base, either) }, []x86asm.Arg{arg(x, 8), arg(either, 4)}},
 		{"BT", func() { e.bt(either, x.base) }, []x86asm.Arg{arg(either, 4), arg(x, 4)}},
-		{"BTS", func() { e.setBit(either, 63) }, []x86asm.Arg{arg(either, 8), x86asm.Imm(63)}},
-		{"BTC", func() { e.flipBit(either, 63) }, []x86asm.Arg{arg(either, 8), x86asm.Imm(63)}},
 		{"ROL", func() { e.rotateByCL(either) }, []x86asm.Arg{arg(either, 4), x86asm.CL}},
 		{"PUSH", func() { e.push(x.base) }, []x86asm.Arg{arg(x, 8)}},
 		{"POP", func() { e.pop(x.base) }, []x86asm.Arg{arg(x, 8)}},

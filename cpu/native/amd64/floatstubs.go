@@ -18,6 +18,7 @@ type floatStubs struct {
 	convert [float.H][float.H]uint32
 
 	zero uint32
+	top  operand // the constant with only bit 63 set
 }
 
 // shape is the layout of a format in 64 bits.
@@ -34,6 +35,7 @@ func shapeOf(f float.Format) shape {
 
 func (c *Compiler) emitFloatStubs() {
 	s := &c.floats
+	s.top = mem(rip, int32(c.quad(1<<63)))
 	s.zero = c.at
 	c.alu(xor, 4, r(rcx), r(rcx))
 	c.ret()
@@ -66,7 +68,7 @@ func (c *Compiler) exponent(sh shape, dst, x reg) {
 // significand puts the fraction, with its hidden bit, at the top of its register.
 func (c *Compiler) significand(sh shape, x reg) {
 	c.shift(shl, 8, r(x), sh.exponent)
-	c.setBit(r(x), 63)
+	c.alu(or, 8, r(x), c.floats.top)
 }
 
 // failIfReserved fails if a register holds a reserved operand, and uses rdx.
@@ -78,9 +80,8 @@ func (c *Compiler) failIfReserved(sh shape, x reg) {
 }
 
 // pack rounds and returns the fraction in rax, which is normalised, with the
-// exponent in esi and the sign of rdi.
+// exponent less one in esi and the sign of rdi.
 func (c *Compiler) pack(sh shape) {
-	c.alu(sub, 4, r(rsi), imm(1))
 	c.alu(cmp, 4, r(rsi), imm(2*sh.bias-3)) // one short of the largest, since rounding may carry
 	c.jump(above, c.memory.fail)
 	c.shift(shr, 8, r(rax), 63-sh.precision)
@@ -89,10 +90,9 @@ func (c *Compiler) pack(sh shape) {
 	if spare := 64 - sh.exponent - sh.precision; spare != 0 {
 		c.shift(shl, 8, r(rax), spare)
 	}
-	c.shift(shr, 8, r(rdi), 63)
-	c.shift(shl, 4, r(rdi), sh.exponent)
-	c.lea(4, rcx, indexed(rsi, rdi, 0, 0))
-	c.shift(shl, 8, r(rcx), 63-sh.exponent)
+	c.alu(and, 8, r(rdi), c.floats.top)
+	c.rorx(8, rcx, r(rsi), sh.exponent+1)
+	c.alu(or, 8, r(rcx), r(rdi))
 	c.alu(add, 8, r(rcx), r(rax)) // the hidden bit makes up the exponent, and nothing carries out
 	c.ret()
 }
@@ -108,7 +108,7 @@ func (c *Compiler) floatAdd(sh shape, subtract bool) {
 	if subtract {
 		c.exponent(sh, rdx, rcx)
 		zero := c.jump(equal, 0)
-		c.flipBit(r(rcx), 63)
+		c.alu(xor, 8, r(rcx), c.floats.top)
 		c.land(zero)
 	}
 	// Put the larger in rdi and the smaller in rcx.
@@ -130,17 +130,16 @@ func (c *Compiler) floatAdd(sh shape, subtract bool) {
 	c.shift(shr, 8, r(rcx), 1)
 	c.alu(xor, 8, r(rcx), r(rax))
 	c.alu(sub, 8, r(rcx), r(rax))
-	c.unary(neg, 4, r(rdx))
-	c.alu(add, 4, r(rdx), r(rsi))
-	c.alu(cmp, 4, r(rdx), imm(63))
+	c.mov(4, r(rax), r(rsi))
+	c.alu(sub, 4, r(rax), r(rdx))
+	c.alu(cmp, 4, r(rax), imm(63))
 	negligible := c.jump(above, 0)
-	c.shiftBy(sar, 8, rcx, r(rcx), rdx)
+	c.shiftBy(sar, 8, rcx, r(rcx), rax)
 	c.mov(8, r(rax), r(rdi))
 	c.significand(sh, rax)
 	c.shift(shr, 8, r(rax), 1)
 	c.alu(add, 8, r(rax), r(rcx))
 	c.jump(equal, c.floats.zero)
-	c.alu(add, 4, r(rsi), imm(1))
 	c.normalise()
 	c.pack(sh)
 
@@ -165,12 +164,12 @@ func (c *Compiler) floatProduct(sh shape, divide bool) {
 	c.significand(sh, rcx)
 	if divide {
 		c.alu(sub, 4, r(rsi), r(rdx))
-		c.alu(add, 4, r(rsi), imm(sh.bias+1))
+		c.alu(add, 4, r(rsi), imm(sh.bias))
 		c.rorx(8, rdx, r(rax), 1)
 		c.alu(xor, 4, r(rax), r(rax))
 		c.unary(div, 8, r(rcx))
 	} else {
-		c.lea(4, rsi, indexed(rsi, rdx, 0, -int32(sh.bias)))
+		c.lea(4, rsi, indexed(rsi, rdx, 0, -int32(sh.bias)-1))
 		c.unary(mul, 8, r(rcx))
 		c.mov(8, r(rax), r(rdx))
 	}
@@ -199,7 +198,7 @@ func (c *Compiler) unlessZero(sh shape) {
 
 func (c *Compiler) floatConvert(from, to shape) {
 	c.unlessZero(from)
-	c.alu(add, 4, r(rsi), imm(to.bias-from.bias))
+	c.alu(add, 4, r(rsi), imm(to.bias-from.bias-1))
 	c.pack(to)
 }
 
@@ -208,7 +207,7 @@ func (c *Compiler) floatFromInt(sh shape) {
 	c.unary(neg, 8, r(rax))
 	c.jump(equal, c.floats.zero)
 	c.cmov(sign, 8, rax, r(rdi))
-	c.mov(4, r(rsi), imm(sh.bias+64))
+	c.mov(4, r(rsi), imm(sh.bias+63))
 	c.normalise()
 	c.pack(sh)
 }

@@ -168,14 +168,21 @@ func (c *Compiler) lastWriter(i int) int {
 // access does the operation on memory that is held.
 func (c *Compiler) access() {
 	op, at := c.op, mem(rcx, c.held.offset+int32(c.op.ImmB-c.held.from))
-	for i := range micro.Reg(op.Size+3) / 4 {
-		size, at := min(op.Size, 4), at.plus(4*int32(i))
-		if op.Code == micro.Store {
-			c.copy(size, at, backend.Value{Reg: op.A + i, Imm: op.ImmA})
-			continue
+	switch {
+	case op.Size == 0: // a probe
+	case op.Code == micro.Store:
+		// A pair goes by halves, as it may have been written, or the host would stall.
+		for i := range micro.Reg(op.Size+3) / 4 {
+			c.copy(min(op.Size, 4), at.plus(4*int32(i)), backend.Value{Reg: op.A + i, Imm: op.ImmA})
 		}
-		c.overwriting(op.D + i)
-		c.widen(op.Code == micro.LoadSigned, size, target(op.D+i), at)
-		c.mov(4, cells[op.D+i], r(target(op.D+i)))
+	case op.Size == 8: // into temporaries that have no host registers
+		c.overwriting(op.D)
+		c.overwriting(op.D + 1)
+		c.mov(8, r(rax), at)
+		c.mov(8, stored(op.D), r(rax))
+	default:
+		c.overwriting(op.D)
+		c.widen(op.Code == micro.LoadSigned, op.Size, target(op.D), at)
+		c.result(4, target(op.D))
 	}
 }
