@@ -122,7 +122,7 @@ func (w *programWriter) routine() int {
 
 func (w *programWriter) statement() {
 	size, page, other := w.one("b", "w", "l", "l", "l"), 32+w.IntN(14), 32+w.IntN(14)
-	switch w.IntN(24) {
+	switch w.IntN(26) {
 	case 0: // a branch over something
 		w.line("%s 1f; incl %s; 1:", w.one("beql", "blss", "bgtr", "blequ", "bcs", "bvc"), w.place())
 	case 1: // a store to the instruction that comes next
@@ -161,6 +161,9 @@ func (w *programWriter) statement() {
 		w.line("extzv $%d,$%d,%s,r1", w.IntN(32), w.IntN(33), w.memory())
 	case 15:
 		w.line("movq %s,%s", w.place(), w.place())
+	case 20: // a move onto itself, often enough for it to be compiled
+		from := w.data()
+		w.line("movl $50,r7; 1: movb r7,*$%d; movc3 $%d,*$%[1]d,*$%[3]d; addl2 -4(r3),r11; sobgtr r7,1b", from, w.IntN(40), from+w.IntN(17)-8)
 	case 16, 17:
 		w.line("cmp%s %s,%s", size, w.source(), w.source())
 	case 18, 19:

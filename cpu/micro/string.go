@@ -26,8 +26,14 @@ func shortcut(try func(*Decoder) bool) flow {
 
 // attempt is try, and reports whether the result is not Hard.
 func (d *Decoder) attempt(op Op, a, b, n value) (value, bool) {
+	// A variant must not try again: one engine may do what the other found hard,
+	// and its guard would then fail after the work had been done.
+	if seen, ok := d.seen(); ok && seen == Hard {
+		return value{}, false
+	}
 	v := d.try(op, a, b, n)
-	return v, !d.whether(v, Hard, Eql, Hard)
+	d.guard(v, Hard, Neq, Hard)
+	return v, true
 }
 
 // try adds an operation on n bytes, and returns its result.
