@@ -13,7 +13,7 @@ import (
 	"github.com/vax11/vax11/internal/guesttest"
 )
 
-// Two megabytes are few enough for the compile to page.
+// Two megabytes are few enough for the compiles, which run at once, to page.
 func TestEnginesEndABootAndCompileInTheSameState(t *testing.T) {
 	t.Parallel()
 	if !cpu.NativeAvailable() {
@@ -22,7 +22,7 @@ func TestEnginesEndABootAndCompileInTheSameState(t *testing.T) {
 	const script = `EXPECT "login:" 170
 SEND "root\r"
 EXPECT "# $" 170
-SEND "cd /usr/tmp; tar xf /dev/rmt8; cc -O -o libc libc.c; cc -O -o matrix matrix.c; ./matrix; sync; echo fin'ished'\r"
+SEND "cd /usr/tmp; tar xf /dev/rmt8; sh -c 'for p in libc matrix sum text; do cc -O -o $p $p.c & done; wait; for i in 1 2 3 4; do sh terminals.sh >$i & done; wait'; ./matrix; sync; echo fin'ished'\r"
 EXPECT "finished" 170
 HALT
 SHOW REGISTERS
