@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -26,7 +27,7 @@ type cache struct {
 }
 
 func (c *cache) init(config Config, memory int) {
-	c.present = make([]byte, memory>>blockShift+glance)
+	c.present = make([]byte, (memory+mmu.PageSize)>>blockShift+glance)
 	c.blocks = make([]uint32, config.Cache/blockSize)
 	c.ways = uint32(config.CacheWays)
 	c.sets = uint32(len(c.blocks)) / c.ways

@@ -109,7 +109,6 @@ func TestAContextSwitchEmptiesOnlyTheProcessHalf(t *testing.T) {
 	}
 }
 
-// Clark and Emer's mean is 21.6 cycles.
 func TestATranslationMissTakesAboutFourMicroseconds(t *testing.T) {
 	s, _ := second(t, standard, sweep("tstl (r1)", data, 512, 520))
 	between(t, "cycles a miss", uint64(s.Stalls[timing.TranslationStall])/s.DataTranslationMisses, 18, 24)

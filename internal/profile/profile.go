@@ -84,7 +84,7 @@ func (r *Recorder) sample(pc uint32, cycles sbi.Cycle) {
 	r.frames[0].PC = pc
 	mode := r.frames[0].Mode
 	r.stack = r.stack[:0]
-	if len(r.samples) < 2*maxStacks {
+	if max(len(r.samples), len(r.locations)) < 2*maxStacks {
 		r.locate()
 	} else {
 		r.stack = append(r.stack, r.location(place{routine: overflow}))
