@@ -98,14 +98,23 @@ func (c *Config) load(file string) error {
 }
 
 func readText(file string) ([]byte, error) {
+	data, err := readAtMost(file, maxTextFile)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+func readAtMost(file string, limit Size) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxTextFile+1))
-	if len(text) > maxTextFile {
-		return nil, fmt.Errorf("%s is longer than the limit of %v", file, Size(maxTextFile))
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(data) > int(limit) {
+		return nil, fmt.Errorf("%s is longer than the limit of %v", file, limit)
 	}
-	return text, err
+	return data, err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -129,7 +128,7 @@ func (m *machine) clearTiming() {
 
 func (m *machine) loadSymbols() error {
 	for _, file := range m.config.Symbols {
-		data, err := readProgram(file)
+		data, err := readAtMost(file, boot.MaxProgram)
 		if err == nil {
 			err = m.console.AddSymbols(file, data)
 		}
@@ -138,19 +137,6 @@ func (m *machine) loadSymbols() error {
 		}
 	}
 	return nil
-}
-
-func readProgram(file string) ([]byte, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, boot.MaxProgram+1))
-	if len(data) > boot.MaxProgram {
-		return nil, fmt.Errorf("%s is longer than the limit of %v", file, Size(boot.MaxProgram))
-	}
-	return data, err
 }
 
 func (m *machine) startProfile(io.Writer) error {
