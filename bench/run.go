@@ -57,7 +57,7 @@ func (b *bench) runSuite(dir string, e emulator, s suite, first bool) error {
 	if err != nil || len(s.workloads) == 0 {
 		return err
 	}
-	if err := setUp(p); err != nil {
+	if err := setUp(p, s); err != nil {
 		return err
 	}
 	for _, w := range s.workloads {
@@ -71,12 +71,16 @@ func (b *bench) runSuite(dir string, e emulator, s suite, first bool) error {
 	return errors.Join(p.Fsck("/dev/rhp0a"), p.Fsck("/dev/rhp0g"))
 }
 
-func setUp(p *process) error {
+func setUp(p *process, s suite) error {
 	if err := p.Login(); err != nil {
 		return err
 	}
 	// Accounting would write to /usr while fsck reads it.
-	out, err := p.Shell("accton; cd /usr/tmp && tar xf /dev/rmt8 && sh setup.sh")
+	last := "sh setup.sh"
+	if s.cold {
+		last = "echo ready"
+	}
+	out, err := p.Shell("accton; cd /usr/tmp && tar xf /dev/rmt8 && " + last)
 	return errors.Join(err, printed(out, "ready"))
 }
 

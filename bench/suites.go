@@ -24,7 +24,9 @@ type workload struct {
 type suite struct {
 	megabytes int
 	// devices adds a blank RP06, RA81, TE16 and TS11.
-	devices   bool
+	devices bool
+	// cold leaves out the compiling of the workloads, which would run their code.
+	cold      bool
 	workloads []workload
 }
 
@@ -36,7 +38,8 @@ var suites = []suite{
 		{name: "terminals", callers: 8},
 		{name: "compat", aside: true}, {name: "decimal", aside: true}, {name: "gfloat", aside: true},
 	}},
-	{megabytes: 2, workloads: []workload{{name: "paging"}}},
+	{megabytes: 8, cold: true, workloads: []workload{{name: "hello"}}},
+	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", aside: true}, {name: "paging"}}},
 	{megabytes: 8, devices: true, workloads: []workload{
 		{name: "rp06", command: "./raw rp06 /dev/rhp1g", aside: true},
 		{name: "ra81", command: "./raw ra81 /dev/rra0g", aside: true},

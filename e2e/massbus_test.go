@@ -70,6 +70,11 @@ func useMassbusDrives(t *testing.T, disks, tapes []string) {
 	}
 }
 
+func TestMassbusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
+	t.Parallel()
+	copyThroughSnapshots(t, "rm05", "rhp1c", "te16", "rmt8")
+}
+
 // An attention interrupt from one drive, taken for the end of the other's
 // transfer, has destroyed file systems on other emulators. Whether that would
 // happen depends on how the two overlap, so the processor's speed, the length of

@@ -120,13 +120,18 @@ main(argc, argv) char **argv; {
 
 func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
 	t.Parallel()
+	copyThroughSnapshots(t, "ra81", "rra0c", "ts11", "rts0")
+}
+
+// copyThroughSnapshots saves and resumes a guest that is busy with a raw disk and a raw tape.
+func copyThroughSnapshots(t *testing.T, diskType, disk, tapeType, tape string) {
 	h := guesttest.NewHome(t)
-	h.Run("disk", "create", "ra81.dsk", "--type", "ra81")
-	m := h.Start("boot", withBigFile(t, h), "--single", "--dz", "off", "--disk", "ra81.dsk", "--tape", "ts11.tap,rw,type=ts11")
+	h.Run("disk", "create", "raw.dsk", "--type", diskType)
+	m := h.Start("boot", withBigFile(t, h), "--single", "--dz", "off", "--disk", "raw.dsk", "--tape", "raw.tap,rw,type="+tapeType)
 	m.TakeShell()
 	// Each loop spends nearly all of its guest time waiting for its drive.
 	m.Check(`mount /usr; mknod /dev/rts0 c 16 0; copy='dd if=/usr/big of=$d bs=32k && dd if=$d of=/usr/$n bs=32k count=96'`, "")
-	m.Send(`for n in rra0c rts0; do (d=/dev/$n; until [ -f /stop ]; do eval $copy && cmp /usr/big /usr/$n || echo $n >>/failed; done 2>/dev/null) & done; echo go'!'` + "\r")
+	m.Send(`for n in ` + disk + " " + tape + `; do (d=/dev/$n; until [ -f /stop ]; do eval $copy && cmp /usr/big /usr/$n || echo $n >>/failed; done 2>/dev/null) & done; echo go'!'` + "\r")
 	m.Expect("go!")
 	for range 3 {
 		m.Expect(expect.Prompt)
@@ -139,7 +144,7 @@ func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
 		m = h.Start("boot", "busy.snap", "--dz", "off")
 		m.Send("\r")
 	}
-	m.Answer(expect.Prompt, ">/stop; wait; cat /failed; cmp /usr/big /usr/rts0 && cmp /usr/big /usr/rra0c && echo all' same'\r")
+	m.Answer(expect.Prompt, ">/stop; wait; cat /failed; cmp /usr/big /usr/"+tape+" && cmp /usr/big /usr/"+disk+" && echo all' same'\r")
 	m.Expect(`/failed: No such file or directory\s+all same`)
 }
 

@@ -4,8 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/vax11/vax11/internal/guesttest"
@@ -26,12 +24,16 @@ func TestWorkloadsPrintTheirExpectedLines(t *testing.T) {
 	}
 	m := guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--tape", dir, "--dz", "off")
 	m.Login()
-	m.Check("accton; cd /usr/tmp; tar xf /dev/rmt8; sh setup.sh", "ready")
-	lines := strings.Split(string(expected), "\n")
-	for _, name := range names {
-		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, name+" ") })
-		m.Check("if test -f "+name+".sh; then sh "+name+".sh; else ./"+name+"; fi", regexp.QuoteMeta(lines[i]))
+	m.Check("accton; cd /usr/tmp; tar xf /dev/rmt8; sh setup.sh", ".*\nready")
+	line := func(name string) string {
+		return regexp.QuoteMeta(regexp.MustCompile(`(?m)^` + name + ` [^\r\n]*`).FindString(string(expected)))
 	}
+	for _, name := range names {
+		m.Check("if test -f "+name+".sh; then sh "+name+".sh; else ./"+name+"; fi", line(name))
+	}
+	// Eight compilers at once share their code, and a crowded /tmp.
+	m.Check("(for i in 1 2 3 4 5 6 7 8; do sh terminals.sh >out$i 2>&1 & done; wait) 2>/dev/null; cat out? | grep '^terminals'",
+		`(`+line("terminals")+`\n?){8}`)
 	m.Fsck("/dev/rhp0a")
 	m.Fsck("/dev/rhp0g")
 }

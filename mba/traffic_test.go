@@ -80,8 +80,8 @@ func (m *massbus) saved(t testing.TB) (s state) {
 		if len(s.Disks[i].Headers) == 0 {
 			s.Disks[i].Headers = nil
 		}
-		if len(s.Disks[i].Flaws) == 0 {
-			s.Disks[i].Flaws = nil
+		if len(s.Disks[i].Flaws.Blocks) == 0 {
+			s.Disks[i].Flaws.Blocks = nil
 		}
 	}
 	return s

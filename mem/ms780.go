@@ -50,7 +50,7 @@ type model struct {
 var (
 	ms780C     = model{"MS780-C", 0x10, 4 << 20, 64 << 10} // 16K chips
 	ms780E     = model{"MS780-E", 0x68, 16 << 20, 1 << 20} // 64K chips
-	ms780Large = model{"MS780-H", 0x70, 32 << 20, 1 << 20} // 256K chips
+	ms780Large = model{"MS780-E", 0x70, 32 << 20, 1 << 20} // 256K chips
 )
 
 // errorAddress returns where a log says that the byte at offset lies.

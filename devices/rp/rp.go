@@ -92,10 +92,9 @@ type State struct {
 	Arm                                    int
 	Unloaded                               bool
 
-	Headers  map[int64]Header // those that are not standard, by block
-	Flaws    map[int64]bool   // blocks that read with an ECC error
-	FlawNext bool             // the next block to be read will become one
-	Usage    drive.Usage
+	Headers map[int64]Header // those that are not standard, by block
+	Flaws   drive.Flaws
+	Usage   drive.Usage
 }
 
 // Drive is one disk drive.
@@ -142,7 +141,7 @@ func (d *Drive) Unmount() {
 		d.complete()
 	}
 	d.s.Flags, d.s.Arm, d.s.Unloaded = 0, 0, false
-	d.s.Headers, d.s.Flaws, d.s.FlawNext = nil, nil, false
+	d.s.Headers, d.s.Flaws = nil, drive.Flaws{}
 	d.port.RaiseAttention()
 }
 
@@ -159,7 +158,7 @@ func (d *Drive) Restore(s State) error {
 }
 
 func (s State) clone() State {
-	s.Headers, s.Flaws = maps.Clone(s.Headers), maps.Clone(s.Flaws)
+	s.Headers, s.Flaws = maps.Clone(s.Headers), s.Flaws.Clone()
 	return s
 }
 

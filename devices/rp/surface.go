@@ -4,8 +4,6 @@ package rp
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 
 	"github.com/vax11/vax11/devices/drive"
 )
@@ -92,7 +90,7 @@ func (d *Drive) stopAtDefect(p *plan) {
 			p.sectors, p.errors, p.errors3 = i, e, e3
 			return
 		}
-		if d.s.Flaws[block] && !d.s.Function.Writes() {
+		if d.s.Flaws.Blocks[block] && !d.s.Function.Writes() {
 			p.errors |= dataCheck
 			if d.s.Offset&inhibitECC == 0 {
 				p.sectors, p.errors = i+1, dataCheck
@@ -113,30 +111,13 @@ const (
 // again or the pack is taken out. (4.3BSD corrects only an error that survives
 // three retries.) A negative block means whichever is read next.
 func (d *Drive) InjectError(block int64) error {
-	switch {
-	case d.pack == nil:
-		return errors.New("the drive has no pack")
-	case block >= d.kind.Blocks:
-		return fmt.Errorf("an %s has no block %d: its last is %d", d.kind, block, d.kind.Blocks-1)
-	case block < 0:
-		d.s.FlawNext = true
-	default:
-		d.addFlaw(block)
-	}
-	return nil
-}
-
-func (d *Drive) addFlaw(block int64) {
-	if d.s.Flaws == nil {
-		d.s.Flaws = make(map[int64]bool)
-	}
-	d.s.Flaws[block] = true
+	return d.s.Flaws.Inject(d.kind, d.pack != nil, block)
 }
 
 // spoil puts the flaws into data, and says how to correct them.
 func (d *Drive) spoil(p plan, data []byte) {
 	for i := range p.sectors {
-		if !d.s.Flaws[p.block+int64(i)] {
+		if !d.s.Flaws.Blocks[p.block+int64(i)] {
 			continue
 		}
 		burst := data[i*drive.SectorSize+flawBit/8:]

@@ -32,7 +32,7 @@ func (d *Drive) plan() plan {
 	if left := d.kind.Blocks - block; int64(p.sectors) > left {
 		p.sectors, p.errors = int(left), overflow
 	}
-	if len(d.s.Headers)+len(d.s.Flaws) > 0 {
+	if len(d.s.Headers)+len(d.s.Flaws.Blocks) > 0 {
 		d.stopAtDefect(&p)
 	}
 	return p
@@ -47,9 +47,8 @@ func (d *Drive) startTransfer() {
 		d.busyUntil(ready)
 		return
 	}
-	if block, _ := d.block(); d.s.FlawNext && d.s.Function == mba.ReadData {
-		d.s.FlawNext = false
-		d.addFlaw(block)
+	if block, _ := d.block(); d.s.Function == mba.ReadData {
+		d.s.Flaws.Reading(block)
 	}
 	p := d.plan()
 	start, end := d.kind.Access(ready, d.s.Arm, p.block, int64(p.sectors))
@@ -111,7 +110,7 @@ func (d *Drive) read(p plan) (int, error) {
 	if n, err := d.pack.ReadAt(data, p.block*drive.SectorSize); n < len(data) {
 		return 0, err
 	}
-	if len(d.s.Flaws) > 0 {
+	if len(d.s.Flaws.Blocks) > 0 {
 		d.spoil(p, data)
 	}
 	if p.header > 0 {
@@ -132,9 +131,7 @@ func (d *Drive) write(p plan) (int, error) {
 	if p.header > 0 {
 		d.extractHeaders(p, buf)
 	}
-	for i := 0; i < p.sectors && len(d.s.Flaws) > 0; i++ {
-		delete(d.s.Flaws, p.block+int64(i))
-	}
+	d.s.Flaws.Written(p.block, int64(p.sectors))
 	_, err := d.pack.WriteAt(buf[:p.sectors*drive.SectorSize], p.block*drive.SectorSize)
 	return n, err
 }
