@@ -17,8 +17,7 @@ func (f Format) FromRat(x *big.Rat) (Datum, Status) {
 	return f.Pack(Number{uint128{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}, exp, x.Sign() < 0})
 }
 
-// Float returns the exact value of a datum, unless it is Reserved. The result has the format's
-// precision, so that its shortest decimal form reads back as the same datum.
+// Float returns the exact value of a datum, in the format's precision, unless it is Reserved.
 func (f Format) Float(d Datum) (*big.Float, Status) {
 	n, status := f.Unpack(d)
 	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, n.frac.hi), n.frac.lo)
