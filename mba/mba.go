@@ -14,11 +14,8 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// The adaptors' slots.
-const (
-	FirstTR sbi.TR = 8
-	Max            = 4
-)
+// FirstTR is the first adaptor's slot. Three more may follow it.
+const FirstTR sbi.TR = 8
 
 // The adaptor's registers, by offset.
 const (

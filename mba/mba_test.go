@@ -9,7 +9,7 @@ import (
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/rp"
 	"github.com/vax11/vax11/mba"
-	. "github.com/vax11/vax11/mba/mbatest" //nolint:staticcheck // its names are this file's vocabulary
+	. "github.com/vax11/vax11/mba/mbatest"
 	"github.com/vax11/vax11/sbi"
 )
 
