@@ -20,10 +20,10 @@ import (
 )
 
 // A snapshot is image.SnapshotMagic, the format's version, a stream of gobs,
-// and a CRC-32 of everything before it. The first gob is the layout, from which
-// the machine is wired again; the rest are its parts' states.
+// and a CRC-32 of everything before it. First comes the layout, from which the
+// machine is wired again, and then its parts' states.
 const (
-	// snapshotVersion must change whenever the meaning of any part's State does.
+	// snapshotVersion must change when a State keeps its shape and changes its meaning.
 	snapshotVersion uint32 = 1
 	// maxSnapshot allows for the most memory and a few disks full of scratch writes.
 	maxSnapshot = 1 << 30
@@ -42,10 +42,10 @@ func stateful[State any](name string, p interface {
 }) part {
 	return part{
 		name,
-		func(e *gob.Encoder) error { return e.Encode(p.Snapshot()) },
+		func(e *gob.Encoder) error { return encode(e, p.Snapshot()) },
 		func(d *gob.Decoder) error {
-			var s State
-			if err := d.Decode(&s); err != nil {
+			s, err := decode[State](d)
+			if err != nil {
 				return err
 			}
 			return p.Restore(s)
@@ -99,7 +99,7 @@ func (m *machine) Save(file string, replace bool) error {
 func (m *machine) writeSnapshot(w io.Writer, layout *layout) error {
 	data := bytes.NewBuffer(binary.LittleEndian.AppendUint32([]byte(image.SnapshotMagic), snapshotVersion))
 	encoder := gob.NewEncoder(data)
-	if err := encoder.Encode(layout); err != nil {
+	if err := encode(encoder, *layout); err != nil {
 		return err
 	}
 	for _, p := range m.parts() {
@@ -142,8 +142,8 @@ func (m *machine) readSnapshot(data []byte) error {
 		return err
 	}
 	decoder := gob.NewDecoder(bytes.NewReader(body))
-	var layout layout
-	if err := decoder.Decode(&layout); err != nil {
+	layout, err := decode[layout](decoder)
+	if err != nil {
 		return err
 	}
 	if err := m.adopt(&layout); err != nil {

@@ -3,6 +3,8 @@ package machine
 import (
 	"bytes"
 	"context"
+	"encoding/gob"
+	"errors"
 	"hash/crc32"
 	"io"
 	"os"
@@ -74,6 +76,18 @@ func TestDamagedSnapshotsAreRefused(t *testing.T) {
 		if _, err := resume(t.Context(), t, dir, data, "QUIT"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAStateOfAnotherShapeIsRefused(t *testing.T) {
+	type before struct{ Registers []struct{ PC, PSL uint32 } }
+	type after struct{ Registers []struct{ PC, Status uint32 } }
+	var data bytes.Buffer
+	if err := encode(gob.NewEncoder(&data), before{}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := decode[after](gob.NewDecoder(&data)); !errors.Is(err, errShape) {
+		t.Errorf("got %v", err)
 	}
 }
 
