@@ -185,7 +185,7 @@ func (c *CPU) setPlainIPR(r sbi.IPR, v uint32) bool {
 	case sbi.P1BR:
 		ok = validBase(v + p1Bias)
 	case sbi.P0LR, sbi.P1LR, sbi.SLR:
-		v, ok = v&lengthMask, validLength(v&lengthMask)
+		v, ok = v&lengthMask, validLength(v)
 	case sbi.SBR, sbi.PCBB, sbi.SCBB:
 		ok = v&3 == 0 // the early kernels give these with bit 31 set, and read it back
 	case sbi.ASTLVL:
