@@ -54,12 +54,20 @@ func resume(ctx context.Context, t testing.TB, dir string, data []byte, script s
 	return runScript(ctx, c, script)
 }
 
+// The stored snapshot is of the same machine, timed and with every controller.
+// Users have ones like it: a change that breaks it needs a migration, not a new file.
 func TestResumedMachineFinishesItsSeek(t *testing.T) {
 	dir := t.TempDir()
-	// The register is the cylinder that the arm is on.
-	out, err := resume(t.Context(), t, dir, smallSnapshot(t, dir), "WAIT 0.1\nHALT\nEXAMINE 2001042C\nEXAMINE 20010410\nQUIT")
-	if err != nil || !strings.Contains(out, "2001042C 00010300") || !strings.Contains(out, "20010410 00010001") {
-		t.Errorf("%v:\n%s", err, out)
+	stored, err := os.ReadFile("testdata/version1.snap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, snapshot := range [][]byte{smallSnapshot(t, dir), stored} {
+		// The register is the cylinder that the arm is on.
+		out, err := resume(t.Context(), t, dir, snapshot, "WAIT 0.1\nHALT\nEXAMINE 2001042C\nEXAMINE 20010410\nQUIT")
+		if err != nil || !strings.Contains(out, "2001042C 00010300") || !strings.Contains(out, "20010410 00010001") {
+			t.Errorf("%v:\n%s", err, out)
+		}
 	}
 }
 
