@@ -12,7 +12,9 @@ import (
 type comparison struct {
 	*trial
 	in           isa.Instruction
+	lastByte     byte // that was decoded
 	ours, theirs outcome
+	ourFault     exception // before any allowance
 }
 
 // An allowance blots out what the architecture leaves open, in the trials that it applies to.
@@ -32,19 +34,19 @@ func excuse(name string, applies func(c *comparison) bool) allowance {
 
 // docs/processor.md gives the reason for each of these.
 var allowances = []allowance{
-	excuse("peer: an operand runs on from P1 into P0", (*comparison).intoSystemSpace),
 	{"address within the faulting page", (*comparison).faultAddress},
 	{"state of an unfinished instruction", (*comparison).unfinished},
 	{"destination partly written before a fault", (*comparison).partlyWritten},
 	{"which of two faults comes first", (*comparison).faultOrder},
 	excuse("index register that is also stepped", (*comparison).steppedIndex),
-	excuse("indexed immediate", (*comparison).indexedImmediate),
 	excuse("translation that overwrites its table or source", (*comparison).overlappingTranslation),
 	excuse("octaword in registers that reach PC", (*comparison).octawordInPC),
 	excuse("MULP by zero reads its other operand", (*comparison).needlessOperand),
 	excuse("peer: an octaword write faults as a read", (*comparison).octawordIntent),
 	excuse("peer: POLY reads its table in the wrong mode", (*comparison).polyTable),
 	excuse("peer: CVTPT checks a byte too many", (*comparison).byteTooMany),
+	excuse("peer: an octaword is written to a literal", (*comparison).writtenLiteral),
+	excuse("peer: an operand runs on from P1 into P0", (*comparison).intoSystemSpace),
 }
 
 // judge says how two outcomes compare, and whether that is allowed.
@@ -55,8 +57,10 @@ func judge(t *trial, ours, theirs outcome) (verdict string, ok bool) {
 	if t.isSequence {
 		t = t.at(ours.pc)
 	}
-	c := comparison{trial: t, ours: ours, theirs: theirs}
-	_ = c.in.Decode(append(slices.Clone(t.code), slices.Repeat([]byte{byte(isa.BPT)}, isa.MaxLen)...), t.pc) // as far as it is good
+	c := comparison{trial: t, ours: ours, theirs: theirs, ourFault: ours.exception}
+	code := append(slices.Clone(t.code), slices.Repeat([]byte{byte(isa.BPT)}, isa.MaxLen)...)
+	_ = c.in.Decode(code, t.pc) // as far as it is good
+	c.lastByte = code[c.in.Len-1]
 	for _, a := range allowances {
 		if a.apply(&c); c.ours == c.theirs {
 			return "allowed: " + a.name, true
@@ -142,8 +146,8 @@ func (c *comparison) steppedIndex() bool {
 	})
 }
 
-func (c *comparison) indexedImmediate() bool {
-	return c.writesOctaword() && c.anySpecifier(func(s isa.Specifier) bool { return s.Indexed && s.Mode == isa.Immediate })
+func (c *comparison) writtenLiteral() bool {
+	return c.writesOctaword() && c.ours.vector == reservedMode && c.lastByte < isa.CodeIndex
 }
 
 func (c *comparison) overlappingTranslation() bool {
@@ -172,7 +176,7 @@ func (c *comparison) polyTable() bool {
 }
 
 func (c *comparison) intoSystemSpace() bool {
-	return c.ours.vector == accessViolation && c.ours.parameters[1] == mmu.SystemBase && c.theirs.parameters[1]&^mmu.OffsetMask != mmu.SystemBase
+	return c.ourFault.vector == accessViolation && c.ourFault.parameters[1] == mmu.SystemBase
 }
 
 func (c *comparison) byteTooMany() bool {
