@@ -39,7 +39,6 @@ var allowances = []allowance{
 	{"destination partly written before a fault", (*comparison).partlyWritten},
 	{"which of two faults comes first", (*comparison).faultOrder},
 	excuse("index register that is also stepped", (*comparison).steppedIndex),
-	excuse("translation that overwrites its table or source", (*comparison).overlappingTranslation),
 	excuse("octaword in registers that reach PC", (*comparison).octawordInPC),
 	excuse("MULP by zero reads its other operand", (*comparison).needlessOperand),
 	excuse("peer: an octaword write faults as a read", (*comparison).octawordIntent),
@@ -148,15 +147,6 @@ func (c *comparison) steppedIndex() bool {
 
 func (c *comparison) writtenLiteral() bool {
 	return c.writesOctaword() && c.ours.vector == reservedMode && c.lastByte < isa.CodeIndex
-}
-
-func (c *comparison) overlappingTranslation() bool {
-	if !c.is(isa.MOVTC, isa.MOVTUC) {
-		return false
-	}
-	v := c.values
-	to := extent{v[5], v[5] + v[4]}
-	return to.overlaps(extent{v[3], v[3] + 256}) || c.is(isa.MOVTUC) && to.overlaps(extent{v[1], v[1] + v[0]})
 }
 
 func (c *comparison) octawordInPC() bool {
