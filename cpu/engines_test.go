@@ -205,3 +205,36 @@ func TestEnginesAgreeOnFloatingPoint(t *testing.T) {
 		}
 	}
 }
+
+// Any bytes at all run in user mode, and every exception goes on from the next.
+func FuzzEnginesAgreeOnAnyCode(f *testing.F) {
+	const start = 0x3F0 // near the end of a page
+	harness := assemble(f, fmt.Appendf(nil, `
+	mtpr	$0x10000,$17
+1:	movab	2f+1,*$0x10000[r0]
+	aoblss	$64,r0,1b
+	movl	$%d,*$0x10200
+	mtpr	$0x6004,$3
+	.align	2,1
+2:	movl	$0x12000,sp
+	incl	*$0x10200
+	bicl2	$0xfffff800,*$0x10200
+	pushl	$0x03c00000
+	pushl	*$0x10200
+	rei`, start-1))
+	for seed := range uint64(4) {
+		f.Add(assemble(f, randomProgram(seed))[0x200:0x400])
+	}
+	f.Fuzz(func(t *testing.T, code []byte) {
+		image := append(append(harness, make([]byte, start-len(harness))...), code[:min(len(code), 1024)]...)
+		var endings []ending
+		for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
+			c := testMachine(t, config, mem.NewRAM(programMemory), image)
+			runUntil(c, 25_000, 25_000)
+			endings = append(endings, endingOf(c))
+		}
+		if d := endings[1].differs(endings[0]); d != "" {
+			t.Error(d)
+		}
+	})
+}
