@@ -77,15 +77,14 @@ func (c Cond) Not() Cond { return c ^ 1 }
 
 // Sets returns the groups of condition codes that an operation sets, as the
 // attributes that would mark them dead.
-func (c Code) Sets() Attr {
-	switch c {
-	case Move, Count, TestPair, FloatTest:
-		return DeadNZV
-	case Narrow, Add, Sub, AddCarry, SubCarry, Mul, Div, DivPair, Shift, Compare, SetCodes,
-		FloatDone, FloatToInt, FloatCompare:
-		return DeadNZV | DeadC
-	}
-	return 0
+func (c Code) Sets() Attr { return sets[c] }
+
+const all = DeadNZV | DeadC
+
+var sets = [256]Attr{
+	Move: DeadNZV, Count: DeadNZV, TestPair: DeadNZV, FloatTest: DeadNZV,
+	Narrow: all, Add: all, Sub: all, AddCarry: all, SubCarry: all, Mul: all, Div: all, DivPair: all,
+	Shift: all, Compare: all, SetCodes: all, FloatDone: all, FloatToInt: all, FloatCompare: all,
 }
 
 // sees reports whether the condition codes must be right before op: it reads
@@ -104,29 +103,22 @@ func (op *Op) sees() bool {
 // operations that would do no more than set them.
 func pruneFlags(ops []Op) []Op {
 	var dead Attr
+	kept := len(ops) // those from here on
 	for i := len(ops) - 1; i >= 0; i-- {
 		op := &ops[i]
-		sets := op.Code.Sets()
-		op.Attr |= sets & dead
-		if sets != 0 && sets&^dead == 0 && op.D == Sink && !op.sees() {
-			op.Code = Nop
+		sets, sees := op.Code.Sets(), op.sees()
+		if sets != 0 && sets&^dead == 0 && op.D == Sink && !sees {
+			ops[kept].Attr |= op.Attr & First // a block ends with an exit, so there is one
+			continue
 		}
-		dead |= sets
-		if op.sees() {
+		kept--
+		ops[kept] = *op
+		ops[kept].Attr |= sets & dead
+		if dead |= sets; sees {
 			dead = 0
 		}
 	}
-	kept := ops[:0]
-	var first Attr
-	for _, op := range ops {
-		first |= op.Attr & First
-		if op.Code != Nop {
-			op.Attr |= first
-			first = 0
-			kept = append(kept, op)
-		}
-	}
-	return kept
+	return ops[kept:]
 }
 
 // IgnoresFlags returns the groups of condition codes that the operations from

@@ -16,7 +16,7 @@ import (
 
 // Hot is how many times a block is interpreted before it is compiled, which
 // costs about as much as those runs did.
-const Hot = 32
+const Hot = 40
 
 // Processor does what generated code cannot.
 type Processor interface {

@@ -149,7 +149,7 @@ func (q *sequence) matches(op *micro.Op) bool {
 				op = op.Next()
 			}
 		}
-		if op = op.Next(); single(op) != form {
+		if op = op.Next(); micro.Code(op.Form) != form {
 			return false
 		}
 	}
@@ -159,10 +159,11 @@ func (q *sequence) matches(op *micro.Op) bool {
 // Prepare chooses the form of each operation in a block.
 func Prepare(ops []micro.Op) {
 	for i := range ops {
+		ops[i].Form = uint8(single(&ops[i]))
+	}
+	for i := range ops {
 		op := &ops[i]
-		form := single(op)
-		op.Form = uint8(form)
-		for _, q := range sequences[form] {
+		for _, q := range sequences[op.Form] {
 			if q.matches(op) {
 				op.Form = uint8(q.form)
 				break
