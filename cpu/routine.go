@@ -4,6 +4,7 @@ import (
 	"github.com/vax11/vax11/cpu/float"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -46,6 +47,9 @@ func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
 	}
 	r(c)
 	if c.leave {
+		if next := c.s.R[micro.PC]; (next^op.PC)&^mmu.OffsetMask != 0 {
+			c.branch(next) // as the jump that follows would have
+		}
 		return c.exit(op, c.s.R[micro.PC])
 	}
 	return op.Next()

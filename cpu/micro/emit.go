@@ -320,6 +320,9 @@ func (d *Decoder) jump(target value, attr Attr) { d.jumpWith(target, d.request.P
 
 // jumpWith goes to target, where the PSW will be that of psl.
 func (d *Decoder) jumpWith(target value, psl isa.PSL, attr Attr) {
+	if target.isConstant() && !d.inPage(target.imm) {
+		attr |= Event
+	}
 	op := Op{Code: Dispatch, B: target.reg, ImmB: target.imm, ImmA: uint32(KeyOf(psl)), Attr: attr}
 	switch {
 	case d.request.Alone || psl&isa.PSLT != 0:
@@ -330,11 +333,11 @@ func (d *Decoder) jumpWith(target value, psl isa.PSL, attr Attr) {
 	d.end(op)
 }
 
-// branch adds a conditional branch. Every loop has a backward one, so those
-// are where events are taken.
+// branch adds a conditional branch. Every loop has a backward one, so events
+// are taken at those; and on leaving a page, or straight code could hold them off.
 func (d *Decoder) branch(op Op, target uint32) {
 	op.ImmB = target
-	if target <= d.pc {
+	if target <= d.pc || !d.inPage(target) {
 		op.Attr |= Event
 	}
 	d.emit(op)

@@ -77,7 +77,7 @@ func (c *Compiler) leavesPage() bool {
 
 // branch compiles a conditional branch, operation i of the block.
 func (c *Compiler) branch(i int) {
-	if op := c.op; op.Attr&micro.Event == 0 || op.Link == nil {
+	if op := c.op; op.ImmB > op.PC || op.Link == nil {
 		c.sideExit()
 		return
 	}
@@ -134,10 +134,10 @@ func (c *Compiler) loop(i int) {
 	c.charge(end.charged, false)
 }
 
-// sideExit compiles a branch or a guard that is no event point, or has never
-// been taken. One that has is made cheap to take; one that has not, to pass.
+// sideExit compiles a guard, or a branch that goes forward or has never been
+// taken. One that has is made cheap to take; one that has not, to pass.
 func (c *Compiler) sideExit() {
-	if c.op.Link == nil || c.leavesPage() {
+	if c.op.Link == nil || c.op.Attr&micro.Event != 0 {
 		c.jump(c.decide(0), c.cold(c.leave))
 		return
 	}
