@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -48,6 +49,9 @@ func main() {
 	// Nearly all of the heap is memory and decoded code, which last: Go's usual
 	// allowance for garbage would double it to no purpose.
 	debug.SetGCPercent(40)
+	// The machine keeps one of Go's processors, and a goroutine that waits in a
+	// system call keeps another for up to 10 ms. Keys must not queue behind them.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "vax11:", err)
 		os.Exit(1)
