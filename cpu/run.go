@@ -194,7 +194,7 @@ func (c *CPU) eventPoint() {
 		disturbed = true
 	}
 	c.watchForIdle(now, disturbed)
-	if now >= c.until && !c.idle.probing {
+	if c.now() >= c.until && !c.idle.probing {
 		c.halt(Elapsed)
 	}
 	c.schedule()
