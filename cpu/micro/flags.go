@@ -79,12 +79,13 @@ func (c Cond) Not() Cond { return c ^ 1 }
 // attributes that would mark them dead.
 func (c Code) Sets() Attr { return sets[c] }
 
-const all = DeadNZV | DeadC
+// AllFlags is both groups of condition codes.
+const AllFlags = DeadNZV | DeadC
 
 var sets = [256]Attr{
 	Move: DeadNZV, Count: DeadNZV, TestPair: DeadNZV, FloatTest: DeadNZV,
-	Narrow: all, Add: all, Sub: all, AddCarry: all, SubCarry: all, Mul: all, Div: all, DivPair: all,
-	Shift: all, Compare: all, SetCodes: all, FloatDone: all, FloatToInt: all, FloatCompare: all,
+	Narrow: AllFlags, Add: AllFlags, Sub: AllFlags, AddCarry: AllFlags, SubCarry: AllFlags, Mul: AllFlags, Div: AllFlags, DivPair: AllFlags,
+	Shift: AllFlags, Compare: AllFlags, SetCodes: AllFlags, FloatDone: AllFlags, FloatToInt: AllFlags, FloatCompare: AllFlags,
 }
 
 // sees reports whether the condition codes must be right before op: it reads

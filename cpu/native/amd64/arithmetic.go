@@ -16,7 +16,7 @@ var shiftOps = [micro.NumCodes]shiftOp{micro.Left: shl, micro.Right: shr, micro.
 func (c *Compiler) plain() {
 	op, t := c.op, target(c.op.D)
 	if op.Code == micro.GetCodes {
-		c.pay(allFlags)
+		c.pay(micro.AllFlags)
 	}
 	c.overwriting(op.D)
 	switch op.Code {
@@ -266,7 +266,7 @@ func (c *Compiler) dividePair() {
 	c.alu(cmp, 8, r(rdx), r(rax))
 	c.pop(rdx)
 	c.giveUp(notEqual)
-	c.forget(allFlags)
+	c.forget(micro.AllFlags)
 	c.held = held{}
 	c.result(4, rax)
 	c.mov(4, cells[op.D+1], r(rcx))

@@ -22,9 +22,9 @@ func (c *Compiler) charge(cycles uint8, check bool) {
 // needed returns the groups of codes that must be written before going to a block.
 func needed(target *micro.Op) micro.Attr {
 	if target == nil {
-		return allFlags
+		return micro.AllFlags
 	}
-	return allFlags &^ micro.IgnoresFlags(target)
+	return micro.AllFlags &^ micro.IgnoresFlags(target)
 }
 
 // decide sets the host's flags for the branch or guard, and returns the
@@ -34,7 +34,7 @@ func (c *Compiler) decide(groups micro.Attr) condition {
 	x := backend.Comparison{Left: c.a(), Right: cell(op.X), Size: 4}
 	if op.Code == micro.Branch {
 		if x = c.flags.deciding(op.Cond); x.Size == 0 {
-			c.pay(allFlags)
+			c.pay(micro.AllFlags)
 			return c.testWritten(op.Cond)
 		}
 	}
@@ -129,7 +129,7 @@ func (c *Compiler) loop(i int) {
 	c.land(done)
 	c.progress = after
 	if c.flags != end.flags {
-		c.pay(allFlags)
+		c.pay(micro.AllFlags)
 	}
 	c.charge(end.charged, false)
 }
@@ -176,7 +176,7 @@ func (c *Compiler) link(when condition) {
 // dispatch goes to any address, by way of the TLB and its page's table.
 func (c *Compiler) dispatch(to backend.Value, key micro.Key, mode isa.AccessMode) {
 	op := c.op
-	c.pay(allFlags)
+	c.pay(micro.AllFlags)
 	c.load(rcx, to)
 	c.charge(op.Cost, op.Attr&micro.Event != 0)
 	if op.Attr&micro.Event != 0 {
@@ -266,7 +266,7 @@ func (c *Compiler) control() {
 		c.alu(cmp, 4, r(rax), imm(1))
 		c.jump(above, due)
 	case micro.TrapOnV:
-		c.pay(allFlags)
+		c.pay(micro.AllFlags)
 		c.giveUp(c.testWritten(micro.Overflow))
 	case micro.Routine:
 		c.site(backend.Resume, c.at+siteSize-origin)

@@ -95,8 +95,6 @@ func (c *Compiler) saveFlagsFrom(cell micro.Reg) {
 	c.forget(groups)
 }
 
-const allFlags = micro.DeadNZV | micro.DeadC
-
 // pay writes groups of codes that are owed. It may use rax, and reports whether
 // it left the host's flags as C's comparison sets them.
 func (c *Compiler) pay(groups micro.Attr) (compared bool) {
