@@ -114,8 +114,10 @@ func TestLocking(t *testing.T) {
 	try.Fails(t, CreateDisk(path, 512, true), "held.dsk: in use")
 	try.Do(writer.Close())
 
+	try.Do(errors.Join(CheckOutput(path), CheckOutput(path+".new")))
 	disk(t, path, Options{ReadOnly: true})
 	disk(t, path, Options{Scratch: true})
+	try.Fails(t, CheckOutput(path), "held.dsk: in use")
 	_, err := EditDisk(path, Options{})
 	try.Fails(t, err, "held.dsk: in use")
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 )
 
 // MaxUnpacked is the most that a compressed file, or a folder read as a tape,
@@ -28,6 +29,9 @@ type Options struct {
 	Scratch bool
 	// Notify takes messages for the user. It may be called on any goroutine.
 	Notify func(string)
+	// FileTime gives the time that a file has on the tape, when a folder is read
+	// as one. If it is nil, files keep the host's times.
+	FileTime func(host time.Time) time.Time
 }
 
 func (o Options) notify(format string, args ...any) {

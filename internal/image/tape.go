@@ -35,7 +35,7 @@ func openTape(path string, opt Options) (*Tape, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	source, convert, err := tapeSource(path, info)
+	source, convert, err := tapeSource(path, info, opt)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/internal/try"
@@ -25,7 +26,7 @@ func frames(f *tapeFormat, records ...string) (image []byte) {
 
 func tarOf(t testing.TB, name string) []byte {
 	var b bytes.Buffer
-	try.Do(writeTar(&b, filepath.Dir(file(t, name, []byte("contents")))))
+	try.Do(writeTar(&b, filepath.Dir(file(t, name, []byte("contents"))), nil))
 	return b.Bytes()
 }
 
@@ -158,20 +159,20 @@ func TestScratchTapeInASnapshot(t *testing.T) {
 func TestCreateTape(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "t.tap")
 	first := file(t, "a.gz", gzipped([]byte("abcdefg")))
-	try.Do(CreateTape(out, []TapeFile{{first, 3}, {file(t, "empty", nil), 9}, {first, 7}}, false))
+	try.Do(CreateTape(out, []TapeFile{{Path: first, RecordSize: 3}, {Path: file(t, "empty", nil), RecordSize: 9}, {Path: first, RecordSize: 7}}, false))
 	reel := tape(t, out, Options{})
 	wantTape(t, reel, "abc def g\x00\x00 | | abcdefg | |")
 	if files := reel.Files(); len(files) != 3 || string(try.Get(io.ReadAll(reel.Reader(files[0])))) != "abcdefg\x00\x00" {
 		t.Errorf("its files are %+v", files)
 	}
-	try.Fails(t, CreateTape(out+"2", []TapeFile{{first, 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
+	try.Fails(t, CreateTape(out+"2", []TapeFile{{Path: first, RecordSize: 0}}, false), "a.gz: a record is from 1 to 65536 bytes")
 }
 
 func TestTapeMadeInsideItsFolder(t *testing.T) {
 	want := tarOf(t, "file")
 	dir := filepath.Dir(file(t, "file", []byte("contents")))
 	out := filepath.Join(dir, "t.tap")
-	try.Do(CreateTape(out, []TapeFile{{dir, tarBlock}}, false))
+	try.Do(CreateTape(out, []TapeFile{{Path: dir, RecordSize: tarBlock}}, false))
 	if got := tape(t, out, Options{}).Files()[0].Bytes; got != int64(len(want)) {
 		t.Errorf("the archive has %d bytes, and its one file needs %d", got, len(want))
 	}
@@ -205,6 +206,15 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 	try.Do(os.Truncate(huge, MaxUnpacked))
 	_, err = OpenTape(filepath.Dir(huge), Options{})
 	try.Fails(t, err, "limit of 512 MB")
+}
+
+func TestFolderTimesAreTranslated(t *testing.T) {
+	path, written := file(t, "a.c", nil), time.Unix(3e9, 0)
+	try.Do(os.Chtimes(path, written, written))
+	folder := tape(t, filepath.Dir(path), Options{FileTime: func(host time.Time) time.Time { return host.Add(-25e8 * time.Second) }})
+	if got := try.Get(tar.NewReader(folder.Reader(folder.Files()[0])).Next()).ModTime.Unix(); got != 5e8 {
+		t.Errorf("the file's time is %d", got)
+	}
 }
 
 // FuzzTapeFormat checks that an image which is accepted can be read to its end.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 )
 
 // TarRecord is the record size that tar and dump write, and the default here.
@@ -17,6 +18,8 @@ type TapeFile struct {
 	// which is written as a tar archive. Without one, the tape file is empty.
 	Path       string
 	RecordSize int
+	// FileTime is as in Options, for a folder.
+	FileTime func(host time.Time) time.Time
 }
 
 // CreateTape makes a SIMH tape image. Each file's last record is filled with
@@ -39,7 +42,7 @@ func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) err
 		records.record = make([]byte, 0, f.RecordSize)
 		var err error
 		if f.Path != "" {
-			err = copyContents(records, f.Path)
+			err = copyContents(records, f)
 		}
 		if err == nil {
 			err = records.endFile(i == len(files)-1)
@@ -53,11 +56,11 @@ func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) err
 	return nil
 }
 
-func copyContents(w io.Writer, path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return writeTar(w, path)
+func copyContents(w io.Writer, f TapeFile) error {
+	if info, err := os.Stat(f.Path); err == nil && info.IsDir() {
+		return writeTar(w, f.Path, f.FileTime)
 	}
-	r, err := openReader(path)
+	r, err := openReader(f.Path)
 	if err != nil {
 		return err
 	}
@@ -110,9 +113,9 @@ func (w *recordWriter) endFile(last bool) error {
 
 // tapeSource says what path is if it is not a plain tape image, and returns a
 // function that writes it out as one.
-func tapeSource(path string, info fs.FileInfo) (source string, convert func(*os.File) error, err error) {
+func tapeSource(path string, info fs.FileInfo, opt Options) (source string, convert func(*os.File) error, err error) {
 	asRecords := func(out *os.File) error {
-		return writeTape(out, []TapeFile{{path, TarRecord}}, func(_ TapeFile, err error) error { return err })
+		return writeTape(out, []TapeFile{{path, TarRecord, opt.FileTime}}, func(_ TapeFile, err error) error { return err })
 	}
 	if info.IsDir() {
 		return "folder", asRecords, nil
@@ -124,7 +127,7 @@ func tapeSource(path string, info fs.FileInfo) (source string, convert func(*os.
 	case isTar(head):
 		return "tar archive", asRecords, nil
 	case compressed:
-		return "compressed tape image", func(out *os.File) error { return copyContents(out, path) }, nil
+		return "compressed tape image", func(out *os.File) error { return copyContents(out, TapeFile{Path: path}) }, nil
 	}
 	return "", nil, nil
 }

@@ -40,7 +40,7 @@ func isTar(head []byte) bool {
 }
 
 // writeTar archives a folder's contents for the tar of 32V and the BSDs.
-func writeTar(w io.Writer, dir string) error {
+func writeTar(w io.Writer, dir string, fileTime func(time.Time) time.Time) error {
 	folder := os.DirFS(dir)
 	headers, err := tarHeaders(folder)
 	if err != nil {
@@ -48,6 +48,10 @@ func writeTar(w io.Writer, dir string) error {
 	}
 	tw := tar.NewWriter(w)
 	for _, h := range headers {
+		if fileTime != nil {
+			h.ModTime = fileTime(h.ModTime)
+		}
+		h.ModTime = time.Unix(min(max(h.ModTime.Unix(), 0), math.MaxInt32), 0)
 		if err = tw.WriteHeader(h); err == nil && h.Size > 0 {
 			err = copyFile(tw, folder, h.Name)
 		}
@@ -106,7 +110,7 @@ func tarHeader(folder fs.FS, name string, entry fs.DirEntry) (*tar.Header, error
 		Format:  tar.FormatUSTAR,
 		Name:    name,
 		Mode:    int64(info.Mode().Perm()),
-		ModTime: time.Unix(min(max(info.ModTime().Unix(), 0), math.MaxInt32), 0),
+		ModTime: info.ModTime(),
 	}
 	switch info.Mode().Type() {
 	case 0:
