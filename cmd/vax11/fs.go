@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"path"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ func newFSCommand() *cobra.Command {
 	cmd := group("fs", "Read and write the files inside a disk image",
 		c.cat(), c.get(), c.ls(), c.mkdir(), c.mkfs(), c.mknod(), c.put(), c.rm())
 	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD or 4.2/4.3BSD.
+System III and V, Research V8, 4.3BSD-Tahoe and 4.4BSD can only be read.
 
 Paths are as the guest sees them: /usr leads into the partition that the guest
 mounts there. A command that fails changes nothing on the disk.`
@@ -167,7 +169,9 @@ func (c *fsCommands) get() *cobra.Command {
 				args = []string{args[0], "."}
 			}
 			last := len(args) - 1
-			skipped, err := f.Get(args[:last], args[last], force)
+			skipped, err := f.Get(args[:last], args[last], func(name string) error {
+				return checkReplace(name, cmd.Flags().Arg(0), force)
+			})
 			if skipped > 0 {
 				notifier(cmd)(fmt.Sprintf("special files left out: %d", skipped))
 			}
@@ -176,4 +180,17 @@ func (c *fsCommands) get() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace existing files")
 	return cmd
+}
+
+// checkReplace says whether get may replace a file while it reads disk.
+func checkReplace(name, disk string, force bool) error {
+	// A compressed image is read through a copy, so its own lock is not held.
+	source, _ := os.Stat(disk)
+	if old, err := os.Stat(name); err == nil && os.SameFile(old, source) {
+		return fmt.Errorf("%q: is the image that is being read", name)
+	}
+	if !force {
+		return fmt.Errorf("%q: already exists (--force replaces it)", name)
+	}
+	return image.CheckOutput(name)
 }

@@ -47,9 +47,9 @@ func openRoot(disk io.ReaderAt) (*root, error) {
 		}
 	}
 	switch files.Format() {
-	case unixfs.V7:
+	case unixfs.V7, unixfs.SystemIII, unixfs.SystemV:
 		r.guest = unix32V
-	case unixfs.BSD41:
+	case unixfs.BSD41, unixfs.V8, unixfs.V8BitMap:
 		// 3BSD has the same file system. Only the later kernels check the
 		// clock, and they have a message for when it is wrong.
 		if r.guest = bsd3; bytes.Contains(r.kernel, []byte("todr")) {

@@ -81,7 +81,7 @@ func (d *Disk) byFileSystem(types []*drive.Disk) []*drive.Disk {
 		return nil
 	}
 	mounts := root.Mounts()
-	if root.Format() != unixfs.FFS {
+	if !root.Format().IsFast() {
 		// The older formats have no geometry, but each drive has /usr in its own place.
 		return only(types, func(t *drive.Disk) bool {
 			return slices.ContainsFunc(mounts, func(m unixfs.Mount) bool {

@@ -108,6 +108,9 @@ func (c *contents) ReadAt(p []byte, off int64) (done int, err error) {
 
 // readAll returns a directory's or a link's contents, which are at most limit bytes.
 func (n node) readAll(limit int64) ([]byte, error) {
+	if n.inline != "" {
+		return []byte(n.inline), nil
+	}
 	if n.size > limit {
 		return nil, damaged("inode %d has the size %d, and the limit for its kind is %d", n.number, n.size, limit)
 	}

@@ -1,6 +1,7 @@
 package unixfs
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type directory struct {
 	entries []entry
 	index   map[string]int
 	changed bool
+	// damage says why some entries are missing. Such a directory is never written.
+	damage error
 }
 
 func (d *directory) find(name string) uint32 {
@@ -62,15 +65,17 @@ func (n node) directory() (*directory, error) {
 		return nil, err
 	}
 	entries, err := n.volume.decodeDirectory(data)
-	if err != nil {
-		return nil, damaged("directory inode %d has %v", n.number, err)
-	}
-	d := &directory{entries: entries, index: make(map[string]int, len(entries))}
-	for i, e := range entries {
+	d := &directory{index: make(map[string]int, len(entries))}
+	for _, e := range entries {
 		if _, twice := d.index[e.name]; twice || e.name == "" || strings.ContainsAny(e.name, "/\x00") {
-			return nil, damaged("directory inode %d has the bad or repeated name %q", n.number, e.name)
+			err = fmt.Errorf("the bad or repeated name %q", e.name)
+			continue
 		}
-		d.index[e.name] = i
+		d.index[e.name] = len(d.entries)
+		d.entries = append(d.entries, e)
+	}
+	if err != nil {
+		d.damage = damaged("directory inode %d has %v", n.number, err)
 	}
 	n.volume.directories[n.number] = d
 	return d, nil

@@ -15,6 +15,8 @@ type ffs struct {
 	inodesPerGroup                     uint32
 	summaryAt, summarySize, groupSize  uint32
 	tracks, sectors, cylinderSize      uint32
+	// shortLink is the size below which 4.4BSD keeps a symbolic link in its inode.
+	shortLink uint32
 }
 
 const (
@@ -26,10 +28,14 @@ const (
 	ffsChunk     = 512 // no directory entry crosses a multiple of this
 
 	// Offsets in the super-block, of the fields that are not read in openFFS.
-	fsTotals = 192
-	fsMagic  = 1372
+	fsTotals      = 192
+	fsShortLink   = 1320
+	fsInodeFormat = 1324 // 2 from 4.4BSD on
+	fsGroupFormat = 1356 // 1 from 4.3BSD-Tahoe on
+	fsMagic       = 1372
 
-	// A group's header, whose tables have fixed sizes.
+	// A group's header, whose tables had fixed sizes until 4.3BSD-Tahoe.
+	cgTahoeMagic = 4
 	cgMagicValue = 0x090255
 	cgCylinders  = 32
 	cgPositions  = 8
@@ -58,6 +64,12 @@ func openFFS(v *volume, super []byte) error {
 		format: FFS, units: long(36), blockSize: int64(long(48)), unitSize: int64(long(52)),
 		inodes: l.groups * l.inodesPerGroup, inodeSize: ffsInodeSize, direct: ffsDirect, maxName: 255,
 	}
+	// In the older super-block these fields are part of a table, and mostly -1.
+	if long(fsGroupFormat) == 1 {
+		if v.format = Tahoe; long(fsInodeFormat) == 2 {
+			v.format, l.shortLink = BSD44, min(long(fsShortLink), 4*(ffsDirect+indirectLevels))
+		}
+	}
 	if !l.sane() {
 		return damaged("the super-block's sizes do not agree")
 	}
@@ -67,10 +79,10 @@ func openFFS(v *volume, super []byte) error {
 func (l *ffs) sane() bool {
 	power := func(n int64) bool { return bits.OnesCount64(uint64(n)) == 1 }
 	if !power(l.blockSize) || !power(l.unitSize) || l.blockSize < 4096 || l.blockSize > 65536 ||
-		l.unitSize > l.blockSize || l.unitSize*8 < l.blockSize || int64(l.units)*l.unitSize > maxSize {
+		l.unitSize > l.blockSize || l.unitSize*8 < l.blockSize || int64(l.units)*l.unitSize > l.sizeLimit() {
 		return false
 	}
-	return l.inodesPerGroup > rootInode && l.unitsPerGroup > 0 && l.unitsPerGroup <= maxSize/sectorSize &&
+	return l.inodesPerGroup > rootInode && l.unitsPerGroup > 0 && int64(l.unitsPerGroup) <= l.sizeLimit()/sectorSize &&
 		l.unitsPerGroup%l.unitsPerBlock() == 0 && l.groups > 0 && l.groups == (l.units+l.unitsPerGroup-1)/l.unitsPerGroup &&
 		l.superAt < l.groupAt && l.groupAt < l.inodesAt && l.inodesAt < l.dataAt && l.dataAt <= min(l.unitsPerGroup, l.units) &&
 		int64(l.inodesPerGroup)*ffsInodeSize <= int64(l.dataAt-l.inodesAt)*l.unitSize
@@ -95,6 +107,12 @@ func (l *ffs) decodeInode(b []byte, in *inode) {
 		in.addr[i] = le.Uint32(b[40+4*i:])
 	}
 	in.sectors = le.Uint32(b[104:])
+	if l.format == BSD44 {
+		in.uid, in.gid = le.Uint32(b[112:]), le.Uint32(b[116:])
+	}
+	if in.is(typeSymlink) && in.size > 0 && in.size < int64(l.shortLink) {
+		in.inline = string(b[40:][:in.size])
+	}
 }
 
 func (l *ffs) encodeInode(b []byte, in *inode) {
@@ -107,23 +125,32 @@ func (l *ffs) encodeInode(b []byte, in *inode) {
 
 // A directory entry is an inode number, its own length, the name's length and
 // the name, with at least one NUL. The last in a chunk takes the rest of it.
+// 4.4BSD gives the first byte of the name's length to the file's type.
 const ffsEntryHead = 8
 
-func (l *ffs) decodeDirectory(b []byte) ([]entry, error) {
-	var entries []entry
+// whiteout is the type of an entry that only hides a name in a union mount.
+const whiteout = 14
+
+func (l *ffs) decodeDirectory(b []byte) (entries []entry, err error) {
 	// 4.2BSD's directories may end before their last entry does.
 	for at := 0; at+ffsEntryHead <= len(b); {
 		n, length, nameLength := le.Uint32(b[at:]), int(le.Uint16(b[at+4:])), int(le.Uint16(b[at+6:]))
+		if l.format == BSD44 {
+			if nameLength = int(b[at+7]); b[at+6] == whiteout {
+				n = 0
+			}
+		}
 		if length < ffsEntryHead || length%4 != 0 || at%ffsChunk+length > ffsChunk ||
 			n != 0 && (nameLength > l.maxName || ffsEntryHead+nameLength > min(length, len(b)-at)) {
-			return nil, errors.New("a malformed entry")
+			// Go on with the next chunk, as the kernel does.
+			n, length, err = 0, ffsChunk-at%ffsChunk, errors.New("a malformed entry")
 		}
 		if n != 0 {
 			entries = append(entries, entry{string(b[at+ffsEntryHead:][:nameLength]), n})
 		}
 		at += length
 	}
-	return entries, nil
+	return entries, err
 }
 
 func (l *ffs) encodeDirectory(entries []entry, size int64) []byte {
@@ -147,12 +174,10 @@ func (l *ffs) encodeDirectory(entries []entry, size int64) []byte {
 	return b
 }
 
-func (l *ffs) reserve(v *volume, used []bool) error {
+func (l *ffs) reserve(used []bool) error {
 	summary := l.unitsFor(int64(l.summarySize))
-	if int64(l.summaryAt)+int64(summary) > int64(l.units) || l.summarySize/totalsSize < l.groups ||
-		l.sectors == 0 || l.cylinderSize == 0 || l.inodesPerGroup > cgMaxInodes ||
-		v.offset(l.unitsPerGroup)/sectorSize > cgCylinders*int64(l.cylinderSize) {
-		return damaged("its cylinder groups are not laid out as 4.2BSD and 4.3BSD do it")
+	if int64(l.summaryAt)+int64(summary) > int64(l.units) || l.summarySize/totalsSize < l.groups {
+		return damaged("the summary of its cylinder groups is out of place")
 	}
 	mark(used, l.summaryAt, summary, true)
 	for group := range l.groups {
@@ -160,29 +185,40 @@ func (l *ffs) reserve(v *volume, used []bool) error {
 		if start+int64(l.dataAt) > int64(min(l.units, (group+1)*l.unitsPerGroup)) || (start+int64(l.inodesAt))%int64(l.unitsPerBlock()) != 0 {
 			return damaged("cylinder group %d is out of place", group)
 		}
-		if _, _, err := l.readGroup(v, group); err != nil {
-			return err
-		}
 		mark(used, uint32(start)+l.superAt, l.dataAt-l.superAt, true)
 	}
 	mark(used, 0, l.superAt, true) // the boot blocks and the first super-block
 	return nil
 }
 
+func (l *ffs) checkFree(v *volume) error {
+	if l.sectors == 0 || l.cylinderSize == 0 || l.inodesPerGroup > cgMaxInodes ||
+		v.offset(l.unitsPerGroup)/sectorSize > cgCylinders*int64(l.cylinderSize) {
+		return damaged("its cylinder groups are not laid out as 4.2BSD and 4.3BSD do it")
+	}
+	for group := range l.groups {
+		if _, _, err := l.readGroup(v, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readGroup returns a group's header and maps, and their offset.
 func (l *ffs) readGroup(v *volume, group uint32) (cg []byte, off int64, err error) {
-	if int64(l.groupSize) > l.blockSize || l.groupSize < cgFreeMap {
+	magicAt, least := cgMagic, cgFreeMap+(l.unitsPerGroup+7)/8
+	if l.format != FFS {
+		magicAt, least = cgTahoeMagic, cgByCylinder
+	}
+	if int64(l.groupSize) > l.blockSize || l.groupSize < least {
 		return nil, 0, damaged("a cylinder group has the size %d", l.groupSize)
 	}
 	cg, off = make([]byte, l.groupSize), (l.groupStart(group)+int64(l.groupAt))*l.unitSize
-	switch err := v.read(cg, off); {
-	case err != nil:
+	if err := v.read(cg, off); err != nil {
 		return nil, 0, err
-	case le.Uint32(cg[4:]) == cgMagicValue:
-		return nil, 0, errors.New("its cylinder groups are those of 4.3BSD-Tahoe or later, which can only be read")
-	case le.Uint32(cg[cgMagic:]) != cgMagicValue:
+	}
+	if le.Uint32(cg[magicAt:]) != cgMagicValue {
 		return nil, 0, damaged("cylinder group %d has no magic number", group)
-	case l.groupSize < cgFreeMap+(l.unitsPerGroup+7)/8:
-		return nil, 0, damaged("cylinder group %d has no room for its map", group)
 	}
 	return cg, off, nil
 }

@@ -1,6 +1,7 @@
 package unixfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -90,17 +91,28 @@ func (f *FS) child(parent node, name string) (node, error) {
 	if number := d.find(name); number != 0 {
 		return f.node(parent.volume, number)
 	}
-	return node{}, fs.ErrNotExist
+	return node{}, cmp.Or(d.damage, fs.ErrNotExist)
 }
 
 // resolve finds a file. Symbolic links lead where they would in the guest; the
 // last component's is followed only with follow.
 func (f *FS) resolve(name string, follow bool) (node, error) {
+	found, err := f.trace(name, follow)
+	return found.node, err
+}
+
+// step is a file on the way to another.
+type step struct {
+	node
+	pathLength int // from the root of its volume, with no symbolic links
+}
+
+func (f *FS) trace(name string, follow bool) (step, error) {
 	root, err := f.node(f.root, rootInode)
 	if err != nil {
-		return node{}, err
+		return step{}, err
 	}
-	trail, links := []node{root}, 0
+	trail, links := []step{{node: root}}, 0
 	for name != "" {
 		var component string
 		component, name, _ = strings.Cut(name, "/")
@@ -111,20 +123,25 @@ func (f *FS) resolve(name string, follow bool) (node, error) {
 			trail = trail[:max(1, len(trail)-1)]
 			continue
 		}
-		n, err := f.child(trail[len(trail)-1], component)
+		parent := trail[len(trail)-1]
+		n, err := f.child(parent.node, component)
 		if err != nil {
-			return node{}, err
+			return step{}, err
 		}
 		if !n.is(typeSymlink) || name == "" && !follow {
-			trail = append(trail, n)
+			next := step{node: n}
+			if n.volume == parent.volume {
+				next.pathLength = parent.pathLength + 1 + len(component)
+			}
+			trail = append(trail, next)
 			continue
 		}
 		target, err := n.readAll(maxPath)
 		if err != nil {
-			return node{}, err
+			return step{}, err
 		}
 		if links++; links > maxSymlinks {
-			return node{}, errLinkLoop
+			return step{}, errLinkLoop
 		}
 		if name = string(target) + "/" + name; name[0] == '/' {
 			trail = trail[:1]
@@ -150,21 +167,43 @@ func (f *FS) Lookup(name string, follow bool) (*Info, error) {
 	return &Info{path.Base(name), n}, nil
 }
 
-// List describes what a directory holds, in order of name.
+// faults remembers the first of several errors, and how many there were.
+type faults struct {
+	first error
+	count int
+}
+
+func (f *faults) add(err error) {
+	if err != nil {
+		f.first, f.count = cmp.Or(f.first, err), f.count+1
+	}
+}
+
+func (f *faults) err() error {
+	if f.count > 1 {
+		return fmt.Errorf("%w (and %d more)", f.first, f.count-1)
+	}
+	return f.first
+}
+
+// List describes what a directory holds, in order of name. If some of it cannot
+// be read, the rest is returned with the error.
 func (f *FS) List(dir *Info) ([]*Info, error) {
 	d, err := dir.directory()
 	if err != nil {
 		return nil, err
 	}
 	var list []*Info
+	var unread faults
+	unread.add(d.damage)
 	for _, e := range d.children() {
-		n, err := f.node(dir.volume, e.inode)
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", e.name, err)
+		if n, err := f.node(dir.volume, e.inode); err != nil {
+			unread.add(fmt.Errorf("%q: %w", e.name, err))
+		} else {
+			list = append(list, &Info{e.name, n})
 		}
-		list = append(list, &Info{e.name, n})
 	}
-	return list, nil
+	return list, unread.err()
 }
 
 // Contents returns a reader of a plain file.
@@ -188,32 +227,39 @@ func (i *Info) Target() (string, error) {
 }
 
 // Walk visits top, as ".", and everything below it, a directory before what it
-// holds. Unlike fs.WalkDir it ends on a damaged disk whose directories loop.
+// holds. It goes on past what cannot be read, or what visit finds damaged, and
+// reports that at the end. Unlike fs.WalkDir it ends when directories loop.
 func (f *FS) Walk(top *Info, visit func(name string, info *Info) error) error {
 	seen := map[place]bool{}
+	var unread faults
 	var walk func(name string, info *Info, depth int) error
 	walk = func(name string, info *Info, depth int) error {
-		if !info.IsDir() {
-			return visit(name, info)
+		var list []*Info
+		if info.IsDir() {
+			if seen[info.place()] {
+				unread.add(fmt.Errorf("%q: %w", name, damaged("a directory loops, or has two names")))
+				return nil
+			}
+			if depth > MaxDepth {
+				return errTooDeep
+			}
+			seen[info.place()] = true
+			var err error
+			if list, err = f.List(info); err != nil {
+				unread.add(fmt.Errorf("%q: %w", name, err))
+			}
 		}
-		if seen[info.place()] {
-			return fmt.Errorf("%q: %w", name, damaged("a directory loops, or has two names"))
+		err := visit(name, info)
+		if errors.Is(err, ErrDamaged) {
+			unread.add(err)
+			return nil
 		}
-		if depth > MaxDepth {
-			return errTooDeep
-		}
-		seen[info.place()] = true
-		list, err := f.List(info)
-		if err != nil {
-			return fmt.Errorf("%q: %w", name, err)
-		}
-		err = visit(name, info)
 		for i := 0; i < len(list) && err == nil; i++ {
 			err = walk(path.Join(name, list[i].name), list[i], depth+1)
 		}
 		return err
 	}
-	return walk(".", top, 0)
+	return cmp.Or(walk(".", top, 0), unread.err())
 }
 
 // Open implements fs.FS. A plain file is also an io.ReaderAt and an io.Seeker.

@@ -1,6 +1,7 @@
 package unixfs
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,11 +13,13 @@ import (
 )
 
 // Get copies files and directories to the host, as cp -R would: into dest if
-// that is a folder, and otherwise under that name. It replaces a file only with
-// force. Whatever the disk holds, nothing is written outside dest. Special files
-// are left out, and counted.
-func (f *FS) Get(sources []string, dest string, force bool) (skipped int, err error) {
-	g := getter{fs: f, force: force, copied: map[*volume]int64{}}
+// that is a folder, and otherwise under that name. It replaces a file only if
+// mayReplace, given its path, returns nil. Whatever the disk holds, nothing is
+// written outside dest. Special files are left out, and counted. So that a
+// damaged disk gives up all that it can, damage is reported only at the end.
+func (f *FS) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
+	g := getter{fs: f, mayReplace: mayReplace, copied: map[*volume]int64{}, made: map[string]fs.FileInfo{}}
+	var unread faults
 	info, err := os.Stat(dest)
 	into := err == nil && info.IsDir()
 	if !into && len(sources) > 1 {
@@ -24,7 +27,10 @@ func (f *FS) Get(sources []string, dest string, force bool) (skipped int, err er
 	}
 	for _, source := range sources {
 		top, err := f.Lookup(source, true)
-		if err != nil {
+		if errors.Is(err, ErrDamaged) {
+			unread.add(err)
+			continue
+		} else if err != nil {
 			return g.skipped, err
 		}
 		folder, name := dest, top.name
@@ -35,18 +41,23 @@ func (f *FS) Get(sources []string, dest string, force bool) (skipped int, err er
 		} else if name == "/" || name == ".." {
 			name = "."
 		}
-		if err := g.get(top, filepath.Clean(folder), name); err != nil {
+		if err := g.get(top, filepath.Clean(folder), name); errors.Is(err, ErrDamaged) {
+			unread.add(about(source, err))
+		} else if err != nil {
 			return g.skipped, about(source, err)
 		}
 	}
-	return g.skipped, nil
+	return g.skipped, unread.err()
 }
 
 type getter struct {
-	fs      *FS
-	force   bool
-	skipped int
-	copied  map[*volume]int64
+	fs         *FS
+	mayReplace func(path string) error
+	skipped    int
+	copied     map[*volume]int64
+	// made holds the files copied so far, by their paths in lower case: some hosts
+	// take Makefile and makefile for one name.
+	made map[string]fs.FileInfo
 
 	root    *os.Root
 	names   map[place]string // of files that have more than one
@@ -81,38 +92,72 @@ func (g *getter) get(top *Info, folder, name string) (err error) {
 	if len(g.folders) > 0 {
 		g.folders[0].name = "."
 	}
-	if err := g.fs.Walk(top, g.copy); err != nil {
-		return err
-	}
+	failure := g.fs.Walk(top, g.copy)
 	// A folder's time is set last, since filling it changes that.
 	for _, made := range slices.Backward(g.folders) {
 		if err := g.root.Chtimes(made.name, made.info.ModTime(), made.info.ModTime()); err != nil {
 			return err
 		}
 	}
-	return nil
+	return failure
 }
 
 func (g *getter) copy(name string, info *Info) error {
 	err := errors.New("this host cannot have a file of that name")
 	// On Windows a backslash would make a path of a name.
 	if filepath.IsLocal(name) && (filepath.Separator == '/' || !strings.Contains(path.Base(name), `\`)) {
-		err = g.create(name, info)
-		if errors.Is(err, fs.ErrExist) && g.force {
-			if err = g.root.Remove(name); err == nil {
-				err = g.create(name, info)
+		if err = g.create(name, info); errors.Is(err, fs.ErrExist) {
+			if err := g.checkReplace(name); err != nil {
+				return err
 			}
+			err = g.replace(name, info)
 		}
 	}
-	if errors.Is(err, fs.ErrExist) && !g.force {
-		err = errors.New("already exists (--force replaces it)")
-	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return fmt.Errorf("%q: %w", filepath.Join(g.root.Name(), name), err)
+		return fmt.Errorf("%q: %w", g.hostPath(name), err)
 	}
-	return nil
+	if info.is(typeRegular) || info.is(typeSymlink) {
+		g.made[strings.ToLower(g.hostPath(name))], err = g.root.Lstat(name)
+	}
+	if _, again := g.names[info.place()]; info.is(typeRegular) && info.links > 1 && !again {
+		g.names[info.place()] = name
+	}
+	return err
+}
+
+func (g *getter) hostPath(name string) string { return filepath.Join(g.root.Name(), name) }
+
+func (g *getter) checkReplace(name string) error {
+	host := g.hostPath(name)
+	if old, err := g.root.Lstat(name); err == nil && os.SameFile(old, g.made[strings.ToLower(host)]) {
+		return fmt.Errorf("%q: two of the files would have this name; copy them separately", host)
+	}
+	return g.mayReplace(host)
+}
+
+// replace keeps the old file until the whole of the new one is there.
+func (g *getter) replace(name string, info *Info) error {
+	if info.IsDir() {
+		if err := g.root.Remove(name); err != nil {
+			return err
+		}
+		return g.create(name, info)
+	}
+	temporary := path.Join(path.Dir(name), ".vax11-"+rand.Text())
+	err := g.create(temporary, info)
+	if err == nil {
+		err = g.root.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = g.root.Remove(temporary) // it may never have been made
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err
+	}
+	return err
 }
 
 func (g *getter) create(name string, info *Info) error {
@@ -126,7 +171,7 @@ func (g *getter) create(name string, info *Info) error {
 		}
 		g.folders = append(g.folders, madeFolder{name, info})
 		return nil
-	case !info.hasBlocks():
+	case !info.is(typeRegular) && !info.is(typeSymlink):
 		g.skipped++
 		return nil
 	}
@@ -153,9 +198,6 @@ func (g *getter) createFile(name string, info *Info) error {
 	if err := errors.Join(g.fill(file, info, again), file.Close()); err != nil {
 		_ = g.root.Remove(name) // part of a file would pass for the whole
 		return err
-	}
-	if info.links > 1 {
-		g.names[info.place()] = name
 	}
 	return g.root.Chtimes(name, info.ModTime(), info.ModTime())
 }

@@ -4,6 +4,7 @@ package unixfs
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ func TestPutAndGetKeepATree(t *testing.T) {
 		audit(t, dev)
 
 		out := filepath.Join(t.TempDir(), "out")
-		if got := try.Get(f.Get([]string{"/src"}, out, false)); got != 1 {
+		if got := try.Get(f.Get([]string{"/src"}, out, keep)); got != 1 {
 			t.Errorf("%v: skipped %d files", format, got)
 		}
 		try.Get(os.ReadDir(filepath.Join(out, "sub", "empty")))
@@ -39,9 +40,9 @@ func TestPutAndGetKeepATree(t *testing.T) {
 		if _, err := os.Readlink(filepath.Join(out, "link")); (err == nil) != (format == FFS) {
 			t.Errorf("%v: as a link: %v", format, err)
 		}
-		_, err := f.Get([]string{"/src/."}, out, false)
-		try.Fails(t, err, "already exists (--force")
-		try.Get(f.Get([]string{"/src/."}, out, true))
+		_, err := f.Get([]string{"/src/."}, out, keep)
+		try.Fails(t, err, "already exists")
+		try.Get(f.Get([]string{"/src/."}, out, force))
 	}
 }
 
@@ -58,7 +59,7 @@ func TestPutKeepsAReplacedFilesOwnerAndMode(t *testing.T) {
 	}
 
 	out := t.TempDir()
-	try.Get(f.Get([]string{"su"}, out, false))
+	try.Get(f.Get([]string{"su"}, out, keep))
 	if mode := try.Get(os.Stat(filepath.Join(out, "su"))).Mode(); mode&fs.ModeSetuid != 0 {
 		t.Errorf("the host's copy is %v", mode)
 	}
@@ -77,7 +78,7 @@ func TestGetStaysInsideItsTarget(t *testing.T) {
 			try.Do(os.Symlink(outside, filepath.Join(outside, "../in/top/a")))
 		},
 	} {
-		for _, force := range []bool{false, true} {
+		for forced, mayReplace := range map[bool]func(string) error{false: keep, true: force} {
 			home := t.TempDir()
 			in, outside := filepath.Join(home, "in"), filepath.Join(home, "outside")
 			try.Do(os.Mkdir(in, 0o777))
@@ -88,8 +89,8 @@ func TestGetStaysInsideItsTarget(t *testing.T) {
 			spoil(f, try.Get(try.Get(f.Lookup("top", true)).directory()), outside)
 			try.Do(f.Flush())
 
-			_, err := try.Get(Open(dev)).Get([]string{"top"}, in, force)
-			if err == nil && !force {
+			_, err := try.Get(Open(dev)).Get([]string{"top"}, in, mayReplace)
+			if err == nil && !forced {
 				t.Errorf("%s: no error", name)
 			}
 			if got := try.Get(os.ReadDir(outside)); len(got) > 0 {
@@ -103,7 +104,7 @@ func TestLoopsAndDepthAreRefused(t *testing.T) {
 	f, _ := blank(V7, 4000)
 	try.Do(f.MkdirAll("a/b", open))
 	try.Get(try.Get(f.Lookup("a/b", true)).directory()).set("again", try.Get(f.Lookup("a", true)).number)
-	_, err := f.Get([]string{"/a"}, t.TempDir(), false)
+	_, err := f.Get([]string{"/a"}, t.TempDir(), keep)
 	try.Fails(t, err, "a directory loops")
 	try.Fails(t, f.RemoveAll("a"), "a directory loops")
 
@@ -118,8 +119,11 @@ func TestGetLeavesHoles(t *testing.T) {
 	info.size = 10 << 20 // more than the disk
 	try.Do(f.root.writeInode(info.inode))
 	out := t.TempDir()
-	try.Get(f.Get([]string{"core"}, out, false))
+	try.Get(f.Get([]string{"core"}, out, keep))
 	if got := try.Get(os.ReadFile(filepath.Join(out, "core"))); len(got) != 10<<20 || string(bytes.TrimRight(got, "\x00")) != "start" {
 		t.Errorf("got %d bytes", len(got))
 	}
 }
+
+func keep(string) error  { return errors.New("already exists") }
+func force(string) error { return nil }

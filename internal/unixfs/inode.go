@@ -9,6 +9,7 @@ import (
 // The type bits of an inode's mode.
 const (
 	typeMask    = 0o170000
+	typeFIFO    = 0o010000
 	typeChar    = 0o020000
 	typeDir     = 0o040000
 	typeBlock   = 0o060000
@@ -21,18 +22,20 @@ const indirectLevels = 3
 
 type inode struct {
 	number                      uint32
-	mode, links, uid, gid       uint16
+	mode, links                 uint16
+	uid, gid                    uint32
 	size                        int64
 	addr                        [ffsDirect + indirectLevels]uint32 // a device's number is the first
 	accessed, modified, changed uint32
 	sectors                     uint32 // held, indirect blocks included; only the FFS stores it
+	inline                      string // a symbolic link that is kept in place of addr
 }
 
 func (in *inode) is(kind uint16) bool { return in.mode&typeMask == kind }
 
 // hasBlocks reports whether addr holds block addresses.
 func (in *inode) hasBlocks() bool {
-	return in.is(typeRegular) || in.is(typeDir) || in.is(typeSymlink)
+	return in.is(typeRegular) || in.is(typeDir) || in.is(typeSymlink) && in.inline == ""
 }
 
 func (v *volume) readInode(n uint32) (*inode, error) {
@@ -48,25 +51,29 @@ func (v *volume) readInode(n uint32) (*inode, error) {
 	switch {
 	case in.mode == 0:
 		return nil, damaged("inode %d has a name but is free", n)
-	case in.size < 0 || in.size > maxSize:
+	case in.size < 0 || in.size > v.sizeLimit():
 		return nil, damaged("inode %d has the size %d", n, in.size)
 	}
 	return in, nil
 }
 
 func (v *volume) writeInode(in *inode) error {
+	// Fields that we do not know, such as Ultrix's generation number, are kept.
 	b := make([]byte, v.inodeSize)
+	if err := v.read(b, v.inodeOffset(in.number)); err != nil {
+		return err
+	}
 	v.encodeInode(b, in)
 	return v.write(b, v.inodeOffset(in.number))
 }
 
 // Every format's inode begins with the same four words.
 func decodeInodeHead(b []byte, in *inode) {
-	in.mode, in.links, in.uid, in.gid = le.Uint16(b), le.Uint16(b[2:]), le.Uint16(b[4:]), le.Uint16(b[6:])
+	in.mode, in.links, in.uid, in.gid = le.Uint16(b), le.Uint16(b[2:]), uint32(le.Uint16(b[4:])), uint32(le.Uint16(b[6:]))
 }
 
 func encodeInodeHead(b []byte, in *inode) {
-	for i, word := range []uint16{in.mode, in.links, in.uid, in.gid} {
+	for i, word := range []uint16{in.mode, in.links, uint16(in.uid), uint16(in.gid)} {
 		le.PutUint16(b[2*i:], word)
 	}
 }
@@ -74,7 +81,7 @@ func encodeInodeHead(b []byte, in *inode) {
 // Attr is what a new file is given.
 type Attr struct {
 	Perm     uint16 // as chmod has it, the set-id and sticky bits included
-	UID, GID uint16
+	UID, GID uint32 // below 65536 in the formats that are written
 	Time     time.Time
 }
 
@@ -104,7 +111,14 @@ func (i *Info) Attr() Attr {
 }
 
 // Device returns the numbers of a special file.
-func (i *Info) Device() (major, minor uint8) { return uint8(i.addr[0] >> 8), uint8(i.addr[0]) }
+func (i *Info) Device() (major, minor uint32) {
+	n := i.addr[0]
+	if i.volume.format != BSD44 {
+		n &= 0xFFFF
+	}
+	// NetBSD has 12 bits of major number, and the rest of the minor above them.
+	return n >> 8 & 0xFFF, n&0xFF | n>>20<<8
+}
 
 // Mode returns the type and permissions in Go's terms.
 func (i *Info) Mode() fs.FileMode {
@@ -125,6 +139,8 @@ func (i *Info) Mode() fs.FileMode {
 		return mode | fs.ModeDevice | fs.ModeCharDevice
 	case typeBlock:
 		return mode | fs.ModeDevice
+	case typeFIFO:
+		return mode | fs.ModeNamedPipe
 	case typeSocket:
 		return mode | fs.ModeSocket
 	}

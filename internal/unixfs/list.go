@@ -33,7 +33,7 @@ func (i *Info) Long(name string) string {
 
 func (i *Info) modeText() string {
 	text := []byte(i.Mode().Perm().String())
-	text[0] = "??c?d?b?-?l?s???"[i.mode>>12]
+	text[0] = "?pc?d?b?-?l?s???"[i.mode>>12]
 	for bit, letter := range []string{"t", "s", "s"} {
 		if at := 9 - 3*bit; i.mode&(0o1000<<bit) != 0 {
 			if text[at] == '-' {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,6 +33,29 @@ var olderBSD = map[*drive.Disk]table{
 	drive.RA60: {6: part(49324, 82080), part(131404, 268772)},
 	drive.RA80: {6: part(49324, 82080)},
 	drive.RA81: {5: part(412490, 478582), part(49324, 82080), part(131404, 759668)},
+}
+
+// tablesSystemIII and tableV8RA number their partitions from 0, which is our a.
+// V8 has one table for all the UDA50's drives.
+var (
+	tablesSystemIII = map[*drive.Disk]table{
+		drive.RP06: {part(0, 18392), part(44*418, 322278), part(201*418, 256652), part(358*418, 191026), part(515*418, 125400), part(672*418, 59774)},
+	}
+	tableV8RA = table{part(0, 10240), part(10240, 20480), part(30720, 249848), part(280568, 249848), part(530416, 249848), part(780264, 110808), part(30720, 749544)}
+)
+
+// bellTable returns the partitions of a drive in the Bell Labs system that has
+// that format, if it does not use Berkeley's.
+func bellTable(format Format, t *drive.Disk) (partitions table, ok bool) {
+	switch format {
+	case V7:
+		partitions, ok = tables32V[t]
+	case SystemIII, SystemV:
+		partitions, ok = tablesSystemIII[t]
+	case V8, V8BitMap:
+		partitions, ok = tableV8RA, t == drive.RA60 || t == drive.RA80 || t == drive.RA81
+	}
+	return partitions, ok
 }
 
 func part(start, sectors int64) drive.Partition {
@@ -103,11 +125,9 @@ func (d Disk) places(name string, format Format) ([]drive.Partition, error) {
 	}
 	places := []drive.Partition{d.label()[letter]}
 	for _, t := range d.Types {
-		bell := tables32V[t][letter]
-		if format == V7 {
-			places = append(places, bell)
-		}
-		if _, known := tables32V[t]; format != V7 || !known {
+		if bell, ok := bellTable(format, t); ok {
+			places = append(places, bell[letter])
+		} else {
 			places = append(places, t.BSD[letter], olderBSD[t][letter])
 		}
 	}
@@ -176,7 +196,31 @@ type Mount struct {
 }
 
 // A BSD lists its file systems in /etc/fstab. 32V mounts them from /etc/rc.
-var mountLine = regexp.MustCompile(`(?m)^[ \t]*(?:(?:/etc/)?mount[ \t]+)?/dev/([a-z]+)([0-9]+)([a-h])(?::|[ \t]+)(/[^:;\s]*)(:xx)?`)
+func mountPattern(device string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[ \t]*(?:(?:/etc/)?mount[ \t]+)?/dev/([a-z]+)` + device + `(?::|[ \t]+)(/[^:;\s]*)(:xx)?`)
+}
+
+var (
+	letteredMount = mountPattern(`([0-9]+)([a-h])`) // hp0g
+	numberedMount = mountPattern(`([0-9]?)([0-7])`) // V8's ra02, or System III's rp1 on drive 0
+)
+
+// parseMounts returns the file systems that a table or a script mounts.
+func (f Format) parseMounts(text string) (mounts []Mount) {
+	pattern, numbered := letteredMount, f == SystemIII || f == SystemV || f == V8 || f == V8BitMap
+	if numbered {
+		pattern = numberedMount
+	}
+	for _, m := range pattern.FindAllStringSubmatch(text, 64) {
+		if numbered {
+			m[3] = string(rune('a' + m[3][0] - '0'))
+		}
+		if m[5] == "" {
+			mounts = append(mounts, Mount{m[1], cmp.Or(m[2], "0"), m[3], m[4]})
+		}
+	}
+	return mounts
+}
 
 // Mounts returns what the guest mounts from the disk that holds its root, the
 // root included if it is listed.
@@ -189,11 +233,7 @@ func (f *FS) Mounts() []Mount {
 			continue
 		}
 		text, _ := n.readAll(1 << 16) // one that cannot be read mounts nothing
-		for _, m := range mountLine.FindAllStringSubmatch(string(text), 64) {
-			if m[5] == "" {
-				mounts = append(mounts, Mount{m[1], m[2], m[3], m[4]})
-			}
-		}
+		mounts = append(mounts, f.Format().parseMounts(string(text))...)
 	}
 	if len(mounts) == 0 {
 		return nil
@@ -206,7 +246,8 @@ func (f *FS) Mounts() []Mount {
 }
 
 // Tree opens the disk as the guest sees it when it is up: the root, with the
-// disk's other file systems mounted. One that has not been made is left out.
+// disk's other file systems mounted. One that has not been made is left out, and
+// one that cannot be opened gives its error to whoever looks inside it.
 func (d Disk) Tree() (*FS, error) {
 	f, err := d.Partition("a")
 	if err != nil {
@@ -214,18 +255,17 @@ func (d Disk) Tree() (*FS, error) {
 	}
 	volumes := []*volume{f.root}
 	for _, m := range f.Mounts() {
-		other, err := d.Partition(m.Partition)
-		if errors.Is(err, ErrNoFileSystem) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("partition %s: %w", m.Partition, err)
-		}
+		other, unread := d.Partition(m.Partition)
 		dir, err := f.resolve(m.Dir, true)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, about(m.Dir, err)
+		if errors.Is(unread, ErrNoFileSystem) || err != nil || !dir.is(typeDir) || dir.number == rootInode {
+			continue
+		}
+		if unread != nil {
+			dir.volume.directories[dir.number] = &directory{damage: fmt.Errorf("partition %s: %w", m.Partition, unread)}
+			continue
 		}
 		clashes := func(v *volume) bool { return v.overlaps(other.root.start, other.root.end()) }
-		if err == nil && dir.is(typeDir) && dir.number != rootInode && !slices.ContainsFunc(volumes, clashes) {
+		if !slices.ContainsFunc(volumes, clashes) {
 			f.mounts[dir.place()] = other.root
 			volumes = append(volumes, other.root)
 		}

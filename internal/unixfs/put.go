@@ -24,7 +24,7 @@ type PutOptions struct {
 // Apply returns a with the overrides made.
 func (o PutOptions) Apply(a Attr) Attr {
 	if o.Owner != nil {
-		a.UID, a.GID = o.Owner.UID, o.Owner.GID
+		a.UID, a.GID = uint32(o.Owner.UID), uint32(o.Owner.GID)
 	}
 	if o.Perm != nil {
 		a.Perm = *o.Perm
@@ -85,7 +85,7 @@ func (p *putter) put(source string, info fs.FileInfo, name string, depth int) er
 	case fs.ModeDir:
 		return p.putFolder(source, info, name, depth)
 	case fs.ModeSymlink:
-		if p.fs.Format() != FFS {
+		if !p.fs.Format().IsFast() {
 			// These guests have no symbolic links, so they get the file itself.
 			if target, err := os.Stat(source); err == nil && target.Mode().IsRegular() {
 				return p.putFile(source, target, name)

@@ -25,11 +25,16 @@ func (v *volume) prepare() error {
 	if v.space != nil {
 		return nil
 	}
-	s, err := v.survey()
+	err := v.format.checkWritable()
+	if err == nil {
+		err = v.checkFree(v)
+	}
+	if err == nil {
+		v.space, err = v.survey()
+	}
 	if err != nil {
 		return fmt.Errorf("cannot change it: %w", err)
 	}
-	v.space = s
 	return nil
 }
 
@@ -41,7 +46,7 @@ func (v *volume) newSpace() (*space, error) {
 		used: make([]bool, v.units), kinds: make([]uint16, v.inodes),
 		perBlock: v.unitsPerBlock(), nextInode: rootInode, runs: make([][]uint32, v.unitsPerBlock()),
 	}
-	return s, v.reserve(v, s.used)
+	return s, v.reserve(s.used)
 }
 
 func (v *volume) survey() (*space, error) {
@@ -70,6 +75,10 @@ func (v *volume) survey() (*space, error) {
 			in = inode{number: n}
 			v.decodeInode(b, &in)
 			s.kinds[n] = in.mode
+			// The formats that are written have no named pipes, but Ultrix adds them.
+			if in.is(typeFIFO) && in.size != 0 && v.format.checkWritable() == nil {
+				return nil, damaged("inode %d is a pipe that may hold blocks; run the guest's fsck", n)
+			}
 			if err := v.eachBlock(&in, claim); err != nil {
 				return nil, err
 			}

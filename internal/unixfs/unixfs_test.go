@@ -424,10 +424,7 @@ func FuzzFileSystem(f *testing.F) {
 		f.Add(uint8(format), []byte{1, 72, 0, 0xFF, 0x7F})
 	}
 	f.Fuzz(func(t *testing.T, format uint8, damage []byte) {
-		dev := memory{}
-		for n, sector := range disks[int(format)%len(disks)] {
-			dev[n] = new(*sector)
-		}
+		dev := disks[int(format)%len(disks)].clone()
 		sectors := slices.Sorted(maps.Keys(dev))
 		for ; len(damage) >= 5; damage = damage[5:] {
 			at := sectors[int(damage[0])%len(sectors)]*sectorSize + int64(le.Uint16(damage[1:])%sectorSize)

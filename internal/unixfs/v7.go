@@ -2,7 +2,6 @@ package unixfs
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -14,6 +13,8 @@ type v7 struct {
 	*shape
 	firstData uint32
 	listSize  int // free blocks named in the super-block, and in each link of their chain
+	// understood is set if the super-block is known to be laid out as we write it.
+	understood bool
 }
 
 const (
@@ -40,40 +41,19 @@ const (
 	defaultGap, maxCylinder = 3, 500
 )
 
-func setV7(v *volume, format Format, firstData, blocks uint32) {
-	size, listSize := int64(512), 50
+func setV7(v *volume, format Format, size int64, firstData, blocks uint32) *v7 {
+	listSize := 50
 	if format == BSD41 {
-		size, listSize = 1024, 178
+		listSize = 178
 	}
 	v.shape = shape{
 		format: format, unitSize: size, blockSize: size, units: blocks,
 		inodes:    uint32(min((int64(firstData)-2)*(size/v7InodeSize)+1, 1<<16)),
 		inodeSize: v7InodeSize, direct: v7Direct, maxName: v7EntrySize - 2,
 	}
-	v.layout = &v7{shape: &v.shape, firstData: firstData, listSize: listSize}
-}
-
-// openV7 reports whether there is a file system of that format. It has no
-// magic number, so the sign is a root directory that names itself.
-func openV7(v *volume, format Format, head []byte) (bool, error) {
-	super := head[sectorSize<<format:]
-	firstData, blocks := uint32(le.Uint16(super[sFirstData:])), le.Uint32(super[sBlocks:])
-	if firstData < 3 || blocks <= firstData || blocks > v7MaxBlocks {
-		return false, nil
-	}
-	setV7(v, format, firstData, blocks)
-	var root inode
-	v.decodeInode(head[v.inodeOffset(rootInode):], &root)
-	if !root.is(typeDir) || root.addr[0] < firstData || root.addr[0] >= blocks {
-		return false, nil
-	}
-	dots := make([]byte, 2*v7EntrySize)
-	if err := v.read(dots, v.offset(root.addr[0])); err != nil {
-		return false, err
-	}
-	// Some versions of mkfs put ".." first.
-	self := []byte{rootInode, 0, '.', 0}
-	return bytes.HasPrefix(dots, self) || bytes.HasPrefix(dots[v7EntrySize:], self), nil
+	l := &v7{shape: &v.shape, firstData: firstData, listSize: listSize}
+	v.layout = l
+	return l
 }
 
 func (l *v7) inodeOffset(n uint32) int64 { return 2*l.blockSize + int64(n-1)*v7InodeSize }
@@ -127,8 +107,15 @@ func (l *v7) encodeDirectory(entries []entry, size int64) []byte {
 	return b
 }
 
-func (l *v7) reserve(_ *volume, used []bool) error {
+func (l *v7) reserve(used []bool) error {
 	mark(used, 0, l.firstData, true)
+	return nil
+}
+
+func (l *v7) checkFree(*volume) error {
+	if !l.understood {
+		return fmt.Errorf("its super-block is damaged, or is not that of %v; run the guest's fsck", l.format)
+	}
 	return nil
 }
 
@@ -218,8 +205,8 @@ type MkfsOptions struct {
 
 // Mkfs makes an empty file system.
 func Mkfs(dev Device, opt MkfsOptions) error {
-	if opt.Format == FFS {
-		return errors.New("a 4.2/4.3BSD file system is made by the guest's newfs")
+	if opt.Format != V7 && opt.Format != BSD41 {
+		return fmt.Errorf("a %v file system is made by the guest", opt.Format)
 	}
 	blockSize, size := int64(sectorSize)<<opt.Format, opt.Sectors*sectorSize
 	inodes := int64(opt.Inodes)
@@ -239,14 +226,15 @@ func Mkfs(dev Device, opt MkfsOptions) error {
 	}
 
 	v := &volume{dev: dev, start: opt.Start * sectorSize, room: size, directories: map[uint32]*directory{}}
-	setV7(v, opt.Format, uint32(firstData), uint32(blocks))
+	l := setV7(v, opt.Format, blockSize, uint32(firstData), uint32(blocks))
+	l.understood = true
 	// Clear at least as far as an older fast file system's magic number.
 	head := make([]byte, max(firstData*blockSize, min(size, ffsSuperAt+ffsSuperSize)))
 	copy(head, opt.Boot)
 	super := head[blockSize:]
 	le.PutUint16(super[sFirstData:], uint16(firstData))
 	le.PutUint32(super[sBlocks:], uint32(blocks))
-	tail := v.layout.(*v7).tail(super)
+	tail := l.tail(super)
 	le.PutUint32(tail[sTime:], guestTime(opt.Time))
 	le.PutUint16(tail[sGap:], defaultGap)
 	le.PutUint16(tail[sCylinder:], maxCylinder)

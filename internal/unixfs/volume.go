@@ -1,8 +1,8 @@
 // Package unixfs reads and writes the file systems of VAX UNIX: that of V7 as
 // 32V has it, its 1 KB form in 3BSD to 4.1BSD, and the fast file system of
-// 4.2BSD and 4.3BSD. It also reads tp archives.
+// 4.2BSD and 4.3BSD. It reads their later relatives, and tp archives.
 //
-// The three share their inodes, block trees and directories, which are written
+// They all share their inodes, block trees and directories, which are written
 // once here. A layout supplies what differs: where things are and how they are
 // encoded. Everything on a disk is untrusted.
 package unixfs
@@ -13,18 +13,6 @@ import (
 	"fmt"
 	"io"
 )
-
-// Format is a kind of file system.
-type Format uint8
-
-// The kinds of file system.
-const (
-	V7    Format = iota // 512-byte blocks
-	BSD41               // V7's, with 1024-byte blocks
-	FFS                 // cylinder groups and fragments
-)
-
-func (f Format) String() string { return [...]string{"V7/32V", "4.1BSD", "4.2/4.3BSD"}[f] }
 
 // Errors that callers may want to tell apart.
 var (
@@ -45,6 +33,8 @@ const (
 	rootInode  = 2
 	// maxSize bounds a file and a file system. The guests' offsets are signed longwords.
 	maxSize = 1<<31 - 1
+	// maxSize44 takes its place in 4.4BSD, whose offsets have 64 bits.
+	maxSize44 = 1 << 38
 )
 
 var le = binary.LittleEndian
@@ -61,6 +51,13 @@ type shape struct {
 	maxName   int
 }
 
+func (s *shape) sizeLimit() int64 {
+	if s.format == BSD44 {
+		return maxSize44
+	}
+	return maxSize
+}
+
 func (s *shape) unitsPerBlock() uint32 { return uint32(s.blockSize / s.unitSize) }
 func (s *shape) unitsFor(n int64) uint32 {
 	return uint32((n + s.unitSize - 1) / s.unitSize)
@@ -71,11 +68,14 @@ type layout interface {
 	inodeOffset(n uint32) int64
 	decodeInode(b []byte, in *inode)
 	encodeInode(b []byte, in *inode)
+	// decodeDirectory returns the entries that can be read, even with an error.
 	decodeDirectory(b []byte) ([]entry, error)
 	// encodeDirectory fills at least size bytes, with empty slots if need be.
 	encodeDirectory(entries []entry, size int64) []byte
 	// reserve marks the units that hold no file's data.
-	reserve(v *volume, used []bool) error
+	reserve(used []bool) error
+	// checkFree refuses a record of free space that writeFree does not understand.
+	checkFree(v *volume) error
 	// writeFree makes the disk's own record of free space agree with s.
 	writeFree(v *volume, s *space) error
 }
@@ -94,19 +94,10 @@ type volume struct {
 
 func openVolume(dev io.ReaderAt, start, room int64) (*volume, error) {
 	v := &volume{dev: dev, start: start, room: room, directories: map[uint32]*directory{}}
-	head := make([]byte, ffsSuperAt+ffsSuperSize)
-	if err := v.read(head, 0); err != nil {
+	if err := v.identify(); err != nil {
 		return nil, err
 	}
-	if super := head[ffsSuperAt:]; le.Uint32(super[fsMagic:]) == ffsMagic {
-		return v, openFFS(v, super)
-	}
-	for _, format := range []Format{V7, BSD41} {
-		if ok, err := openV7(v, format, head); ok || err != nil {
-			return v, err
-		}
-	}
-	return nil, ErrNoFileSystem
+	return v, nil
 }
 
 // read gives zeros past the end of a short image.

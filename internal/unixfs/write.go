@@ -1,6 +1,7 @@
 package unixfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,10 +27,11 @@ func (f *FS) Flush() error {
 
 // slot is a name in a directory, which may or may not be taken.
 type slot struct {
-	parent node
-	dir    *directory
-	name   string
-	old    *inode // nil if the name is free
+	parent     node
+	dir        *directory
+	name       string
+	old        *inode // nil if the name is free
+	pathLength int    // from the root of the volume
 }
 
 // change runs edit on the slot for a name.
@@ -46,13 +48,18 @@ func (f *FS) slot(name string) (s slot, err error) {
 	if dir, s.name = path.Split(strings.TrimRight(name, "/")); s.name == "" || s.name == "." || s.name == ".." || strings.Contains(s.name, "\x00") {
 		return s, errors.New("not a name that a file can have")
 	}
-	if s.parent, err = f.resolve(dir, true); err != nil {
+	parent, err := f.trace(dir, true)
+	if err != nil {
 		return s, err
 	}
+	s.parent, s.pathLength = parent.node, parent.pathLength+1+len(s.name)
 	if s.dir, err = s.parent.directory(); err != nil {
 		return s, err
 	}
 	v := s.parent.volume
+	if err := cmp.Or(v.prepare(), s.dir.damage); err != nil {
+		return s, err
+	}
 	if len(s.name) > v.maxName {
 		return s, fmt.Errorf("a name in a %v file system has at most %d bytes", v.format, v.maxName)
 	}
@@ -61,13 +68,21 @@ func (f *FS) slot(name string) (s slot, err error) {
 			return s, err
 		}
 	}
-	return s, v.prepare()
+	return s, nil
+}
+
+// checkNew refuses unless a file of that kind can be made in the slot.
+func (s slot) checkNew(kind uint16) error {
+	if s.old != nil {
+		return fs.ErrExist
+	}
+	return s.checkName(kind)
 }
 
 // create puts a new inode in a free slot.
 func (s slot) create(kind uint16, a Attr) (*inode, error) {
-	if s.old != nil {
-		return nil, fs.ErrExist
+	if err := s.checkNew(kind); err != nil {
+		return nil, err
 	}
 	in, err := s.parent.volume.newInode(kind, a)
 	if err == nil {
@@ -81,11 +96,12 @@ func (f *FS) replace(name string, kind uint16, data []byte, a Attr) error {
 	return f.change(name, func(s slot, v *volume) (err error) {
 		in := s.old
 		switch {
-		case kind == typeSymlink && v.format != FFS:
+		case kind == typeSymlink && !v.format.IsFast():
 			return fmt.Errorf("a %v file system has no symbolic links", v.format)
 		case in == nil:
 			in, err = s.create(kind, a)
 		case in.is(kind):
+			err = s.checkName(kind)
 			in.setAttr(kind, a) // so that its other names see the change too
 		case in.is(typeDir):
 			err = errIsDir
@@ -106,8 +122,8 @@ func (f *FS) WriteFile(name string, data []byte, a Attr) error {
 
 // Symlink makes or replaces a symbolic link.
 func (f *FS) Symlink(target, name string, a Attr) error {
-	if target == "" || len(target) >= maxPath {
-		return fmt.Errorf("%s: a symbolic link holds from 1 to %d bytes", name, maxPath-1)
+	if err := checkTarget(target); err != nil {
+		return about(name, err)
 	}
 	return f.replace(name, typeSymlink, []byte(target), a)
 }
@@ -131,8 +147,8 @@ func (f *FS) Mknod(name string, block bool, major, minor uint8, a Attr) error {
 // Mkdir makes a directory.
 func (f *FS) Mkdir(name string, a Attr) error {
 	return f.change(name, func(s slot, v *volume) error {
-		if s.old != nil {
-			return fs.ErrExist
+		if err := s.checkNew(typeDir); err != nil {
+			return err
 		}
 		if s.parent.links >= math.MaxInt16 {
 			return errors.New("its parent has too many subdirectories")
@@ -192,6 +208,8 @@ func (f *FS) dropDirectory(s slot, v *volume) error {
 	switch {
 	case err != nil:
 		return err
+	case d.damage != nil:
+		return d.damage
 	case f.mounts[place{v, s.old.number}] != nil:
 		return errors.New("another file system is mounted on it")
 	case len(d.children()) > 0:
