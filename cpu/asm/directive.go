@@ -32,7 +32,11 @@ func (p *parser) directive(name string) {
 	case ".comm", ".lcomm":
 		p.common(name == ".comm")
 	case ".ascii", ".asciz":
-		p.list(func() { p.text(name == ".asciz") })
+		// The UNIX assembler allows a comma after each string, and needs none.
+		for p.peek(0).kind != endToken {
+			p.text(name == ".asciz")
+			p.accept(",")
+		}
 	case ".space":
 		p.pad(ofSize)
 	case ".align":
@@ -41,7 +45,7 @@ func (p *parser) directive(name string) {
 		p.pad(toAddress)
 	case ".fill":
 		p.fill()
-	case ".file", ".line", ".stab", ".stabs", ".stabn", ".stabd":
+	case ".file", ".line", ".lsym", ".stab", ".stabs", ".stabn", ".stabd":
 		p.tokens = nil // a compiler's notes for the debugger
 	default:
 		p.failf("unknown directive %.40s", name)
@@ -64,7 +68,26 @@ type values struct {
 
 func (p *parser) data(t isa.DataType) {
 	v := &values{size: t.Size(), repeat: 1}
-	p.list(func() { v.list = append(v.list, p.datum(t)) })
+	if p.peek(0).kind == endToken {
+		return
+	}
+	width := int64(8 * v.size)
+	used := width // bits of the last datum that fields have filled
+	p.list(func() {
+		d := p.datum(t)
+		if t.IsFloat() || v.size > 4 || !p.accept(":") {
+			v.list, used = append(v.list, d), width
+			return
+		}
+		// WIDTH:VALUE is a bit field. Fields fill a datum from its low end.
+		bits := p.valueOf(d.expr, "a field's width", width)
+		if used+bits > width || len(v.list) == 0 {
+			v.list, used = append(v.list, datum{expr: expr{{}}}), 0
+		}
+		last := &v.list[len(v.list)-1]
+		last.expr = append(append(last.expr, p.expr()...), term{value: 1<<bits - 1}, term{op: '&'}, term{value: used}, term{op: '<'}, term{op: '|'})
+		used += bits
+	})
 	p.emit(v)
 }
 

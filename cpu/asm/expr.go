@@ -85,10 +85,19 @@ func (e expr) isConstant() bool {
 	return true
 }
 
-// evalSized evaluates a number that must fit size bytes, signed or unsigned.
+// evalSized evaluates a number for size bytes. The bits that are dropped must be
+// all zeros or all ones, so ~0x80 is a byte and 256 is not. The UNIX assembler
+// works in longwords, which makes 0xffffff00 such a number too.
 func (e expr) evalSized(size int) (int64, error) {
 	v, err := e.eval()
-	if bits := 8 * size; err == nil && bits < 64 && (v < -1<<(bits-1) || v >= 1<<bits) {
+	if err != nil || size >= 8 {
+		return v, err
+	}
+	bits, high := 8*size, v
+	if size < 4 && v == int64(uint32(v)) {
+		high = int64(int32(v))
+	}
+	if high >>= bits; high != 0 && high != -1 {
 		err = fmt.Errorf("%d (%#x) does not fit in %d bits", v, v, bits)
 	}
 	return v, err

@@ -188,6 +188,11 @@ func (o *operand) literal() (lit uint32, ok bool, err error) {
 		return 0, false, err
 	}
 	lit, ok = isa.ShortLiteral(o.Type, data)
+	if ok && !o.fixed && len(data) < 4 {
+		// As in the UNIX assembler, a mask such as $~0xff stays an immediate.
+		v, _ := o.expr.eval()
+		ok = v == int64(lit)
+	}
 	return lit, ok, nil
 }
 

@@ -230,8 +230,9 @@ func (p *parser) nameRegister(r isa.Reg) {
 }
 
 // constant parses an expression whose value must be known by now.
-func (p *parser) constant(what string, most int64) int64 {
-	e := p.expr()
+func (p *parser) constant(what string, most int64) int64 { return p.valueOf(p.expr(), what, most) }
+
+func (p *parser) valueOf(e expr, what string, most int64) int64 {
 	if !e.isConstant() {
 		p.failf("%s must be a number, or a symbol already set to one", what)
 		return 0

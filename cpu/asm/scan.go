@@ -116,12 +116,7 @@ func (s *scanner) token() (token, error) {
 	case c == '"':
 		return s.quoted()
 	case c == '\'':
-		s.take(1)
-		b, err := s.char()
-		if s.has(0, "'") {
-			s.take(1)
-		}
-		return token{charToken, string([]byte{b})}, err
+		return s.character()
 	case strings.HasPrefix(s.src, "<<") || strings.HasPrefix(s.src, ">>"):
 		return token{punctToken, s.take(2)[:1]}, nil
 	case s.has(0, ",:=$()[]+-*/%<>|&^!~"):
@@ -151,12 +146,34 @@ func (s *scanner) float() token {
 	return token{floatToken, s.take(s.span(i, inName))}
 }
 
+var errOpenQuote = errors.New("quotation has no end")
+
+// character takes 'a or 'a'. The UNIX assembler has no escapes here, so a
+// backslash that starts none stands for itself.
+func (s *scanner) character() (token, error) {
+	if s.take(1); s.src == "" {
+		return token{}, errOpenQuote
+	}
+	b, ok := s.escape()
+	if !ok {
+		b = s.plain()
+	}
+	if s.has(0, "'") {
+		s.take(1)
+	}
+	return token{charToken, string([]byte{b})}, nil
+}
+
 func (s *scanner) quoted() (token, error) {
 	var text []byte
 	for s.take(1); !s.has(0, `"`); {
-		b, err := s.char()
-		if err != nil {
-			return token{}, err
+		if s.src == "" || s.src == `\` || s.has(0, "\r\n") {
+			return token{}, errOpenQuote
+		}
+		b, ok := s.escape()
+		if !ok {
+			s.src = strings.TrimPrefix(s.src, `\`) // before anything else, it is dropped
+			b = s.plain()
 		}
 		text = append(text, b)
 	}
@@ -164,32 +181,39 @@ func (s *scanner) quoted() (token, error) {
 	return token{stringToken, string(text)}, nil
 }
 
-// char takes one byte of a string or a character constant.
-func (s *scanner) char() (byte, error) {
-	escaped := s.has(0, `\`)
-	if escaped {
-		s.take(1)
+// plain takes one byte. The end of a line, however it is written, is a newline.
+func (s *scanner) plain() byte {
+	b := s.take(1)[0]
+	if b == '\r' {
+		s.src, b = strings.TrimPrefix(s.src, "\n"), '\n'
 	}
+	if b == '\n' {
+		s.line++
+	}
+	return b
+}
+
+// escape takes a backslash and what follows it, if they are one of C's escapes.
+func (s *scanner) escape() (b byte, ok bool) {
 	switch {
-	case s.src == "" || s.has(0, "\r\n"):
-		return 0, errors.New("quotation has no end")
-	case !escaped || s.has(0, `\"'`):
-		return s.take(1)[0], nil
-	case s.has(0, "abtnvfr"):
-		return byte('\a' + strings.Index("abtnvfr", s.take(1))), nil
+	case !s.has(0, `\`):
+		return 0, false
+	case s.has(1, `\"'`):
+		return s.take(2)[1], true
+	case s.has(1, "abtnvfr"):
+		return byte('\a' + strings.IndexByte("abtnvfr", s.take(2)[1])), true
 	}
-	start, base, set, most := 0, 8, digits[:8], 3
-	if s.has(0, "x") {
-		start, base, set = 1, 16, digits+"abcdefABCDEF"
+	start, base, set := 1, 8, digits[:8]
+	if s.has(1, "x") {
+		start, base, set = 2, 16, digits+"abcdefABCDEF"
 	}
 	end := start
-	for end < most && s.has(end, set) {
+	for end < len(`\377`) && s.has(end, set) {
 		end++
 	}
-	b, err := strconv.ParseUint(s.src[start:end], base, 8)
-	if err != nil {
-		return 0, fmt.Errorf("bad escape %+q after a backslash", s.src[:max(end, 1)])
+	n, err := strconv.ParseUint(s.src[start:end], base, 16)
+	if err == nil {
+		s.take(end)
 	}
-	s.take(end)
-	return byte(b), nil
+	return byte(n), err == nil
 }
