@@ -56,7 +56,7 @@ func TestGetSparesTheImageThatItReads(t *testing.T) {
 	}
 }
 
-func TestTahoeIsReadAndNotWritten(t *testing.T) {
+func TestFilesGoInAndOutOfTahoe(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	packed := try.Get(os.ReadFile(guesttest.Media(t, "quasijarus/miniroot.Z")))
@@ -65,8 +65,19 @@ func TestTahoeIsReadAndNotWritten(t *testing.T) {
 	if got := h.Run("disk", "info", "mini.dsk"); !regexp.MustCompile(`\na +0 +4.3BSD-Tahoe +3072 +686 +249 `).MatchString(got) {
 		t.Errorf("disk info printed\n%s", got)
 	}
-	if got := h.Run("fs", "cat", "mini.dsk", "/etc/passwd"); !strings.HasPrefix(got, "root:") {
-		t.Errorf("read %q", got)
+	writeTree(h)
+	h.Run("fs", "rm", "-r", "mini.dsk", "/sys", "/usr/mdec")
+	h.Run("fs", "put", "mini.dsk", "tree/many", "/")
+	h.Run("fs", "put", "mini.dsk", "tree/hello.c", "/")
+
+	m := h.Start("boot", "mini.dsk", "--single", "--dz", "off")
+	m.TakeShell()
+	m.Fsck("/dev/rhp0a")
+	// The kernel frees and allocates in our maps.
+	m.Check("rm /many/file1??; cp /many/file99 /copy; sync", "")
+	m.Fsck("/dev/rhp0a")
+	m.Quit()
+	if h.Run("fs", "cat", "mini.dsk", "/copy") != h.Read("tree/many/file99") {
+		t.Error("the guest's copy differs")
 	}
-	wantRefusal(t, h, "4.3BSD-Tahoe file system can only be read", "fs", "mkdir", "mini.dsk", "/new")
 }

@@ -20,8 +20,8 @@ func newFSCommand() *cobra.Command {
 	c := new(fsCommands)
 	cmd := group("fs", "Read and write the files inside a disk image",
 		c.cat(), c.get(), c.ls(), c.mkdir(), c.mkfs(), c.mknod(), c.put(), c.rm())
-	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD or 4.2/4.3BSD.
-System III and V, Research V8, 4.3BSD-Tahoe and 4.4BSD can only be read.
+	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD, 4.2/4.3BSD or
+4.3BSD-Tahoe. System III and V, Research V8 and 4.4BSD can only be read.
 
 Paths are as the guest sees them: /usr leads into the partition that the guest
 mounts there. A command that fails changes nothing on the disk.`

@@ -3,6 +3,7 @@ package unixfs
 import (
 	"errors"
 	"math/bits"
+	"slices"
 )
 
 // ffs is the layout of 4.2BSD's fast file system: cylinder groups, each with a
@@ -17,6 +18,9 @@ type ffs struct {
 	tracks, sectors, cylinderSize      uint32
 	// shortLink is the size below which 4.4BSD keeps a symbolic link in its inode.
 	shortLink uint32
+	rotation
+	// extended is set if the super-block uses space that 4.3BSD-Tahoe left spare.
+	extended bool
 }
 
 const (
@@ -28,25 +32,28 @@ const (
 	ffsChunk     = 512 // no directory entry crosses a multiple of this
 
 	// Offsets in the super-block, of the fields that are not read in openFFS.
-	fsTotals      = 192
-	fsShortLink   = 1320
-	fsInodeFormat = 1324 // 2 from 4.4BSD on
-	fsGroupFormat = 1356 // 1 from 4.3BSD-Tahoe on
-	fsMagic       = 1372
+	fsTotals            = 192
+	fsSpare, fsSpareEnd = 1116, 1340
+	fsShortLink         = 1320
+	fsInodeFormat       = 1324 // 2 from 4.4BSD on
+	fsGroupFormat       = 1356 // 1 from 4.3BSD-Tahoe on
+	fsMagic             = 1372
 
 	// A group's header, whose tables had fixed sizes until 4.3BSD-Tahoe.
-	cgTahoeMagic = 4
-	cgMagicValue = 0x090255
-	cgCylinders  = 32
-	cgPositions  = 8
-	cgMaxInodes  = 2048
-	cgTotals     = 24
-	cgRunCounts  = 52
-	cgByCylinder = 84
-	cgByPosition = cgByCylinder + 4*cgCylinders
-	cgInodeMap   = cgByPosition + 2*cgCylinders*cgPositions
-	cgMagic      = cgInodeMap + cgMaxInodes/8
-	cgFreeMap    = cgMagic + 4
+	cgTahoeMagic   = 4
+	cgTahoeOffsets = 84
+	cgTahoeHeader  = 168
+	cgMagicValue   = 0x090255
+	cgCylinders    = 32
+	cgPositions    = 8
+	cgMaxInodes    = 2048
+	cgTotals       = 24
+	cgRunCounts    = 52
+	cgByCylinder   = 84
+	cgByPosition   = cgByCylinder + 4*cgCylinders
+	cgInodeMap     = cgByPosition + 2*cgCylinders*cgPositions
+	cgMagic        = cgInodeMap + cgMaxInodes/8
+	cgFreeMap      = cgMagic + 4
 )
 
 func openFFS(v *volume, super []byte) error {
@@ -58,6 +65,7 @@ func openFFS(v *volume, super []byte) error {
 		summaryAt: long(152), summarySize: long(156), groupSize: long(160),
 		tracks: long(164), sectors: long(168), cylinderSize: long(172),
 		inodesPerGroup: long(184), unitsPerGroup: long(188),
+		rotation: rotation{positions: cgPositions, interleave: 1, withSpares: long(168)},
 	}
 	v.layout = l
 	v.shape = shape{
@@ -66,6 +74,8 @@ func openFFS(v *volume, super []byte) error {
 	}
 	// In the older super-block these fields are part of a table, and mostly -1.
 	if long(fsGroupFormat) == 1 {
+		l.rotation = rotation{positions: long(1360), withSpares: max(long(132), l.sectors), interleave: max(long(136), 1), trackSkew: long(140)}
+		l.extended = slices.Max(super[fsSpare:fsSpareEnd]) != 0
 		if v.format = Tahoe; long(fsInodeFormat) == 2 {
 			v.format, l.shortLink = BSD44, min(long(fsShortLink), 4*(ffsDirect+indirectLevels))
 		}
@@ -189,113 +199,4 @@ func (l *ffs) reserve(used []bool) error {
 	}
 	mark(used, 0, l.superAt, true) // the boot blocks and the first super-block
 	return nil
-}
-
-func (l *ffs) checkFree(v *volume) error {
-	if l.sectors == 0 || l.cylinderSize == 0 || l.inodesPerGroup > cgMaxInodes ||
-		v.offset(l.unitsPerGroup)/sectorSize > cgCylinders*int64(l.cylinderSize) {
-		return damaged("its cylinder groups are not laid out as 4.2BSD and 4.3BSD do it")
-	}
-	for group := range l.groups {
-		if _, _, err := l.readGroup(v, group); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readGroup returns a group's header and maps, and their offset.
-func (l *ffs) readGroup(v *volume, group uint32) (cg []byte, off int64, err error) {
-	magicAt, least := cgMagic, cgFreeMap+(l.unitsPerGroup+7)/8
-	if l.format != FFS {
-		magicAt, least = cgTahoeMagic, cgByCylinder
-	}
-	if int64(l.groupSize) > l.blockSize || l.groupSize < least {
-		return nil, 0, damaged("a cylinder group has the size %d", l.groupSize)
-	}
-	cg, off = make([]byte, l.groupSize), (l.groupStart(group)+int64(l.groupAt))*l.unitSize
-	if err := v.read(cg, off); err != nil {
-		return nil, 0, err
-	}
-	if le.Uint32(cg[magicAt:]) != cgMagicValue {
-		return nil, 0, damaged("cylinder group %d has no magic number", group)
-	}
-	return cg, off, nil
-}
-
-// totals is what a group, or the whole file system, has.
-type totals struct{ directories, freeBlocks, freeInodes, freeFragments uint32 }
-
-const totalsSize = 16
-
-func (t totals) put(b []byte) {
-	putLongs(b, t.directories, t.freeBlocks, t.freeInodes, t.freeFragments)
-}
-
-func (l *ffs) writeFree(v *volume, s *space) error {
-	var all totals
-	summary := make([]byte, l.groups*totalsSize)
-	for group := range l.groups {
-		cg, off, err := l.readGroup(v, group)
-		if err != nil {
-			return err
-		}
-		clear(cg[cgRunCounts:cgMagic])
-		clear(cg[cgFreeMap:][:(l.unitsPerGroup+7)/8])
-		var t totals
-		l.mapInodes(cg, group, s, &t)
-		l.mapBlocks(cg, group, s, &t)
-		t.put(cg[cgTotals:])
-		t.put(summary[group*totalsSize:])
-		all = totals{all.directories + t.directories, all.freeBlocks + t.freeBlocks, all.freeInodes + t.freeInodes, all.freeFragments + t.freeFragments}
-		if err := v.write(cg, off); err != nil {
-			return err
-		}
-	}
-	if err := v.write(summary, v.offset(l.summaryAt)); err != nil {
-		return err
-	}
-	all.put(summary)
-	return v.write(summary[:totalsSize], ffsSuperAt+fsTotals)
-}
-
-func setBit(b []byte, n uint32) { b[n/8] |= 1 << (n % 8) }
-
-func (l *ffs) mapInodes(cg []byte, group uint32, s *space, t *totals) {
-	for i := range l.inodesPerGroup {
-		n := group*l.inodesPerGroup + i
-		if s.kinds[n] == 0 && n >= rootInode {
-			t.freeInodes++
-			continue
-		}
-		setBit(cg[cgInodeMap:], i)
-		if s.kinds[n]&typeMask == typeDir {
-			t.directories++
-		}
-	}
-}
-
-// mapBlocks also counts whole blocks by cylinder and by rotational position,
-// and runs of fragments by length. The kernel panics if these are wrong.
-func (l *ffs) mapBlocks(cg []byte, group uint32, s *space, t *totals) {
-	count := func(off uint32) { le.PutUint16(cg[off:], le.Uint16(cg[off:])+1) }
-	base := group * l.unitsPerGroup
-	for block := base; block < min(base+l.unitsPerGroup, l.units); block += s.perBlock {
-		s.eachRun(block, func(addr, n uint32) {
-			for i := range n {
-				setBit(cg[cgFreeMap:], addr-base+i)
-			}
-			if n < s.perBlock {
-				t.freeFragments += n
-				count(cgRunCounts + 4*n)
-				return
-			}
-			t.freeBlocks++
-			sector := (addr - base) * uint32(l.unitSize/sectorSize)
-			cylinder := sector / l.cylinderSize
-			position := sector % l.cylinderSize % l.sectors * cgPositions / l.sectors
-			count(cgByCylinder + 4*cylinder)
-			count(cgByPosition + 2*(cylinder*cgPositions+position))
-		})
-	}
 }

@@ -9,28 +9,28 @@ import (
 // Format is a kind of file system.
 type Format uint8
 
-// The kinds of file system. Only the first three are written.
+// The kinds of file system. Only the first four are written.
 const (
 	V7        Format = iota // 512-byte blocks
 	BSD41                   // V7's, with 1024-byte blocks
 	FFS                     // cylinder groups and fragments
+	Tahoe                   // the FFS, with cylinder groups of any size
 	SystemIII               // V7's, with the super-block's totals moved
 	SystemV                 // System III's, with a magic number and a choice of block size
 	V8                      // 4.1BSD's, with symbolic links and the super-block in another order
 	V8BitMap                // V8's, with 4096-byte blocks and a map in place of the free list
-	Tahoe                   // the FFS, with cylinder groups of any size
 	BSD44                   // Tahoe's, with new inodes and directory entries
 )
 
 func (f Format) String() string {
-	return [...]string{"V7/32V", "4.1BSD", "4.2/4.3BSD", "System III", "System V", "Research V8", "Research V8 (4 KB)", "4.3BSD-Tahoe", "4.4BSD"}[f]
+	return [...]string{"V7/32V", "4.1BSD", "4.2/4.3BSD", "4.3BSD-Tahoe", "System III", "System V", "Research V8", "Research V8 (4 KB)", "4.4BSD"}[f]
 }
 
 // IsFast reports whether the format is a version of the fast file system.
 func (f Format) IsFast() bool { return f == FFS || f == Tahoe || f == BSD44 }
 
 func (f Format) checkWritable() error {
-	if f > FFS {
+	if f > Tahoe {
 		return fmt.Errorf("a %v file system can only be read; give the guest its files on a tape", f)
 	}
 	return nil

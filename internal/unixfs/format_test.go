@@ -242,3 +242,12 @@ func TestGetDoesNotReplaceItsOwnCopy(t *testing.T) {
 	_, err := f.Get([]string{"a/x", "b/x"}, t.TempDir(), force)
 	try.Fails(t, err, "two of the files would have this name")
 }
+
+func TestLaterUseOfTahoesFormatIsNotWritten(t *testing.T) {
+	f, dev := blank(FFS, 4000)
+	try.Do(f.WriteFile("file", nil, plain))
+	try.Do(f.Flush())
+	dev.poke(ffsSuperAt, longs{1316: 8, 1356: 1, 1360: 8}) // its groups have maps of clusters
+	try.Get(fs.Stat(try.Get(Open(dev)), "file"))
+	wantUnwritable(t, dev, "features from after 4.3BSD-Tahoe")
+}
