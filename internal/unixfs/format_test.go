@@ -251,3 +251,12 @@ func TestLaterUseOfTahoesFormatIsNotWritten(t *testing.T) {
 	try.Get(fs.Stat(try.Get(Open(dev)), "file"))
 	wantUnwritable(t, dev, "features from after 4.3BSD-Tahoe")
 }
+
+func TestUltrixPlacesItsOwnPartitions(t *testing.T) {
+	dev := memory{}
+	try.Do(Mkfs(dev, MkfsOptions{Start: 777, Sectors: 100}))
+	dev.poke(16384-72, longs{0: 0x032957, 4: 1, 56: 100, 60: 777})
+	if f := try.Get(Disk{dev, []*drive.Disk{drive.RA81}}.Partition("g")); f.Start() != 777 {
+		t.Errorf("partition g starts at %d", f.Start())
+	}
+}

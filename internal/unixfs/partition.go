@@ -123,7 +123,7 @@ func (d Disk) places(name string, format Format) ([]drive.Partition, error) {
 	if len(name) != 1 || letter < 0 {
 		return nil, fmt.Errorf("a partition is a letter from a to h, or the number of its first sector, not %q", name)
 	}
-	places := []drive.Partition{d.label()[letter]}
+	places := []drive.Partition{d.label()[letter], d.ultrixLabel()[letter]}
 	for _, t := range d.Types {
 		if bell, ok := bellTable(format, t); ok {
 			places = append(places, bell[letter])
@@ -156,11 +156,26 @@ func (d Disk) label() (t table) {
 		return t
 	}
 	for i := range min(len(t), int(le.Uint16(b[countAt:]))) {
-		row := b[tableAt+16*i:]
-		t[i] = part(int64(le.Uint32(row[4:])), int64(le.Uint32(row)))
+		t[i] = labelRow(b[tableAt+16*i:])
 	}
 	return t
 }
+
+// ultrixLabel returns the table that Ultrix keeps at the end of the super-block.
+func (d Disk) ultrixLabel() (t table) {
+	const size, magic, valid = 72, 0x032957, 1
+	b := make([]byte, size)
+	if _, err := d.Device.ReadAt(b, 2*ffsSuperAt-size); err != nil || le.Uint32(b) != magic || le.Uint32(b[4:]) != valid {
+		return t
+	}
+	for i := range t {
+		t[i] = labelRow(b[8+8*i:])
+	}
+	return t
+}
+
+// labelRow reads a partition's size and start.
+func labelRow(b []byte) drive.Partition { return part(int64(le.Uint32(b[4:])), int64(le.Uint32(b))) }
 
 // Partition opens the file system in one partition. The name is a letter from
 // a to h, or the number of a sector, from which it runs to the drive's end.
