@@ -124,23 +124,6 @@ func (c *Console) beginBoot(choice BootChoice, unit, what string, announce bool)
 	}
 }
 
-// findSymbols has the debugger take its symbols from the kernel on a drive or,
-// if that has none, on any other.
-func (c *Console) findSymbols(unit string) {
-	c.debug.Symbols.SetKernel(func() (debug.Program, bool) {
-		drives := c.machine.Drives()
-		if i := slices.IndexFunc(drives, func(d boot.Drive) bool { return strings.EqualFold(d.Name, unit) }); i > 0 {
-			drives = slices.Concat(drives[i:i+1], drives)
-		}
-		for _, d := range drives {
-			if name, file, err := boot.Kernel(d); err == nil {
-				return debug.Program{Name: d.Name + ":" + name, File: file}, true
-			}
-		}
-		return debug.Program{}, false
-	})
-}
-
 // A dialogue answers a boot program's prompts. Keys typed meanwhile wait.
 type dialogue struct {
 	answers []boot.Answer
@@ -223,6 +206,7 @@ func (c *Console) load(r *request) error {
 	}
 	c.disturb("after LOAD")
 	c.ram.Write(sbi.Addr(start), program)
+	c.debug.Symbols.MemoryChanged()
 	if file, err := aout.Parse(data); err == nil && len(file.Symbols.All()) > 0 && file.TextAddr&uint32(sbi.AddrMask) == start {
 		c.debug.Symbols.Add(debug.Program{Name: name, Transient: true, File: file})
 	}

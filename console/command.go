@@ -70,7 +70,7 @@ func commands() []command {
 		{name: "QUIt", run: (*Console).quitCommand, qualifiers: []string{"Now"}},
 		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []string{"Force"}, files: true, host: true},
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true},
-		{name: "SYMbols", run: (*Console).symbols, max: 1, files: true},
+		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []string{"Force"}, files: true},
 		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []string{"Json", "Next:", "In:", "Force"}, files: true, host: true},
 		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]string{"Read", "Next:"}, sizeQualifiers...)},
 	}

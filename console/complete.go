@@ -63,6 +63,7 @@ func (c *Console) completeArgument(verb string, before []string, last string) []
 	case slices.Contains([]string{"ATTACH", "SAVE", "SYMBOLS", "TRACE"}, verb):
 		return c.hostNames(last)
 	case last != "":
+		defer c.debug.Symbols.Anticipate()()
 		return c.debug.Symbols.Matching(last)
 	}
 	return nil

@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vax11/vax11/console/boot"
 	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/internal/aout"
 )
 
 const (
@@ -65,6 +63,7 @@ func (c *Console) point(r *request) (p debug.Point, err error) {
 }
 
 func (c *Console) breakCommand(r *request) error {
+	defer c.debug.Symbols.Anticipate()()
 	p, err := c.point(r)
 	if err != nil {
 		return err
@@ -74,6 +73,7 @@ func (c *Console) breakCommand(r *request) error {
 }
 
 func (c *Console) watch(r *request) error {
+	defer c.debug.Symbols.Anticipate()()
 	p, err := c.point(r)
 	if err != nil {
 		return err
@@ -106,6 +106,7 @@ func (c *Console) addPoint(p debug.Point) error {
 }
 
 func (c *Console) showPoints() {
+	defer c.debug.Symbols.Anticipate()()
 	for _, p := range c.debug.Points() {
 		c.sayf("\t%s  HITS: %d", c.debug.Describe(p), p.Hits)
 	}
@@ -115,6 +116,7 @@ func (c *Console) showPoints() {
 }
 
 func (c *Console) clearPoints(r *request, watch bool) error {
+	defer c.debug.Symbols.Anticipate()()
 	if len(r.args) == 1 || strings.EqualFold(r.args[1].text, "ALL") {
 		c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch })
 		return nil
@@ -180,6 +182,7 @@ func (c *Console) history(r *request) error {
 }
 
 func (c *Console) trace(r *request) error {
+	defer c.debug.Symbols.Anticipate()()
 	name := r.args[0].text
 	is := func(keyword string) bool { return !r.args[0].quoted && strings.EqualFold(name, keyword) }
 	within, err := c.routine(r)
@@ -224,46 +227,8 @@ func (c *Console) endTrace() {
 	}
 }
 
-func (c *Console) symbols(r *request) error {
-	if len(r.args) > 0 {
-		name := r.args[0].text
-		data, err := c.readFile(r, boot.MaxProgram)
-		if err != nil {
-			return err
-		}
-		if err := c.AddSymbols(name, data); err != nil {
-			return err
-		}
-	}
-	c.showSymbols()
-	return nil
-}
-
-// AddSymbols gives the debugger those of an a.out file.
-func (c *Console) AddSymbols(name string, data []byte) error {
-	file, err := aout.Parse(data)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if len(file.Symbols.All()) == 0 {
-		return fmt.Errorf("%s has been stripped of its symbols", name)
-	}
-	c.debug.Symbols.Add(debug.Program{Name: name, File: file})
-	return nil
-}
-
 // Debugger returns the debugger, through which a profile sees stacks and names.
 func (c *Console) Debugger() *debug.Debugger { return c.debug }
-
-func (c *Console) showSymbols() {
-	programs := c.debug.Symbols.Programs()
-	for _, p := range programs {
-		c.sayf("\t%d SYMBOLS FROM %s, TEXT AT %08X", len(p.Symbols.All()), p.Name, p.TextAddr)
-	}
-	if len(programs) == 0 {
-		c.sayf("\tNO SYMBOLS; SYMBOLS FILE READS AN A.OUT'S")
-	}
-}
 
 func (c *Console) showTranslation(r *request) error {
 	if err := r.takes(2, 2); err != nil {

@@ -249,6 +249,7 @@ func (c *Console) needsMicrocode(r *request) error {
 }
 
 func (c *Console) attach(r *request) error {
+	c.debug.Symbols.FilesChanged()
 	return c.machine.Attach(strings.ToUpper(r.args[0].text), r.args[1].text)
 }
 

@@ -27,6 +27,7 @@ type debugHooks struct {
 	breakpoints []uint32
 	watchpoints []Watch
 	tracer      func(pc uint32)
+	onMapping   func()
 	resuming    bool // the instruction at PC is to run in spite of a breakpoint
 	lastHit     WatchHit
 }
@@ -54,6 +55,18 @@ func (c *CPU) SetWatchpoints(watches []Watch) {
 func (c *CPU) SetTracer(f func(pc uint32)) {
 	c.debug.tracer = f
 	c.instrument()
+}
+
+// OnMapping has f called whenever mapping is turned on.
+func (c *CPU) OnMapping(f func()) { c.debug.onMapping = f }
+
+func (c *CPU) setMapping(on bool) {
+	began := on && !c.mmu.Enabled
+	c.mmu.Enabled = on
+	c.flushAll()
+	if began && c.debug.onMapping != nil {
+		c.debug.onMapping()
+	}
 }
 
 // WatchHit says why Run last returned Watchpoint.

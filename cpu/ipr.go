@@ -165,8 +165,7 @@ func (c *CPU) SetIPR(r sbi.IPR, v uint32) bool {
 	case sbi.WCSD:
 		c.writeControlStore(v)
 	case sbi.MAPEN:
-		c.mmu.Enabled = v&1 != 0
-		c.flushAll()
+		c.setMapping(v&1 != 0)
 	case sbi.TBIA:
 		c.flushAll()
 	case sbi.TBIS:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/internal/unixfs"
 	"github.com/vax11/vax11/sbi"
 )
@@ -26,6 +27,7 @@ type Drive struct {
 	Unit    int          // the drive's number; for a tape, the slave's
 	Disk    devices.Disk // one of Disk and Tape is set
 	Tape    devices.Tape
+	Type    *drive.Disk // of a disk, for its partitions
 }
 
 // Guest is what a system expects of the machine.

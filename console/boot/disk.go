@@ -77,27 +77,6 @@ func readProgram(files fs.FS, name string) []byte {
 	return data
 }
 
-// Kernel returns the name and contents of the kernel on a disk.
-func Kernel(d Drive) (string, *aout.File, error) {
-	if d.Disk != nil {
-		if r, err := openRoot(d.Disk); err == nil && r.kernel != nil {
-			file, err := aout.Parse(r.kernel)
-			return "/" + r.kernelName, file, err
-		}
-		// A system with no files, such as the demo, may follow its boot block.
-		if file, err := aout.Parse(readBare(d.Disk)); err == nil {
-			return "block 1", file, nil
-		}
-	}
-	return "", nil, fmt.Errorf("%s has no /vmunix or /unix", d)
-}
-
-func readBare(disk io.ReaderAt) []byte {
-	const most = 1 << 20
-	data, _ := io.ReadAll(io.NewSectionReader(disk, blockSize, most)) // Parse says if it is cut short
-	return data
-}
-
 func planDisk(d Drive, o Options) (*Plan, error) {
 	block := make([]byte, blockSize)
 	if _, err := d.Disk.ReadAt(block, 0); err != nil && !errors.Is(err, io.EOF) {

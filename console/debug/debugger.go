@@ -24,8 +24,7 @@ const (
 type Debugger struct {
 	Symbols Symbols
 
-	cpu     *cpu.CPU
-	ram     *mem.RAM
+	memory
 	points  []Point
 	told    moment   // of the last stop at a breakpoint, which NEXT and CONTINUE may both find
 	history *history // nil unless it is being recorded
@@ -40,7 +39,19 @@ type moment struct {
 }
 
 // New returns a debugger that costs nothing yet.
-func New(processor *cpu.CPU, ram *mem.RAM) *Debugger { return &Debugger{cpu: processor, ram: ram} }
+func New(processor *cpu.CPU, ram *mem.RAM) *Debugger {
+	d := &Debugger{memory: memory{processor, ram}}
+	d.Symbols.memory = d.memory
+	d.Symbols.SetKernels(noKernels{})
+	processor.OnMapping(d.mappingBegan)
+	return d
+}
+
+// mappingBegan notes that a kernel may have started.
+func (d *Debugger) mappingBegan() {
+	d.Symbols.starts++
+	d.Symbols.MemoryChanged()
+}
 
 // Point is a breakpoint or a watchpoint, at a virtual address in any process.
 type Point struct {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/sbi"
 )
 
 // MaxListing is the most instructions that are disassembled at once.
@@ -71,7 +70,7 @@ func (d *Debugger) Translation(w io.Writer, va uint32) {
 	region := []string{"P0", "P1", "SYSTEM", "RESERVED"}[va>>30]
 	fmt.Fprintf(w, "\tV %s  %s PAGE %X, BYTE %X\n", d.Symbols.Place(va), region, va<<2>>(2+mmu.PageShift), va&mmu.OffsetMask)
 	t, err := d.cpu.Translate(va)
-	if mapping, _ := d.cpu.PeekIPR(sbi.MAPEN); mapping == 0 {
+	if !d.mapped() {
 		fmt.Fprintln(w, "\tMAPPING IS OFF")
 	} else if err == nil || t.PTEAddr != 0 {
 		state := "NOT VALID"

@@ -14,44 +14,61 @@ type Program struct {
 	Name string
 	// Transient says that the next boot, or the next such program, replaces it.
 	Transient bool
+	// Forced says to use it without comparing it with memory.
+	Forced bool
 	*aout.File
+
+	starts int // Symbols.starts, when it was added
 }
 
-// Symbols are the names of a kernel, and of any programs added to it.
+// Symbols are the names of the kernel in memory, and of any programs added to it.
 type Symbols struct {
-	findKernel func() (Program, bool) // nil once it has been called
-	kernel     []Program              // at most one
-	added      []Program              // the latest first
-}
-
-// SetKernel says where to find the kernel, when a symbol is first wanted.
-func (s *Symbols) SetKernel(find func() (Program, bool)) {
-	s.findKernel, s.kernel = find, nil
-	s.added = slices.DeleteFunc(s.added, func(p Program) bool { return p.Transient })
+	memory
+	kernel       kernelSearch
+	added        []Program // the latest first
+	starts       int       // how often mapping has been turned on
+	anticipating bool
 }
 
 // Add puts a program's symbols before all others, in place of any that came
 // from a file of the same name.
 func (s *Symbols) Add(p Program) {
+	p.starts = s.starts
 	s.added = slices.DeleteFunc(s.added, func(old Program) bool { return old.Name == p.Name || old.Transient && p.Transient })
-	s.added = slices.Insert(s.added, 0, p)
+	if s.added = slices.Insert(s.added, 0, p); p.isKernel() {
+		s.FilesChanged()
+	}
 }
 
 // Clear forgets the programs that were added.
-func (s *Symbols) Clear() { s.added = nil }
+func (s *Symbols) Clear() {
+	if k, ok := s.Kernel(); ok && slices.ContainsFunc(s.added, func(p Program) bool { return p.File == k.File }) {
+		s.kernel.last = nil
+		s.MemoryChanged()
+	}
+	s.added = nil
+}
 
-// Programs returns the programs, in the order in which they are searched.
+// Programs returns the programs in use, in the order in which they are searched.
 func (s *Symbols) Programs() []Program {
-	if find := s.findKernel; find != nil {
-		s.findKernel = nil
-		if kernel, ok := find(); ok {
-			s.kernel = []Program{kernel}
+	_, running := s.Kernel()
+	kernel := s.kernel.found
+	if s.anticipating {
+		if p, ok := s.Expected(); ok {
+			kernel = []Program{p}
 		}
 	}
 	if len(s.added) == 0 {
-		return s.kernel
+		return kernel
 	}
-	return slices.Concat(s.added, s.kernel)
+	// A loader is gone once the kernel that it loaded has started.
+	unused := func(p Program) bool { return p.isKernel() || p.Transient && running && p.starts != s.starts }
+	return append(slices.DeleteFunc(slices.Clone(s.added), unused), kernel...)
+}
+
+// Unused returns the kernels that were added, and are not the one in memory.
+func (s *Symbols) Unused() []Program {
+	return slices.DeleteFunc(slices.Clone(s.added), func(p Program) bool { return !p.isKernel() || s.differences(p) <= maxPatched })
 }
 
 // Lookup returns the value of a symbol, given by its own name or its name in C.

@@ -294,7 +294,7 @@ func (m *machine) Drives() (drives []boot.Drive) {
 		d := boot.Drive{Name: u.name.String(), File: u.File, Adaptor: u.adaptor, CSR: u.csr, Unit: u.name.Number % drivesPerMassbus}
 		switch {
 		case u.disk != nil:
-			d.Disk = u.disk
+			d.Disk, d.Type = u.disk, drive.DiskNamed(u.Type)
 		case u.tape != nil:
 			d.Tape = u.tape
 		default:
