@@ -8,6 +8,7 @@ import (
 
 	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 )
 
 const (
@@ -42,9 +43,26 @@ func (c *Console) disassemble(r *request) error {
 	return nil
 }
 
+// anchored reads an address that is to move if another kernel starts.
+func (c *Console) anchored(text string) (uint32, debug.Anchor, error) {
+	e, err := c.expression(text)
+	if err != nil {
+		return 0, e.Anchor, err
+	}
+	address, err := e.Value()
+	return address, e.Anchor, err
+}
+
+// followKernel tells the operator of what has moved to another kernel's symbols.
+func (c *Console) followKernel() {
+	for _, change := range c.debug.Follow() {
+		c.sayf("\t%s", change)
+	}
+}
+
 // point reads "address [IF condition]".
 func (c *Console) point(r *request) (p debug.Point, err error) {
-	if p.Address, err = c.number(r.args[0].text); err != nil || len(r.args) == 1 {
+	if p.Address, p.Anchor, err = c.anchored(r.args[0].text); err != nil || len(r.args) == 1 {
 		return p, err
 	}
 	if _, err := r.keyword(1, "IF"); err != nil {
@@ -121,6 +139,9 @@ func (c *Console) clearPoints(r *request, watch bool) error {
 		c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch })
 		return nil
 	}
+	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && p.Anchor.Waiting(r.args[1].text) }) > 0 {
+		return nil
+	}
 	address, err := c.number(r.args[1].text)
 	if err != nil {
 		return err
@@ -136,27 +157,30 @@ func (c *Console) clearPoints(r *request, watch bool) error {
 
 func (c *Console) backtrace(*request) error {
 	c.debug.Backtrace(&c.terminal)
+	if why := c.debug.Symbols.WhyNoKernel(); why != "" && c.cpu.Reg(isa.PC) >= mmu.SystemBase && c.debug.Symbols.Label(c.cpu.Reg(isa.PC)) == "" {
+		c.sayf("\t(NO KERNEL SYMBOLS: %s)", why)
+	}
 	return nil
 }
 
 // routine reads the qualifier /IN.
-func (c *Console) routine(r *request) (debug.Range, error) {
+func (c *Console) routine(r *request) (debug.Range, debug.Anchor, error) {
 	if !r.has("IN") {
-		return debug.Everywhere, nil
+		return debug.Everywhere, debug.Anchor{}, nil
 	}
-	address, err := c.number(r.qualifiers["IN"])
+	address, anchor, err := c.anchored(r.qualifiers["IN"])
 	if err != nil {
-		return debug.Range{}, err
+		return debug.Range{}, anchor, err
 	}
 	routine, ok := c.debug.Symbols.Routine(address)
 	if !ok {
-		return routine, incorrect(r.qualifiers["IN"], "no symbol covers it")
+		err = incorrect(r.qualifiers["IN"], "no symbol covers it")
 	}
-	return routine, nil
+	return routine, anchor, err
 }
 
 func (c *Console) history(r *request) error {
-	within, err := c.routine(r)
+	within, _, err := c.routine(r)
 	if err != nil {
 		return err
 	}
@@ -185,7 +209,7 @@ func (c *Console) trace(r *request) error {
 	defer c.debug.Symbols.Anticipate()()
 	name := r.args[0].text
 	is := func(keyword string) bool { return !r.args[0].quoted && strings.EqualFold(name, keyword) }
-	within, err := c.routine(r)
+	within, anchor, err := c.routine(r)
 	if err != nil {
 		return err
 	}
@@ -193,11 +217,11 @@ func (c *Console) trace(r *request) error {
 	if err != nil {
 		return err
 	}
-	t := debug.Trace{To: &c.terminal, Count: uint64(count), Within: within, JSON: r.has("JSON")}
+	t := debug.Trace{To: &c.terminal, Count: uint64(count), Within: within, Anchor: anchor, JSON: r.has("JSON")}
 	if !is("ON") && !is("OFF") {
 		file, err := c.host.Create(name, r.has("FORCE"))
 		if err != nil {
-			return err
+			return adviseForce(name, err)
 		}
 		t.To, t.Closer = file, file
 		t.JSON = t.JSON || slices.Contains([]string{".json", ".jsonl"}, strings.ToLower(filepath.Ext(name)))

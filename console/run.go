@@ -46,6 +46,7 @@ func (c *Console) Resume() {
 func (c *Console) resume() {
 	c.run = runState{running: true}
 	c.listed = nil
+	c.followKernel()
 	c.debug.Refresh()
 	c.giveTerminal()
 }
@@ -86,6 +87,7 @@ func (c *Console) live() bool {
 
 // Stopped takes the reason why the processor's Run returned.
 func (c *Console) Stopped(stop cpu.Stop) {
+	c.followKernel()
 	switch stop {
 	case cpu.Finished:
 		c.run.finished = true
@@ -192,6 +194,7 @@ func (c *Console) start(r *request) error {
 	do := func() error {
 		c.disturb("after START")
 		c.cpu.Initialize()
+		c.debug.Restarted()
 		if r.source.started = true; entry != nil {
 			return entry()
 		}
@@ -224,7 +227,7 @@ func (c *Console) next(r *request) error {
 
 // step does count instructions, or fewer if the processor stops.
 func (c *Console) step(s *source, count uint32) {
-	c.debug.Refresh()
+	c.followKernel()
 	s.wait = &wait{busy: true, try: func() (bool, error) {
 		for budget := stepsPerPoll; count > 0; count, budget = count-1, budget-1 {
 			if budget == 0 {
@@ -232,14 +235,12 @@ func (c *Console) step(s *source, count uint32) {
 			}
 			c.run.ended = false
 			stop := c.cpu.Step()
-			if stop == cpu.Halted {
+			if c.followKernel(); stop == cpu.Halted {
 				c.haltedItself()
 				return true, nil
 			}
-			if stop != cpu.Watchpoint {
-				stop = cpu.Breakpoint // Step itself passes over them
-			}
-			if report, hit := c.debug.Hit(stop); hit {
+			// Step itself passes over breakpoints, so one is looked for wherever it ends.
+			if report, hit := c.debug.Hit(cpu.Breakpoint); hit {
 				c.stoppedAt(report)
 				return true, nil
 			}
@@ -277,6 +278,7 @@ func (c *Console) initialize() {
 	c.restart.powerLow.Set(false)
 	c.restart.powerOff.Cancel()
 	c.cpu.Initialize()
+	c.debug.Restarted()
 	const stopAndClear = 0x80000080
 	c.cpu.SetIPR(sbi.ICCS, stopAndClear)
 	c.drive.Reset()

@@ -75,6 +75,7 @@ func (c *Console) symbols(r *request) error {
 		}
 	}
 	c.showSymbols()
+	c.followKernel()
 	return nil
 }
 

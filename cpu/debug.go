@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 )
@@ -14,11 +15,12 @@ type Watch struct {
 	Read, Write   bool
 }
 
-// WatchHit is the reference that stopped the processor.
+// WatchHit is a reference to what a watchpoint covers.
 type WatchHit struct {
-	Watch Watch
-	PC    uint32 // of the instruction that made it
-	Write bool
+	Watch   Watch
+	Address uint32 // the first of the watched bytes that it uses
+	PC      uint32 // of the instruction that makes it
+	Write   bool
 }
 
 // debugHooks cost nothing while empty. A breakpoint is an operation decoded
@@ -27,9 +29,9 @@ type debugHooks struct {
 	breakpoints []uint32
 	watchpoints []Watch
 	tracer      func(pc uint32)
+	onWatch     func(WatchHit)
 	onMapping   func()
 	resuming    bool // the instruction at PC is to run in spite of a breakpoint
-	lastHit     WatchHit
 }
 
 // SetBreakpoints makes Run stop before the instructions at these virtual addresses.
@@ -69,17 +71,33 @@ func (c *CPU) setMapping(on bool) {
 	}
 }
 
-// WatchHit says why Run last returned Watchpoint.
-func (c *CPU) WatchHit() WatchHit { return c.debug.lastHit }
+// OnWatch has f called before each reference that sets off a watchpoint, once
+// for every watchpoint that it sets off. It may look at memory.
+func (c *CPU) OnWatch(f func(WatchHit)) { c.debug.onWatch = f }
 
-// hit returns the watchpoint that a reference sets off, or nil.
-func (d *debugHooks) hit(va, n uint32, write bool) *Watch {
-	for i, w := range d.watchpoints {
-		if (write && w.Write || !write && w.Read) && (va-w.Address < w.Size || w.Address-va < n) {
-			return &d.watchpoints[i]
-		}
+// Rearm makes Run stop at a breakpoint at PC, although it last stopped at one.
+func (c *CPU) Rearm() { c.debug.resuming = false }
+
+// breaksAlone stops for a breakpoint before an instruction that is decoded by
+// itself because PSL<T> is set. A trace trap that is pending comes first, and an
+// instruction that is part done has already passed its breakpoint.
+func (c *CPU) breaksAlone() bool {
+	if c.debug.resuming || c.psl()&(isa.PSLTP|isa.PSLFPD) != 0 || !slices.Contains(c.debug.breakpoints, c.s.R[micro.PC]) {
+		return false
 	}
-	return nil
+	c.debug.resuming = true
+	c.halt(Breakpoint)
+	return true
+}
+
+// covers reports whether a reference to n bytes sets w off.
+func (w Watch) covers(va, n uint32, write bool) bool {
+	return (write && w.Write || !write && w.Read) && (va-w.Address < w.Size || w.Address-va < n)
+}
+
+// hit reports whether a reference sets off any watchpoint.
+func (d *debugHooks) hit(va, n uint32, write bool) bool {
+	return slices.ContainsFunc(d.watchpoints, func(w Watch) bool { return w.covers(va, n, write) })
 }
 
 // watched returns the part of the page that holds va that a table must not
@@ -96,10 +114,16 @@ func (d *debugHooks) watched(va uint32, write bool) (h hull) {
 }
 
 func (c *CPU) checkWatch(va, n uint32, write bool) {
-	if w := c.debug.hit(va, n, write); w != nil {
-		c.debug.lastHit = WatchHit{*w, c.s.R[micro.PC], write}
+	for _, w := range c.debug.watchpoints {
+		if !w.covers(va, n, write) {
+			continue
+		}
+		hit := WatchHit{w, max(va, w.Address), c.s.R[micro.PC], write}
 		if c.op != nil {
-			c.debug.lastHit.PC, c.leave = c.op.PC, true
+			hit.PC, c.leave = c.op.PC, true
+		}
+		if c.debug.onWatch != nil {
+			c.debug.onWatch(hit)
 		}
 		c.halt(Watchpoint)
 	}

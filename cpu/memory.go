@@ -144,7 +144,7 @@ func (c *CPU) endsBlock(p place, va, n uint32, write bool) bool {
 			return true
 		}
 	}
-	return c.debug.hit(va, n, write) != nil
+	return c.debug.hit(va, n, write)
 }
 
 func (c *CPU) loadAt(p place, va, n uint32) (v uint64) {

@@ -27,7 +27,7 @@ const (
 	Halted
 	// Breakpoint means that PC is at one; the next Run or Step goes past it.
 	Breakpoint
-	// Watchpoint means that the last instruction made the reference that WatchHit gives.
+	// Watchpoint means that the last instruction used something that is watched.
 	Watchpoint
 )
 
@@ -166,7 +166,9 @@ func (c *CPU) next() (op *micro.Op) {
 			return nil
 		case c.event && c.timed(): // taking an interrupt took long enough for more to fall due
 		case c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming:
-			op = c.single()
+			if !c.breaksAlone() {
+				op = c.single()
+			}
 		default:
 			op = c.block()
 		}

@@ -8,6 +8,7 @@ package debug
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
@@ -44,13 +45,8 @@ func New(processor *cpu.CPU, ram *mem.RAM) *Debugger {
 	d.Symbols.memory = d.memory
 	d.Symbols.SetKernels(noKernels{})
 	processor.OnMapping(d.mappingBegan)
+	processor.OnWatch(d.noteReference)
 	return d
-}
-
-// mappingBegan notes that a kernel may have started.
-func (d *Debugger) mappingBegan() {
-	d.Symbols.starts++
-	d.Symbols.MemoryChanged()
 }
 
 // Point is a breakpoint or a watchpoint, at a virtual address in any process.
@@ -60,8 +56,10 @@ type Point struct {
 	Reads     bool   // reading it counts, as well as writing
 	Condition *Expr  // nil for always
 	Hits      int
+	Anchor    Anchor // the kernel's symbol that Address was given by, if any
 
-	before []byte // what was watched, when last seen
+	used   *cpu.WatchHit // by the instruction in progress, if it has
+	before []byte        // what was watched, before that
 }
 
 // IsWatch reports whether p is a watchpoint.
@@ -76,6 +74,9 @@ func (d *Debugger) Describe(p Point) string {
 	text := "BREAKPOINT AT " + d.Symbols.Place(p.Address)
 	if p.IsWatch() {
 		text = fmt.Sprintf("WATCHPOINT AT %s, %d BYTES", d.Symbols.Place(p.Address), p.Length)
+	}
+	if p.Anchor.lost {
+		text = fmt.Sprintf("%s AT %s, %s", strings.Fields(text)[0], p.Anchor, waiting)
 	}
 	if p.Reads {
 		text += ", READ OR WRITTEN"
@@ -116,42 +117,67 @@ func (d *Debugger) arm() {
 	var breakpoints []uint32
 	var watches []cpu.Watch
 	for _, p := range d.points {
-		if p.IsWatch() {
+		switch {
+		case p.Anchor.lost:
+		case p.IsWatch():
 			watches = append(watches, p.watch())
-		} else {
+		default:
 			breakpoints = append(breakpoints, p.Address)
 		}
 	}
 	d.cpu.SetBreakpoints(breakpoints)
 	d.cpu.SetWatchpoints(watches)
-	d.Refresh()
 }
 
-// Refresh notes what the watched locations hold, as the processor is about to run.
+func (d *Debugger) now() moment {
+	return moment{d.cpu.Reg(isa.PC), d.cpu.Instructions() + 1} // never the zero moment
+}
+
+// Refresh is called as the processor is about to run. It will pass over a
+// breakpoint at PC only if that has just been reported.
 func (d *Debugger) Refresh() {
-	for i := range d.points {
-		d.points[i].before = d.Read(d.points[i].Address, make([]byte, d.points[i].Length))
+	if d.now() != d.told {
+		d.cpu.Rearm()
 	}
 }
 
-// Hit takes a stop for a breakpoint or a watchpoint. It returns a report, or
-// false if the condition is not met and the processor is to go on.
-func (d *Debugger) Hit(stop cpu.Stop) (report string, hit bool) {
-	if len(d.points) == 0 {
-		return "", false
+// Restarted says that the processor comes to PC afresh, even if it was there already.
+func (d *Debugger) Restarted() { d.told = moment{} }
+
+// noteReference keeps what a watchpoint covers, just before an instruction uses
+// it. Another process or a device may have changed it since it was last seen.
+func (d *Debugger) noteReference(h cpu.WatchHit) {
+	for i := range d.points {
+		p := &d.points[i]
+		if p.watch() != h.Watch || p.Anchor.lost {
+			continue
+		}
+		if p.used == nil {
+			p.before = d.Read(p.Address, make([]byte, p.Length))
+		}
+		if p.used == nil || h.Write && !p.used.Write {
+			p.used = &h
+		}
 	}
-	now := moment{d.cpu.Reg(isa.PC), d.cpu.Instructions() + 1} // never the zero moment
+}
+
+// Hit takes a stop for a breakpoint or a watchpoint. It returns a report of
+// every point whose condition is met, or false if the processor is to go on.
+func (d *Debugger) Hit(stop cpu.Stop) (report string, hit bool) {
+	var lines []string
+	now, told := d.now(), d.told
 	for i := range d.points {
 		p := &d.points[i]
 		var text string
 		switch {
-		case stop == cpu.Breakpoint && !p.IsWatch() && p.Address == now.pc && now != d.told:
+		case p.Anchor.lost:
+			continue
+		case stop == cpu.Breakpoint && !p.IsWatch() && p.Address == now.pc && now != told:
 			d.told = now
 			text = "BREAKPOINT AT " + d.Symbols.Place(p.Address)
-		case stop == cpu.Watchpoint && p.IsWatch():
-			text = d.watchReport(p)
-		}
-		if text == "" {
+		case p.used != nil:
+			text, p.used = d.watchReport(p), nil
+		default:
 			continue
 		}
 		if p.Condition != nil {
@@ -162,25 +188,19 @@ func (d *Debugger) Hit(stop cpu.Stop) (report string, hit bool) {
 				continue
 			}
 		}
-		if p.Hits++; !hit {
-			report, hit = text, true
-		}
+		p.Hits++
+		lines = append(lines, text)
 	}
-	return report, hit
+	return strings.Join(lines, "\n\t"), lines != nil
 }
 
-// watchReport returns "" if the reference was not to p.
+// watchReport describes the reference to p. Of a long range it shows the first
+// longword that has changed or, if none has, the first that was used.
 func (d *Debugger) watchReport(p *Point) string {
-	h := d.cpu.WatchHit()
-	if h.Watch != p.watch() {
-		return ""
-	}
-	before := p.before
-	p.before = d.Read(p.Address, make([]byte, p.Length))
-	// Of a long range, show the first longword that has changed.
-	var offset uint32
-	for i := range min(len(before), len(p.before)) {
-		if before[i] != p.before[i] {
+	after := d.Read(p.Address, make([]byte, p.Length))
+	offset := (p.used.Address - p.Address) &^ 3
+	for i := range min(len(p.before), len(after)) {
+		if p.before[i] != after[i] {
 			offset = uint32(i) &^ 3
 			break
 		}
@@ -193,9 +213,9 @@ func (d *Debugger) watchReport(p *Point) string {
 		slices.Reverse(bytes)
 		return fmt.Sprintf("%X", bytes)
 	}
-	change := value(before) + " -> " + value(p.before)
-	if !h.Write {
-		change = value(p.before) + " READ"
+	change := value(p.before) + " -> " + value(after)
+	if !p.used.Write {
+		change = value(after) + " READ"
 	}
-	return fmt.Sprintf("WATCHPOINT AT %s: %s, BY %s", d.Symbols.Place(p.Address+offset), change, d.Symbols.Place(h.PC))
+	return fmt.Sprintf("WATCHPOINT AT %s: %s, BY %s", d.Symbols.Place(p.Address+offset), change, d.Symbols.Place(p.used.PC))
 }

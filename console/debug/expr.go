@@ -20,6 +20,8 @@ type Expr struct {
 	Virtual bool
 	// Value works it out from the machine as it now is.
 	Value func() (uint32, error)
+	// Anchor is set if it is a symbol of the kernel, give or take a constant.
+	Anchor Anchor
 }
 
 // Scope is what the console lends to an expression.
@@ -67,20 +69,26 @@ var tokens = regexp.MustCompile(`[%\w.$~]+|[=!<>]=|&&|\|\||\S`)
 type parser struct {
 	*Debugger
 	Scope
-	rest    []string
-	depth   int
-	virtual bool
+	rest      []string
+	depth     int
+	variables int // symbols, registers and memory references
+	anchor    Anchor
 }
 
-// Parse reads an expression. Symbols are looked up now, and registers and
-// memory whenever its value is asked for.
+// Parse reads an expression. A program's symbols are looked up now, and the
+// kernel's, registers and memory whenever its value is asked for.
 func (d *Debugger) Parse(text string, scope Scope) (Expr, error) {
 	p := parser{Debugger: d, Scope: scope, rest: tokens.FindAllString(text, -1)}
 	v, err := p.binary(0)
 	if err == nil && len(p.rest) > 0 {
 		err = fmt.Errorf("%s is out of place", p.rest[0])
 	}
-	return Expr{text, p.virtual, v}, err
+	e := Expr{Text: text, Virtual: p.variables > 0, Value: v}
+	if err == nil && p.variables == 1 && p.anchor.symbol != "" {
+		address, _ := v() // the symbol has just been found
+		e.Anchor, e.Anchor.offset = p.anchor, address-p.anchor.value
+	}
+	return e, err
 }
 
 func (p *parser) next() string {
@@ -136,7 +144,7 @@ func (p *parser) term() (value, error) {
 	case "(":
 		return p.until(")")
 	case "[":
-		p.virtual = true
+		p.variables++
 		address, err := p.until("]")
 		return p.contents(address), err
 	default:
@@ -171,7 +179,7 @@ func (p *parser) atom(token string) (value, error) {
 	if n, isNumber, err := Number(token, p.Radix, 32); isNumber {
 		return constant(uint32(n)), err
 	}
-	p.virtual = true
+	p.variables++
 	processor := p.cpu
 	if r, ok := isa.ParseReg(token); ok {
 		return func() (uint32, error) { return processor.Reg(r), nil }, nil
@@ -179,10 +187,21 @@ func (p *parser) atom(token string) (value, error) {
 	if strings.EqualFold(token, "PSL") {
 		return func() (uint32, error) { return uint32(processor.PSL()), nil }, nil
 	}
-	if v, ok := p.Symbols.Lookup(token); ok {
-		return constant(v), nil
+	symbol, program, ok := p.Symbols.find(token)
+	if !ok {
+		return nil, p.Symbols.unknown(fmt.Sprintf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix))
 	}
-	return nil, fmt.Errorf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix)
+	if !p.Symbols.isTheKernel(program) {
+		return constant(symbol.Value), nil
+	}
+	p.anchor = Anchor{symbol: symbol.Name, value: symbol.Value}
+	symbols := &p.Symbols
+	return func() (uint32, error) {
+		if v, ok := symbols.Lookup(symbol.Name); ok {
+			return v, nil
+		}
+		return 0, symbols.unknown(token + " is not a known symbol")
+	}, nil
 }
 
 // Number reads a number of at most the given width. %X, %O, %D or 0x before it

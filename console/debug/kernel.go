@@ -124,13 +124,7 @@ func (s *Symbols) differences(p Program) (n int) {
 		if virtual && len(s.Read(address, got)) < len(got) || !virtual && !s.ram.Read(sbi.Addr(address)&sbi.AddrMask, got) {
 			return maxPatched + 1
 		}
-		if !bytes.Equal(got, want) {
-			for i := range got {
-				if got[i] != want[i] {
-					n++
-				}
-			}
-		}
+		n += countDifferences(got, want)
 		if address += uint32(len(want)); n > maxPatched {
 			break
 		}
@@ -140,6 +134,23 @@ func (s *Symbols) differences(p Program) (n int) {
 		return maxPatched + 1
 	}
 	return n
+}
+
+func countDifferences(a, b []byte) (n int) {
+	if bytes.Equal(a, b) {
+		return 0
+	}
+	for i := range a {
+		if a[i] != b[i] {
+			n++
+		}
+	}
+	return n
+}
+
+// isTheKernel reports whether one of Programs is the kernel, found or expected.
+func (s *Symbols) isTheKernel(p Program) bool {
+	return p.isKernel() || !slices.ContainsFunc(s.added, func(added Program) bool { return added.File == p.File })
 }
 
 // isKernel reports whether an added program is used only while it is in memory.

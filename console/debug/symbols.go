@@ -1,11 +1,14 @@
 package debug
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/internal/aout"
 )
 
@@ -28,6 +31,7 @@ type Symbols struct {
 	added        []Program // the latest first
 	starts       int       // how often mapping has been turned on
 	anticipating bool
+	past         *executed // being listed
 }
 
 // Add puts a program's symbols before all others, in place of any that came
@@ -74,24 +78,69 @@ func (s *Symbols) Unused() []Program {
 // Lookup returns the value of a symbol, given by its own name or its name in C.
 // A name in capitals may stand for one in lower case, as commands may.
 func (s *Symbols) Lookup(name string) (uint32, bool) {
+	symbol, _, ok := s.find(name)
+	return symbol.Value, ok
+}
+
+func (s *Symbols) find(name string) (aout.Symbol, Program, bool) {
 	for _, spelling := range []string{name, strings.ToLower(name)} {
 		for _, p := range s.Programs() {
 			if symbol, ok := p.Symbols.Lookup(spelling); ok {
-				return symbol.Value, true
+				return symbol, p, true
 			}
 		}
 	}
-	return 0, false
+	return aout.Symbol{}, Program{}, false
+}
+
+// unknown returns the error for a missing symbol, with the likely reason.
+func (s *Symbols) unknown(message string) error {
+	if why := s.WhyNoKernel(); why != "" {
+		message += ": " + why
+	}
+	return errors.New(message)
 }
 
 // Name is an isa.Namer.
 func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
 	for _, p := range s.Programs() {
-		if name, offset = p.Symbols.Name(addr); name != "" {
-			break
+		if name, offset = p.Symbols.Name(addr); name != "" && s.applies(p) {
+			return name, offset
 		}
 	}
-	return name, offset
+	return "", addr
+}
+
+// applies reports whether a program may name addresses now. All of a system's
+// programs have the same addresses, so it must be the one in the present process.
+func (s *Symbols) applies(p Program) bool {
+	if p.TextAddr >= mmu.SystemBase || p.Transient || p.Forced || s.anticipating || !s.mapped() || s.isTheKernel(p) {
+		return true
+	}
+	if e := s.past; e != nil && e.pc < mmu.P1Base && e.size > 0 {
+		const witness = 16
+		offset := e.pc - p.TextAddr
+		if offset >= uint32(len(p.Text)) {
+			return false
+		}
+		n := min(e.size, witness, len(p.Text)-int(offset))
+		return bytes.Equal(p.Text[offset:][:n], e.code[:n])
+	}
+	// Some pages may be out, and a debugger in the guest may have changed a few bytes.
+	const enough = 8 * mmu.PageSize
+	var page [mmu.PageSize]byte
+	compared, differing := 0, 0
+	for offset := 0; offset < len(p.Text) && compared < enough; offset += len(page) {
+		got := s.Read(p.TextAddr+uint32(offset), page[:min(len(page), len(p.Text)-offset)])
+		compared, differing = compared+len(got), differing+countDifferences(got, p.Text[offset:][:len(got)])
+	}
+	return compared > 0 && differing <= compared/16
+}
+
+// asAt has names chosen for the process that did an instruction, until done is called.
+func (s *Symbols) asAt(e *executed) (done func()) {
+	s.past = e
+	return func() { s.past = nil }
 }
 
 // Label writes an address as "_namei+1C", or returns "" if it has no symbol.

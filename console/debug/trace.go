@@ -61,6 +61,7 @@ func (d *Debugger) text(e *executed) (text string, size int) {
 }
 
 func (d *Debugger) print(w io.Writer, e *executed) error {
+	defer d.Symbols.asAt(e)()
 	text, _ := d.text(e)
 	_, err := fmt.Fprintf(w, "\t%c %s\n", "KESU"[e.psl.Current()], d.line(e.pc, text))
 	return err
@@ -104,6 +105,7 @@ type Trace struct {
 	JSON   bool
 	Count  uint64 // after which it ends
 	Within Range
+	Anchor Anchor // of Within
 }
 
 type tracing struct {
