@@ -48,12 +48,17 @@ type File struct {
 	SHA256  []string // it must have one of these, if there are any
 	// Optional says what the system lacks without it.
 	Optional string
+	// Folder says that it is a tar archive of the folder of that name. On the
+	// tape its names are relative to the folder, however it was made.
+	Folder string
 }
 
 // Step is one run of the machine, from the >>> prompt, with the tape on TU0.
 type Step struct {
-	Doing  string
-	Needs  string // an optional file, without which the step is left out
+	Doing string
+	// Needs lists optional files, without which the step is left out. One that
+	// has a Folder may be followed by something that it must hold: "usr.tar.gz/include".
+	Needs  string
 	Script string
 }
 
@@ -163,19 +168,33 @@ func (s *System) check() error {
 		if !plainName.MatchString(f.Name) {
 			return fmt.Errorf("file %q: a name is letters, digits and ._+-", f.Name)
 		}
+		if f.Folder != plain(f.Folder) {
+			return fmt.Errorf("folder %q: write it as in \"usr\" or \"usr/src\"", f.Folder)
+		}
 		if f.Record == 0 {
 			s.Files[i].Record = image.TarRecord
 		}
 	}
 	for _, step := range s.Steps {
-		if step.Needs != "" && !slices.ContainsFunc(s.Files, func(f File) bool { return f.Name == step.Needs }) {
-			return fmt.Errorf("a step needs %q, which is not one of the files", step.Needs)
+		for need := range strings.FieldsSeq(step.Needs) {
+			switch i, member := s.needed(need); {
+			case i < 0:
+				return fmt.Errorf("a step needs %q, which is not one of the files", need)
+			case member != "" && s.Files[i].Folder == "":
+				return fmt.Errorf("a step needs %q, but that file has no folder", need)
+			}
 		}
 	}
 	if len(s.Steps) == 0 {
 		return errors.New("it has no [[step]]")
 	}
 	return nil
+}
+
+// needed returns the index of the file that a step needs, or -1, and what it must hold.
+func (s *System) needed(need string) (file int, member string) {
+	name, member, _ := strings.Cut(need, "/")
+	return slices.IndexFunc(s.Files, func(f File) bool { return f.Name == name }), member
 }
 
 // disks returns the machine's disks, named as they are in the system's folder.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,7 @@ import (
 // The files in an installed system's folder, beside its disks.
 const (
 	machineFile = "machine.toml"
+	distFile    = "machine.toml.dist" // as it was installed, to tell whether it has been edited
 	logFile     = "install.log"
 	tapeFile    = "distribution.tap" // only while installing
 )
@@ -87,7 +89,26 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 	}
 	release()                         // Windows cannot rename a folder that has a file open
 	_ = os.Remove(beside(dir, "log")) // of an earlier failure, if there was one
+	if edited(dir, work) {
+		if err := os.Remove(filepath.Join(work, machineFile)); err != nil {
+			return false, err
+		}
+		c.notef("keeping your %s; the catalog's is %s", filepath.Join(dir, machineFile), distFile)
+	}
 	return true, publish(work, dir)
+}
+
+// edited reports whether the machine's file in dir is neither the one that was
+// installed there nor the one that is about to be.
+func edited(dir, work string) bool {
+	present, err := os.ReadFile(filepath.Join(dir, machineFile))
+	if errors.Is(err, os.ErrNotExist) {
+		return false
+	}
+	return !slices.ContainsFunc([]string{dir, work}, func(folder string) bool {
+		original, err := os.ReadFile(filepath.Join(folder, distFile))
+		return err == nil && bytes.Equal(original, present)
+	})
 }
 
 // beside names a hidden file next to a system's folder.
@@ -150,7 +171,8 @@ func publish(work, dir string) error {
 
 // build makes the installed system in work.
 func (c *Catalog) build(ctx context.Context, s *System, paths []string, work string) error {
-	if err := errors.Join(s.makeTape(paths, work), s.makeDisks(work)); err != nil {
+	sources, err := s.makeTape(paths, work)
+	if err := errors.Join(err, s.makeDisks(work)); err != nil {
 		return err
 	}
 	log, err := os.Create(filepath.Join(work, logFile))
@@ -159,7 +181,7 @@ func (c *Catalog) build(ctx context.Context, s *System, paths []string, work str
 	}
 	defer log.Close() //nolint:errcheck // the disks matter, and they are flushed
 	for _, step := range s.Steps {
-		if i := slices.IndexFunc(s.Files, func(f File) bool { return f.Name == step.Needs }); i >= 0 && paths[i] == "" {
+		if !c.canDo(s, step, sources) {
 			continue
 		}
 		c.notef("  %s", step.Doing)
@@ -167,23 +189,50 @@ func (c *Catalog) build(ctx context.Context, s *System, paths []string, work str
 			return fmt.Errorf("%s: %w", step.Doing, err)
 		}
 	}
-	settings, err := toml.Marshal(s.Machine)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(os.Remove(filepath.Join(work, tapeFile)), image.Create(filepath.Join(work, machineFile), false, func(f *os.File) error {
-		_, err := fmt.Fprintf(f, "# The machine of \"vax11 boot %s\". The keys are that command's flags.\n%s", s.Name, settings)
-		return err
-	}))
+	return cmp.Or(os.Remove(filepath.Join(work, tapeFile)), s.writeMachine(work))
 }
 
-func (s *System) makeTape(paths []string, work string) error {
+// canDo reports whether a step has what it needs. Fetch has told of missing files.
+func (c *Catalog) canDo(s *System, step Step, sources []source) bool {
+	for need := range strings.FieldsSeq(step.Needs) {
+		switch i, member := s.needed(need); {
+		case sources[i].path == "":
+			return false
+		case member != "" && !sources[i].holds(plain(member)):
+			c.notef("  not %s: %s has no %s", step.Doing, s.Files[i].Name, member)
+			return false
+		}
+	}
+	return true
+}
+
+func (s *System) writeMachine(work string) error {
+	settings, err := toml.Marshal(s.Machine)
+	for _, name := range []string{machineFile, distFile} {
+		err = cmp.Or(err, image.Create(filepath.Join(work, name), false, func(f *os.File) error {
+			_, err := fmt.Fprintf(f, "# The machine of \"vax11 boot %s\". The keys are that command's flags.\n%s", s.Name, settings)
+			return err
+		}))
+	}
+	return err
+}
+
+func (s *System) makeTape(paths []string, work string) ([]source, error) {
+	copies, err := os.MkdirTemp(work, "")
+	if err != nil {
+		return nil, err
+	}
+	var sources []source
 	var files []image.TapeFile
 	for i, f := range s.Files {
+		source, err := f.prepare(paths[i], copies)
+		if err != nil {
+			return nil, err
+		}
 		// A missing file leaves an empty one, so that later ones keep their numbers.
-		files = append(files, image.TapeFile{Path: paths[i], RecordSize: f.Record})
+		sources, files = append(sources, source), append(files, image.TapeFile{Path: source.path, RecordSize: f.Record})
 	}
-	return image.CreateTape(filepath.Join(work, tapeFile), files, false)
+	return sources, cmp.Or(image.CreateTape(filepath.Join(work, tapeFile), files, false), os.RemoveAll(copies))
 }
 
 func (s *System) makeDisks(work string) error {
