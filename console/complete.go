@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 const maxCompletions = 200
@@ -104,7 +106,7 @@ func (c *Console) hostNames(prefix string) (names []string) {
 	entries, _ := c.host.ReadDir(dir + ".")
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasPrefix(name, base) || base == "" && name[0] == '.' || printable(name) != name {
+		if !strings.HasPrefix(name, base) || base == "" && name[0] == '.' || printable.Text(name) != name {
 			continue
 		}
 		if entry.IsDir() {

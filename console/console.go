@@ -27,6 +27,7 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
+	"github.com/vax11/vax11/internal/printable"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -250,7 +251,7 @@ func (t *terminal) release() {
 
 // Write prints for the console, from the start of a line.
 func (t *terminal) Write(p []byte) (int, error) {
-	text := printable(string(p))
+	text := printable.Text(string(p))
 	if t.midLine {
 		text, t.midLine = "\n"+text, false
 	}

@@ -162,13 +162,3 @@ func unescape(s string) string {
 		return string([]byte{byte(n)})
 	})
 }
-
-// printable makes text from a file or a guest safe to show on a terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, s)
-}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // The limits on command files.
@@ -230,7 +232,7 @@ func (c *Console) fail(err error) {
 	}
 	c.dropSources()
 	if fatal {
-		c.end(Exit{Err: errors.New(printable(err.Error()))})
+		c.end(Exit{Err: errors.New(printable.Text(err.Error()))})
 		return
 	}
 	c.terminal.withProgram = false

@@ -99,6 +99,9 @@ func writeOutput(cmd *cobra.Command, name, source string, data []byte, force boo
 	if to, err := os.Stat(name); err == nil && os.SameFile(from, to) {
 		return fmt.Errorf("%s: the output would replace the source", name)
 	}
+	if err := image.CheckNotImage(name); err != nil && force {
+		return err
+	}
 	return image.Create(name, force, func(f *os.File) error {
 		_, err := f.Write(data)
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/internal/printable"
 	"github.com/vax11/vax11/internal/version"
 )
 
@@ -53,7 +54,7 @@ func main() {
 	// system call keeps another for up to 10 ms. Keys must not queue behind them.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	if err := newRootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "vax11:", err)
+		fmt.Fprintln(os.Stderr, "vax11:", printable.Text(err.Error()))
 		os.Exit(1)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vax11/vax11/internal/catalog"
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // group returns a command that only holds others.
@@ -36,7 +37,7 @@ func between(least, most int) cobra.PositionalArgs {
 
 // notifier prints the program's own messages.
 func notifier(cmd *cobra.Command) func(string) {
-	return func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "vax11:", message) }
+	return func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "vax11:", printable.Text(message)) }
 }
 
 // readDisk runs use on a disk that no machine is writing.

@@ -20,13 +20,13 @@ func newTapeCommand() *cobra.Command {
 		Short: "List the files on a tape",
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return readTape(args[0], func(t *image.Tape) error { return t.Report(cmd.OutOrStdout()) })
+			return readTape(cmd, args[0], func(t *image.Tape) error { return t.Report(cmd.OutOrStdout()) })
 		},
 	})
 }
 
-func readTape(name string, use func(*image.Tape) error) error {
-	tape, err := image.OpenTape(name, image.Options{ReadOnly: true})
+func readTape(cmd *cobra.Command, name string, use func(*image.Tape) error) error {
+	tape, err := image.OpenTape(name, image.Options{ReadOnly: true, Notify: notifier(cmd)})
 	if err != nil {
 		return err
 	}
@@ -36,25 +36,19 @@ func readTape(name string, use func(*image.Tape) error) error {
 func newTapeCreateCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
-		Use:   "create OUT [FILE[,bs=N]]...",
+		Use:   "create OUT [FILE[,bs=N][,raw]]...",
 		Short: "Make a tape from files",
 		Long: `Make a SIMH tape image with one tape file for each FILE, in records of N bytes
-(default 10240). A compressed FILE is unpacked, and a folder becomes a tar archive.`,
+(default 10240). A compressed FILE is unpacked unless it has raw, and a folder
+becomes a tar archive.`,
 		Example: "  vax11 tape create 43.tap stand.gz,bs=512 miniroot.gz rootdump.gz",
 		Args:    between(1, -1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			var files []image.TapeFile
 			for _, arg := range args[1:] {
-				file := image.TapeFile{Path: arg, RecordSize: image.TarRecord}
-				if i := strings.LastIndex(arg, ",bs="); i >= 0 {
-					size, err := strconv.Atoi(arg[i+len(",bs="):])
-					if err != nil {
-						return fmt.Errorf("%s: bs= takes a number of bytes", arg)
-					}
-					file = image.TapeFile{Path: arg[:i], RecordSize: size}
-				}
-				if file.Path == "" {
-					return fmt.Errorf("%q names no file", arg)
+				file, err := parseTapeFile(arg)
+				if err != nil {
+					return err
 				}
 				files = append(files, file)
 			}
@@ -63,6 +57,32 @@ func newTapeCreateCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace an existing file")
 	return cmd
+}
+
+// parseTapeFile takes options from the right, so that a name can hold commas.
+func parseTapeFile(arg string) (file image.TapeFile, err error) {
+	file = image.TapeFile{Path: arg, RecordSize: image.TarRecord}
+	for i := strings.LastIndexByte(arg, ','); i >= 0; i = strings.LastIndexByte(file.Path, ',') {
+		option := file.Path[i+1:]
+		if size, ok := strings.CutPrefix(option, "bs="); ok {
+			if file.RecordSize, err = strconv.Atoi(size); err != nil {
+				return file, fmt.Errorf("%s: bs= takes a number of bytes", arg)
+			}
+		} else if option == "raw" {
+			file.Raw = true
+		} else {
+			break
+		}
+		file.Path = file.Path[:i]
+	}
+	if file.Path == "" {
+		return file, fmt.Errorf("%q names no file", arg)
+	}
+	// Any other fault is reported as the file is read.
+	if err := image.CheckContainer(file.Path); errors.Is(err, image.ErrContainer) && !file.Raw {
+		return file, fmt.Errorf("%w; %s,raw puts it on the tape as it is", err, arg)
+	}
+	return file, nil
 }
 
 func newTapeExtractCommand() *cobra.Command {
@@ -77,7 +97,7 @@ be and is by default the current folder. With a DIR of - they go to standard out
 		Args:    between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[1]
-			return readTape(args[0], func(t *image.Tape) error {
+			return readTape(cmd, args[0], func(t *image.Tape) error {
 				files, all := t.Files(), !cmd.Flags().Changed("file")
 				if !all && (only < 0 || only >= len(files)) {
 					return fmt.Errorf("%s has no file %d: it has %d, counted from 0", args[0], only, len(files))

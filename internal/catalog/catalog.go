@@ -23,6 +23,7 @@ import (
 
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // System is an entry in the catalog.
@@ -74,7 +75,7 @@ type Catalog struct {
 }
 
 func (c *Catalog) notef(format string, args ...any) {
-	fmt.Fprintf(c.Messages, "vax11: "+format+"\n", args...)
+	fmt.Fprintln(c.Messages, "vax11:", printable.Text(fmt.Sprintf(format, args...)))
 }
 
 //go:embed systems/*.toml

@@ -2,22 +2,14 @@ package image
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 )
-
-// unknownPacking is the magic numbers of what is not read here. Taken for a
-// disk, such a file would be written on.
-var unknownPacking = map[string]string{
-	"\x1f\x9d": "compress", "PK\x03\x04": "zip", "7z\xbc\xaf": "7-Zip", "\x28\xb5\x2f\xfd": "zstd",
-}
 
 // Reader is a file's contents, unpacked if they are compressed.
 type Reader struct {
@@ -28,7 +20,7 @@ type Reader struct {
 	count      int64
 }
 
-// OpenReader opens a file that may be compressed with gzip, bzip2 or xz.
+// OpenReader opens a file that may be compressed with gzip, bzip2, xz or compress.
 // Unpacking stops with ErrTooLarge after MaxUnpacked bytes.
 func OpenReader(path string) (*Reader, error) {
 	r, err := openReader(path)
@@ -48,15 +40,15 @@ func openReader(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffered := bufio.NewReaderSize(file, chunkSize)
-	r := &Reader{file: file, contents: buffered}
-	head, _ := buffered.Peek(8) // Read meets any error again
-	for _, c := range compressions {
-		if bytes.HasPrefix(head, []byte(c.magic)) {
-			r.compressed = &c
-			if r.contents, err = c.open(buffered, file); err != nil {
-				return nil, errors.Join(r.damaged(err), file.Close())
-			}
+	r := &Reader{file: file}
+	buffered := bufio.NewReaderSize(r.Raw(), headSize)
+	r.contents = buffered
+	head, _ := buffered.Peek(headSize) // Read meets any error again
+	// A tar archive or a tape image may begin with any bytes at all.
+	if c := compressionOf(head); c != nil && !isTar(head) && !beginsWithRecord(head) {
+		r.compressed = c
+		if r.contents, err = c.open(buffered, file); err != nil {
+			return nil, errors.Join(r.damaged(err), file.Close())
 		}
 	}
 	return r, nil
@@ -99,65 +91,8 @@ func (r *Reader) Close() error { return r.file.Close() }
 func plainName(path string) string {
 	name := filepath.Base(path)
 	switch ext := filepath.Ext(name); strings.ToLower(ext) {
-	case ".gz", ".bz2", ".xz":
+	case ".gz", ".bz2", ".xz", ".z":
 		return strings.TrimSuffix(name, ext)
 	}
 	return name
-}
-
-// unpackedCopy returns the file to use for a disk: path itself, unless that is
-// compressed. The copy is found by name and contents, so the guest's work
-// follows a compressed file that is moved, and a new download starts afresh.
-func unpackedCopy(path string, opt Options) (string, error) {
-	r, err := openReader(path)
-	if err != nil {
-		return "", err
-	}
-	defer r.Close() //nolint:errcheck // only read
-	if r.compressed == nil {
-		head := make([]byte, 4)
-		_, _ = fill(r, head) // opening it meets any error again
-		for magic, packer := range unknownPacking {
-			if bytes.HasPrefix(head, []byte(magic)) {
-				return "", fmt.Errorf("was packed by %s: unpack it first (gzip, bzip2 and xz are read as they are)", packer)
-			}
-		}
-		return path, nil
-	}
-	info, err := r.file.Stat()
-	if err != nil {
-		return "", err
-	}
-	digest, err := (&hostFile{file: r.file, size: info.Size()}).readDigest()
-	if err != nil {
-		return "", err
-	}
-	data, err := DataDir()
-	if err != nil {
-		return "", err
-	}
-	unpacked := filepath.Join(data, "unpacked", fmt.Sprintf("%x-%s", digest[:6], plainName(path)))
-	if _, err := os.Stat(unpacked); err != nil {
-		if err := unpack(path, unpacked); err != nil {
-			return "", err
-		}
-	}
-	opt.notify("%s is compressed: using its unpacked copy, %s", path, unpacked)
-	return unpacked, nil
-}
-
-func unpack(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return fmt.Errorf("unpacking it: %w", err)
-	}
-	r, err := openReader(from)
-	if err != nil {
-		return err
-	}
-	defer r.Close() //nolint:errcheck // only read
-	err = Create(to, false, func(f *os.File) error { return copySparse(f, r) })
-	if errors.Is(err, fs.ErrExist) {
-		return nil // another run unpacked it meanwhile
-	}
-	return err
 }

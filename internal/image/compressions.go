@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/ulikunitz/xz"
 )
@@ -23,6 +24,28 @@ var compressions = []compression{
 	{"gzip", "\x1f\x8b\x08", newGzipReader},
 	{"bzip2", "BZh", func(in *bufio.Reader, _ *os.File) (io.Reader, error) { return bzip2.NewReader(in), nil }},
 	{"xz", "\xfd7zXZ\x00", newXZReader},
+	{"compress", "\x1f\x9d", newLZWReader},
+	{"Quasijarus compress", "\x1f\xa1", newStrongReader},
+}
+
+// compressionOf returns the compression that a file begins as, or nil.
+func compressionOf(head []byte) *compression {
+	for _, c := range compressions {
+		if bytes.HasPrefix(head, []byte(c.magic)) {
+			return &c
+		}
+	}
+	return nil
+}
+
+// newStrongReader reads what "compress -s" writes on 4.3BSD-Quasijarus. That is
+// gzip's data and checksum, with two bytes in place of gzip's header.
+func newStrongReader(in *bufio.Reader, file *os.File) (io.Reader, error) {
+	if _, err := in.Discard(2); err != nil {
+		return nil, err
+	}
+	header := strings.NewReader("\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03")
+	return newGzipReader(bufio.NewReader(io.MultiReader(header, in)), file)
 }
 
 // gzipReader passes over zeros after a member, as gzip does. A file that has

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"os"
 )
@@ -35,10 +36,37 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 	if err != nil {
 		return nil, about(name, err)
 	}
+	if path != name {
+		host.holdSource(name)
+	}
 	if err := host.findTrailer(); err != nil {
 		return nil, errors.Join(about(name, err), host.Close())
 	}
+	archive, err := host.checkSectors()
+	if err != nil {
+		return nil, errors.Join(about(name, err), host.Close())
+	}
+	if archive && write {
+		opt.notify("%s is a tar archive, so it is write-locked; if it holds a disk image, extract that first", name)
+		opt.ReadOnly = true
+	}
 	return &Disk{medium: newMedium(name, host, opt)}, nil
+}
+
+// checkSectors refuses a file that is known to be something other than bare
+// sectors. A guest can read a tar archive from a raw disk, so that is only reported.
+func (h *hostFile) checkSectors() (archive bool, err error) {
+	head := make([]byte, min(h.size, headSize))
+	if _, err := h.ReadAt(head, 0); err != nil {
+		return false, err
+	}
+	switch {
+	case bytes.HasPrefix(head, []byte(SnapshotMagic)):
+		return false, fmt.Errorf("is a %v, not a disk image", KindSnapshot)
+	case beginsWithRecord(head) && !h.wholeDisk():
+		return false, fmt.Errorf("is a %v, not a disk image", KindTape)
+	}
+	return isTar(head) && !h.wholeDisk(), refuseContainer(h, h.size)
 }
 
 // CreateDisk makes a blank disk of size bytes. It takes no room on most hosts

@@ -196,9 +196,9 @@ func TestCompressedDiskIsUnpackedOnce(t *testing.T) {
 	t.Setenv("XDG_DATA_HOME", data)
 	hello := []byte("hello, disk")
 	for name, packed := range map[string][]byte{"a.gz": gzipped(hello), "b.dsk": xzed(hello), "c.BZ2": try.Get(hex.DecodeString(helloBzip2))} {
+		path := file(t, name, packed)
 		for _, want := range []string{"hello, disk", "Hello, disk"} {
 			var heard string
-			path := file(t, name, packed) // in a new folder, as if it had been moved
 			d := disk(t, path, Options{Notify: func(s string) { heard = s }})
 			if got := read(d, 0, len(hello)); string(got) != want || !strings.Contains(heard, "unpacked copy, "+data) {
 				t.Errorf("%s: read %q and heard %q", name, got, heard)
@@ -224,7 +224,7 @@ func TestBadCompressedFilesLeaveNothing(t *testing.T) {
 	for want, packed := range map[string][]byte{
 		"gzip data is cut short":           whole[:len(whole)-10],
 		"d.gz: holds more than":            bytes.Repeat(append(xzed(make([]byte, 1<<20)), 0, 0, 0, 0), 513),
-		"was packed by zip":                []byte("PK\x03\x04"),
+		"is packed by zip":                 []byte("PK\x03\x04"),
 		"invalid checksum":                 wrongSum,
 		"cannot unpack its xz data":        hugeDictionary,
 		"more than the limit of 512 MB":    bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
@@ -340,6 +340,16 @@ func TestDiskType(t *testing.T) {
 		{data: madeFor(19, 22), want: "RP06"},
 		{data: madeFor(19, 32), size: 200e6, want: "RM05"},
 		{data: madeFor(14, 31), want: "may be an RM80 or RA80; choose with"},
+		{size: 174423040 + 1024, want: "RP06"},
+		{size: 167 << 20, want: "RP06"},
+		{size: 456228864 + 512, want: "RA81"},
+		{size: drive.RM03.Size() + 1024, want: "RM03"},
+		{size: drive.RM03.Size() + 500e3, want: "RP06"},
+		{data: madeFor(19, 22), size: 174423040 + 1024, want: "RP06"},
+		{data: madeFor(19, 22), size: drive.RM03.Size() + 1024, want: "RP06"},
+		{data: madeFor(5, 32), size: drive.RM03.Size() + 500e3, want: "RM03"},
+		{data: madeFor(19, 22), size: 200e6, want: "may be an RP06 or"},
+		{data: madeFor(19, 22), size: 600e6, want: "RP06"},
 		{size: 300e6, want: "may be an RP07 or RA81"},
 		{size: 600e6, want: "600000000 bytes fits none of the drives"},
 		{data: trailer("RA92"), want: `"RA92" of its SIMH trailer fits none`},

@@ -12,11 +12,16 @@ import (
 // Type returns the drive that the disk belongs in: the one named, or else the
 // one that Candidates finds. If there is not just one, the error lists them.
 func (d *Disk) Type(name string) (*drive.Disk, error) {
+	t, err := d.chooseType(name)
+	if err == nil && d.Size() > t.Size() {
+		d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
+	}
+	return t, err
+}
+
+func (d *Disk) chooseType(name string) (*drive.Disk, error) {
 	if name != "" {
 		t, err := DiskType(name)
-		if err == nil && d.Size() > t.Size() {
-			d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
-		}
 		return t, about(d.name, err)
 	}
 	switch types, evidence := d.Candidates(); len(types) {
@@ -46,9 +51,13 @@ func typeNames(types []*drive.Disk, separator string) string {
 	return strings.Join(names, separator)
 }
 
+// maxExcess allows for what other programs add to an image, and for a copy that
+// was rounded up to whole megabytes.
+const maxExcess = 1 << 20
+
 // Candidates returns the drives that the disk may be for, and what says so. In
-// order of trust, that is SIMH's trailer, an exact size, and the drive that
-// its file systems were made for.
+// order of trust, that is SIMH's trailer, an exact size, the drive that its
+// file systems were made for, and a size that is only a little too large.
 func (d *Disk) Candidates() (types []*drive.Disk, evidence string) {
 	if name, ok := d.Trailer(); ok {
 		if t := drive.DiskNamed(name); t != nil {
@@ -60,12 +69,26 @@ func (d *Disk) Candidates() (types []*drive.Disk, evidence string) {
 	if exact := only(drive.Disks(), func(t *drive.Disk) bool { return t.Size() == size }); len(exact) > 0 {
 		return exact, "its size"
 	}
-	types = only(drive.Disks(), func(t *drive.Disk) bool { return t.Size() > size })
+	types = only(drive.Disks(), func(t *drive.Disk) bool { return t.Size()+maxExcess > size })
+	larger := only(types, func(t *drive.Disk) bool { return t.Size() > size })
+	// A short RP06 grows through every smaller drive's size, so those must be nearer.
+	near := only(types, func(t *drive.Disk) bool {
+		return t.Size() < size && (size > drive.RP06.Size() || size <= t.Size()+pageSize)
+	})
 	evidence = fmt.Sprintf("its size of %d bytes", size)
 	if shaped := d.byFileSystem(types); len(shaped) > 0 {
 		types, evidence = shaped, "its file systems"
-	} else if slices.Contains(types, drive.RP06) {
+		if both := only(near, func(t *drive.Disk) bool { return slices.Contains(shaped, t) }); len(both) > 0 {
+			return both, evidence
+		}
+	} else if len(near) > 0 {
+		return near, evidence
+	} else if types = larger; slices.Contains(types, drive.RP06) {
 		evidence = "default"
+	} else {
+		// It may be far too long for the drive that it was made for.
+		shaped := d.byFileSystem(only(drive.Disks(), func(t *drive.Disk) bool { return t != drive.RP05 }))
+		return append(shaped, larger...), evidence
 	}
 	// The RP05 is half an RP06, with the same partitions, so nothing is lost by
 	// taking a short image of one for the other.

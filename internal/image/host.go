@@ -21,6 +21,7 @@ const flushDelay = 2 * time.Second
 type hostFile struct {
 	file    *os.File
 	lock    *flock.Flock // nil for a temporary file, which Close removes
+	source  *flock.Flock // on the file that this one was made from, if any
 	size    int64        // without the trailer
 	trailer []byte       // SIMH's, if the file ends in one
 
@@ -78,19 +79,6 @@ func checkFile(path string) error {
 func readable(path string) bool {
 	f, err := os.Open(path)
 	return err == nil && f.Close() == nil
-}
-
-func lockFile(path string, exclusive bool) (*flock.Flock, error) {
-	lock := newLock(path)
-	try := lock.TryRLock
-	if exclusive {
-		try = lock.TryLock
-	}
-	ok, err := try()
-	if err == nil && !ok {
-		err = ErrInUse
-	}
-	return lock, err
 }
 
 // newTemporary returns an empty file that lasts until Close.
@@ -216,6 +204,9 @@ func (h *hostFile) Close() error {
 	err := h.Sync()
 	if closeErr := h.file.Close(); err == nil {
 		err = closeErr
+	}
+	if h.source != nil {
+		_ = h.source.Close()
 	}
 	if h.temporary() {
 		_ = os.Remove(h.file.Name()) // already gone, except on Windows

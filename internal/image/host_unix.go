@@ -4,7 +4,9 @@ package image
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
@@ -33,3 +35,5 @@ func skipHole(f *os.File, off, size int64) int64 {
 	}
 	return next
 }
+
+func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }

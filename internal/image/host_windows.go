@@ -3,9 +3,11 @@ package image
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -25,3 +27,9 @@ func newLock(path string) *flock.Flock {
 func stampOf(*os.File) Stamp { return Stamp{} }
 
 func skipHole(_ *os.File, off, _ int64) int64 { return off }
+
+// inodeOf stands in for a file's number with its time of creation, which a
+// rename keeps and a copy does not.
+func inodeOf(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
+}

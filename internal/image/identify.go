@@ -32,22 +32,34 @@ func Identify(path string) (Kind, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return KindTape, nil
 	}
-	head, _, err := readHead(path, 2*chunkSize)
+	if err := CheckContainer(path); err != nil {
+		return 0, err
+	}
+	head, _, err := readHead(path, headSize)
 	if err != nil {
 		return 0, about(path, err)
 	}
-	// A blank tape and a TPC image are known only by their names.
-	ext := strings.ToLower(filepath.Ext(plainName(path)))
 	switch {
 	case bytes.HasPrefix(head, []byte(SnapshotMagic)):
 		return KindSnapshot, nil
-	case isTar(head) || beginsWithRecord(head) || ext == ".tap" || ext == ".tpc":
+	case isTar(head) && !wholeDisk(path) || isTape(path, head):
 		return KindTape, nil
-	case ext == ".toml" || len(head) > 0 && utf8.Valid(head) && bytes.IndexByte(head, 0) < 0:
+	case extension(path) == ".toml" || len(head) > 0 && utf8.Valid(head) && bytes.IndexByte(head, 0) < 0:
 		return KindMachine, nil
 	}
 	return KindDisk, nil
 }
+
+// headSize is enough of a file to hold the longest record that a drive writes.
+const headSize = 2 * chunkSize
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(plainName(path))) }
+
+func namedAsTape(path string) bool { return extension(path) == ".tap" || extension(path) == ".tpc" }
+
+// isTape reports whether a file is a tape image. A blank one and a TPC image
+// are known only by their names.
+func isTape(path string, head []byte) bool { return beginsWithRecord(head) || namedAsTape(path) }
 
 // readHead returns the first n bytes of a file's unpacked contents.
 func readHead(path string, n int) (head []byte, compressed bool, err error) {

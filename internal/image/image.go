@@ -48,6 +48,7 @@ var (
 	ErrInUse       = errors.New("in use by another drive or program")
 	ErrWriteLocked = errors.New("write-locked")
 	ErrChanged     = errors.New("has changed since the snapshot was saved")
+	ErrContainer   = errors.New("which vax11 does not read")
 	ErrTooLarge    = fmt.Errorf("holds more than the limit of %d MB", MaxUnpacked>>20)
 )
 

@@ -22,6 +22,9 @@ func newOverlay(base *hostFile) *overlay {
 
 func (o *overlay) Size() int64 { return o.size }
 
+// changed reports whether there is an overlay, and it differs from its file.
+func (o *overlay) changed() bool { return o != nil && (len(o.pages) > 0 || o.size != o.base.size) }
+
 func (o *overlay) readBase(p []byte, off int64) error {
 	n := within(len(p), off, o.visible)
 	clear(p[n:])

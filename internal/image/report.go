@@ -27,6 +27,8 @@ func (d *Disk) Report(out io.Writer) error {
 		fmt.Fprintf(w, "geometry:\t%d cylinders, %d tracks, %d sectors; %d bytes\n", t.Cylinders, t.Tracks, t.Sectors, t.Size())
 		if d.Size() < t.Size() {
 			size += ", short: the rest reads as zeros"
+		} else if d.Size() > t.Size() {
+			size += fmt.Sprintf(", of which the last %d are beyond the drive's end", d.Size()-t.Size())
 		}
 	default:
 		fmt.Fprintf(w, "drive:\t%s, by %s\n", typeNames(types, " or "), evidence)

@@ -43,10 +43,20 @@ func (m *medium) Snapshot() (State, error) {
 		}
 		s.Digest, s.Stamp = m.host.digest, m.host.stamp
 	}
-	if o := m.scratch; o != nil && (len(o.pages) > 0 || o.size != m.host.size) {
-		s.Scratch = o.snapshot()
+	if m.scratch.changed() {
+		s.Scratch = m.scratch.snapshot()
 	}
 	return s, nil
+}
+
+// Aside returns what the medium holds and its file does not say, for Restore to
+// give back if the file is opened again. A folder is always read afresh.
+func (m *medium) Aside() (*State, error) {
+	if !m.scratch.changed() || m.unchecked {
+		return nil, nil
+	}
+	s, err := m.Snapshot()
+	return &s, err
 }
 
 // Restore refuses a file that has changed since s was taken. Scratch writes

@@ -1,9 +1,13 @@
 package image
 
 import (
+	"archive/tar"
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -14,11 +18,11 @@ import (
 // Tape is a reel and its position. It implements devices.Tape.
 type Tape struct {
 	medium
-	format  *tapeFormat
-	source  string // what the image was made from, if it is not the user's file
-	objects []object
-	next    int // the object in front of the head
-	buf     []byte
+	reel
+	source string // what the image was made from, if it is not the user's file
+	output bool   // it is a new file, written although other writes are scratch
+	next   int    // the object in front of the head
+	buf    []byte
 }
 
 // OpenTape mounts a tape image, a tar archive or a folder, at the load point.
@@ -57,20 +61,23 @@ func openTape(path string, opt Options) (*Tape, error) {
 	}
 	t := &Tape{medium: newMedium(path, host, opt), source: source}
 	t.unchecked = info.IsDir()
-	if t.format, t.objects, err = detectFormat(host, host.size); err != nil {
+	if convert != nil && !info.IsDir() {
+		host.holdSource(path)
+	}
+	if err = refuseContainer(host, host.size); err == nil {
+		t.reel, err = detectFormat(host, host.size, namedAsTape(path))
+	}
+	if err != nil {
 		return nil, errors.Join(err, host.Close())
 	}
+	if t.ending != sound {
+		opt.notify("%s: %s", path, t.note)
+	}
+	t.opt.ReadOnly = t.opt.ReadOnly || t.ending == damage
 	return t, nil
 }
 
 func blankTape(path string, opt Options) (*Tape, error) {
-	if opt.Scratch {
-		host, err := newTemporary()
-		if err != nil {
-			return nil, err
-		}
-		return &Tape{medium: newMedium(path, host, opt), format: simhFormat}, nil
-	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err
@@ -78,7 +85,14 @@ func blankTape(path string, opt Options) (*Tape, error) {
 	if err := f.Close(); err != nil {
 		return nil, err
 	}
-	return openTape(path, opt)
+	output := opt.Scratch
+	opt.Scratch = false
+	t, err := openTape(path, opt)
+	if err == nil && output {
+		t.output = true
+		opt.notify("%s is a new tape, so it is kept although other writes are scratch", path)
+	}
+	return t, err
 }
 
 // Format says what kind of file the tape is.
@@ -153,6 +167,12 @@ func (t *Tape) Erase() error {
 	if t.ReadOnly() {
 		return about(t.name, ErrWriteLocked)
 	}
+	if t.ending == cutRecord && t.next == len(t.objects) {
+		if err := t.finishRecord(t.objects[t.next-1]); err != nil {
+			return err
+		}
+	}
+	t.ending = sound
 	if at := t.Position(); at < t.Size() {
 		if err := t.store().Truncate(at); err != nil {
 			return about(t.name, err)
@@ -160,6 +180,21 @@ func (t *Tape) Erase() error {
 	}
 	t.objects = t.objects[:t.next]
 	return nil
+}
+
+// finishRecord frames what there is of a cut record, so that more can follow it.
+func (t *Tape) finishRecord(o object) error {
+	data := make([]byte, o.length())
+	if _, err := t.readAt(data, o.at+t.format.word); err != nil {
+		return err
+	}
+	frame := t.format.appendRecord(nil, data)
+	if t.format.trailed { // TPC cannot mark a record as bad
+		binary.LittleEndian.PutUint32(frame, o.header)
+		binary.LittleEndian.PutUint32(frame[len(frame)-4:], o.header)
+	}
+	_, err := t.writeAt(frame, o.at)
+	return err
 }
 
 // Position returns the offset in the image of the end of the object behind the head.
@@ -188,17 +223,59 @@ func (t *Tape) SetPosition(offset int64) error {
 	return nil
 }
 
+// Snapshot is as for a disk. A folder may change before a resume, unless the
+// guest is part of the way through it.
+func (t *Tape) Snapshot() (State, error) {
+	s, err := t.medium.Snapshot()
+	switch {
+	case err != nil:
+		return s, err
+	case t.output:
+		err = t.addOutput(&s)
+	case t.unchecked && s.Scratch == nil && t.next > 0 && t.next < t.Files()[0].Records:
+		s.Digest, err = t.folderDigest()
+	}
+	return s, about(t.name, err)
+}
+
+// folderDigest stands for the names and contents in a folder's archive, and not the times.
+func (t *Tape) folderDigest() (Digest, error) {
+	sum := sha256.New()
+	for r := tar.NewReader(t.Reader(t.Files()[0])); ; {
+		h, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return Digest(sum.Sum(nil)), nil
+		} else if err != nil {
+			return Digest{}, err
+		}
+		fmt.Fprintf(sum, "%q %q %d\n", h.Name, h.Linkname, h.Size)
+		if _, err := io.Copy(sum, r); err != nil {
+			return Digest{}, err
+		}
+	}
+}
+
 // Restore is as for a disk, and leaves the tape at the load point: its
 // position is the drive's to restore.
 func (t *Tape) Restore(s State) error {
-	if err := t.medium.Restore(s); err != nil {
+	if t.unchecked && s.Digest != (Digest{}) {
+		if digest, err := t.folderDigest(); err != nil || digest != s.Digest {
+			return fmt.Errorf("%s %w, while the guest was reading it", t.name, ErrChanged)
+		}
+	}
+	var err error
+	if t.savedAsOutput(s) {
+		err = about(t.name, t.restoreOutput(s))
+	} else {
+		err = t.medium.Restore(s)
+	}
+	if err != nil {
 		return err
 	}
 	t.next = 0
-	if t.scratch == nil {
+	if s.Scratch == nil && t.scratch == nil {
 		return nil
 	}
-	var err error
-	t.objects, err = t.format.scan(t.scratch, t.scratch.size)
-	return about(t.name, err)
+	t.reel, _ = t.format.read(t.store(), t.Size()) // a fault was reported when it was opened
+	return nil
 }

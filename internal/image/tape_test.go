@@ -82,15 +82,59 @@ func TestTapeFormats(t *testing.T) {
 	}
 }
 
-func TestDamagedTapeIsRefusedWithItsOffset(t *testing.T) {
-	good := frames(simhFormat, "ab", "")
-	for want, rest := range map[string]string{
-		"at offset 14: the file ends inside a record":                      "\x08\x00\x00\x00abc",
-		"at offset 14: a record has the length 2 before it and 3 after it": "\x02\x00\x00\x00ab\x03\x00\x00\x00",
-		"at offset 14: a record of 2147483632 bytes, and the limit is":     "\xF0\xFF\xFF\xFF",
+func TestTapeGivesWhatIsThereAndSaysWhereItEnds(t *testing.T) {
+	simh, tpc := string(frames(simhFormat, "ab", "")), string(frames(tpcFormat, "ab", "cd", ""))
+	const mark, eight = "\x00\x00\x00\x00", "\x08\x00\x00\x00"
+	for _, c := range []struct {
+		image, want, note string
+		locked            bool
+	}{
+		{image: simh + mark + "old bytes", want: "ab | |", note: "closing marks, at offset 18; the 9 bytes after"},
+		{image: simh + mark + mark + mark + eight + "old", want: "ab | |", note: "at offset 18; the 15 bytes"},
+		{image: simh + mark + strings.Repeat(mark, MaxRecords), want: "ab | |", note: "at offset 18"},
+		{image: mark + mark + "old bytes", want: "| |", note: "at offset 8"},
+		{image: string(frames(e11Format, "odd", "", "")) + "old bytes", want: "odd | |", note: "at offset 19"},
+		{image: simh + eight + "abc", want: "ab | !abc", note: "offset 14, where the file is cut short: 3 of its 8 bytes"},
+		{image: simh + eight + "complete\x08", want: "ab | complete", note: "8 of its 8 bytes"},
+		{image: simh + "\x08\x00", want: "ab |", note: "ends at offset 14, where the file is cut short"},
+		{image: eight + "abc", want: "!abc", note: "offset 0"},
+		{image: simh + "\x02\x00\x00\x00ab\x03\x00\x00\x00", want: "ab |", note: "at offset 14: a record has the length 2 before it and 3 after it", locked: true},
+		{image: simh + "\xF0\xFF\xFF\xFF", want: "ab |", note: "at offset 14: a record of 2147483632 bytes", locked: true},
+		{image: tpc + "\xFF\xFF", want: "ab cd |"},
+		{image: tpc + "\x00\x00\xFF\xFF\xFF\xFF", want: "ab cd | |"},
+		{image: tpc + "\x00\x00\x02\x00old bytes", want: "ab cd | |", note: "at offset 12"},
+		{image: tpc + "\x08\x00abcd", want: "ab cd | !abcd", note: "4 of its 8 bytes"},
 	} {
-		_, err := OpenTape(file(t, "t.tap", append(slices.Clone(good), rest...)), Options{})
-		try.Fails(t, err, "t.tap: damaged tape image: "+want)
+		var heard string
+		opt := Options{Writable: true, Notify: func(s string) { heard += s }}
+		path := file(t, "t.tap", []byte(c.image))
+		reel := tape(t, path, opt)
+		wantTape(t, reel, c.want)
+		if !strings.Contains(heard, c.note) || (heard == "") != (c.note == "") || reel.ReadOnly() != c.locked {
+			t.Errorf("%.60q: heard %q, and the lock is %v", c.image, heard, reel.ReadOnly())
+		}
+		if string(try.Get(os.ReadFile(path))) != c.image {
+			t.Errorf("%.60q changed", c.image)
+		}
+		if c.locked {
+			continue
+		}
+		// Writing at the end leaves a sound tape.
+		passOver(reel.Next)
+		try.Do(errors.Join(reel.WriteRecord([]byte("xy")), reel.WriteMark(), reel.Close()))
+		if heard = ""; reel.format == tpcFormat {
+			c.want = strings.ReplaceAll(c.want, "!", "")
+		}
+		if wantTape(t, tape(t, path, opt), c.want+" xy |"); heard != "" {
+			t.Errorf("%.60q: after writing, heard %q", c.image, heard)
+		}
+	}
+}
+
+func TestWhatIsNoTapeIsRefused(t *testing.T) {
+	for _, data := range [][]byte{madeFor(19, 22), append([]byte("\x01\x01 boot"), madeFor(19, 22)[:9565]...)} {
+		_, err := OpenTape(file(t, "root.dsk", data), Options{Writable: true})
+		try.Fails(t, err, "not a SIMH, E11 or TPC tape image")
 	}
 	_, err := OpenTape(file(t, "notes", []byte("only some text")), Options{})
 	try.Fails(t, err, "not a SIMH, E11 or TPC tape image, nor a tar archive")
@@ -125,7 +169,6 @@ func TestTapeWriteLock(t *testing.T) {
 	}
 
 	missing := filepath.Join(t.TempDir(), "new.tap")
-	try.Do(tape(t, missing, Options{Writable: true, Scratch: true}).WriteMark())
 	_, err := OpenTape(missing, Options{})
 	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing tape gave %v", err)
@@ -208,6 +251,20 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 	try.Fails(t, err, "limit of 512 MB")
 }
 
+func TestFolderMayNotChangeUnderAGuestThatIsReadingIt(t *testing.T) {
+	path := file(t, "big", make([]byte, 3*TarRecord))
+	reopen := func() *Tape { return tape(t, filepath.Dir(path), Options{}) }
+	reel := reopen()
+	atLoadPoint := try.Get(reel.Snapshot())
+	try.Get(reel.Next())
+	partWay := try.Get(reel.Snapshot())
+	try.Do(os.Chtimes(path, time.Unix(1e9, 0), time.Unix(1e9, 0)))
+	try.Do(reopen().Restore(partWay))
+	try.Do(os.WriteFile(path, bytes.Repeat([]byte{1}, 3*TarRecord), 0o666))
+	try.Do(reopen().Restore(atLoadPoint))
+	try.Fails(t, reopen().Restore(partWay), "has changed since")
+}
+
 func TestFolderTimesAreTranslated(t *testing.T) {
 	path, written := file(t, "a.c", nil), time.Unix(3e9, 0)
 	try.Do(os.Chtimes(path, written, written))
@@ -224,18 +281,18 @@ func FuzzTapeFormat(f *testing.F) {
 	}
 	f.Add([]byte("\xFF\xFF\xFE\xFF\xFF\xFF\x00\x00\x00\x80\x00\x00\x00\x80\xFF\xFF\xFF\xFF"))
 	f.Fuzz(func(t *testing.T, image []byte) {
-		format, objects, err := detectFormat(bytes.NewReader(image), int64(len(image)))
+		r, err := detectFormat(bytes.NewReader(image), int64(len(image)), true)
 		if err != nil {
 			return
 		}
-		var end int64
-		for _, o := range objects {
+		var end, data int64
+		for _, o := range r.objects {
 			if o.at < end {
 				t.Fatalf("objects overlap at %d", o.at)
 			}
-			end = o.at + format.span(o)
+			end, data = o.at+r.format.span(o), o.at+r.format.word+o.length()
 		}
-		if end > int64(len(image)) {
+		if size := int64(len(image)); data > size || end > size && r.ending != cutRecord {
 			t.Errorf("the last object ends at %d of %d", end, len(image))
 		}
 	})

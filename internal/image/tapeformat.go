@@ -21,6 +21,7 @@ const (
 	endOfMedium = 0xFFFFFFFF
 	eraseGap    = 0xFFFFFFFE
 	halfGap     = 0xFFFEFFFF // what a record of odd words left of a gap that it overwrote
+	tpcEnd      = 0xFFFF     // unless that many bytes follow
 	badRecord   = 1 << 31
 )
 
@@ -75,9 +76,22 @@ func (f *tapeFormat) appendRecord(b, p []byte) []byte {
 
 func (f *tapeFormat) maxRecord() int { return int(min(MaxRecord, int64(1)<<(8*f.word)-1)) }
 
-// scan checks an image and lists what is on it. With an error, it returns the
-// objects before the fault.
-func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, error) {
+// tapeFault is an object that makes no sense, and why.
+type tapeFault struct {
+	object
+	err error
+}
+
+func (f *tapeFault) Error() string { return fmt.Sprintf("at offset %d: %v", f.at, f.err) }
+func (f *tapeFault) Unwrap() error { return f.err }
+
+var (
+	errCut     = errors.New("the file ends inside a record")
+	errTooMany = fmt.Errorf("more than the limit of %d records", MaxRecords)
+)
+
+// scan checks an image and lists what is on it, up to the first fault.
+func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, *tapeFault) {
 	var objects []object
 	r := bufio.NewReaderSize(io.NewSectionReader(image, 0, size), chunkSize)
 	for at := int64(0); at < size; {
@@ -85,7 +99,7 @@ func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, error) {
 		step := f.word
 		switch o := (object{at, header}); {
 		case err != nil:
-		case header == endOfMedium:
+		case header == endOfMedium, f == tpcFormat && header == tpcEnd && at+f.span(o) > size:
 			return objects, nil
 		case header == eraseGap:
 			_, err = r.Discard(int(step))
@@ -93,17 +107,17 @@ func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, error) {
 			step = 2
 			_, err = r.Discard(int(step))
 		case len(objects) == MaxRecords:
-			err = fmt.Errorf("more than the limit of %d records", MaxRecords)
+			err = errTooMany
 		default:
 			if step, err = f.span(o), f.pass(r, o); err == nil {
 				objects = append(objects, o)
 			}
 		}
 		if errors.Is(err, io.EOF) {
-			err = errors.New("the file ends inside a record")
+			err = errCut
 		}
 		if err != nil {
-			return objects, fmt.Errorf("at offset %d: %w", at, err)
+			return objects, &tapeFault{object{at, header}, err}
 		}
 		at += step
 	}
@@ -138,38 +152,4 @@ func (f *tapeFormat) pass(r *bufio.Reader, o object) error {
 	}
 	_, err := r.Discard(int(rest))
 	return err
-}
-
-// detectFormat finds the format under which the whole image is sound. If there
-// is none, the error is from the format that got furthest.
-func detectFormat(image io.ReaderAt, size int64) (*tapeFormat, []object, error) {
-	var furthest []object
-	var fault error
-	for _, f := range []*tapeFormat{simhFormat, e11Format} {
-		objects, err := f.scan(image, size)
-		if err == nil {
-			return f, objects, nil
-		}
-		if fault == nil || len(objects) > len(furthest) {
-			furthest, fault = objects, err
-		}
-	}
-	if hasRecord(furthest) {
-		return nil, nil, fmt.Errorf("damaged tape image: %w", fault)
-	}
-	// TPC checks nothing but the last record's end, so ask that it begins with
-	// a record and ends with a mark.
-	if objects, err := tpcFormat.scan(image, size); err == nil && !objects[0].isMark() && objects[len(objects)-1].isMark() {
-		return tpcFormat, objects, nil
-	}
-	return nil, nil, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", fault)
-}
-
-func hasRecord(objects []object) bool {
-	for _, o := range objects {
-		if !o.isMark() {
-			return true
-		}
-	}
-	return false
 }

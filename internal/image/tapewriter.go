@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -18,6 +19,8 @@ type TapeFile struct {
 	// which is written as a tar archive. Without one, the tape file is empty.
 	Path       string
 	RecordSize int
+	// Raw puts a compressed file on the tape as it is.
+	Raw bool
 	// FileTime is as in Options, for a folder.
 	FileTime func(host time.Time) time.Time
 }
@@ -59,6 +62,12 @@ func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) err
 func copyContents(w io.Writer, f TapeFile) error {
 	if info, err := os.Stat(f.Path); err == nil && info.IsDir() {
 		return writeTar(w, f.Path, f.FileTime)
+	}
+	if f.Raw {
+		if err := checkFile(f.Path); err != nil {
+			return err
+		}
+		return copyFile(w, os.DirFS(filepath.Dir(f.Path)), filepath.Base(f.Path))
 	}
 	r, err := openReader(f.Path)
 	if err != nil {
@@ -115,7 +124,7 @@ func (w *recordWriter) endFile(last bool) error {
 // function that writes it out as one.
 func tapeSource(path string, info fs.FileInfo, opt Options) (source string, convert func(*os.File) error, err error) {
 	asRecords := func(out *os.File) error {
-		return writeTape(out, []TapeFile{{path, TarRecord, opt.FileTime}}, func(_ TapeFile, err error) error { return err })
+		return writeTape(out, []TapeFile{{Path: path, RecordSize: TarRecord, FileTime: opt.FileTime}}, func(_ TapeFile, err error) error { return err })
 	}
 	if info.IsDir() {
 		return "folder", asRecords, nil

@@ -106,6 +106,8 @@ type volume struct {
 type container interface {
 	Snapshot() (image.State, error)
 	Restore(image.State) error
+	Aside() (*image.State, error)
+	Reopen(open func() error) error
 	Close() error
 }
 

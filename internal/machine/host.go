@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // UntilSignalled returns a context that ends when the program is asked to
@@ -34,7 +36,7 @@ func (m *machine) wake() {
 // notify gives the user a message. Any goroutine may call it. A flood is cut short.
 func (m *machine) notify(message string) {
 	if !m.running.Load() {
-		fmt.Fprintln(m.streams.Err, "vax11:", message)
+		fmt.Fprintln(m.streams.Err, "vax11:", printable.Text(message))
 		return
 	}
 	select {
@@ -81,31 +83,14 @@ func (host) Now() time.Time                             { return time.Now() }
 func (host) Open(name string) (io.ReadCloser, error)    { return os.Open(name) }
 func (host) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 
+// Create makes a file for text, such as a trace.
 func (h host) Create(name string, replace bool) (io.WriteCloser, error) {
-	if err := h.m.checkOutput(name); err != nil {
-		return nil, err
-	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	if replace {
 		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	}
+	if err := h.m.checkOutput(name, isText); err != nil {
+		return nil, err
+	}
 	return os.OpenFile(name, flags, 0o666)
-}
-
-// checkOutput refuses to write over one of the machine's own images.
-func (m *machine) checkOutput(name string) error {
-	output, err := os.Stat(name)
-	if err != nil {
-		return nil // it is a new file, or opening it will say what is wrong
-	}
-	files := []string{m.floppyMedium.File}
-	for _, u := range m.units {
-		files = append(files, u.File)
-	}
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil && os.SameFile(info, output) {
-			return fmt.Errorf("%s is in one of this machine's drives", name)
-		}
-	}
-	return nil
 }

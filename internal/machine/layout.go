@@ -98,6 +98,10 @@ func (s savedMedium) find(dir string) (Medium, error) {
 	case exists(medium.File):
 	case filepath.IsAbs(s.Absolute) && exists(s.Absolute):
 		medium.File = s.Absolute
+	case medium.Writable && s.Image.NeedsNoFile(): // a new tape, which is made again
+		if !exists(filepath.Dir(medium.File)) {
+			medium.File = filepath.Join(dir, filepath.Base(medium.File))
+		}
 	default:
 		return medium, fmt.Errorf("it needs %s, which is missing", medium.File)
 	}

@@ -49,6 +49,7 @@ type hardware struct {
 	units        []*unit
 	floppy       *image.Floppy
 	floppyMedium Medium
+	aside        []asideImage
 
 	// pulse paces typed input while the guest takes no clock interrupts.
 	pulse *sbi.Event

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime/pprof"
 	"slices"
 	"text/tabwriter"
@@ -77,50 +79,58 @@ func (m *machine) statistics() statistics {
 	return s
 }
 
-// report is a file that is written as the run ends. It is opened as the run
-// begins, so that a bad name does not cost the results.
+// report is a file that is written as the run ends. Its name is tried as the run
+// begins, so that a bad one does not cost the results.
 type report struct {
 	flag, file string
-	// magic is how such a file begins. One that begins otherwise is not replaced.
-	magic string
-	begin func(io.Writer) error // may be nil
-	end   func(io.Writer) error
+	kind       outputKind
+	begin      func(io.Writer) error // may be nil
+	end        func(io.Writer) error
 }
-
-const gzipMagic = "\x1f\x8b"
 
 func (m *machine) reports() []report {
 	return []report{
-		{"stats", m.config.Stats, "{", nil, func(w io.Writer) error {
+		{"stats", m.config.Stats, isStatistics, nil, func(w io.Writer) error {
 			encoder := json.NewEncoder(w)
 			encoder.SetIndent("", "  ")
 			return encoder.Encode(m.statistics())
 		}},
-		{"profile", m.config.Profile, gzipMagic, m.startProfile, m.writeProfile},
-		{"cpuprofile", m.config.CPUProfile, gzipMagic, pprof.StartCPUProfile, func(io.Writer) error {
+		{"profile", m.config.Profile, isProfile, m.startProfile, m.writeProfile},
+		{"cpuprofile", m.config.CPUProfile, isProfile, pprof.StartCPUProfile, func(io.Writer) error {
 			pprof.StopCPUProfile()
 			return nil
 		}},
 	}
 }
 
-// openReports opens the reports that were asked for, and returns what writes them.
+// openReports begins the reports that were asked for, and returns what writes
+// them. Until then their files keep the last run's.
 func (m *machine) openReports() (finish func() error, err error) {
 	var finishers []func() error
 	for _, r := range m.reports() {
 		if r.file == "" {
 			continue
 		}
-		f, err := m.createReport(r)
+		var text bytes.Buffer
+		err := cmp.Or(m.checkOutput(r.file, r.kind), checkWritable(r.file))
 		if err == nil && r.begin != nil {
-			err = r.begin(f)
+			err = r.begin(&text)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--%s: %w", r.flag, err)
 		}
-		finishers = append(finishers, func() error { return cmp.Or(r.end(f), f.Close()) })
+		finishers = append(finishers, func() error {
+			if err := cmp.Or(r.end(&text), m.writeReport(r, &text)); err != nil {
+				return fmt.Errorf("--%s: %w", r.flag, err)
+			}
+			return nil
+		})
 	}
+	atStart := m.cpu.Instructions()
 	return func() (err error) {
+		if m.exit.Err != nil && m.cpu.Instructions() == atStart {
+			return nil // a script failed to boot, and there is nothing to report
+		}
 		for _, finish := range finishers {
 			err = errors.Join(err, finish())
 		}
@@ -128,28 +138,43 @@ func (m *machine) openReports() (finish func() error, err error) {
 	}, nil
 }
 
-func (m *machine) createReport(r report) (io.WriteCloser, error) {
-	if err := checkReplaceable(r.file, r.magic); err != nil {
-		return nil, err
+// writeReport looks at the file again, since it may have changed during the run.
+func (m *machine) writeReport(r report, text *bytes.Buffer) error {
+	mode := os.O_TRUNC
+	if err := m.checkOutput(r.file, r.kind); errors.Is(err, errSomethingElse) {
+		mode = os.O_APPEND // as when it is /dev/stdout, and that is a file
+	} else if err != nil {
+		return err
 	}
-	return host{m}.Create(r.file, true)
-}
-
-// checkReplaceable refuses a file that holds something which does not begin with magic.
-func checkReplaceable(file, magic string) error {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil
-	}
-	f, err := os.Open(file)
+	f, err := os.OpenFile(r.file, os.O_WRONLY|os.O_CREATE|mode, 0o666)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = f.Close() }()
-	start, err := io.ReadAll(io.LimitReader(f, int64(len(magic))))
-	if err == nil && !bytes.Equal(start, []byte(magic)) {
-		err = fmt.Errorf("%s holds something else, which is left as it is", file)
+	_, err = text.WriteTo(f)
+	return cmp.Or(err, f.Close())
+}
+
+// checkWritable tries a file without changing it.
+func checkWritable(file string) error {
+	flags := os.O_WRONLY
+	switch info, err := os.Stat(file); {
+	case err != nil:
+		flags |= os.O_CREATE
+	case info.Mode().Type() == fs.ModeNamedPipe:
+		return nil // its reader would take the closing for the end
 	}
-	return err
+	f, err := os.OpenFile(file, flags, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := f.Close(); err != nil || flags&os.O_CREATE == 0 {
+		return err
+	}
+	made, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return err
+	}
+	return os.Remove(made)
 }
 
 // Report implements console.Machine.

@@ -121,7 +121,7 @@ func (m *machine) bootOptions() boot.Options {
 }
 
 func (m *machine) openTerminal(ctx context.Context) (err error) {
-	if err := m.checkOutput(m.config.Log); err != nil {
+	if err := m.checkOutput(m.config.Log, isText); err != nil {
 		return fmt.Errorf("--log: %w", err)
 	}
 	m.terminal, err = operator.Open(operator.Options{

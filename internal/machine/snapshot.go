@@ -2,7 +2,6 @@ package machine
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
@@ -84,8 +83,11 @@ func (m *machine) parts() []part {
 
 // Save implements console.Machine.
 func (m *machine) Save(file string, replace bool) error {
-	if err := cmp.Or(m.checkOutput(file), checkReplaceable(file, image.SnapshotMagic)); err != nil {
+	if err := m.checkOutput(file, isSnapshot); err != nil {
 		return err
+	}
+	if !replace && exists(file) {
+		return fmt.Errorf("%s already exists (SAVE/FORCE replaces it)", file)
 	}
 	layout, err := m.layout(file)
 	if err != nil {

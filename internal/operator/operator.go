@@ -13,6 +13,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // Streams are the program's standard files. In may be nil.
@@ -209,7 +211,7 @@ func (t *Terminal) record(raw, plain []byte) {
 // Notef prints a line of the program's own on standard error.
 func (t *Terminal) Notef(format string, args ...any) {
 	t.Flush()
-	note := fmt.Appendf(nil, "vax11: "+format+"\n", args...)
+	note := fmt.Appendln(nil, "vax11:", printable.Text(fmt.Sprintf(format, args...)))
 	forRemote := crlf(note)
 	if _, ok := terminalOf(t.options.Err); ok {
 		if t.midLine() {

@@ -1,0 +1,111 @@
+package image
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+)
+
+// container is a format that wraps an image and is not read here. Taken for
+// bare sectors, such a file would give wrong answers, and a write would ruin it.
+type container struct {
+	name string
+	at   int64 // where magic is; if negative, counted from the end
+	// magic is long enough not to be met by chance in a boot block.
+	magic  string
+	advice string
+}
+
+const (
+	convertIt = "qemu-img convert -O raw makes a bare image of it"
+	unpackIt  = "unpack it first (gzip, bzip2, xz and compress are read as they are)"
+	exportIt  = "convert it to bare sectors first"
+)
+
+var containers = []container{
+	{"a VHD disk", 0, "conectix", convertIt},
+	{"a fixed VHD disk", -512, "conectix", "qemu-img convert -f vpc -O raw makes a bare image of it"},
+	{"a fixed VHD disk", -511, "conectix", exportIt}, // before 2004 the footer was a byte shorter
+	{"a VHDX disk", 0, "vhdxfile", convertIt},
+	{"a qcow disk", 0, "QFI\xfb\x00\x00\x00\x01", convertIt},
+	{"a qcow2 disk", 0, "QFI\xfb", convertIt},
+	{"a QED disk", 0, "QED\x00", convertIt},
+	{"a VMDK disk", 0, "KDMV", convertIt},
+	{"a VMDK disk", 0, "COWD", convertIt},
+	{"a VMDK descriptor", 0, "# Disk DescriptorFile", convertIt},
+	{"a VDI disk", 64, "\x7f\x10\xda\xbe", convertIt},
+	{"a Parallels disk", 0, "WithoutFreeSpace", convertIt},
+	{"a Parallels disk", 0, "WithouFreSpacExt", convertIt},
+	{"a Bochs disk", 0, "Bochs Virtual HD Image", convertIt},
+	{"a DMG disk", -512, "koly\x00\x00\x00\x04", convertIt},
+	{"an Apple sparse image", 0, "sprs\x00\x00\x00", exportIt},
+	{"a LUKS volume", 0, "LUKS\xba\xbe", exportIt},
+	{"a CHD disk", 0, "MComprHD", exportIt},
+	{"an EWF (E01) disk", 0, "EVF\x09\x0d\x0a\xff\x00", exportIt},
+	{"an ImageDisk (IMD) floppy", 0, "IMD ", exportIt},
+	{"a Teledisk floppy", 0, "TD\x00", exportIt},
+	{"a Teledisk floppy", 0, "td\x00", exportIt},
+	{"an HFE floppy", 0, "HXCPICFE", exportIt},
+	{"an HFE floppy", 0, "HXCHFEV3", exportIt},
+	{"a Git LFS pointer", 0, "version https://git-lfs", "git lfs pull fetches the file itself"},
+
+	{"packed by zip", 0, "PK\x03\x04", unpackIt},
+	{"packed by 7-Zip", 0, "7z\xbc\xaf", unpackIt},
+	{"packed by RAR", 0, "Rar!\x1a\x07", unpackIt},
+	{"packed by zstd", 0, "\x28\xb5\x2f\xfd", unpackIt},
+	{"packed by zstd", 0, "\x50\x2a\x4d\x18", unpackIt}, // pzstd begins with a frame to skip
+	{"packed by lz4", 0, "\x04\x22\x4d\x18", unpackIt},
+	{"packed by lz4", 0, "\x02\x21\x4c\x18", unpackIt},
+	{"packed by lzip", 0, "LZIP", unpackIt},
+	{"packed by lzop", 0, "\x89LZO\x00", unpackIt},
+	{"packed by lzma", 0, "\x5d\x00\x00\x80\x00", unpackIt},
+	{"packed by pack", 0, "\x1f\x1e", unpackIt},
+}
+
+// refuseContainer names the container that a file's contents are in, if any.
+func refuseContainer(contents io.ReaderAt, size int64) error {
+	head := make([]byte, min(size, headSize))
+	if _, err := contents.ReadAt(head, 0); err != nil && len(head) > 0 {
+		return err
+	}
+	// These begin with a file's name or a record's length, which may be anything.
+	selfChecking := isTar(head) || beginsWithRecord(head)
+	if c := compressionOf(head); c != nil && !selfChecking {
+		return fmt.Errorf("is packed twice, first by %s, %w: unpack it once", c.name, ErrContainer)
+	}
+	for _, c := range containers {
+		at, found := c.at, make([]byte, len(c.magic))
+		if at < 0 {
+			at += size
+		} else if selfChecking {
+			continue
+		}
+		if n, _ := contents.ReadAt(found, max(at, 0)); at >= 0 && n == len(found) && bytes.Equal(found, []byte(c.magic)) {
+			return fmt.Errorf("is %s, %w: %s", c.name, ErrContainer, c.advice)
+		}
+	}
+	return nil
+}
+
+// CheckContainer refuses a file that is in a container which is not read here.
+// Of a compressed file it sees only the start.
+func CheckContainer(path string) error {
+	r, err := openReader(path)
+	if err != nil {
+		return about(path, err)
+	}
+	defer r.Close() //nolint:errcheck // only read
+	if r.compressed == nil {
+		size, err := r.file.Seek(0, io.SeekEnd)
+		if err != nil {
+			return about(path, err)
+		}
+		return about(path, refuseContainer(r.file, size))
+	}
+	head := make([]byte, headSize)
+	n, err := fill(r, head)
+	if err != nil {
+		return about(path, err)
+	}
+	return about(path, refuseContainer(bytes.NewReader(head[:n]), int64(n)))
+}

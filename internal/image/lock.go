@@ -1,0 +1,90 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+func lockFile(path string, exclusive bool) (*flock.Flock, error) {
+	lock := newLock(path)
+	return lock, take(lock, path, exclusive)
+}
+
+func take(lock *flock.Flock, path string, exclusive bool) error {
+	try := lock.TryRLock
+	if exclusive {
+		try = lock.TryLock
+	}
+	ok, err := try()
+	if err == nil && !ok {
+		err = inUseError(holders(path))
+	}
+	return err
+}
+
+type process struct {
+	pid     int
+	command string // "" if the host will not say
+}
+
+func (p process) String() string {
+	switch {
+	case p.pid == os.Getpid():
+		return fmt.Sprintf("another drive of this process (%d)", p.pid)
+	case p.command == "":
+		return fmt.Sprintf("process %d", p.pid)
+	}
+	return fmt.Sprintf("process %d (%.200s)", p.pid, strings.Join(strings.Fields(p.command), " "))
+}
+
+// inUseError is ErrInUse, with those who hold the file.
+type inUseError []process
+
+func (inUseError) Is(target error) bool { return target == ErrInUse }
+
+func (e inUseError) Error() string {
+	if len(e) == 0 {
+		return ErrInUse.Error()
+	}
+	var names []string
+	for _, p := range e {
+		names = append(names, p.String())
+	}
+	slices.Sort(names)
+	return "in use by " + strings.Join(slices.Compact(names), " and ")
+}
+
+// holdSource marks the user's file as being in a drive, when what the drive
+// reads is a copy of it. Reading does not depend on that, so it cannot fail.
+func (h *hostFile) holdSource(path string) {
+	if lock, err := lockFile(path, false); err == nil {
+		h.source = lock
+	}
+}
+
+// ErrLockLost says that another program took an image during Reopen.
+var ErrLockLost = errors.New("was taken by another program")
+
+// Reopen lets go of the image's lock while open opens the same file in another
+// way. If that succeeds, the caller must close this medium. If it fails, the
+// medium is as it was, unless the error is ErrLockLost.
+func (m *medium) Reopen(open func() error) error {
+	lock := m.host.lock
+	if lock == nil {
+		return open()
+	}
+	exclusive := lock.Locked()
+	if err := errors.Join(m.Sync(), lock.Unlock()); err != nil {
+		return errors.Join(err, take(lock, m.host.file.Name(), exclusive))
+	}
+	err := open()
+	if err != nil && take(lock, m.host.file.Name(), exclusive) != nil {
+		err = errors.Join(err, about(m.name, ErrLockLost))
+	}
+	return err
+}

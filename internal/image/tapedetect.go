@@ -1,0 +1,117 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// reel is what can be read of a tape image.
+type reel struct {
+	format  *tapeFormat
+	objects []object
+	ending  ending
+	note    string // says where the tape ends, unless it is sound
+}
+
+// ending is why a tape ends where it does.
+type ending uint8
+
+const (
+	sound     ending = iota
+	oldBytes         // follow the closing marks: SIMH does not shorten a file that it rewrites
+	cutRecord        // the last object is the part of a record that the file has
+	cutLength        // the file ends before the data of a record
+	damage           // what follows is not understood, so it must not be written over
+)
+
+// read lists an image as far as it makes sense. The fault is what stopped it there.
+func (f *tapeFormat) read(image io.ReaderAt, size int64) (r reel, fault *tapeFault) {
+	r.format = f
+	if r.objects, fault = f.scan(image, size); fault == nil {
+		return r, nil
+	}
+	if closed := f.closingMarks(r.objects); closed > 0 {
+		r.objects, r.ending = r.objects[:closed], oldBytes
+		end := r.objects[closed-1].at + f.word
+		r.note = fmt.Sprintf("the tape ends with its closing marks, at offset %d; the %d bytes after them are not read", end, size-end)
+		return r, fault
+	}
+	o := fault.object
+	switch there := min(size-o.at-f.word, o.length()); {
+	case !errors.Is(fault, errCut):
+		r.ending = damage
+		r.note = fmt.Sprintf("the tape is damaged %v; it ends there, is write-locked, and %d bytes are not read", fault, size-o.at)
+	case there <= 0:
+		r.ending = cutLength
+		r.note = fmt.Sprintf("the tape ends at offset %d, where the file is cut short", o.at)
+	default:
+		r.note = fmt.Sprintf("the tape ends in the record at offset %d, where the file is cut short: %d of its %d bytes are there", o.at, there, o.length())
+		if there < o.length() {
+			o.header = uint32(there) | badRecord
+		}
+		r.objects, r.ending = append(r.objects, o), cutRecord
+	}
+	return r, fault
+}
+
+// closingMarks returns how many objects there are up to the two marks that
+// close a tape whose scan met a fault, or 0 if it was not closed.
+func (f *tapeFormat) closingMarks(objects []object) int {
+	// Old zeros pass for more marks. With no second length to check, any old
+	// bytes pass for records too.
+	from := len(objects)
+	for from > 0 && (objects[from-1].isMark() || !f.trailed) {
+		from--
+	}
+	for i := from + 1; i < len(objects); i++ {
+		if objects[i-1].isMark() && objects[i].isMark() {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// detectFormat finds the format that makes the most of an image. It takes less
+// proof if the file is named as a tape.
+func detectFormat(image io.ReaderAt, size int64, named bool) (reel, error) {
+	var best reel
+	var fault *tapeFault
+	for _, f := range []*tapeFormat{simhFormat, e11Format} {
+		r, stopped := f.read(image, size)
+		if stopped == nil {
+			return r, nil
+		}
+		if fault == nil || stopped.at > fault.at {
+			best, fault = r, stopped
+		}
+	}
+	if errors.Is(fault, errTooMany) && best.ending == damage {
+		return reel{}, fault
+	}
+	if slices.ContainsFunc(best.objects, func(o object) bool { return !o.isMark() && o.at < fault.at }) {
+		return best, nil
+	}
+	if r, stopped := tpcFormat.read(image, size); r.plausibleTPC(named) && (stopped == nil || !errors.Is(stopped, errTooMany)) {
+		return r, nil
+	}
+	if named && !errors.Is(fault, errTooMany) && (best.ending == oldBytes || best.ending == cutRecord) {
+		return best, nil
+	}
+	return reel{}, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", fault)
+}
+
+// plausibleTPC asks for more than a scan does, since TPC has nothing to check a
+// length against, and nearly any file begins as one.
+func (r reel) plausibleTPC(named bool) bool {
+	o := r.objects
+	switch {
+	case len(o) < 2 || o[0].isMark() || r.ending == damage:
+		return false
+	case r.ending == sound && o[len(o)-1].isMark():
+		return true
+	}
+	alike := o[0].length() == o[1].length()
+	return named && (alike || slices.ContainsFunc(o, object.isMark)) || alike && o[0].length()%512 == 0
+}
