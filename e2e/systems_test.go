@@ -14,8 +14,7 @@ import (
 	"github.com/vax11/vax11/internal/guesttest"
 )
 
-// standInMedia returns a media folder with the real 4.3BSD files, and a
-// usr.tar.gz of our own.
+// standInMedia returns a media folder with the first three files of 4.3BSD.
 func standInMedia(t *testing.T, h *guesttest.Home) string {
 	for _, name := range []string{"4.3bsd/stand.gz", "4.3bsd/miniroot.gz", "4.3bsd/rootdump.gz"} {
 		data, err := os.ReadFile(guesttest.Media(t, name))
@@ -24,18 +23,32 @@ func standInMedia(t *testing.T, h *guesttest.Home) string {
 		}
 		h.Write(filepath.Join("media", name), string(data))
 	}
-	h.Write("usr/ucb/standin", "from the fourth file\n")
-	h.Write("media/4.3bsd/usr.tar.gz", h.Run("tape", "extract", "usr", "-"))
 	return h.Path("media")
+}
+
+// standInUsr adds a usr.tar.gz and a srcsys.tar.gz of our own. As in the real
+// ones, the system's headers are links from the first into the second. The
+// members of the first are named from the folder top, which is usr or its parent.
+func standInUsr(t *testing.T, h *guesttest.Home, top string) {
+	h.Write("root/usr/ucb/standin", "from the fourth file\n")
+	h.Write("root/usr/include/stdio.h", "#define EOF (-1)\n")
+	for link, target := range map[string]string{"sys": "/sys/h", "errno.h": "sys/errno.h", "signal.h": "sys/signal.h"} {
+		if err := os.Symlink(target, h.Path("root/usr/include/"+link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	h.Write("srcsys/h/types.h", "typedef long off_t;\n")
+	h.Write("srcsys/h/errno.h", "#define ENOENT 2\n")
+	h.Write("srcsys/h/signal.h", "#define SIGINT 2\n")
+	h.Write("srcsys/sys/init_main.c", "from the fifth file\n")
+	h.Write("media/4.3bsd/usr.tar.gz", h.Run("tape", "extract", top, "-"))
+	h.Write("media/4.3bsd/srcsys.tar.gz", h.Run("tape", "extract", "srcsys", "-"))
 }
 
 func TestOneCommandFromTapeFilesToLogin(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	media := standInMedia(t, h)
-	if err := os.Remove(h.Path("media/4.3bsd/usr.tar.gz")); err != nil {
-		t.Fatal(err)
-	}
 
 	// An install that is killed leaves nothing that passes for a system.
 	m := h.Start("system", "install", "4.3bsd", "--media", media)
@@ -80,14 +93,31 @@ func TestOneCommandFromTapeFilesToLogin(t *testing.T) {
 }
 
 func TestInstallReadsUsrFromTheTape(t *testing.T) {
+	for _, top := range []string{"root/usr", "root"} {
+		t.Run(top, func(t *testing.T) {
+			t.Parallel()
+			h := guesttest.NewHome(t)
+			media := standInMedia(t, h)
+			standInUsr(t, h, top)
+			wantRefusal(t, h, "usr.tar.gz has the wrong SHA-256", "system", "install", "4.3bsd", "--media", media)
+			result := h.Try("system", "install", "4.3bsd", "--media", media, "--no-verify")
+			if result.Status != 0 || !strings.Contains(result.Stderr, "  checking the system's headers") {
+				t.Fatalf("status %d: %s", result.Status, result.Stderr)
+			}
+			if got := h.Run("fs", "cat", "4.3bsd", "/usr/ucb/standin", "/sys/sys/init_main.c"); got != "from the fourth file\nfrom the fifth file\n" {
+				t.Errorf("the files hold %q", got)
+			}
+		})
+	}
+}
+
+func TestInstallFailsWithoutTheSystemHeaders(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	media := standInMedia(t, h)
-	wantRefusal(t, h, "usr.tar.gz has the wrong SHA-256", "system", "install", "4.3bsd", "--media", media)
-	h.Run("system", "install", "4.3bsd", "--media", media, "--no-verify")
-	if got := h.Run("fs", "cat", "4.3bsd", "-p", "g", "/ucb/standin"); got != "from the fourth file\n" {
-		t.Errorf("/usr/ucb/standin holds %q", got)
-	}
+	standInUsr(t, h, "root/usr")
+	h.Write("media/4.3bsd/srcsys.tar.gz", h.Run("tape", "extract", "srcsys/sys", "-"))
+	wantRefusal(t, h, "find include file sys/types.h", "system", "install", "4.3bsd", "--media", media, "--no-verify")
 }
 
 func TestBareBootFallsBackToTheDemo(t *testing.T) {
