@@ -204,14 +204,16 @@ func (c *Console) load(r *request) error {
 	if !c.ram.Holds(sbi.Addr(start), len(program)) {
 		return fmt.Errorf("%s is %X bytes long, and from %08X would pass the end of memory at %08X", name, len(program), start, c.ram.Size()-1)
 	}
-	c.disturb("after LOAD")
-	c.ram.Write(sbi.Addr(start), program)
-	c.debug.Symbols.MemoryChanged()
-	if file, err := aout.Parse(data); err == nil && len(file.Symbols.All()) > 0 && file.TextAddr&uint32(sbi.AddrMask) == start {
-		c.debug.Symbols.Add(debug.Program{Name: name, Transient: true, File: file})
-	}
-	c.sayf("\tLOAD DONE, %08X BYTES LOADED", len(program))
-	return nil
+	return c.confirm(r, func() error {
+		c.disturb("after LOAD")
+		c.ram.Write(sbi.Addr(start), program)
+		c.debug.Symbols.MemoryChanged()
+		if file, err := aout.Parse(data); err == nil && len(file.Symbols.All()) > 0 && file.TextAddr&uint32(sbi.AddrMask) == start {
+			c.debug.Symbols.Add(debug.Program{Name: name, Transient: true, File: file})
+		}
+		c.sayf("\tLOAD DONE, %08X BYTES LOADED", len(program))
+		return nil
+	})
 }
 
 func (c *Console) floppyFiles() ([]fs.DirEntry, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vax11/vax11/console/debug"
+	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
 )
@@ -24,7 +25,7 @@ func (c *Console) disassemble(r *request) error {
 	further, err := c.numberOr(r, "NEXT", defaultListing-1)
 	count := further + 1
 	if err == nil && len(r.args) > 0 {
-		address, err = c.number(r.args[0].text)
+		address, _, err = c.anchored(r.args[0].text)
 	}
 	if err == nil && len(r.args) > 1 {
 		count, err = c.number(r.args[1].text)
@@ -43,9 +44,10 @@ func (c *Console) disassemble(r *request) error {
 	return nil
 }
 
-// anchored reads an address that is to move if another kernel starts.
+// anchored reads the address in one of the debugger's commands, which is to
+// move if another kernel starts. BREAK add means a routine, if there is one.
 func (c *Console) anchored(text string) (uint32, debug.Anchor, error) {
-	e, err := c.expression(text)
+	e, err := c.expression(c.debug.Symbols.Disambiguate(text))
 	if err != nil {
 		return 0, e.Anchor, err
 	}
@@ -142,7 +144,7 @@ func (c *Console) clearPoints(r *request, watch bool) error {
 	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && p.Anchor.Waiting(r.args[1].text) }) > 0 {
 		return nil
 	}
-	address, err := c.number(r.args[1].text)
+	address, _, err := c.anchored(r.args[1].text)
 	if err != nil {
 		return err
 	}
@@ -233,6 +235,17 @@ func (c *Console) trace(r *request) error {
 	return nil
 }
 
+// reportTransfer halts for a device's write to what is watched. That may come
+// while the guest idles, when there is no run of the processor to stop.
+func (c *Console) reportTransfer() {
+	if !c.run.running {
+		return
+	}
+	if report, hit := c.debug.Hit(cpu.Yielded); hit {
+		c.stoppedAt(report)
+	}
+}
+
 // reportTrace ends a trace that has reached its count, or has failed.
 func (c *Console) reportTrace() {
 	if c.debug.TraceSpent() {
@@ -258,7 +271,7 @@ func (c *Console) showTranslation(r *request) error {
 	if err := r.takes(2, 2); err != nil {
 		return err
 	}
-	va, err := c.number(r.args[1].text)
+	va, _, err := c.anchored(r.args[1].text)
 	if err == nil {
 		c.debug.Translation(&c.terminal, va)
 	}

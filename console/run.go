@@ -228,6 +228,7 @@ func (c *Console) next(r *request) error {
 // step does count instructions, or fewer if the processor stops.
 func (c *Console) step(s *source, count uint32) {
 	c.followKernel()
+	c.debug.Refresh()
 	s.wait = &wait{busy: true, try: func() (bool, error) {
 		for budget := stepsPerPoll; count > 0; count, budget = count-1, budget-1 {
 			if budget == 0 {
@@ -285,8 +286,10 @@ func (c *Console) initialize() {
 	c.port.Reset()
 }
 
-func (c *Console) unjam(*request) error {
-	c.disturb("after UNJAM")
-	c.bus.Unjam()
-	return nil
+func (c *Console) unjam(r *request) error {
+	return c.confirm(r, func() error {
+		c.disturb("after UNJAM")
+		c.bus.Unjam()
+		return nil
+	})
 }

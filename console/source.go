@@ -168,6 +168,7 @@ func (c *Console) readHost(name string, limit int) ([]byte, error) {
 
 // Poll does what the console has to do, and returns when it must wait.
 func (c *Console) Poll() {
+	c.reportTransfer()
 	c.serveRequests()
 	c.reportTrace()
 	for budget := linesPerPoll; budget > 0 && len(c.sources) > 0 && !c.quit; budget-- {

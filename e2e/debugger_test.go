@@ -98,3 +98,19 @@ func TestDebugging32V(t *testing.T) {
 		m.Expect(`\n(guest# )?still here`)
 	})
 }
+
+func TestWatchpointSeesADevice(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := h.Start("boot", guesttest.BSDDisk(t), "--single", "--dz", "off")
+	m.TakeShell()
+	m.Escape()
+	console(t, m, `SEND "dd if=/dev/hp0a bs=2k skip=3000 count=1 of=/dev/null\r"`, "^$")
+	// Wait for a read into the buffer cache: b_flags has B_READ, and b_addr is in system space.
+	console(t, m, "BREAK hpstrategy IF [[AP+4]]&1 && [[AP+4]+20] > 80000000", "BREAKPOINT")
+	console(t, m, "CONTINUE", "HALTED AT")
+	address := console(t, m, "WATCH [[AP+4]+20]+10", `WATCHPOINT AT (\w+)`)[1]
+	console(t, m, "CLEAR BREAK", "^$")
+	value := console(t, m, "CONTINUE", address+`: (\w+) WRITTEN BY A DEVICE`)[1]
+	console(t, m, "EXAMINE/V "+address, value)
+}

@@ -123,7 +123,7 @@ func TestSymbolsFollowAReboot(t *testing.T) {
 	m.TakeShell()
 	m.Check("mv /etc/next /vmunix; sync", "")
 	debugKernel(t, m, "cd /etc", chdirToNamei)
-	m.Send("/etc/reboot\r")
+	m.Send("/etc/reboot -q\r")
 	m.Expect(`BOOTING`)
 	m.TakeShell()
 	m.Escape()

@@ -74,7 +74,8 @@ func startsInSystemSpace(files fs.FS, name string) bool {
 	return err == nil && aout.Is(header) && binary.LittleEndian.Uint32(header[entryOffset:]) >= mmu.SystemBase
 }
 
-const partitions = "ABCDEFGH"
+// partitions has the usual ones first, since several may start at one sector.
+const partitions = "ABGHDEFC"
 
 // roots yields the file systems on a drive, and what ReadFile calls them.
 func (d Drive) roots() iter.Seq2[string, fs.FS] {
@@ -87,7 +88,7 @@ func (d Drive) roots() iter.Seq2[string, fs.FS] {
 		}
 		var seen []int64
 		for _, letter := range partitions {
-			files, err := d.pack().Partition(strings.ToLower(string(letter)))
+			files, err := d.pack().Partition(string(letter))
 			if err != nil || slices.Contains(seen, files.Start()) {
 				continue
 			}
@@ -124,11 +125,22 @@ func ReadFile(drives []Drive, name string) (fullName string, data []byte) {
 				}
 			}
 		}
-		for root, files := range d.roots() {
-			if root == place || root+"A" == place {
-				return root + ":" + file, readProgram(files, file[1:])
-			}
+		if files := d.place(place); files != nil {
+			return place + ":" + file, readProgram(files, file[1:])
 		}
 	}
 	return "", nil
+}
+
+// place returns the partition or the tape's archive that has a name, or nil.
+func (d Drive) place(name string) fs.FS {
+	switch letter, ok := strings.CutPrefix(name, d.Name); {
+	case ok && letter == "" && d.Tape != nil:
+		return peekArchive(d.Tape)
+	case ok && len(letter) == 1 && strings.Contains(partitions, letter) && d.Disk != nil:
+		if files, err := d.pack().Partition(letter); err == nil {
+			return files
+		}
+	}
+	return nil
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
 )
 
 // The limits on breakpoints and watchpoints.
@@ -46,6 +48,7 @@ func New(processor *cpu.CPU, ram *mem.RAM) *Debugger {
 	d.Symbols.SetKernels(noKernels{})
 	processor.OnMapping(d.mappingBegan)
 	processor.OnWatch(d.noteReference)
+	ram.Watch(d.noteTransfer)
 	return d
 }
 
@@ -58,8 +61,9 @@ type Point struct {
 	Hits      int
 	Anchor    Anchor // the kernel's symbol that Address was given by, if any
 
-	used   *cpu.WatchHit // by the instruction in progress, if it has
-	before []byte        // what was watched, before that
+	used     *cpu.WatchHit // by the instruction in progress, if it has
+	byDevice bool
+	before   []byte // what was watched, before that
 }
 
 // IsWatch reports whether p is a watchpoint.
@@ -139,6 +143,9 @@ func (d *Debugger) Refresh() {
 	if d.now() != d.told {
 		d.cpu.Rearm()
 	}
+	for i := range d.points {
+		d.points[i].used = nil // by the console, while the processor was halted
+	}
 }
 
 // Restarted says that the processor comes to PC afresh, even if it was there already.
@@ -153,10 +160,29 @@ func (d *Debugger) noteReference(h cpu.WatchHit) {
 			continue
 		}
 		if p.used == nil {
-			p.before = d.Read(p.Address, make([]byte, p.Length))
+			p.before, p.byDevice = d.Read(p.Address, make([]byte, p.Length)), false
 		}
 		if p.used == nil || h.Write && !p.used.Write {
 			p.used = &h
+		}
+	}
+}
+
+// noteTransfer stops the processor after a device has written to the memory
+// that a watchpoint covers in the present process.
+func (d *Debugger) noteTransfer(pa sbi.Addr, n int) {
+	for i := range d.points {
+		p := &d.points[i]
+		if p.used != nil || p.Anchor.lost || p.Address >= mmu.SystemBase && !d.mapped() {
+			continue
+		}
+		for done, size := uint32(0), uint32(0); done < p.Length && p.used == nil; done += size {
+			va := p.Address + done
+			size = min(p.Length-done, mmu.PageSize-va&mmu.OffsetMask)
+			if t, err := d.cpu.Translate(va); err == nil && t.PA < pa+sbi.Addr(n) && pa < t.PA+sbi.Addr(size) {
+				p.used, p.byDevice, p.before = &cpu.WatchHit{Address: va + uint32(max(pa, t.PA)-t.PA), Write: true}, true, nil
+				d.cpu.Yield()
+			}
 		}
 	}
 }
@@ -212,6 +238,9 @@ func (d *Debugger) watchReport(p *Point) string {
 		bytes := slices.Clone(data[offset:min(offset+4, p.Length)])
 		slices.Reverse(bytes)
 		return fmt.Sprintf("%X", bytes)
+	}
+	if p.byDevice {
+		return fmt.Sprintf("WATCHPOINT AT %s: %s WRITTEN BY A DEVICE", d.Symbols.Place(p.Address+offset), value(after))
 	}
 	change := value(p.before) + " -> " + value(after)
 	if !p.used.Write {

@@ -204,6 +204,19 @@ func (p *parser) atom(token string) (value, error) {
 	}, nil
 }
 
+var hexadecimalWord = regexp.MustCompile(`^[A-Fa-f][[:xdigit:]]*\b`)
+
+// Disambiguate gives its underscore to a name in C at the start of an
+// expression, if it would otherwise be read as a number.
+func (s *Symbols) Disambiguate(text string) string {
+	if word := hexadecimalWord.FindString(text); word != "" {
+		if _, ok := s.Lookup("_" + word); ok {
+			return "_" + text
+		}
+	}
+	return text
+}
+
 // Number reads a number of at most the given width. %X, %O, %D or 0x before it
 // overrides the radix. A number that is too large is still a number.
 func Number(text string, radix, bits int) (n uint64, isNumber bool, err error) {
