@@ -136,6 +136,9 @@ type dialogue struct {
 // Typed reports whether the operator or a script has typed to the program since it was booted.
 func (c *Console) Typed() bool { return c.dialogue.typed }
 
+// Type types to the program, as SEND does.
+func (c *Console) Type(keys string) { c.send([]byte(keys)) }
+
 // send types to the program.
 func (c *Console) send(keys []byte) {
 	d := &c.dialogue

@@ -31,7 +31,7 @@ var update = flag.Bool("update", false, "rewrite the transcripts with what the c
 //	(keys TEXT)     type to the program
 //	(script FILE)   as for --script
 //	(cat FILE)      print a host's file
-//	(sync?)         print what Undisturbed says
+//	(sync?)         print what Disturbance says
 //
 // NAME.s is assembled for address 200 into NAME. A file in floppy/ goes on the
 // floppy, and disk.s is the first block of RP0.
@@ -132,8 +132,7 @@ func (r *rig) replay(t *testing.T, line string) {
 	case verb == "cat":
 		r.paper.Write(r.files[argument].Data)
 	case verb == "sync?":
-		ok, why := r.Undisturbed()
-		_ = r.note("%v %q", ok, why)
+		_ = r.note("%q", r.Disturbance())
 	default:
 		return
 	}

@@ -327,7 +327,7 @@ func (c *Console) store(l location, count int, v uint64) error {
 			addresses, toDevice = append(addresses, more...), device
 		}
 	}
-	why := c.disturbance("after DEPOSIT")
+	why := c.disturbance(AfterDeposit)
 	for i, pa := range addresses {
 		if toDevice {
 			c.bus.Write(pa, sbi.Size(l.size), uint32(v))

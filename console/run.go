@@ -14,9 +14,7 @@ type runState struct {
 	finished     bool // it runs, in a loop that nothing can end
 	mappedByHand bool // MAPEN has been set since it last ran
 	done         bool // the program has said so
-	// disturbance says why a halted system must not run on to write out its
-	// buffers. It is empty while the operator has only looked.
-	disturbance string
+	disturbance Disturbance
 }
 
 // stepsPerPoll keeps the keyboard alive during a long NEXT.
@@ -51,32 +49,40 @@ func (c *Console) resume() {
 	c.giveTerminal()
 }
 
-// Undisturbed reports whether a system is running, or has been halted and only
-// looked at. If one was running and has been disturbed, why says how.
-func (c *Console) Undisturbed() (ok bool, why string) {
+// A Disturbance is something done to a halted system that makes it unsafe, or
+// pointless, to run it on. It reads as the end of a sentence.
+type Disturbance string
+
+// The disturbances that the machine tells apart.
+const (
+	Undisturbed Disturbance = ""
+	// NoSystem means that none was running, or that it has shut down.
+	NoSystem       Disturbance = "with no system running"
+	AfterDeposit   Disturbance = "after DEPOSIT"
+	AfterErrorHalt Disturbance = "after an error halt"
+)
+
+// Disturbance returns the first one since the processor last ran. Halting it,
+// looking, stepping and stopping at a breakpoint disturb nothing.
+func (c *Console) Disturbance() Disturbance {
 	if c.run.running {
-		return true, ""
+		return Undisturbed
 	}
-	if c.run.disturbance == noSystem {
-		return false, ""
-	}
-	return c.run.disturbance == "" && !c.run.ended, c.run.disturbance
+	return c.disturbance(Undisturbed)
 }
 
-const noSystem = "no system"
-
 // disturbance returns what run.disturbance is to be, after an action yet to be done.
-func (c *Console) disturbance(why string) string {
+func (c *Console) disturbance(why Disturbance) Disturbance {
 	switch {
-	case c.run.disturbance != "":
+	case c.run.disturbance != Undisturbed:
 		return c.run.disturbance
 	case !c.live():
-		return noSystem
+		return NoSystem
 	}
 	return why
 }
 
-func (c *Console) disturb(why string) { c.run.disturbance = c.disturbance(why) }
+func (c *Console) disturb(why Disturbance) { c.run.disturbance = c.disturbance(why) }
 
 // live reports whether there is a system that could have something to lose.
 // Stand-alone programs, which have nothing, never turn mapping on.
@@ -107,7 +113,7 @@ func (c *Console) haltedItself() {
 	}
 	cause := c.cpu.HaltCause()
 	if cause.Code != cpu.HaltInstruction {
-		c.disturb("after an error halt")
+		c.disturb(AfterErrorHalt)
 	}
 	c.halt(c.explain(cause))
 	c.run.ended = true
@@ -257,7 +263,6 @@ func (c *Console) step(s *source, count uint32) {
 
 // stoppedAt halts for a breakpoint or a watchpoint.
 func (c *Console) stoppedAt(report string) {
-	c.disturb("after a breakpoint")
 	c.halt("\t" + report)
 	c.showNext()
 }

@@ -53,6 +53,7 @@ type CPU struct {
 	native  *native.Engine // nil on the portable engine
 	idle    idleWatch
 	debug   debugHooks
+	divert  diversion
 	meter   meter
 
 	// op is the operation that the processor is helping with, if any.

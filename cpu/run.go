@@ -165,6 +165,8 @@ func (c *CPU) next() (op *micro.Op) {
 		case c.stop != running:
 			return nil
 		case c.event && c.timed(): // taking an interrupt took long enough for more to fall due
+		case c.divert.on && c.s.Mode() == isa.User:
+			c.divertToKernel()
 		case c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming:
 			if !c.breaksAlone() {
 				op = c.single()

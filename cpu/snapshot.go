@@ -47,6 +47,7 @@ func (c *CPU) Restore(s State) error {
 	c.regs, c.mmu.Registers = s.Registers, s.Mapping
 	c.regs.WCS = maps.Clone(s.Registers.WCS)
 	c.counts, c.idle, c.event, c.haltCause = s.Counts, idleWatch{IdleState: s.Idle}, s.AtEvent, s.HaltCause
+	c.divert = diversion{}
 	c.s.TLB.FlushAll()
 	c.forgetCode()
 	return c.restoreTimed(s.Timed)

@@ -29,26 +29,33 @@ func (c *CPU) haltInstruction() {
 }
 
 func (c *CPU) changeMode() {
-	psl, wanted := c.psl(), isa.AccessMode(c.opcode()-isa.CHMK)
+	if c.enterMode(isa.AccessMode(c.opcode()-isa.CHMK), uint16(c.arg(0))) {
+		c.branch(c.s.R[micro.PC])
+	}
+}
+
+// enterMode starts a change-mode handler, or halts and reports false.
+func (c *CPU) enterMode(wanted isa.AccessMode, code uint16) bool {
+	psl := c.psl()
 	vector := micro.ChangeMode + 4*sbi.Vector(wanted)
 	if psl&isa.PSLIS != 0 {
 		c.haltWith(ChangeModeError, vector)
-		return
+		return false
 	}
 	entry, ok := c.scbEntry(vector)
 	if !ok {
-		return
+		return false
 	}
 	// 32V marks the modes that it does not use as it does unused vectors.
 	if entry&3 == 3 {
 		c.haltWith(IllegalVector, vector)
-		return
+		return false
 	}
 	next := (psl & isa.PSLIPL).WithModes(min(wanted, psl.Current()), psl.Current())
-	if fault, va := c.enterHandler(entry&^3, next, []uint32{uint32(int16(c.arg(0)))}); fault != 0 {
+	if fault, va := c.enterHandler(entry&^3, next, []uint32{uint32(int16(code))}); fault != 0 {
 		panic(memoryException(fault, va))
 	}
-	c.branch(c.s.R[micro.PC])
+	return true
 }
 
 // astLevel is the software interrupt that delivers an AST.

@@ -126,22 +126,6 @@ func TestIdleGuestSleepsAndKeepsTime(t *testing.T) {
 	}
 }
 
-func TestDateIsSeededAndKept(t *testing.T) {
-	t.Parallel()
-	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
-	session := func(line, want string, flags ...string) {
-		m := h.Start(append([]string{"boot", disk, "--single", "--dz", "off"}, flags...)...)
-		m.TakeShell()
-		m.Check(line, want)
-		m.Shell("sync")
-		m.Quit()
-	}
-	// The year is the file system's, and a leap year moves the day by one.
-	session("date -u", `... Jan 20 12:3\d:.*`, "--date", "1999-01-20T13:30:00+01:00", "--scratch")
-	session("date -n -u 8602030405", `.*Mon Feb  3 04:05:.* 1986`)
-	session("date -u", `Mon Feb  3 04:\d\d:.* 1986`)
-}
-
 func TestRealModeIsTimedModeHeldToTheWall(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
@@ -170,20 +154,6 @@ func TestConsoleBaudRate(t *testing.T) {
 	out := h.Run("boot", "--halted", "--dz", "off", "--mode", "timed", "--console-baud", "300", "--script", "run.cmd")
 	if n := strings.Count(out, "*"); n != 30 {
 		t.Errorf("%d characters in a second at 300 baud:\n%s", n, out)
-	}
-}
-
-func TestBootingAgainAtOnceFindsNoDamage(t *testing.T) {
-	t.Parallel()
-	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
-	for range 2 {
-		m := h.Start("boot", disk, "--dz", "off")
-		m.Login()
-		m.Check("cp /vmunix /usr/tmp/copy; cp /etc/rc /copy", "")
-		m.Quit()
-		if strings.Contains(m.Transcript(), "SALVAGED") {
-			t.Fatal(m.Transcript())
-		}
 	}
 }
 

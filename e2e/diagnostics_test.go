@@ -24,8 +24,7 @@ func startDiagnostic(t *testing.T, processor, program, address, deposits string,
 	h := guesttest.NewHome(t)
 	load := fmt.Sprintf("LOAD/START:%s %q\n", address, guesttest.Need(t, "VAX11_DIAGS", program))
 	script := h.Write("start.cmd", load+deposits+"START 200\n")
-	// They time the clock by counting instructions, so it must keep the guest's pace.
-	flags = append(flags, "--clock", "cycles", "--halted", "--script", script, "--dz", "off", processor)
+	flags = append(flags, "--halted", "--script", script, "--dz", "off", processor)
 	return h.Start(append([]string{"boot"}, flags...)...)
 }
 

@@ -63,15 +63,21 @@ func TestLeavingKeepsWhatWasJustWritten(t *testing.T) {
 			typing("QUIT")(m)
 		}},
 		"real time": {leave: typing("SET MODE REAL", "QUIT")},
+		"breakpoint": {leave: func(m *guesttest.Process) {
+			typing("HALT", "BREAK hardclock", "CONTINUE")(m)
+			m.Answer(`(?s)BREAKPOINT AT.*>>>`, "QUIT\r")
+		}},
+		"shutdown": {leave: func(m *guesttest.Process) {
+			m.Send("shutdown now\r")
+			m.Answer(`(?s)erase \^\?.*# `, "echo last words >/will; echo do'ne'\r")
+			m.Expect("done")
+			typing("QUIT")(m)
+		}},
 
 		"DEPOSIT":  {leave: typing("HALT", "DEPOSIT R0 0", "QUIT"), said: "after DEPOSIT"},
 		"SAVE":     {leave: typing("SAVE later.snap", "QUIT"), said: "after SAVE"},
 		"QUIT/NOW": {leave: typing("QUIT/NOW"), said: "after QUIT/NOW"},
 		"scratch":  {leave: typing("QUIT"), said: "--scratch", flags: []string{"--scratch"}},
-		"breakpoint": {said: "after a breakpoint", leave: func(m *guesttest.Process) {
-			typing("BREAK hardclock", "CONTINUE")(m)
-			m.Answer(`(?s)HALTED AT.*>>>`, "QUIT\r")
-		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

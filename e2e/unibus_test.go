@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/internal/guesttest"
@@ -250,9 +249,6 @@ func TestDiskAndTapesGoBothWaysWithOpenSIMH(t *testing.T) {
 
 	peer = startPeer(t, h, "attach rq0 that.dsk\nattach ts here.tap", 2)
 	peer.TakeShell()
-	// Our guest's clock ran ahead while it booted and left, and fsck takes a date
-	// in the future for damage.
-	peer.Check("date -n -u "+time.Now().UTC().Add(3*time.Minute).Format("01021504"), ".* GMT 19.*")
 	for _, partition := range "agh" {
 		peer.Fsck("/dev/rra0" + string(partition))
 	}

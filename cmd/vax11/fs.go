@@ -9,12 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/internal/guestdate"
 	"github.com/vax11/vax11/internal/image"
 	"github.com/vax11/vax11/internal/unixfs"
 )
 
-// fsCommands holds the flag that the fs commands share.
-type fsCommands struct{ partition string }
+// fsCommands holds what the fs commands share.
+type fsCommands struct {
+	partition string
+	times     *guestdate.DiskTimes // of the disk that is open
+}
 
 func newFSCommand() *cobra.Command {
 	c := new(fsCommands)
@@ -55,13 +59,18 @@ func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) erro
 	return func(cmd *cobra.Command, args []string) error {
 		return with(cmd, args[0], func(d *image.Disk) error {
 			f, err := c.open(d)
-			if err == nil {
-				err = run(cmd, f, args[1:])
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				err = f.Flush()
+			c.times = guestdate.ForDisk(d)
+			f.SetTimes(c.times)
+			if err := run(cmd, f, args[1:]); err != nil {
+				return err
 			}
-			return err
+			if err := f.Flush(); err != nil {
+				return err
+			}
+			return c.times.Finish()
 		})
 	}
 }

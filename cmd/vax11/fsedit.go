@@ -77,7 +77,7 @@ func (c *fsCommands) mkdir() *cobra.Command {
 		Short: "Make directories, and any missing parents",
 		Args:  between(2, -1),
 		RunE: c.each(func(f *unixfs.FS, name string) error {
-			return f.MkdirAll(name, opt.Apply(unixfs.Attr{Perm: 0o755, Time: time.Now()}))
+			return f.MkdirAll(name, opt.Apply(unixfs.Attr{Perm: 0o755, Time: c.times.Now()}))
 		}),
 	}, &opt)
 }
@@ -112,7 +112,7 @@ func (c *fsCommands) mknod() *cobra.Command {
 			if err != nil || minorErr != nil || args[1] != "b" && args[1] != "c" {
 				return fmt.Errorf("%q: want b or c, and two numbers below 256", strings.Join(args[1:], " "))
 			}
-			return f.Mknod(args[0], args[1] == "b", uint8(major), uint8(minor), opt.Apply(unixfs.Attr{Perm: 0o644, Time: time.Now()}))
+			return f.Mknod(args[0], args[1] == "b", uint8(major), uint8(minor), opt.Apply(unixfs.Attr{Perm: 0o644, Time: c.times.Now()}))
 		}),
 	}, &opt)
 }

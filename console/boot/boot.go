@@ -83,6 +83,12 @@ var (
 	unknown = Guest{Memory: 8 << 20, TODRBias: 1 << 28}
 )
 
+// IsUNIX reports whether the system has been recognised as a UNIX.
+func (g Guest) IsUNIX() bool { return g.Name != "" }
+
+// CountsMicroseconds reports whether the kernel's time is a struct timeval, and not just seconds.
+func (g Guest) CountsMicroseconds() bool { return g.Name == bsd43.Name }
+
 // afterMask is where a program starts, since it begins with an entry mask.
 const afterMask = 2
 

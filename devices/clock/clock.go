@@ -5,7 +5,8 @@
 // Following the host departs from the hardware so that the guest's date stays
 // right: a tick that is not taken in time is held instead of lost, ICR waits
 // at -1 while one is held, and so ICCS reports no overrun while interrupts
-// are enabled. A failed TODR battery is not modelled.
+// are enabled. They count cycles all the same for a moment after a program has
+// started the timer or used TODR: see measure.go. A failed TODR battery is not modelled.
 package clock
 
 import (
@@ -38,15 +39,21 @@ type Clocks struct {
 	// OnSetTODR, if not nil, is told when the guest has written TODR, and by
 	// how much the value differs from the time that its ticks had brought it to.
 	OnSetTODR func(change sbi.Cycle)
+	// OnReadTODR, if not nil, is told of the first read of TODR after the timer
+	// has been started. That is when a kernel learns the date.
+	OnReadTODR func()
 
 	cycles *sbi.Clock
 	line   *sbi.Line
 	event  *sbi.Event
 	host   *follower // nil when counting cycles
+	measurement
 
 	counter
 	todrZero sbi.Cycle // when TODR read zero, on the time base
 	taken    sbi.Cycle // the cycle at which the last interrupt was taken
+
+	todrUnread bool // since the timer was started
 }
 
 // counter is the interval timer's registers. It is a value, so that the
@@ -98,6 +105,7 @@ func New(bus *sbi.Bus) *Clocks {
 	c := &Clocks{cycles: &bus.Clock}
 	c.line = bus.NewLine(level, vector, c.acknowledge)
 	c.event = bus.Clock.NewEvent("interval timer", c.fire)
+	c.measured = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
 	bus.OnUnjam(c.Reset)
 	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)
 	return c
@@ -106,6 +114,7 @@ func New(bus *sbi.Bus) *Clocks {
 // Reset stops the timer, as initialising the processor does. TODR runs on,
 // but forgets any lead, since the next guest will read the date afresh.
 func (c *Clocks) Reset() {
+	c.endMeasurement()
 	c.counter = counter{}
 	c.line.Set(false)
 	c.event.Cancel()
@@ -122,14 +131,16 @@ func (c *Clocks) Ticking() bool { return c.running() && c.enabled() && !c.line.R
 
 // now returns the time base.
 func (c *Clocks) now() sbi.Cycle {
-	if c.host != nil {
+	if c.waitsForHost() {
 		return c.host.now()
 	}
-	return c.cycles.Now()
+	return c.cycles.Now() + c.offset
 }
 
+func (c *Clocks) waitsForHost() bool { return c.host != nil && !c.measuring }
+
 // holdsTicks reports whether overflows wait their turn instead of merging.
-func (c *Clocks) holdsTicks() bool { return c.host != nil && c.enabled() }
+func (c *Clocks) holdsTicks() bool { return c.waitsForHost() && c.enabled() }
 
 // settle brings the registers up to now.
 func (c *Clocks) settle(now sbi.Cycle) {
@@ -155,17 +166,18 @@ func (c *Clocks) schedule() {
 	switch {
 	case !c.running() || c.line.Raised() || !c.enabled() && c.iccs&overrun != 0:
 		c.event.Cancel()
-	case c.host != nil:
+	case c.waitsForHost():
 		c.Poll()
-	case c.event.Due() != c.due:
-		c.event.At(c.due)
+	case c.event.Due() != c.due-c.offset:
+		c.event.At(c.due - c.offset)
 	}
 }
 
 func (c *Clocks) acknowledge() {
 	c.taken = c.cycles.Now()
-	if c.host == nil {
-		c.advance(c.taken) // what overflowed while the request stood is lost
+	c.steadyTicks++
+	if !c.waitsForHost() {
+		c.advance(c.now()) // what overflowed while the request stood is lost
 	}
 	c.schedule()
 	if c.OnTick != nil {
@@ -175,6 +187,13 @@ func (c *Clocks) acknowledge() {
 
 // ReadIPR implements sbi.Registers.
 func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
+	if r == sbi.TODR {
+		c.usingTODR()
+		if c.todrUnread && c.OnReadTODR != nil {
+			c.OnReadTODR()
+		}
+		c.todrUnread = false
+	}
 	now := c.now()
 	c.settle(now)
 	c.schedule()
@@ -204,6 +223,13 @@ func (c *Clocks) read(k counter, r sbi.IPR, now sbi.Cycle) uint32 {
 
 // WriteIPR implements sbi.Registers. ICR is read-only.
 func (c *Clocks) WriteIPR(r sbi.IPR, v uint32) bool {
+	switch {
+	case r == sbi.ICCS && v&run != 0 && (!c.running() || v&transfer != 0):
+		c.steadyTicks, c.todrUnread = 0, true
+		c.beginMeasurement()
+	case r == sbi.TODR:
+		c.usingTODR()
+	}
 	now := c.now()
 	c.settle(now)
 	switch r {
@@ -256,5 +282,5 @@ func (c *Clocks) SetTODR(v uint32) {
 	}
 }
 
-// TrueTODR returns TODR less any lead that early ticks have given it.
-func (c *Clocks) TrueTODR() uint32 { return uint32((c.now() - c.lead() - c.todrZero) / todrUnit) }
+// TimeOfYear returns the time since TODR read zero. Unlike TODR it is exact, and does not wrap.
+func (c *Clocks) TimeOfYear() sbi.Cycle { return c.now() - c.todrZero }

@@ -30,6 +30,7 @@ func newRig(followHost bool, microseconds uint32) *rig {
 	}
 	r.WriteIPR(sbi.NICR, -microseconds)
 	r.WriteIPR(sbi.ICCS, start)
+	r.endMeasurement()
 	return r
 }
 
@@ -187,21 +188,58 @@ func TestWritingBackALateTimeIsNoChange(t *testing.T) {
 	}
 }
 
-func TestEarlyTicksAreRepaidAndNeverStored(t *testing.T) {
+func TestEarlyTicksAreRepaid(t *testing.T) {
 	r := newRig(true, 10000)
 	r.SetTODR(5000)
-	for r.Hurry() {
+	for range 1000 {
+		r.Hurry()
 		r.serve(sbi.Never)
 	}
 	want(t, "early ticks", r.ticks, 1000)
 	want(t, "TODR as the guest sees it", r.get(sbi.TODR), 6000)
-	r.WriteIPR(sbi.TODR, 6000)
-	want(t, "TODR as it is stored", r.TrueTODR(), 5000)
 
 	r.live(100*time.Second, 10*time.Millisecond)
 	want(t, "ticks while repaying", r.ticks, 1000+9900)
 	r.live(1900*time.Second, 10*time.Millisecond)
 	want(t, "ticks when repaid", r.ticks, 2000*100)
+}
+
+func TestExtraTicksStandForNoTime(t *testing.T) {
+	r := newRig(true, 10000)
+	r.SetTODR(5000)
+	for range 300 {
+		interval, _ := r.ExtraTick()
+		want(t, "the time to discount", interval, 10*sbi.Millisecond)
+		r.serve(sbi.Never)
+	}
+	want(t, "extra ticks", r.ticks, 300)
+	want(t, "TODR", r.get(sbi.TODR), 5000)
+	r.live(10*time.Second, 10*time.Millisecond)
+	want(t, "ticks ten seconds later", r.ticks, 300+1000)
+}
+
+func TestAProgramThatTimesAClockSeesItCountCycles(t *testing.T) {
+	r := newRig(true, 10000)
+	r.WriteIPR(sbi.ICCS, transfer|run)
+	r.pass(4 * sbi.Millisecond)
+	want(t, "ICR, with the host's clock still", int32(r.get(sbi.ICR)), -6000)
+	before := r.get(sbi.TODR)
+	r.pass(50 * sbi.Millisecond)
+	want(t, "TODR's advance", r.get(sbi.TODR)-before, 5)
+
+	r.pass(measurementTime)
+	icr := r.get(sbi.ICR)
+	r.pass(sbi.Second + 3*sbi.Millisecond)
+	want(t, "ICR, once it is only being read", r.get(sbi.ICR), icr)
+}
+
+func TestAKernelThatReadsTODREverySecondGainsNoTime(t *testing.T) {
+	r := newRig(true, 10000)
+	for range 60 {
+		r.live(time.Second, 10*time.Millisecond)
+		r.get(sbi.TODR)
+	}
+	want(t, "ticks in a minute", r.ticks, 6000)
 }
 
 func TestTODRCountsWhileTheTimerIsStoppedAndWraps(t *testing.T) {
@@ -256,7 +294,11 @@ func FuzzRegisters(f *testing.F) {
 					r.bus.Acknowledge(level)
 				}
 			case 8:
-				r.Hurry()
+				if v&1 == 0 {
+					r.Hurry()
+				} else {
+					r.ExtraTick()
+				}
 			default:
 				r.WriteIPR(sbi.ICCS+sbi.IPR(op), v)
 			}

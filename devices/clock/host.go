@@ -10,8 +10,6 @@ import (
 const CycleTime = time.Second / time.Duration(sbi.Second)
 
 const (
-	// maxLead is how far early ticks may put the guest ahead of the host.
-	maxLead = 10 * sbi.Second
 	// repayment is the part of each second, one in so many, that pays a lead back.
 	repayment = 100
 
@@ -49,12 +47,16 @@ func (c *Clocks) lead() sbi.Cycle {
 	if c.host == nil {
 		return 0
 	}
-	return c.host.leadAt(c.host.hostNow())
+	t := c.host.hostNow()
+	if c.measuring {
+		return max(0, c.now()-t)
+	}
+	return c.host.leadAt(t)
 }
 
 // missed returns how far the guest's count of ticks has fallen behind TODR.
 func (c *Clocks) missed(now sbi.Cycle) sbi.Cycle {
-	if c.host == nil || !c.running() {
+	if !c.waitsForHost() || !c.running() {
 		return 0
 	}
 	return c.host.dropped + max(0, now-c.due)
@@ -63,6 +65,7 @@ func (c *Clocks) missed(now sbi.Cycle) sbi.Cycle {
 // Follow makes the clocks follow elapsed, which must never go back, or count
 // cycles if it is nil. The registers carry on from where they are.
 func (c *Clocks) Follow(elapsed func() time.Duration) {
+	c.endMeasurement()
 	before := c.now()
 	c.settle(before)
 	c.host = nil
@@ -84,7 +87,7 @@ func (c *Clocks) Follow(elapsed func() time.Duration) {
 // machine, or more. So the guest always has time to serve it, and no device overruns a
 // time-out that the guest counts in ticks.
 func (c *Clocks) Poll() (wait time.Duration, ok bool) {
-	if c.host == nil || !c.running() || c.line.Raised() || c.event.Pending() {
+	if !c.waitsForHost() || !c.running() || c.line.Raised() || c.event.Pending() {
 		return 0, false
 	}
 	t := c.host.hostNow()
@@ -96,34 +99,39 @@ func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 	if early := max(c.due-now, c.host.notBefore-t); early > 0 {
 		return time.Duration(early) * CycleTime, true
 	}
-	c.event.At(max(c.cycles.Now(), c.taken+c.interval()*7/8))
+	c.event.At(c.soonestTick())
 	return 0, false
 }
 
-// Lead puts TODR forward for a guest that has not started its timer yet. If the
-// clocks follow the host, that is paid back as the lead of early ticks is.
-func (c *Clocks) Lead(d sbi.Cycle) {
-	if f := c.host; f != nil {
-		f.lead, f.leadSince = c.lead()+d, f.hostNow()
-	} else {
-		c.todrZero -= d
-	}
-}
-
 // Hurry schedules the next tick without waiting for the host, and reports
-// whether it could. The lead that this gives the guest is paid back by running
-// slightly slow.
+// whether it could. This leaves the guest's clock ahead of the host's, so it
+// then runs 1% slow until they agree.
 func (c *Clocks) Hurry() bool {
-	if _, waiting := c.Poll(); !waiting || !c.enabled() {
+	if !c.tickIsWaiting() {
 		return false
 	}
 	f := c.host
 	t := f.hostNow()
-	lead := max(c.due-t, f.leadAt(t))
-	if lead > maxLead {
-		return false
-	}
-	f.lead, f.leadSince, f.notBefore = lead, t, t
+	f.lead, f.leadSince, f.notBefore = max(c.due-t, f.leadAt(t)), t, t
 	c.Poll()
 	return true
 }
+
+// ExtraTick schedules a tick that stands for no time at all, and reports
+// whether it could. It returns the time that the guest will wrongly count for it.
+func (c *Clocks) ExtraTick() (interval sbi.Cycle, ok bool) {
+	if !c.tickIsWaiting() {
+		return 0, false
+	}
+	c.due -= c.interval()
+	c.host.notBefore = c.host.hostNow()
+	c.event.At(c.soonestTick())
+	return c.interval(), true
+}
+
+func (c *Clocks) tickIsWaiting() bool {
+	_, waiting := c.Poll()
+	return waiting && c.enabled()
+}
+
+func (c *Clocks) soonestTick() sbi.Cycle { return max(c.cycles.Now(), c.taken+c.interval()*7/8) }

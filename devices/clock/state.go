@@ -29,6 +29,7 @@ const todrPeriod = 1 << 32 * todrUnit
 
 // Restore goes back to s. The bus must have been restored already.
 func (c *Clocks) Restore(s State) error {
+	c.endMeasurement()
 	now := c.now()
 	if s.ICCS&^(run|enable|interrupt|overrun) != 0 ||
 		s.UntilOverflow < -todrPeriod || s.UntilOverflow > untilOverflow(0) ||

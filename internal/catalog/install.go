@@ -254,8 +254,8 @@ const stepLimit = 5 * time.Minute
 
 func (s *System) run(ctx context.Context, step Step, work string, log io.Writer) error {
 	// The clocks count cycles, so that no time is spent waiting for them. They
-	// start early because they outrun the host's, and at the next boot fsck
-	// would take a time in the future for damage.
+	// start early because they outrun the host's, and the system's date would
+	// then stay ahead.
 	start := time.Now().Add(-6 * time.Hour)
 	settings := maps.Clone(s.Machine)
 	maps.Copy(settings, machine.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})

@@ -142,7 +142,7 @@ func NewConfig() *Config {
 
 	f.Var(choice(&c.Mode, modes...), "mode", "the `MODE`: fast (the default), timed (with the 780's timing) or real (at its speed)")
 	f.Var(choice(&c.Clock, HostClock, CycleClock), "clock", "the `CLOCK` that the timer and TODR follow: host or cycles (default: host in fast mode)")
-	f.Var((*date)(&c.Date), "date", "the `TIME`, in RFC 3339, that the time-of-year clock starts from")
+	f.Var((*date)(&c.Date), "date", "the `TIME`, in RFC 3339, that the guest starts from")
 	f.Var(choice(&c.Engine, Native, Portable), "engine", "the `ENGINE`: native or portable (default: the fastest that the host and the mode allow)")
 
 	f.BoolVar(&c.Single, "single", false, "stop at the single-user shell")

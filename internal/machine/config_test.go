@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 )
 
 func parsed(t testing.TB, args ...string) *Config {
@@ -100,18 +99,6 @@ func TestFileNamesMayHoldCommas(t *testing.T) {
 	c := parsed(t, "--disk", existing+",ro", "--tape", fresh+",rw")
 	if c.Disks[0].File != existing || !c.Disks[0].ReadOnly || c.Tapes[0].File != fresh || !c.Tapes[0].Writable {
 		t.Errorf("got %+v and %+v", c.Disks, c.Tapes)
-	}
-}
-
-func TestTimeOfYear(t *testing.T) {
-	const bias, day = 1 << 28, 8640000
-	at := time.Date(1986, time.February, 1, 1, 0, 0, 0, time.FixedZone("CET", 3600))
-	if got := timeOfYear(at, bias); got != bias+31*day {
-		t.Errorf("1 February reads %d", got)
-	}
-	december := battery{TODR: bias + 350*day, At: at}
-	if got := december.reading(at.Add(200 * 24 * time.Hour)); got != bias+185*day {
-		t.Errorf("200 days after day 350 reads day %d", (got-bias)/day)
 	}
 }
 

@@ -137,6 +137,7 @@ type unit struct {
 	adaptor   sbi.TR
 	csr       uint32
 	mechanism mechanism
+	journal   journal // what a disk drive sees of its pack
 }
 
 func (m *machine) imageOptions(medium Medium) image.Options {
@@ -180,7 +181,10 @@ func (m *machine) openTape(medium Medium, usual *drive.Tape) (v volume, err erro
 		return v, fmt.Errorf("%s: no tape type %q; use %s", medium.File, medium.Type, alternatives(names))
 	}
 	if medium.File != noMedium {
-		if v.tape, err = image.OpenTape(medium.File, m.imageOptions(medium)); err != nil {
+		options, times := m.imageOptions(medium), folderTimes{m: m}
+		options.FileTime = times.toGuest
+		defer times.awaitEdits()
+		if v.tape, err = image.OpenTape(medium.File, options); err != nil {
 			return volume{}, err
 		}
 	}
@@ -284,7 +288,8 @@ func (m *machine) findUnit(text string) (*unit, error) {
 func (u *unit) mount() {
 	switch {
 	case u.disk != nil:
-		u.mechanism.(diskDrive).Mount(u.disk)
+		u.journal = journal{Disk: u.disk}
+		u.mechanism.(diskDrive).Mount(&u.journal)
 	case u.tape != nil:
 		u.mechanism.(tapeDrive).Mount(u.tape)
 	}

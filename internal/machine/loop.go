@@ -123,7 +123,7 @@ func (m *machine) idle() {
 	case m.exit != nil:
 	case m.clocks.Scheduled():
 		m.awaitTick()
-	case m.early() && m.clocks.Hurry():
+	case m.early() && m.hurry():
 		m.awaitTick()
 	case ticking:
 		m.rest(untilTick)
@@ -191,6 +191,7 @@ func (m *machine) sleep(d time.Duration) {
 
 // tick tells the terminals' queues that the guest has had a clock interrupt.
 func (m *machine) tick() {
+	m.calendar.hold()
 	m.console.Tick()
 	m.lines.Tick(m.bus.Clock.Now())
 }

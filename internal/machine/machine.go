@@ -67,6 +67,7 @@ type machine struct {
 	mode     Mode
 	guest    boot.Guest
 	startup  startup
+	calendar calendar
 	cleared  uint64 // the count of instructions when the statistics were last cleared
 	drives   driveMeter
 	profile  *profile.Recorder // nil unless one is wanted
@@ -98,7 +99,7 @@ func (m *machine) wire() (err error) {
 
 	m.clocks = clock.New(m.bus)
 	m.clocks.OnTick = func(sbi.Cycle) { m.tick() }
-	m.clocks.OnSetTODR = func(change sbi.Cycle) { m.warn(m.keepTODR(change)) }
+	m.wireCalendar()
 	m.pulse = m.bus.Clock.NewEvent("typing pulse", m.beat)
 
 	m.unibus = uba.New(m.bus, m.ram, uba.FirstTR)
@@ -212,15 +213,11 @@ func (m *machine) MemoryError(pa sbi.Addr) error { return m.memory.InjectError(p
 // Booted implements console.Machine.
 func (m *machine) Booted(guest boot.Guest) {
 	m.clocks.Reset()
-	if guest.TODRBias != m.guest.TODRBias {
-		m.guest = guest
-		m.seedTODR()
-	}
-	m.overtakeDisks()
+	m.warn(m.prepareDate(guest))
 	m.startup.begin()
 }
 
 // writable reports whether the guest can change any file.
-func (m *machine) writable() bool {
-	return slices.ContainsFunc(m.units, func(u *unit) bool { return u.disk != nil && !u.disk.ReadOnly() })
-}
+func (m *machine) writable() bool { return slices.ContainsFunc(m.units, (*unit).writable) }
+
+func (u *unit) writable() bool { return u.disk != nil && !u.disk.ReadOnly() }

@@ -75,8 +75,7 @@ func Run(ctx context.Context, config *Config, streams Streams) (err error) {
 
 	m.run(ctx)
 	err = cmp.Or(m.exit.Err, finishReports())
-	m.letGuestSync()
-	return err
+	return cmp.Or(err, m.leave())
 }
 
 func (m *machine) scripted() bool { return m.config.Script != "" || m.config.Commands != nil }
@@ -107,14 +106,16 @@ func (m *machine) build() error {
 	if m.config.Boot == "" && m.config.bootTape {
 		m.config.Boot = m.units[len(m.config.Disks)].name.String()
 	}
-	m.guest = boot.Identify(m.Drives(), m.bootOptions())
+	m.guest = m.identify()
 	m.config.Memory = cmp.Or(m.config.Memory, Size(m.guest.Memory))
 	if err := m.wire(); err != nil {
 		return err
 	}
-	m.seedTODR()
+	m.seedDate()
 	return nil
 }
+
+func (m *machine) identify() boot.Guest { return boot.Identify(m.Drives(), m.bootOptions()) }
 
 func (m *machine) bootOptions() boot.Options {
 	return boot.Options{Unit: m.config.Boot, Single: m.config.Single}

@@ -30,8 +30,9 @@ const (
 
 // part is one of the states in a snapshot.
 type part struct {
-	name    string
-	save    func(*gob.Encoder) error
+	name string
+	// capture takes the state as it is now, and returns what will write it.
+	capture func() func(*gob.Encoder) error
 	restore func(*gob.Decoder) error
 }
 
@@ -41,7 +42,15 @@ func stateful[State any](name string, p interface {
 }) part {
 	return part{
 		name,
-		func(e *gob.Encoder) error { return encode(e, p.Snapshot()) },
+		func() func(*gob.Encoder) error {
+			state := p.Snapshot()
+			return func(e *gob.Encoder) error {
+				if err := encode(e, state); err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+				return nil
+			}
+		},
 		func(d *gob.Decoder) error {
 			s, err := decode[State](d)
 			if err != nil {
@@ -82,7 +91,19 @@ func (m *machine) parts() []part {
 }
 
 // Save implements console.Machine.
-func (m *machine) Save(file string, replace bool) error {
+func (m *machine) Save(file string, replace bool) error { return m.save(file, replace, m.capture()) }
+
+// captured is the state of every part, at one moment.
+type captured []func(*gob.Encoder) error
+
+func (m *machine) capture() (states captured) {
+	for _, p := range m.parts() {
+		states = append(states, p.capture())
+	}
+	return states
+}
+
+func (m *machine) save(file string, replace bool, states captured) error {
 	if err := m.checkOutput(file, isSnapshot); err != nil {
 		return err
 	}
@@ -93,20 +114,20 @@ func (m *machine) Save(file string, replace bool) error {
 	if err != nil {
 		return err
 	}
-	err = image.Create(file, replace, func(f *os.File) error { return m.writeSnapshot(f, layout) })
+	err = image.Create(file, replace, func(f *os.File) error { return writeSnapshot(f, layout, states) })
 	m.frozen = m.frozen || err == nil
 	return err
 }
 
-func (m *machine) writeSnapshot(w io.Writer, layout *layout) error {
+func writeSnapshot(w io.Writer, layout *layout, states captured) error {
 	data := bytes.NewBuffer(binary.LittleEndian.AppendUint32([]byte(image.SnapshotMagic), snapshotVersion))
 	encoder := gob.NewEncoder(data)
 	if err := encode(encoder, *layout); err != nil {
 		return err
 	}
-	for _, p := range m.parts() {
-		if err := p.save(encoder); err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+	for _, write := range states {
+		if err := write(encoder); err != nil {
+			return err
 		}
 	}
 	if data.Len()+crc32.Size > maxSnapshot {
@@ -201,7 +222,7 @@ func (p pages) Snapshot() (pieces []piece) {
 	var at sbi.Addr
 	for data := range slices.Chunk(p.ram.Bytes(), pieceSize) {
 		if !bytes.Equal(data, zeros[:]) {
-			pieces = append(pieces, piece{at, data})
+			pieces = append(pieces, piece{at, bytes.Clone(data)})
 		}
 		at += pieceSize
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// maxHurry is how much idle time a boot may skip when the clocks count cycles.
+// maxHurry is how much idle time a boot may skip.
 const maxHurry = 10 * sbi.Second
 
 // startup follows a boot as far as its first prompt. Much of a boot is spent
@@ -23,7 +23,21 @@ func (s *startup) begin() { s.booting, s.lead = true, 0 }
 
 // early reports whether ticks may come early.
 func (m *machine) early() bool {
-	return m.startup.booting && m.mode != Real && !m.console.Typed() && (m.followsHost() || m.startup.lead < maxHurry)
+	return m.startup.booting && m.mode != Real && !m.console.Typed() && m.startup.lead < maxHurry
+}
+
+// hurry brings the next tick at once. If the kernel's time can be found, the tick
+// is taken off it again, so that the guest's date stays the host's.
+func (m *machine) hurry() bool {
+	clock, ok := m.kernelClock()
+	if !ok || !m.guest.CountsMicroseconds() {
+		return m.clocks.Hurry()
+	}
+	interval, ok := m.clocks.ExtraTick()
+	if ok {
+		clock.set(clock.get().Add(-duration(interval)))
+	}
+	return ok
 }
 
 // print takes what the guest prints.

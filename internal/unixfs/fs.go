@@ -32,6 +32,7 @@ var (
 // It remembers directories, so open it again after a guest has run. It is not
 // for use by two goroutines at once.
 type FS struct {
+	times Times // may be nil
 	root   *volume
 	mounts map[place]*volume
 }

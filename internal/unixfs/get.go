@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Get copies files and directories to the host, as cp -R would: into dest if
@@ -18,7 +19,7 @@ import (
 // written outside dest. Special files are left out, and counted. So that a
 // damaged disk gives up all that it can, damage is reported only at the end.
 func (f *FS) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
-	g := getter{fs: f, mayReplace: mayReplace, copied: map[*volume]int64{}, made: map[string]fs.FileInfo{}}
+	g := getter{fs: f, began: time.Now(), mayReplace: mayReplace, copied: map[*volume]int64{}, made: map[string]fs.FileInfo{}}
 	var unread faults
 	info, err := os.Stat(dest)
 	into := err == nil && info.IsDir()
@@ -53,6 +54,7 @@ func (f *FS) Get(sources []string, dest string, mayReplace func(path string) err
 type getter struct {
 	fs         *FS
 	mayReplace func(path string) error
+	began      time.Time
 	skipped    int
 	copied     map[*volume]int64
 	// made holds the files copied so far, by their paths in lower case: some hosts
@@ -95,7 +97,7 @@ func (g *getter) get(top *Info, folder, name string) (err error) {
 	failure := g.fs.Walk(top, g.copy)
 	// A folder's time is set last, since filling it changes that.
 	for _, made := range slices.Backward(g.folders) {
-		if err := g.root.Chtimes(made.name, made.info.ModTime(), made.info.ModTime()); err != nil {
+		if err := g.setTime(made.name, made.info); err != nil {
 			return err
 		}
 	}
@@ -149,6 +151,9 @@ func (g *getter) replace(name string, info *Info) error {
 	temporary := path.Join(path.Dir(name), ".vax11-"+rand.Text())
 	err := g.create(temporary, info)
 	if err == nil {
+		err = g.dateReplacement(temporary, name, info)
+	}
+	if err == nil {
 		err = g.root.Rename(temporary, name)
 	}
 	if err != nil {
@@ -199,7 +204,12 @@ func (g *getter) createFile(name string, info *Info) error {
 		_ = g.root.Remove(name) // part of a file would pass for the whole
 		return err
 	}
-	return g.root.Chtimes(name, info.ModTime(), info.ModTime())
+	return g.setTime(name, info)
+}
+
+func (g *getter) setTime(name string, info *Info) error {
+	t := g.fs.toHost(info.ModTime())
+	return g.root.Chtimes(name, t, t)
 }
 
 // fill copies a file's contents, and leaves its holes as holes.

@@ -70,7 +70,7 @@ func (p *putter) attr(info fs.FileInfo, name string) Attr {
 	if old, err := p.fs.Lookup(name, false); err == nil {
 		a = old.Attr()
 	}
-	a.Time = info.ModTime()
+	a.Time = p.fs.toGuest(info.ModTime())
 	opt := p.opt
 	if !info.Mode().IsRegular() {
 		opt.Perm = nil
@@ -113,7 +113,9 @@ func (p *putter) putFile(source string, info fs.FileInfo, name string) error {
 	if err != nil {
 		return err
 	}
-	return p.fs.WriteFile(name, data, p.attr(info, name))
+	a := p.attr(info, name)
+	a.Time = p.fs.timeForReplacing(name, data, a.Time)
+	return p.fs.WriteFile(name, data, a)
 }
 
 func (p *putter) putFolder(source string, info fs.FileInfo, name string, depth int) error {

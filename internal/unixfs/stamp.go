@@ -1,27 +1,114 @@
 package unixfs
 
-import "time"
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+)
 
-// LastAllocation returns the latest time at which a fast file system on the
-// disk took or freed space, or the start of 1970 if there is none. 4.3BSD's fsck
-// takes a cylinder group whose stamp is in the future to be damaged.
-func (d Disk) LastAllocation() time.Time {
-	const (
-		cgTime    = 8
-		maxGroups = 256 // more than any of these drives has room for
-	)
-	var latest uint32
-	for _, letter := range "adefgh" {
+// A file system records when it was last written: in its super-block and, if it
+// is a fast one, in each cylinder group. Guests set store by both. From 4.0BSD on
+// a kernel takes the year from its root's super-block, and 4.3BSD's fsck takes a
+// group with a time in the future to be damaged.
+
+// stamp is one such record.
+type stamp struct {
+	volume *volume
+	offset int64
+	time   time.Time
+}
+
+func (s stamp) set(t time.Time) error {
+	return s.volume.write(le.AppendUint32(nil, guestTime(t)), s.offset)
+}
+
+// Stamps are the times that a disk's file systems record.
+type Stamps struct{ supers, groups []stamp }
+
+// Stamps reads them from every file system that can be understood.
+func (d Disk) Stamps() Stamps {
+	var s Stamps
+	for _, v := range d.volumes() {
+		s.read(v)
+	}
+	return s
+}
+
+// volumes returns the file systems that the guest mounts, and then any others
+// that overlap none of them. What is left of an old one may lie inside another.
+func (d Disk) volumes() (volumes []*volume) {
+	if tree, err := d.Tree(); err == nil {
+		volumes = slices.AppendSeq([]*volume{tree.root}, maps.Values(tree.mounts))
+	}
+	for _, letter := range "aghdef" {
 		f, err := d.Partition(string(letter))
-		if err != nil {
-			continue
+		if err == nil && !slices.ContainsFunc(volumes, func(v *volume) bool { return v.overlaps(f.root.start, f.root.end()) }) {
+			volumes = append(volumes, f.root)
 		}
-		l, ok := f.root.layout.(*ffs)
-		for group := uint32(0); ok && group < min(l.groups, maxGroups); group++ {
-			if cg, _, err := l.readGroup(f.root, group); err == nil {
-				latest = max(latest, le.Uint32(cg[cgTime:]))
+	}
+	return volumes
+}
+
+func (s *Stamps) read(v *volume) {
+	const (
+		fsTime, cgTime = 32, 8
+		maxGroups      = 4096 // more than any of these drives has room for
+	)
+	add := func(list *[]stamp, offset int64) {
+		if b := make([]byte, 4); v.read(b, offset) == nil {
+			*list = append(*list, stamp{v, offset, time.Unix(int64(int32(le.Uint32(b))), 0)})
+		}
+	}
+	switch l := v.layout.(type) {
+	case *v7:
+		if l.understood {
+			add(&s.supers, l.blockSize+sFreeList+4*int64(l.listSize)+sTime)
+		}
+	case *ffs:
+		add(&s.supers, ffsSuperAt+fsTime)
+		for group := range min(l.groups, maxGroups) {
+			if _, at, err := l.readGroup(v, group); err == nil {
+				add(&s.groups, at+cgTime)
 			}
 		}
 	}
-	return time.Unix(int64(latest), 0)
+}
+
+// LastWrite returns the latest time, or the zero time if there is no file system.
+func (s Stamps) LastWrite() (last time.Time) {
+	for _, stamp := range slices.Concat(s.supers, s.groups) {
+		if stamp.time.After(last) {
+			last = stamp.time
+		}
+	}
+	return last
+}
+
+// SetRoot gives a time to the file system at the start of the disk, unless it is
+// within slack of that already.
+func (s Stamps) SetRoot(t time.Time, slack time.Duration) error {
+	for _, stamp := range s.supers {
+		if stamp.volume.start == 0 && stamp.time.Sub(t.Truncate(time.Second)).Abs() > slack {
+			return stamp.set(t)
+		}
+	}
+	return nil
+}
+
+// Lower puts back the super-blocks' times that are after one limit, and the
+// cylinder groups' that are after another.
+func (s Stamps) Lower(supers, groups time.Time) error {
+	return errors.Join(lower(s.supers, supers), lower(s.groups, groups))
+}
+
+func lower(stamps []stamp, limit time.Time) error {
+	for _, stamp := range stamps {
+		if stamp.time.After(limit) {
+			if err := stamp.set(limit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

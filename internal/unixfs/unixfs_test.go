@@ -292,8 +292,8 @@ func TestAbsurdGroupSize(t *testing.T) {
 	for _, size := range []uint32{0, 1 << 31} {
 		_, dev := blank(FFS, 4000)
 		try.Get(dev.WriteAt(le.AppendUint32(nil, size), ffsSuperAt+160))
-		if got := (Disk{dev, []*drive.Disk{drive.RP06}}).LastAllocation(); got.Unix() != 0 {
-			t.Errorf("last allocation at %v", got)
+		if got := (Disk{dev, []*drive.Disk{drive.RP06}}).Stamps(); len(got.groups) != 0 {
+			t.Errorf("stamps were read from %d groups", len(got.groups))
 		}
 		try.Fails(t, try.Get(Open(dev)).Mkdir("d", open), "a cylinder group has the size")
 	}
@@ -437,7 +437,7 @@ func FuzzFileSystem(f *testing.F) {
 func exercise(t *testing.T, dev memory) {
 	small := &drive.Disk{Blocks: 8000, BSD: table{part(0, 8000)}}
 	disk := Disk{dev, []*drive.Disk{small}}
-	disk.LastAllocation()
+	disk.Stamps()
 	f, err := disk.Tree()
 	if err != nil {
 		return

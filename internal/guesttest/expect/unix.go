@@ -41,7 +41,7 @@ func (s *Session) Shell(line string) (string, error) {
 }
 
 // chatter is what BSD's syslogd puts on root's terminals, whenever it gets to it.
-var chatter = regexp.MustCompile(`\w{3} [ \d]\d [\d:]{8} \S+ (login|syslogd): [^\n]*\n`)
+var chatter = regexp.MustCompile(`\w{3} [ \d]\d [\d:]{8} \S+ (login|syslogd|date): [^\n]*\n`)
 
 // Reply returns what follows the echo of a line, with plain line ends and no
 // padding or surrounding space.
