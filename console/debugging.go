@@ -1,7 +1,9 @@
 package console
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -222,8 +224,10 @@ func (c *Console) trace(r *request) error {
 	t := debug.Trace{To: &c.terminal, Count: uint64(count), Within: within, Anchor: anchor, JSON: r.has("JSON")}
 	if !is("ON") && !is("OFF") {
 		file, err := c.host.Create(name, r.has("FORCE"))
-		if err != nil {
-			return adviseForce(name, err)
+		if errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%s already exists (TRACE/FORCE replaces it)", name)
+		} else if err != nil {
+			return err
 		}
 		t.To, t.Closer = file, file
 		t.JSON = t.JSON || slices.Contains([]string{".json", ".jsonl"}, strings.ToLower(filepath.Ext(name)))

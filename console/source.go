@@ -134,14 +134,6 @@ func (c *Console) readFile(r *request, limit int) ([]byte, error) {
 	return data, err
 }
 
-// adviseForce words the refusal to replace a file in the console's language.
-func adviseForce(name string, err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists (/FORCE replaces it)", name)
-	}
-	return err
-}
-
 func (c *Console) readFloppy(name string) ([]byte, error) {
 	if c.floppy != nil && utf8.ValidString(name) && !strings.ContainsAny(name, `/\`) {
 		if info, err := fs.Stat(c.floppy, name); err == nil && !info.IsDir() {

@@ -53,7 +53,7 @@ func (c *Console) Restore(s State) error {
 func (c *Console) save(r *request) error {
 	name := r.args[0].text
 	if err := c.machine.Save(name, r.has("FORCE")); err != nil {
-		return adviseForce(name, err)
+		return err
 	}
 	// Running on could change a disk, and the snapshot would no longer fit it.
 	c.disturb("after SAVE")

@@ -69,7 +69,7 @@ func TestSymbolsAreThoseOfTheKernelInMemory(t *testing.T) {
 
 	m.Escape()
 	console(t, m, "SAVE s.snap", "SAVED")
-	console(t, m, "SAVE s.snap", `^\?s.snap already exists \(/FORCE replaces it\)$`)
+	console(t, m, "SAVE s.snap", `^\?s.snap already exists \(SAVE/FORCE replaces it\)$`)
 	m.Send("QUIT/NOW\r")
 	m.Wait()
 	for _, f := range try.Get(profile.ParseData([]byte(h.Read("p.pprof")))).Function {

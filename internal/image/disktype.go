@@ -30,7 +30,7 @@ func (d *Disk) chooseType(name string) (*drive.Disk, error) {
 	case 1:
 		return types[0], nil
 	default:
-		return nil, fmt.Errorf("%s: by %s it may be an %s; choose with --disk %s,type=%s",
+		return nil, fmt.Errorf("%s: by %s it may be an %s; choose with %s,type=%s",
 			d.name, evidence, typeNames(types, " or "), d.name, strings.ToLower(types[0].Name))
 	}
 }
