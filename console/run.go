@@ -14,7 +14,7 @@ type runState struct {
 	finished     bool // it runs, in a loop that nothing can end
 	mappedByHand bool // MAPEN has been set since it last ran
 	done         bool // the program has said so
-	disturbance Disturbance
+	disturbance  Disturbance
 }
 
 // stepsPerPoll keeps the keyboard alive during a long NEXT.
