@@ -207,6 +207,9 @@ func (c *Console) Room() int {
 	return max(0, maxKeys-c.port.Waiting()-len(c.dialogue.early))
 }
 
+// Waiting returns the number of keys that have not yet reached the program.
+func (c *Console) Waiting() int { return c.port.Waiting() }
+
 // Tick says that the program has taken a clock interrupt or, while its timer is
 // stopped, that a hundredth of a second has passed.
 func (c *Console) Tick() {

@@ -63,6 +63,7 @@ type CPU struct {
 	deadline sbi.Cycle // when the budget runs out
 	counted  sbi.Cycle // the time up to which instructions have been counted
 	counts   Counts
+	switches uint64
 
 	// What the current instruction has asked for, once it ends.
 	event   bool // look at events and interrupts
@@ -97,6 +98,9 @@ func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 	c.Initialize()
 	return c
 }
+
+// ContextSwitches returns how many processes have been loaded by LDPCTX.
+func (c *CPU) ContextSwitches() uint64 { return c.switches }
 
 // Close frees the native engine's code.
 func (c *CPU) Close() {

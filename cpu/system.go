@@ -149,6 +149,7 @@ func (c *CPU) loadContext() {
 	c.mmu.P0BR, c.mmu.P0LR = pcb[pcbP0BR], p0lr&lengthMask
 	c.mmu.P1BR, c.mmu.P1LR = pcb[pcbP1BR], p1lr&lengthMask
 	c.flushProcess()
+	c.switches++
 	copy(c.s.R[:micro.SP], pcb[pcbRegisters:])
 
 	c.switchStack(c.PSL() &^ isa.PSLIS)

@@ -159,7 +159,7 @@ func (p *Port) Waiting() int { return p.input.Len() }
 
 // Tick paces the keys; see serial.Input.
 func (p *Port) Tick() {
-	p.input.Tick(p.clock.Now())
+	p.input.Tick(p.clock.Now(), serial.Typing)
 	p.schedule()
 }
 

@@ -40,8 +40,8 @@ func (p Parameters) trim(c serial.Char) serial.Char {
 	return c & (serial.Break | (1<<p.dataBits() - 1))
 }
 
-// charTime returns how long a character is on the wire.
-func (p Parameters) charTime() sbi.Cycle {
+// CharTime returns how long a character is on the wire.
+func (p Parameters) CharTime() sbi.Cycle {
 	bits := 1 + p.dataBits() + p.stopBits()
 	if p&lprParity != 0 {
 		bits++
@@ -72,6 +72,11 @@ const (
 
 func (b *Board) alarm() bool { return b.s.CSR&csrAlarmEnable != 0 && b.s.Unnoticed >= alarmLevel }
 
+// Holds reports whether the silo has input of a line's that the guest has yet to take.
+func (b *Board) Holds(line int) bool {
+	return slices.ContainsFunc(b.s.Silo, func(entry uint16) bool { return int(entry>>lineShift%NumLines) == line })
+}
+
 // gather fills the silo from the lines in turn, so that none can shut out another.
 func (b *Board) gather() {
 	s := &b.s
@@ -85,7 +90,7 @@ func (b *Board) gather() {
 			continue
 		}
 		if c, ok := b.ports[s.NextInput].Receive(); ok {
-			line.ReceiveAt = b.adaptor.Now() + line.Parameters.charTime()
+			line.ReceiveAt = b.adaptor.Now() + line.Parameters.CharTime()
 			b.arrive(s.NextInput, c)
 			silent = 0
 		}
@@ -154,7 +159,7 @@ func (b *Board) send(data byte) {
 	if b.authentic {
 		// The UART holds one character while it sends another, so a driver that
 		// answers within a character's time leaves no gap.
-		line.TransmitAt = max(line.TransmitAt+line.Parameters.charTime(), b.adaptor.Now())
+		line.TransmitAt = max(line.TransmitAt+line.Parameters.CharTime(), b.adaptor.Now())
 	}
 	if s.Break>>s.Line&1 == 0 {
 		b.emit(s.Line, line.Parameters.trim(serial.Char(data)))

@@ -24,16 +24,31 @@ type Char uint16
 // Break is a line held at space for longer than a character.
 const Break Char = 1 << 8
 
-const (
-	// burst is the most characters that enter together.
-	burst = 32
-	// A busy guest takes over half a second, by either measure, to be sent 256.
-	perTick      = 4
-	charInterval = 2500 * sbi.Microsecond
+// burst is the most characters that enter together.
+const burst = 32
+
+// Rate is how fast input enters a busy guest: the slower of two measures.
+type Rate struct {
+	perTick      sbi.Cycle
+	charInterval sbi.Cycle
+}
+
+var (
+	// Typing takes over half a second, by either measure, to send 256 characters.
+	Typing = Rate{4, 2500 * sbi.Microsecond}
+	// Transfer is for programs that expect a line's full speed. By ticks it is
+	// that of 19200 baud. By cycles it leaves a reader as long for its disk as Typing.
+	Transfer = Rate{20, Typing.charInterval}
+	// Wire is for a line whose own baud rate sets the pace.
+	Wire = Rate{burst, 250 * sbi.Microsecond}
 )
 
 // Input is one line's queue. The zero value is an empty one.
-type Input struct{ s State }
+type Input struct {
+	s State
+	// binary says that what comes back is a protocol's answer, such as a ping's, and not echo.
+	binary bool
+}
 
 // State is an Input in a snapshot.
 type State struct {
@@ -55,11 +70,14 @@ func (in *Input) Type(text []byte) {
 // Add adds characters to the queue.
 func (in *Input) Add(chars ...Char) { in.s.Queue = append(in.s.Queue, chars...) }
 
+// SetBinary stops the queue from waiting for echo, until it is next cleared.
+func (in *Input) SetBinary() { in.binary, in.s.Echo = true, Echo{} }
+
 // Len returns the number of characters that wait.
 func (in *Input) Len() int { return len(in.s.Queue) }
 
 // Clear discards what waits.
-func (in *Input) Clear() { in.s.Queue, in.s.Echo = nil, Echo{} }
+func (in *Input) Clear() { in.s.Queue, in.s.Echo, in.binary = nil, Echo{}, false }
 
 // Ready reports whether Next has a character now.
 func (in *Input) Ready() bool {
@@ -76,7 +94,9 @@ func (in *Input) Next() (Char, bool) {
 	c := in.s.Queue[0]
 	in.s.Queue = in.s.Queue[1:]
 	in.s.Spent++
-	in.s.Echo.entered(byte(c))
+	if !in.binary {
+		in.s.Echo.entered(byte(c))
+	}
 	return c, true
 }
 
@@ -85,10 +105,10 @@ func (in *Input) Printed(b byte) { in.s.Echo.printed(b) }
 
 // Tick tells the queue that the guest has taken a clock interrupt or, while its
 // timer is stopped, that a hundredth of a second has passed.
-func (in *Input) Tick(now sbi.Cycle) {
+func (in *Input) Tick(now sbi.Cycle, rate Rate) {
 	in.s.Echo.tick()
-	if earned := (now - in.s.LastTick) / charInterval; earned > 0 {
-		in.s.Spent = max(0, in.s.Spent-int(min(earned, perTick)))
+	if earned := (now - in.s.LastTick) / rate.charInterval; earned > 0 {
+		in.s.Spent = max(0, in.s.Spent-int(min(earned, rate.perTick)))
 		in.s.LastTick = now
 	}
 }

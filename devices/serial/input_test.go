@@ -48,7 +48,7 @@ func TestBusyGuestIsNotOverrun(t *testing.T) {
 		in := pasted()
 		n := len(drain(in))
 		for i := range c.ticks {
-			in.Tick(sbi.Cycle(i+1) * c.interval)
+			in.Tick(sbi.Cycle(i+1)*c.interval, Typing)
 			n += len(drain(in))
 		}
 		if n > guestQueue || n < 100 {
@@ -104,7 +104,7 @@ func TestEchoTurnedOffCostsOnePause(t *testing.T) {
 	in, ticks := echoing(), 0
 	for in.Len() > 0 && ticks < 1000 {
 		if drain(in); !in.Idle() {
-			in.Tick(0)
+			in.Tick(0, Typing)
 			ticks++
 		}
 	}
@@ -123,7 +123,7 @@ func TestTypingNeverWaitsForEcho(t *testing.T) {
 		if i < 20 { // and then an editor starts
 			in.Printed('j')
 		}
-		in.Tick(sbi.Cycle(i) * sbi.Second)
+		in.Tick(sbi.Cycle(i)*sbi.Second, Typing)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/console"
 	"github.com/vax11/vax11/internal/operator"
+	"github.com/vax11/vax11/internal/typist"
 )
 
 const (
@@ -23,6 +24,7 @@ type keys struct {
 	notBefore time.Duration
 	commanded bool   // a command has been given
 	prompt    string // of the line being edited
+	typist    typist.Typist
 }
 
 // serveKeys passes on what the operator has typed, in the form that the console wants.
@@ -74,15 +76,16 @@ func (m *machine) passKeys() bool {
 	input := m.console.Input()
 	for m.keys.notBefore == 0 || m.keys.notBefore < m.pace.now() {
 		m.keys.notBefore = 0
-		m.feedGuest()
+		m.feedHeld()
 		if len(m.keys.held) >= maxHeld {
 			break
 		}
 		key, ok := m.terminal.Key()
 		switch {
 		case !ok:
-			return false
-		case key == byte(m.config.Escape) && !m.config.KeySwitch.disabled():
+			m.typeText(false)
+			return m.console.Input() != input
+		case m.isEscape(key):
 			m.console.Escape()
 		case input == console.ProgramKeys:
 			m.keys.held = append(m.keys.held, m.config.Keys.translate(key))
@@ -96,7 +99,15 @@ func (m *machine) passKeys() bool {
 	return false
 }
 
+// feedGuest is called when the guest is idle.
 func (m *machine) feedGuest() {
+	m.feedHeld()
+	if m.keys.notBefore == 0 && m.console.Input() == console.ProgramKeys {
+		m.typeText(true)
+	}
+}
+
+func (m *machine) feedHeld() {
 	for len(m.keys.held) > 0 && m.console.Input() == console.ProgramKeys && m.console.Room() > 0 {
 		m.console.Key(m.keys.held[0])
 		m.keys.held = m.keys.held[1:]

@@ -192,7 +192,7 @@ func (m *machine) sleep(d time.Duration) {
 // tick tells the terminals' queues that the guest has had a clock interrupt.
 func (m *machine) tick() {
 	m.calendar.hold()
-	m.console.Tick()
+	m.tickKeys()
 	m.lines.Tick(m.bus.Clock.Now())
 }
 
@@ -201,7 +201,7 @@ func (m *machine) beat() {
 		m.pulse.After(sbi.Second)
 		return
 	}
-	m.console.Tick()
+	m.tickKeys()
 	m.lines.Pace(m.bus.Clock.Now())
 	m.pulse.After(pulseInterval)
 }

@@ -106,7 +106,7 @@ func (m *machine) wire() (err error) {
 	if m.lines, err = terminal.NewServer(m.unibus, m.config.Lines, m.wake); err != nil {
 		return err
 	}
-	m.lines.MapKey = m.config.Keys.translate
+	m.wireKeys()
 	m.massbus = map[sbi.TR]*mba.Adaptor{}
 	m.massbusAt(diskSlots[0])
 	m.formatter = tm03.New(m.massbusAt(tapeSlot), 0)

@@ -45,6 +45,9 @@ func (m *machine) print(p []byte) (int, error) {
 	if m.muted {
 		return len(p), nil
 	}
+	for _, b := range p {
+		m.keys.typist.Printed(b)
+	}
 	return m.terminal.Program().Write(p)
 }
 

@@ -183,7 +183,7 @@ func (e *editor) next() (byte, bool) {
 	fromFile := !t.Interactive() && t.remote == nil
 	for {
 		ended := t.keys.ended.Load()
-		key, ok := t.keys.take()
+		key, ok := t.keys.takeAny()
 		switch {
 		case !ok:
 			t.options.Wake()

@@ -3,6 +3,8 @@ package operator
 import (
 	"io"
 	"sync/atomic"
+
+	"github.com/vax11/vax11/internal/typist"
 )
 
 // typeAhead is how many keys wait here. Any more wait in the host's buffers.
@@ -10,7 +12,8 @@ const typeAhead = 4096
 
 // keyboard is the queue of keys from every terminal.
 type keyboard struct {
-	queue   chan byte
+	queue   chan byte // from terminals
+	text    text      // from pipes and files
 	wake    func()
 	arrived chan struct{} // tells the editor that the queue has grown
 	done    chan struct{} // closed when no one will take another key
@@ -28,30 +31,28 @@ func newKeyboard(wake func()) *keyboard {
 
 // readLocal queues the program's own input, which may be nil.
 func (k *keyboard) readLocal(r io.Reader, isTerminal bool) {
-	if r != nil {
-		k.read(r, !isTerminal)
+	switch {
+	case r == nil:
+	case isTerminal:
+		k.read(r)
+	default:
+		k.readText(typist.Keys(r), false)
 	}
 	k.ended.Store(true)
+	k.announce()
+}
+
+func (k *keyboard) announce() {
 	nudge(k.arrived)
 	k.wake()
 }
 
-// read queues keys until r ends. In text, as opposed to what a terminal sends,
-// each line's end becomes the Return key.
-func (k *keyboard) read(r io.Reader, text bool) {
+// read queues a terminal's keys until r ends.
+func (k *keyboard) read(r io.Reader) {
 	buf := make([]byte, typeAhead)
-	var previous byte
 	for {
 		n, err := r.Read(buf)
 		for _, key := range buf[:n] {
-			afterReturn := previous == '\r'
-			previous = key
-			if text && key == '\n' {
-				if afterReturn {
-					continue
-				}
-				key = '\r'
-			}
 			if !k.put(key) {
 				return
 			}
@@ -65,12 +66,28 @@ func (k *keyboard) read(r io.Reader, text bool) {
 func (k *keyboard) put(key byte) bool {
 	select {
 	case k.queue <- key:
-		nudge(k.arrived)
-		k.wake()
+		k.announce()
 		return true
 	case <-k.done:
 		return false
 	}
+}
+
+// takeAny takes a key from a terminal or else from piped text, for a reader that is ready for either.
+func (k *keyboard) takeAny() (byte, bool) {
+	if key, ok := k.take(); ok {
+		return key, true
+	}
+	text, end := k.text.peek()
+	if len(text) > 0 {
+		k.text.take(1)
+		return text[0], true
+	}
+	if end {
+		k.text.finish(true)
+		return k.takeAny()
+	}
+	return 0, false
 }
 
 func (k *keyboard) take() (byte, bool) {
@@ -82,6 +99,6 @@ func (k *keyboard) take() (byte, bool) {
 	}
 }
 
-func (k *keyboard) exhausted() bool { return k.ended.Load() && len(k.queue) == 0 }
+func (k *keyboard) exhausted() bool { return k.ended.Load() && len(k.queue) == 0 && k.text.empty() }
 
 func (k *keyboard) close() { close(k.done) }

@@ -48,10 +48,12 @@ func (d desk) line() (line Line) {
 	return line
 }
 
-func (d desk) key() (key byte) {
+func (d desk) key() byte {
 	d.t.Helper()
-	d.await(func() (ok bool) { key, ok = d.Key(); return ok })
-	return key
+	var text []byte
+	d.await(func() bool { text, _ = d.Text(); return len(text) > 0 })
+	d.TakeText(1)
+	return text[0]
 }
 
 func TestTheEditorTakesNoMoreThanItsLine(t *testing.T) {

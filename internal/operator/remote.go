@@ -1,11 +1,16 @@
 package operator
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"sync"
+	"time"
+
+	"github.com/vax11/vax11/internal/typist"
 )
 
 const (
@@ -19,6 +24,7 @@ const (
 type port struct {
 	listener net.Listener
 	keys     *keyboard
+	serving  sync.WaitGroup
 
 	mu      sync.Mutex
 	callers map[net.Conn]*outlet
@@ -36,7 +42,7 @@ func listen(path string, keys *keyboard) (*port, error) {
 		return nil, err
 	}
 	p := &port{listener: listener, keys: keys, callers: map[net.Conn]*outlet{}}
-	go p.accept()
+	p.serving.Go(p.accept)
 	return p, nil
 }
 
@@ -62,14 +68,14 @@ func (p *port) accept() {
 		if err != nil {
 			return
 		}
-		go p.serve(conn)
+		p.serving.Go(func() { p.serve(conn) })
 	}
 }
 
 func (p *port) serve(conn net.Conn) {
 	out := newOutlet(func() {})
 	if p.admit(conn, out) {
-		p.keys.read(conn, false)
+		p.hear(conn, out)
 	} else {
 		out.offer(conn, []byte("vax11: the console has too many callers\r\n"))
 	}
@@ -77,6 +83,23 @@ func (p *port) serve(conn net.Conn) {
 	delete(p.callers, conn)
 	p.mu.Unlock()
 	hangUp(conn, out)
+}
+
+// hear queues a caller's keys. One who offers piped text has a receipt for it.
+func (p *port) hear(conn net.Conn, out *outlet) {
+	r := bufio.NewReader(conn)
+	if first, _ := r.Peek(1); !bytes.HasPrefix([]byte(typist.Offer), first) {
+		p.keys.read(r)
+		return
+	}
+	if offer, _ := r.Peek(len(typist.Offer)); string(offer) != typist.Offer {
+		p.keys.read(r)
+		return
+	}
+	_, _ = r.Discard(len(typist.Offer)) // it is in the buffer
+	if p.keys.readText(r, true) {
+		out.offer(conn, []byte(typist.Receipt))
+	}
 }
 
 func (p *port) admit(conn net.Conn, out *outlet) bool {
@@ -130,12 +153,10 @@ func (p *port) close() {
 	}
 	_ = p.listener.Close() // which removes the socket
 	p.mu.Lock()
-	callers := p.callers
+	for conn := range p.callers {
+		_ = conn.SetReadDeadline(time.Now()) // each then hangs up, after its last output
+	}
 	p.callers = nil
 	p.mu.Unlock()
-	var all sync.WaitGroup
-	for conn, out := range callers {
-		all.Go(func() { hangUp(conn, out) })
-	}
-	all.Wait()
+	p.serving.Wait()
 }

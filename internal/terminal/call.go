@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices/serial"
+	"github.com/vax11/vax11/internal/typist"
 )
 
 const (
@@ -34,17 +35,20 @@ const (
 type call struct {
 	conn     net.Conn
 	endpoint *Endpoint
-	local    bool // the caller is on this host
 	wake     func()
 
 	input   chan []serial.Char // closed when the caller has no more to say
 	silent  atomic.Bool        // input is closed, or about to be
 	deaf    atomic.Bool        // writing has failed
+	binary  atomic.Bool        // telnet's binary mode is on for output
+	piped   atomic.Bool        // input is piped text, which waits for prompts
+	spoilt  atomic.Bool        // the call ended before the guest had all of its input
 	backlog atomic.Int64       // bytes sent and not yet written
 
 	mu     sync.Mutex
 	output []byte
 	queued chan struct{}
+	wrote  chan struct{}
 	over   chan struct{}
 	hangUp func() // closes over, after which output drains and the connection ends
 
@@ -54,14 +58,16 @@ type call struct {
 func newCall(conn net.Conn, e *Endpoint, wake func()) *call {
 	c := &call{
 		conn: conn, endpoint: e, wake: wake,
-		input: make(chan []serial.Char, 1), queued: make(chan struct{}, 1), over: make(chan struct{}),
-	}
-	if addr, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
-		c.local = addr.IP.IsLoopback()
+		input:  make(chan []serial.Char, 1),
+		queued: make(chan struct{}, 1), wrote: make(chan struct{}, 1), over: make(chan struct{}),
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		// Only hints: a host may keep its own sizes.
 		_, _ = tcp.SetReadBuffer(socketBuffer), tcp.SetWriteBuffer(socketBuffer)
+		// Telnet's Synch marks one byte of a command as urgent, and the host would take it out.
+		if raw, err := tcp.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = setUrgentInline(fd) }) // fails only when closed
+		}
 	}
 	c.hangUp = sync.OnceFunc(func() {
 		_ = conn.SetWriteDeadline(time.Now().Add(drainLimit)) // as in setReadLimit
@@ -79,8 +85,13 @@ func (c *call) send(p []byte) {
 	c.mu.Lock()
 	c.output = append(c.output, p...)
 	c.mu.Unlock()
+	nudge(c.queued)
+}
+
+// nudge signals on a channel with room for one signal.
+func nudge(c chan struct{}) {
 	select {
-	case c.queued <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -100,7 +111,10 @@ func (c *call) serve(ring func(*call)) {
 		c.wake()
 	})
 	c.write()
-	if half, ok := c.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+	if tcp, ok := c.conn.(*net.TCPConn); ok && c.endpoint.Raw && c.spoilt.Load() {
+		time.Sleep(closeDelay)
+		_ = tcp.SetLinger(0) // a reset is the only way to tell the sender
+	} else if half, ok := c.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 		defer time.AfterFunc(closeDelay, c.close).Stop()
 		reader.Wait()
 		_, _ = io.Copy(io.Discard, c.conn)
@@ -129,6 +143,7 @@ func (c *call) write() {
 		if before := c.backlog.Add(-int64(len(p))) + int64(len(p)); before >= outputLimit/2 {
 			c.wake()
 		}
+		nudge(c.wrote)
 	}
 }
 
@@ -152,20 +167,37 @@ func (c *call) read(ring func(*call)) {
 		p, wanted = screen(c.conn, p)
 	}
 	if !wanted {
+		c.spoilt.Store(err == nil)
 		c.hangUp()
 		return
 	}
 	if !rung {
 		ring(c)
 	}
-	for ; err == nil; p, err = readSome(c.conn) {
+	for err == nil && c.pass(decode(p)) {
+		p, err = readSome(c.conn)
+	}
+}
+
+// pass gives input to the machine, and reports whether the call is still on.
+func (c *call) pass(chars []serial.Char) bool {
+	if len(chars) > 0 {
 		select {
-		case c.input <- decode(p):
+		case c.input <- chars:
 			c.wake()
 		case <-c.over:
-			return
+			return false
 		}
 	}
+	// Every request has its answer, so a caller who reads none must wait.
+	for c.backlog.Load() > 2*outputLimit {
+		select {
+		case <-c.wrote:
+		case <-c.over:
+			return false
+		}
+	}
+	return true
 }
 
 // decoder starts the endpoint's protocol, and returns what takes it off input.
@@ -181,8 +213,11 @@ func (c *call) decoder() func([]byte) []serial.Char {
 	}
 	t, opening := newTelnetServer(c.endpoint.EightBit)
 	c.send(opening)
+	c.binary.Store(c.endpoint.EightBit)
 	return func(p []byte) []serial.Char {
 		chars, reply := t.decode(p)
+		c.binary.Store(t.ours.state[optBinary] != off)
+		c.piped.Store(c.piped.Load() || t.theirs.state[typist.Option] == on)
 		c.send(reply)
 		return chars
 	}

@@ -1,12 +1,16 @@
 package terminal
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // What callers are told.
 const (
 	messageWait = "waiting for the system to open a line"
 	messageBusy = "all lines are busy"
-	messageHeld = "all lines are busy: the free ones may hold a shell, so only callers on the machine's own host get them"
 )
 
 // dispatch gives lines to callers in the order in which they rang. Those who
@@ -39,28 +43,41 @@ func (s *Server) place(c *call, mayWait bool) bool {
 	lines := s.linesOf(c.endpoint)
 	l := choose(lines)
 	switch {
-	case l != nil && (!l.Used || c.local):
+	case l != nil:
 		l.answer(c)
-		l.exchange(s.MapKey)
+		l.exchange()
 		return true
-	case c.silent.Load() && len(c.input) == 0: // it has most likely gone
-	case mayWait && hopeful(lines):
+	case c.silent.Load() && len(c.input) == 0 && !c.endpoint.transfers(): // it has most likely gone
+	case (mayWait || c.endpoint.Dedicated && !lines[0].awaited) && hopeful(lines):
 		if c.endpoint.Dedicated {
 			lines[0].awaited = true
-			lines[0].exchange(s.MapKey)
+			lines[0].exchange()
 		}
 		if !c.toldToWait && !c.endpoint.Raw {
 			c.tell(messageWait)
 		}
 		c.toldToWait = true
 		return false
-	case l != nil:
-		c.tell(messageHeld)
 	default:
-		c.tell(messageBusy)
+		c.tell(s.busyMessage(lines))
 	}
 	c.hangUp()
 	return true
+}
+
+// busyMessage names those of the lines that the operator could free.
+func (s *Server) busyMessage(lines []*line) string {
+	var held []string
+	for _, l := range lines {
+		if l.held() {
+			held = append(held, strconv.Itoa(slices.Index(s.lines, l)))
+		}
+	}
+	if held == nil {
+		return messageBusy
+	}
+	return fmt.Sprintf("%s, or may still hold a shell (%s): the operator frees one with CLEAR LINE %s at the console",
+		messageBusy, strings.Join(held, ", "), held[0])
 }
 
 func (s *Server) linesOf(e *Endpoint) []*line {
@@ -70,21 +87,15 @@ func (s *Server) linesOf(e *Endpoint) []*line {
 	return slices.DeleteFunc(slices.Clone(s.lines), func(l *line) bool { return l.dedicated })
 }
 
-// choose returns a free line, or nil. One that is still Used after its rest
-// belongs to a guest that ignores carrier, and is the last resort. A dedicated
-// line answers even if it is not open: the guest may be about to send a file.
+// choose returns a free line, or nil. A dedicated line answers even if it may
+// hold a shell, and even if it is not open: the guest may be about to send a file.
 func choose(lines []*line) *line {
-	var used *line
 	for _, l := range lines {
-		switch {
-		case l.resting() || !l.open() && !l.dedicated:
-		case !l.Used:
+		if !l.resting() && (l.dedicated || l.open() && !l.Used) {
 			return l
-		case used == nil:
-			used = l
 		}
 	}
-	return used
+	return nil
 }
 
 // hopeful reports whether one of the lines may soon be free: a call is ending,

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/internal/typist"
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
 )
@@ -36,10 +37,14 @@ const (
 type Server struct {
 	// MapKey, if set, translates each key that is typed on a line that is not raw.
 	MapKey func(byte) byte
+	// Guest says what the guest is doing, for the pacing of piped text.
+	Guest func() typist.Guest
 
 	boards    []*dz11.Board
 	lines     []*line
 	speed     Speed
+	timed     bool // cycles take their real time
+	byWall    bool // they do not, and the lines keep to their baud rates all the same
 	endpoints []*Endpoint
 	waiting   []*call
 
@@ -78,11 +83,16 @@ func NewServer(a *uba.Adaptor, endpoints []Endpoint, wake func()) (*Server, erro
 
 func (s *Server) addBoard(a *uba.Adaptor) {
 	var ports [dz11.NumLines]dz11.Port
+	first := len(s.lines)
 	for i := range ports {
-		l := &line{dtrAge: pollTicks}
+		l := &line{server: s, number: i, modem: modem{dtrAge: pollTicks, pollAge: pollTicks}}
 		ports[i], s.lines = l, append(s.lines, l)
 	}
-	s.boards = append(s.boards, dz11.New(a, len(s.boards), ports))
+	board := dz11.New(a, len(s.boards), ports)
+	s.boards = append(s.boards, board)
+	for _, l := range s.lines[first:] {
+		l.board = board
+	}
 }
 
 func (s *Server) listen(endpoints []Endpoint) error {
@@ -183,6 +193,7 @@ func (s *Server) Endpoints() []Endpoint {
 // SetAuthenticSpeed says whether the machine's mode calls for real baud rates.
 // An endpoint's own choice overrides it.
 func (s *Server) SetAuthenticSpeed(on bool) {
+	s.timed, s.byWall = on && s.speed != SpeedFull, !on && s.speed == SpeedAuthentic
 	for _, b := range s.boards {
 		b.SetAuthenticSpeed(s.speed == SpeedAuthentic || s.speed == SpeedByMode && on)
 	}
@@ -192,7 +203,7 @@ func (s *Server) SetAuthenticSpeed(on bool) {
 // answers new calls.
 func (s *Server) Poll() {
 	for _, l := range s.lines {
-		l.exchange(s.MapKey)
+		l.exchange()
 	}
 	s.dispatch()
 	for _, b := range s.boards {
@@ -202,8 +213,11 @@ func (s *Server) Poll() {
 
 // Tick tells the lines that the guest has taken a clock interrupt.
 func (s *Server) Tick(now sbi.Cycle) {
-	for _, l := range s.lines {
-		l.tick()
+	for i, b := range s.boards {
+		polled := b.CarrierPolled()
+		for _, l := range s.lines[i*dz11.NumLines:][:dz11.NumLines] {
+			l.tick(polled)
+		}
 	}
 	s.Pace(now)
 }
@@ -224,9 +238,7 @@ func (s *Server) Pace(now sbi.Cycle) {
 func (s *Server) Idle() bool {
 	var before, after int64
 	for _, l := range s.lines {
-		if l.Ready() {
-			l.input.Idle()
-		}
+		l.idle()
 		before += l.received
 	}
 	s.Poll()
@@ -256,7 +268,7 @@ func (l LineStatus) String() string {
 func (s *Server) Lines() []LineStatus {
 	list := make([]LineStatus, len(s.lines))
 	for i, l := range s.lines {
-		list[i] = LineStatus{i, s.boards[i/dz11.NumLines].Parameters(i % dz11.NumLines), l.status(), l.received, l.sent}
+		list[i] = LineStatus{i, l.board.Parameters(l.number), l.status(), l.received, l.sent}
 	}
 	return list
 }
@@ -269,10 +281,27 @@ func (l *line) status() string {
 		return "not open"
 	case l.resting():
 		return "hanging up"
+	case l.held():
+		return "may hold the last caller's shell; CLEAR LINE frees it"
 	case l.Used:
 		return "free, but may hold the last caller's shell"
 	}
 	return "free"
+}
+
+// Clear frees a line that may still hold a shell, on the operator's word that it is safe.
+func (s *Server) Clear(number int) error {
+	if number < 0 || number >= len(s.lines) {
+		return fmt.Errorf("there is no line %d: the lines are 0 to %d", number, len(s.lines)-1)
+	}
+	l := s.lines[number]
+	if l.busy() {
+		return fmt.Errorf("line %d is %s, who must hang up first", number, l.status())
+	}
+	l.Used = false
+	l.release()
+	l.dropCarrier()
+	return nil
 }
 
 // State is the boards and lines in a snapshot. Calls are not part of it.
@@ -307,6 +336,7 @@ func (s *Server) Restore(state State) error {
 		l.release()
 		l.setCarrier(false)
 		l.Used, l.Modem, l.Prompt = state.Lines[i].Used, state.Lines[i].Modem, nil
+		l.dropped = !l.dtr
 		for _, b := range state.Lines[i].Prompt {
 			l.remember(b & 0x7F)
 		}

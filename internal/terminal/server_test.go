@@ -195,7 +195,7 @@ func (r *rig) visit(line int) {
 	r.wantTyped(line, "x")
 	_ = c.Close()
 	r.until("the end of input", func() bool { return r.lines[line].ended })
-	for n := 0; r.Byte(msr)>>line&1 != 0; n++ {
+	for n := 0; r.lines[line].carrier; n++ {
 		Want(r.t, "carrier stuck", n > 1000, false)
 		r.ticks(1)
 	}
@@ -271,12 +271,18 @@ func TestLineIsNotReusedUntilTheGuestHasSeenTheHangUp(t *testing.T) {
 	r.run()
 	Want(t, "carrier while DTR is down", r.Byte(msr), 0)
 	r.SetByte(dtr, 1)
+	for range settleTicks { // in which the guest finds no carrier
+		r.Byte(msr)
+		r.ticks(1)
+	}
 	r.wantCarrier(1)
 	r.print(0, []byte("login: "))
 	next.sees(opening + messageLine(messageWait) + "login: ")
 }
 
-func TestLineThatMayHoldAShellIsLastAndOnlyForThisHost(t *testing.T) {
+const lineZeroHeld = "vax11: all lines are busy, or may still hold a shell (0): the operator frees one with CLEAR LINE 0 at the console\r\n"
+
+func TestLineThatMayHoldAShellWaitsForTheOperator(t *testing.T) {
 	r := newRig(t)
 	r.openLines(2)
 	r.visit(0)
@@ -284,16 +290,82 @@ func TestLineThatMayHoldAShellIsLastAndOnlyForThisHost(t *testing.T) {
 	r.ticks(pollTicks)
 	r.dial()
 	r.wantCarrier(2)
-	r.dialFromAfar().isLeftWith(opening + messageLine(messageHeld))
-	r.dial().sees(opening + "# ")
+	r.dialFromAfar().isLeftWith(opening + lineZeroHeld)
+	r.dial().isLeftWith(opening + lineZeroHeld)
 
 	resumed := newRig(t)
 	Transfer(t, r.Snapshot(), resumed.Restore)
 	Want(t, "carrier after a snapshot", resumed.Byte(msr), 0)
 	resumed.ticks(pollTicks)
-	resumed.dialFromAfar()
+	resumed.dial()
 	resumed.wantCarrier(2)
-	resumed.dialFromAfar().isLeftWith(opening + messageLine(messageHeld))
+	resumed.dial().isLeftWith(opening + lineZeroHeld)
+
+	for _, line := range []int{-1, 1, 8} {
+		Want(t, "a line in use, or no line, is cleared", r.Clear(line) == nil, false)
+	}
+	Want(t, "the error from clearing", r.Clear(0), nil)
+	r.dial().sees(opening + "# ")
+}
+
+func TestDroppingDTRFreesALineOnlyWithProofOfALogout(t *testing.T) {
+	for _, c := range []struct {
+		name, printed string
+		polls, free   bool
+	}{
+		{name: "a shell that is waiting"},
+		{name: "a shell's prompt", printed: "# "},
+		{name: "a shell's prompt, on a board with other lines that honour carrier", printed: "# ", polls: true},
+		{name: "a getty that ignores carrier", printed: "\r\nlogin: ", free: true},
+		{name: "a getty that waits for carrier", polls: true, free: true},
+	} {
+		r := newRig(t)
+		r.openLines(1)
+		r.visit(0)
+		r.SetByte(dtr, 0)
+		r.ticks(5)
+		r.Byte(msr) // as a driver does on its way to setting DTR
+		r.SetByte(dtr, 1)
+		r.print(0, []byte(c.printed))
+		for range 3 {
+			if r.ticks(100); c.polls {
+				r.Byte(msr)
+			}
+		}
+		Want(t, "free after "+c.name, r.Lines()[0].Status == "free", c.free)
+	}
+}
+
+func TestDedicatedLineAnswersAnyoneThoughItHoldsAShell(t *testing.T) {
+	r := newRig(t, "0,line=0")
+	r.openLines(1)
+	r.lines[0].Used = true
+	r.print(0, []byte("# "))
+	near, far := net.Pipe()
+	t.Cleanup(func() { _ = far.Close() })
+	r.serve(near, r.endpoints[1])
+	r.listenTo(far).sees(opening + "# ")
+}
+
+func TestLoneReturnIsFollowedByNul(t *testing.T) {
+	r := newRig(t)
+	r.openLines(1)
+	c := r.dial()
+	r.wantCarrier(1)
+	r.print(0, []byte("a\rb\r\n"))
+	c.sees(opening + "a\r\x00b\r\n")
+}
+
+func TestRawSenderLearnsOfAnEarlyHangUp(t *testing.T) {
+	r := newRig(t, "0,raw,line=0")
+	r.openLines(1)
+	r.SetWord(csr, 0) // the guest takes no input
+	conn := r.connect(1)
+	_, _ = io.WriteString(conn, "file")
+	r.until("the input", func() bool { return r.lines[0].input.Len() > 0 })
+	r.SetByte(dtr, 0)
+	_, err := io.ReadAll(conn)
+	Want(t, "the call ended cleanly", err == nil, false)
 }
 
 func TestWebPageCannotType(t *testing.T) {
@@ -315,8 +387,7 @@ func TestWebPageCannotType(t *testing.T) {
 		r.until("the raw line", func() bool { return r.lines[7].call != nil && r.lines[7].busy() })
 		c.send(request)
 		c.isLeftWith("")
-		r.until("the end of input", func() bool { return r.lines[7].ended })
-		r.ticks(lingerTicks)
+		r.until("the end of the call", func() bool { return r.lines[7].call == nil })
 	}
 	Want(t, "bytes typed", len(bytes.Join(r.typed[:], nil)), 0)
 	for line, keys := range []string{"G", "ls /tmp", "GET it\r"} {
@@ -458,7 +529,8 @@ func TestCallersWhoTypeAndLeaveKeepNobodyOut(t *testing.T) {
 	}
 	user := r.dial()
 	user.sees(opening + messageLine(messageWait))
-	r.ticks(pollTicks)
+	r.ticks(pollTicks / 2)
+	Want(t, "the error from clearing", r.Clear(0), nil)
 	user.send("me")
 	r.wantTyped(0, "me")
 }

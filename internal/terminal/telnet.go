@@ -5,19 +5,21 @@ import (
 	"slices"
 
 	"github.com/vax11/vax11/devices/serial"
+	"github.com/vax11/vax11/internal/typist"
 )
 
 // Commands and options, from RFC 854, 856, 857 and 858.
 const (
-	cmdEndSub    = 240
-	cmdBreak     = 243
-	cmdInterrupt = 244
-	cmdSub       = 250
-	cmdWill      = 251
-	cmdWont      = 252
-	cmdDo        = 253
-	cmdDont      = 254
-	iac          = 255
+	cmdEndSub      = 240
+	cmdBreak       = 243
+	cmdInterrupt   = 244
+	cmdAreYouThere = 246
+	cmdSub         = 250
+	cmdWill        = 251
+	cmdWont        = 252
+	cmdDo          = 253
+	cmdDont        = 254
+	iac            = 255
 
 	optBinary    = 0
 	optEcho      = 1
@@ -34,50 +36,78 @@ const (
 	inSubCommand
 )
 
-// telnet is one end of a telnet connection. It answers a request about an
-// option only once, so negotiation can neither loop nor flood.
+// optionState is RFC 1143's, less the states of asking for an option to be
+// turned off, which neither end waits to have answered.
+type optionState uint8
+
+const (
+	off optionState = iota
+	requested
+	on
+)
+
+// side is the options of one end of a connection.
+type side struct {
+	allowed []byte
+	yes, no byte // the verbs with which we speak of them
+	state   [256]optionState
+}
+
+// request returns the bytes that ask for options.
+func (s *side) request(options []byte) (out []byte) {
+	for _, option := range options {
+		s.state[option] = requested
+		out = append(out, iac, s.yes, option)
+	}
+	return out
+}
+
+// hear takes the peer's word on an option, and returns the answer. Every
+// request for a change is answered, and nothing else is, so there can be no loop.
+// TIMING-MARK is refused each time, which RFC 860 counts as a mark.
+func (s *side) hear(option byte, wanted bool) []byte {
+	before := s.state[option]
+	s.state[option] = off
+	if wanted && slices.Contains(s.allowed, option) {
+		s.state[option] = on
+	}
+	switch {
+	case before == requested, wanted == (before == on):
+		return nil
+	case s.state[option] == on:
+		return []byte{iac, s.yes, option}
+	}
+	return []byte{iac, s.no, option}
+}
+
+// telnet is one end of a telnet connection.
 type telnet struct {
-	ours, theirs []byte // the options that each end may use
-	// keyboard is set when the peer's Return key has to be made a lone CR.
-	keyboard bool
+	ours, theirs side
+	server       bool
 
 	state   telnetState
 	verb    byte
 	afterCR bool
-	binary  bool // the peer sends its data as it is
-	said    map[[2]byte]bool
+}
+
+func newTelnet(ours, theirs []byte) *telnet {
+	return &telnet{ours: side{allowed: ours, yes: cmdWill, no: cmdWont}, theirs: side{allowed: theirs, yes: cmdDo, no: cmdDont}}
 }
 
 // newTelnetServer returns the line's end, and the bytes with which it asks for
 // a character at a time and no local echo.
 func newTelnetServer(eightBit bool) (*telnet, []byte) {
-	t := &telnet{ours: []byte{optEcho, optNoGoAhead}, theirs: []byte{optNoGoAhead}, keyboard: true}
+	ours, theirs := []byte{optEcho, optNoGoAhead}, []byte{optNoGoAhead}
 	if eightBit {
-		t.ours, t.theirs = append(t.ours, optBinary), append(t.theirs, optBinary)
+		ours, theirs = append(ours, optBinary), append(theirs, optBinary)
 	}
-	var opening []byte
-	for _, option := range t.ours {
-		opening = t.say(opening, cmdWill, option)
-	}
-	for _, option := range t.theirs {
-		opening = t.say(opening, cmdDo, option)
-	}
-	return t, opening
+	t := newTelnet(ours, append(theirs, typist.Option))
+	t.server = true
+	return t, append(t.ours.request(ours), t.theirs.request(theirs)...)
 }
 
 func newTelnetClient() *telnet {
-	return &telnet{ours: []byte{optNoGoAhead}, theirs: []byte{optEcho, optNoGoAhead, optBinary}}
-}
-
-func (t *telnet) say(out []byte, verb, option byte) []byte {
-	if t.said[[2]byte{verb, option}] {
-		return out
-	}
-	if t.said == nil {
-		t.said = map[[2]byte]bool{}
-	}
-	t.said[[2]byte{verb, option}] = true
-	return append(out, iac, verb, option)
+	return newTelnet([]byte{optNoGoAhead}, []byte{optEcho, optNoGoAhead, optBinary})
 }
 
 // decode separates a piece of the stream into data, and replies to be sent.
@@ -88,63 +118,72 @@ func (t *telnet) decode(p []byte) (data []serial.Char, reply []byte) {
 			t.state = inCommand
 		case state == inData, state == inCommand && b == iac:
 			t.state = inData
-			if !t.afterCR || b != 0 && b != '\n' {
+			// CR NUL is a lone CR. So is CR LF from a keyboard, where it is the Return key.
+			if !t.afterCR || b != 0 && (b != '\n' || !t.server) {
 				data = append(data, serial.Char(b))
 			}
-			t.afterCR = b == '\r' && t.keyboard && !t.binary
-		case state == inCommand:
-			if t.command(b) {
-				data = append(data, serial.Break)
-			}
+			t.afterCR = b == '\r' && t.theirs.state[optBinary] != on
 		case state == inOption:
 			t.state = inData
-			reply = t.negotiate(reply, b)
+			reply = append(reply, t.negotiate(b)...)
 		case state == inSub && b == iac:
 			t.state = inSubCommand
-		case state == inSubCommand && b == cmdEndSub:
-			t.state = inData
-		default:
+		case state == inSub, state == inSubCommand && b == iac:
 			t.state = inSub
+		default: // any command ends a subnegotiation, so that a missing SE does not swallow the call
+			data, reply = t.command(b, data, reply)
 		}
 	}
 	return data, reply
 }
 
-// command reports whether b stands for a BREAK. So does "interrupt process":
-// BREAK interrupts on every UNIX, whatever its interrupt key is.
-func (t *telnet) command(b byte) bool {
+func (t *telnet) command(b byte, data []serial.Char, reply []byte) ([]serial.Char, []byte) {
 	t.state = inData
 	switch b {
 	case cmdWill, cmdWont, cmdDo, cmdDont:
 		t.state, t.verb = inOption, b
 	case cmdSub:
 		t.state = inSub
+	case cmdBreak, cmdInterrupt: // BREAK interrupts on every UNIX, whatever its interrupt key is
+		data = append(data, serial.Break)
+	case cmdAreYouThere:
+		if t.server {
+			reply = append(reply, "\r\n"+messageLine("yes")...)
+		}
 	}
-	return b == cmdBreak || b == cmdInterrupt
+	return data, reply
 }
 
-func (t *telnet) negotiate(reply []byte, option byte) []byte {
-	theirs := slices.Contains(t.theirs, option)
-	if option == optBinary && (t.verb == cmdWill || t.verb == cmdWont) {
-		t.binary = theirs && t.verb == cmdWill
+func (t *telnet) negotiate(option byte) []byte {
+	if t.verb == cmdDo || t.verb == cmdDont {
+		return t.ours.hear(option, t.verb == cmdDo)
 	}
-	switch {
-	case t.verb == cmdDo && slices.Contains(t.ours, option):
-		return t.say(reply, cmdWill, option)
-	case t.verb == cmdDo:
-		return t.say(reply, cmdWont, option)
-	case t.verb == cmdWill && theirs:
-		return t.say(reply, cmdDo, option)
-	case t.verb == cmdWill:
-		return t.say(reply, cmdDont, option)
-	}
-	return reply
+	return t.theirs.hear(option, t.verb == cmdWill)
 }
 
-// escapeData makes bytes safe to send as data.
-func escapeData(p []byte) []byte { return bytes.ReplaceAll(p, []byte{iac}, []byte{iac, iac}) }
+// bytesOf leaves out the BREAKs.
+func bytesOf(chars []serial.Char) []byte {
+	p := make([]byte, 0, len(chars))
+	for _, c := range chars {
+		if c != serial.Break {
+			p = append(p, byte(c))
+		}
+	}
+	return p
+}
 
-// escapeKeys is escapeData for a keyboard, whose Return is sent as CR NUL.
+// appendData adds a byte of data to a stream. Outside binary mode, only LF or NUL may follow CR.
+func appendData(stream []byte, b byte, afterCR bool) []byte {
+	if afterCR && b != '\n' {
+		stream = append(stream, 0)
+	}
+	if b == iac {
+		stream = append(stream, iac)
+	}
+	return append(stream, b)
+}
+
+// escapeKeys makes keys safe to send as data. Return is sent as CR NUL.
 func escapeKeys(p []byte) []byte {
-	return bytes.ReplaceAll(escapeData(p), []byte{'\r'}, []byte{'\r', 0})
+	return bytes.ReplaceAll(bytes.ReplaceAll(p, []byte{iac}, []byte{iac, iac}), []byte{'\r'}, []byte{'\r', 0})
 }

@@ -38,7 +38,14 @@ func TestTelnet(t *testing.T) {
 		{name: "break and interrupt", in: "a\xff\xf3\xff\xf4\xff\xf1b", data: "a<break><break>b"},
 		{name: "agreement", in: "\xff\xfd\x01\xff\xfd\x03\xff\xfb\x03"},
 		{name: "refusal", in: "\xff\xfe\x01\xff\xfc\x03"},
-		{name: "other options, asked twice", in: "\xff\xfb\x22\xff\xfd\x05\xff\xfb\x22", reply: "\xff\xfe\x22\xff\xfc\x05"},
+		{name: "other options, asked twice", in: "\xff\xfb\x22\xff\xfd\x05\xff\xfb\x22", reply: "\xff\xfe\x22\xff\xfc\x05\xff\xfe\x22"},
+		{name: "every timing mark", in: "\xff\xfd\x06\xff\xfd\x06\xff\xfe\x06", reply: "\xff\xfc\x06\xff\xfc\x06"},
+		{name: "echo off, once, and on", in: "\xff\xfd\x01\xff\xfe\x01\xff\xfe\x01\xff\xfd\x01\xff\xfd\x01", reply: "\xff\xfc\x01\xff\xfb\x01"},
+		{name: "refused, then asked for", in: "\xff\xfc\x03\xff\xfb\x03\xff\xfc\x03", reply: "\xff\xfd\x03\xff\xfe\x03"},
+		{name: "off already", in: "\xff\xfe\x22\xff\xfc\x22"},
+		{name: "binary ended", in: "\xff\xfb\x00\xff\xfc\x00\r\x00", data: "\r", reply: "\xff\xfe\x00", eightBit: true},
+		{name: "are you there", in: "\xff\xf6", reply: "\r\nvax11: yes\r\n"},
+		{name: "subnegotiation with no end", in: "\xff\xfa\x1fab\xff\xfd\x06c", data: "c", reply: "\xff\xfc\x06"},
 		{name: "subnegotiation", in: "a\xff\xfa\x1f\x00\xff\xff\xf0\x18\xff\xf0b", data: "ab"},
 		{name: "command inside a line end", in: "\r\xff\xf1\x00", data: "\r"},
 		{name: "binary refused", in: "\xff\xfb\x00\r\x00", data: "\r", reply: "\xff\xfe\x00"},
@@ -53,6 +60,13 @@ func TestTelnet(t *testing.T) {
 	}
 }
 
+func printed(p []byte) (stream []byte) {
+	for i, b := range p {
+		stream = appendData(stream, b, i > 0 && p[i-1] == '\r')
+	}
+	return stream
+}
+
 func FuzzTelnet(f *testing.F) {
 	f.Add([]byte("a\r\x00\xff\xfb\x00\xff\xfa\x1f\xff\xff\xff\xf0\xff\xf3\r\n"), uint8(1), true)
 	f.Add([]byte("GET / HTTP/1.1\r\n"), uint8(3), false)
@@ -62,13 +76,13 @@ func FuzzTelnet(f *testing.F) {
 		if d, r := decodeInPieces(server(), p, int(size)+1); d != data || !slices.Equal(r, reply) {
 			t.Fatal("the packets' boundaries changed the meaning")
 		}
-		if len(reply) > 2*256*3 {
+		if len(reply) > 8*len(p) {
 			t.Fatalf("%d bytes of replies", len(reply))
 		}
 		if keys, _ := decodeInPieces(server(), escapeKeys(p), int(size)+1); keys != string(p) {
 			t.Fatalf("typed %q, and the line got %q", p, keys)
 		}
-		if shown, _ := decodeInPieces(newTelnetClient(), escapeData(p), int(size)+1); shown != string(p) {
+		if shown, _ := decodeInPieces(newTelnetClient(), printed(p), int(size)+1); shown != string(p) {
 			t.Fatalf("printed %q, and the screen got %q", p, shown)
 		}
 		fromBrowser(p)

@@ -1,0 +1,122 @@
+package operator
+
+import (
+	"io"
+	"slices"
+	"sync"
+)
+
+// text is the queue of piped keys. They stay here until their time comes, so
+// that they go to whoever is then prompting: the guest or the console.
+type text struct {
+	mu    sync.Mutex
+	pipes []*pipe // the first is the one in use
+}
+
+// pipe is one source of text: the program's own input, or a remote caller.
+type pipe struct {
+	keys   []byte
+	ended  bool
+	remote bool
+	room   chan struct{}
+	over   chan bool // a remote caller is told whether all of its text arrived
+}
+
+// readText queues keys until r ends. For a remote caller it then waits, and
+// reports whether they all had their effect.
+func (k *keyboard) readText(r io.Reader, remote bool) bool {
+	p := &pipe{remote: remote, room: make(chan struct{}, 1), over: make(chan bool, 1)}
+	k.text.mu.Lock()
+	k.text.pipes = append(k.text.pipes, p)
+	k.text.mu.Unlock()
+	for buf := make([]byte, typeAhead); !p.ended; {
+		n, err := r.Read(buf)
+		k.text.add(p, buf[:n], err != nil)
+		k.announce()
+		for k.text.waiting(p) >= typeAhead || p.ended && remote {
+			select {
+			case <-p.room:
+			case arrived := <-p.over:
+				return arrived
+			case <-k.done: // which is what the text asked for, if it ended with QUIT
+				return k.text.waiting(p) == 0
+			}
+		}
+	}
+	return true
+}
+
+func (t *text) add(p *pipe, keys []byte, ended bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p.keys, p.ended = append(p.keys, keys...), ended
+}
+
+func (t *text) waiting(p *pipe) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(p.keys)
+}
+
+// peek returns the keys of the pipe in use, and whether a caller's text ends after them.
+// A pipe that has run dry gives way to one that has not.
+func (t *text) peek() (keys []byte, end bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i, p := range t.pipes {
+		if end = p.ended && p.remote; end || len(p.keys) > 0 {
+			copy(t.pipes[1:], t.pipes[:i])
+			t.pipes[0] = p
+			return p.keys, end
+		}
+	}
+	return nil, false
+}
+
+// take removes keys that peek has just returned.
+func (t *text) take(n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n > 0 {
+		t.pipes[0].keys = t.pipes[0].keys[n:]
+		nudge(t.pipes[0].room)
+	}
+}
+
+// finish ends the call of the pipe in use, and reports false if it is not a caller's.
+func (t *text) finish(arrived bool) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.pipes) == 0 || !t.pipes[0].remote {
+		return false
+	}
+	t.pipes[0].over <- arrived
+	t.pipes = slices.Delete(t.pipes, 0, 1)
+	return true
+}
+
+func (t *text) empty() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !slices.ContainsFunc(t.pipes, func(p *pipe) bool { return len(p.keys) > 0 })
+}
+
+// Text returns the piped keys that wait, and whether a remote caller's text
+// ends after them. There are none while a line is being edited.
+func (t *Terminal) Text() (keys []byte, end bool) {
+	if t.Editing() {
+		return nil, false
+	}
+	return t.keys.text.peek()
+}
+
+// TakeText removes the first n keys that Text has just returned.
+func (t *Terminal) TakeText(n int) { t.keys.text.take(n) }
+
+// EndText ends the call of the remote caller whose text was last in use, and
+// tells it whether all of that arrived. It reports false if the text was the
+// program's own input.
+func (t *Terminal) EndText(arrived bool) bool {
+	t.Flush()
+	return t.keys.text.finish(arrived)
+}

@@ -1,0 +1,55 @@
+package typist
+
+const (
+	// echoProof characters, returned in order with nothing between, show that a terminal echoes.
+	echoProof = 8
+	// echoPatience is how many ticks late an echo is when it will never come. A
+	// driver's longest delay for a slow carriage is 133 ticks.
+	echoPatience = 150
+	// maxAwaited bounds what is kept of a line that is not echoed.
+	maxAwaited = 4096
+)
+
+// echo follows the echo of one line. A driver does not echo what it has no
+// room for, so a gap in the echo is the one sign that text has been lost.
+type echo struct {
+	awaited []byte // without spaces and control characters, which are echoed in many ways
+	run     int    // characters that came back before anything else did
+	broken  bool   // something else has
+	queued  int    // how many unread characters the guest may have had to hold
+	proven  bool   // the line before came back whole, and may be unread
+}
+
+func graphic(b byte) bool { return b > ' ' && b < del }
+
+// beginLine is told how many characters may be waiting in the guest already.
+func (e *echo) beginLine(unread int) {
+	*e = echo{awaited: e.awaited[:0], queued: unread, proven: unread > 0 && len(e.awaited) == 0 && e.on()}
+}
+
+func (e *echo) typed(text []byte) {
+	e.queued += len(text)
+	for _, b := range text {
+		if b &= 0x7F; graphic(b) && len(e.awaited) < maxAwaited {
+			e.awaited = append(e.awaited, b)
+		}
+	}
+}
+
+func (e *echo) printed(b byte) {
+	switch {
+	case !graphic(b) || len(e.awaited) == 0:
+	case b != e.awaited[0]:
+		e.broken = true
+	default:
+		if e.awaited = e.awaited[1:]; !e.broken {
+			e.run++
+		}
+	}
+}
+
+func (e *echo) on() bool     { return e.proven || e.run >= echoProof }
+func (e *echo) behind() bool { return e.on() && len(e.awaited) > 0 }
+
+// overflowing reports whether echo is missing that the guest may have had no room for.
+func (e *echo) overflowing() bool { return e.behind() && e.queued > capacity }

@@ -1,0 +1,267 @@
+// Package typist decides when each line of piped text is typed to a guest.
+//
+// Text that is typed too soon is lost: a booting kernel drops it, getty and
+// login flush it, and a terminal driver keeps only 255 unread characters. So a
+// Typist does as a person would, and waits for a prompt before each line.
+//
+// Some programs, such as cat and ed, never prompt, and from outside they look
+// like one that is asleep. After a silence the Typist tries one line. If that
+// wakes a process, a program is reading, and the rest follows at its pace.
+package typist
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// How long a Typist waits, in the guest's clock ticks. 4.3BSD has 100 a second.
+const (
+	moment      = 10
+	second      = 100
+	patience    = 7 * second // longer than the sleeps of getty, tset and reboot
+	lastPrompt  = 10 * second
+	longSilence = 60 * second
+	longest     = 10 * longSilence
+)
+
+const (
+	// capacity is how many unread characters a UNIX terminal is sure to keep.
+	capacity = 250
+	// maxPrompt is how much of the end of an unfinished line is kept.
+	maxPrompt = 80
+
+	controlC, controlD, del = 0x03, 0x04, 0x7F
+)
+
+// Guest is what can be seen of the guest at one moment.
+type Guest struct {
+	// Idle is set when it has taken all that was typed, and has nothing to do.
+	Idle bool
+	// Ticking is set when it takes clock interrupts. Without them, only input
+	// can wake an idle guest.
+	Ticking bool
+	// Booting is set from a boot until its first prompt.
+	Booting bool
+	// Switches counts its switches from one process to another.
+	Switches uint64
+}
+
+// reader is what is known of the program that the last line was meant for.
+type reader uint8
+
+const (
+	unknown  reader = iota
+	prompter        // it prompted, and is expected to again
+	silent          // it took the line at once, without having prompted
+	absent          // nothing took the line, which waits in the guest
+	assumed         // a busy guest has been quiet for so long that something must be reading
+)
+
+// Typist follows one terminal. The zero value is ready for use.
+type Typist struct {
+	// Escape, unless it is zero, is a key that takes the terminal from the guest.
+	Escape byte
+
+	line, answered []byte // the guest's unfinished line, and the last prompt that was answered
+
+	// Ticks since there was any traffic, since text was typed, and since the guest was idle.
+	quiet, waited, busy int
+
+	started  bool // something has been typed
+	midLine  bool // and its line is not finished
+	more     bool // and more text was already waiting behind it
+	judged   bool // and the guest has been idle since
+	reader   reader
+	unread   int    // characters that may still be in the guest's queue
+	switches uint64 // as it was when the line was typed or judged
+	echo     echo
+	err      error
+}
+
+// Printed takes a byte of the guest's output.
+func (t *Typist) Printed(b byte) {
+	b &= 0x7F
+	t.quiet = 0
+	t.echo.printed(b)
+	switch {
+	case b == '\n' || b == '\r':
+		t.line = t.line[:0]
+	case b >= ' ' && b != del:
+		if len(t.line) == maxPrompt {
+			t.line = append(t.line[:0], t.line[maxPrompt/2:]...)
+		}
+		t.line = append(t.line, b)
+	}
+}
+
+// AssumePrompt is for a guest that printed its prompt before anyone was watching.
+func (t *Typist) AssumePrompt() { t.line = append(t.line[:0], ' ') }
+
+// Tick says that a clock tick has passed with no input on its way to the guest.
+func (t *Typist) Tick() { t.quiet, t.waited, t.busy = t.quiet+1, t.waited+1, t.busy+1 }
+
+// Err returns an error once text is known to have been lost. No more is typed after that.
+func (t *Typist) Err() error { return t.err }
+
+// Next returns the start of text that is to be typed now, which is at most one
+// line and is often nothing. The Escape key comes by itself.
+func (t *Typist) Next(g Guest, text []byte) []byte {
+	if !t.observe(g) || len(text) == 0 {
+		return nil
+	}
+	if t.isEscape(text[0]) {
+		// An escape that was sent by itself is from someone who is watching.
+		if !t.more || t.waited >= longSilence || t.settled(g, lastPrompt) {
+			t.more = false
+			return text[:1]
+		}
+		return nil
+	}
+	line := t.firstLine(text)
+	interrupt := line[0] == controlC && t.started && !t.more
+	if !t.midLine && !interrupt && !t.due(g, len(line)) {
+		return nil
+	}
+	t.typed(g, line)
+	t.more = len(text) > len(line)
+	return line
+}
+
+// Finished reports whether the guest has done with all that was typed.
+func (t *Typist) Finished(g Guest) bool {
+	if !t.observe(g) {
+		return false
+	}
+	if t.reader == absent && !t.midLine && !t.prompted(g) && g.Ticking {
+		if t.quiet >= longSilence {
+			t.err = fmt.Errorf("no program was seen to read the last %d characters of the piped text", t.unread)
+		}
+		return false
+	}
+	if g.Idle {
+		return t.settled(g, lastPrompt)
+	}
+	return t.settled(g, longSilence)
+}
+
+func (t *Typist) isEscape(key byte) bool { return key == t.Escape && key != 0 }
+
+func endsLine(key byte) bool { return key == '\r' || key == controlC || key == controlD }
+
+func (t *Typist) firstLine(text []byte) []byte {
+	for i, key := range text {
+		if t.isEscape(key) {
+			return text[:i]
+		} else if endsLine(key) {
+			return text[:i+1]
+		}
+	}
+	return text
+}
+
+// observe learns what became of the last line. It reports false while that is in doubt.
+func (t *Typist) observe(g Guest) bool {
+	if g.Idle {
+		t.busy = 0
+		t.judge(g)
+	}
+	if g.Ticking && !t.midLine && t.echo.overflowing() {
+		if t.quiet >= echoPatience {
+			t.err = errors.New("piped text was lost: the guest keeps only 255 characters of a line, or of text that no program is reading")
+		}
+		return false
+	}
+	return t.err == nil
+}
+
+func (t *Typist) judge(g Guest) {
+	if t.judged || t.midLine || !t.started {
+		return
+	}
+	// A guest that has no processes reads its terminal itself.
+	if woke := g.Switches != t.switches || g.Switches == 0; !woke {
+		t.reader = absent
+	} else if t.unread = 0; t.reader != prompter {
+		t.reader = silent
+	}
+	t.judged, t.switches = true, g.Switches
+}
+
+// prompted reports whether the output ends as a prompt does.
+func (t *Typist) prompted(g Guest) bool {
+	endings := " :>#$%?*"
+	if g.Booting {
+		endings = " " // /etc/rc prints headings that end in colons
+	}
+	return len(t.line) > 0 && strings.IndexByte(endings, t.line[len(t.line)-1]) >= 0
+}
+
+// awaitsAnswer reports whether the guest has stayed at a prompt for long enough to be believed.
+func (t *Typist) awaitsAnswer(g Guest) bool {
+	still := min(t.quiet, t.busy)
+	switch {
+	case !t.prompted(g):
+		return false
+	case t.reader == absent: // the prompt may have been for the line that was waiting
+		return t.quiet >= patience
+	case g.Idle:
+		return true
+	case g.Booting:
+		return still >= lastPrompt
+	case bytes.Equal(t.line, t.answered):
+		return still >= moment
+	}
+	return still >= second
+}
+
+// due reports whether a line of n characters should be typed now.
+func (t *Typist) due(g Guest, n int) bool {
+	switch {
+	case g.Idle && !g.Ticking, t.awaitsAnswer(g), t.waited >= longest:
+		return true
+	case !g.Idle && t.busy < moment: // it will be asked again when it is idle
+		return false
+	case t.reader == assumed, g.Idle && t.reader == silent:
+		return !t.echo.behind() || t.quiet >= echoPatience
+	case t.unread > 0 && t.unread+n > capacity, g.Booting && !g.Idle:
+		return t.quiet >= longSilence
+	case t.waited >= longSilence && !g.Booting: // something else keeps printing
+		return true
+	case g.Idle && t.reader == absent: // nothing has changed unless a process has run
+		return g.Switches != t.switches && t.quiet >= patience
+	case g.Idle && !g.Booting:
+		return t.quiet >= patience
+	case t.reader == unknown && t.unread > 0: // a busy guest has been waited for once already
+		return t.quiet >= moment
+	}
+	return t.quiet >= lastPrompt
+}
+
+// settled reports whether the guest is ready for more, or has been quiet for limit.
+func (t *Typist) settled(g Guest, limit int) bool {
+	if g.Idle && t.reader == silent {
+		limit = second / 2
+	}
+	return !t.started || g.Idle && !g.Ticking || t.awaitsAnswer(g) || t.quiet >= limit
+}
+
+func (t *Typist) typed(g Guest, line []byte) {
+	if !t.midLine {
+		switch {
+		case t.prompted(g):
+			t.reader, t.unread, t.answered = prompter, 0, append(t.answered[:0], t.line...)
+		case !g.Idle && (t.reader == assumed || t.unread+len(line) > capacity && t.quiet >= longSilence):
+			t.reader = assumed
+		default:
+			t.reader = unknown
+		}
+		t.echo.beginLine(t.unread)
+		t.switches = g.Switches
+	}
+	t.echo.typed(line)
+	t.unread += len(line)
+	t.started, t.judged, t.midLine = true, false, !endsLine(line[len(line)-1])
+	t.line, t.quiet, t.waited = t.line[:0], 0, 0
+}
