@@ -28,6 +28,8 @@ type Machine interface {
 	SetMode(mode string) error
 	// ClearStats starts the statistics afresh.
 	ClearStats()
+	// ClearLine frees a DZ11 line that may still hold a shell.
+	ClearLine(n int) error
 
 	// MemoryError has a memory controller report a corrected error at pa.
 	MemoryError(pa sbi.Addr) error

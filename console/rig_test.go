@@ -73,6 +73,7 @@ func (r *rig) Booted(boot.Guest)               {}
 func (r *rig) Report(io.Writer, Topic) error   { return r.note("report") }
 func (r *rig) SetMode(mode string) error       { return r.note("mode %s", mode) }
 func (r *rig) ClearStats()                     { _ = r.note("clear stats") }
+func (r *rig) ClearLine(n int) error           { return r.note("clear line %d", n) }
 func (r *rig) MemoryError(pa sbi.Addr) error   { return r.note("memory error %X", pa) }
 func (r *rig) DiskError(unit string) error     { return r.note("disk error %s", unit) }
 func (r *rig) Save(f string, force bool) error { return r.note("save %s %v", f, force) }

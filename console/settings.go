@@ -27,7 +27,7 @@ var defaultSettings = Settings{Radix: 16, Space: Physical, Size: 4, Timeout: tim
 
 var (
 	setKeywords   = []string{"Default", "Relocation", "Step", "Terminal", "Clock", "SOmm", "MODe", "REStart", "TIMeout"}
-	clearKeywords = []string{"Step", "SOmm", "STAts", "BREakpoints", "WATchpoints", "SYMbols"}
+	clearKeywords = []string{"Step", "SOmm", "STAts", "BREakpoints", "WATchpoints", "SYMbols", "LINe"}
 	showKeywords  = []string{"Version", "REGisters", "DEVices", "LINes", "STAts", "TRAnslation", "BREakpoints", "WATchpoints", "SYMbols"}
 	faultKeywords = []string{"MEMory", "DISk", "POWer"}
 
@@ -147,6 +147,9 @@ func (c *Console) clear(r *request) error {
 	what, err := r.keyword(0, clearKeywords...)
 	if err != nil {
 		return err
+	}
+	if what == "LINE" {
+		return c.clearLine(r)
 	}
 	if what == "BREAKPOINTS" || what == "WATCHPOINTS" {
 		return c.clearPoints(r, what == "WATCHPOINTS")
