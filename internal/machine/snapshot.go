@@ -107,9 +107,6 @@ func (m *machine) save(file string, replace bool, states captured) error {
 	if err := m.checkOutput(file, isSnapshot); err != nil {
 		return err
 	}
-	if !replace && exists(file) {
-		return fmt.Errorf("%s already exists (SAVE/FORCE replaces it)", file)
-	}
 	layout, err := m.layout(file)
 	if err != nil {
 		return err
