@@ -48,7 +48,7 @@ const makeSleep = "cd /tmp; echo 'main(c, v) char **v; { sleep(atoi(v[1])); }' >
 // nothing, and cat and ed never prompt. The long sleep outlasts the wait for a prompt.
 func awkwardScript() (script, result string) {
 	nap, reader, end := "1", "cat >>/tmp/n\n", "\x04"
-	if os.Getenv("VAX11_SOAK") != "" {
+	if guesttest.Soaking() {
 		nap, reader, end = "20", "ed - /tmp/n\n$a\n", ".\nw\nq\n"
 	}
 	script = "stty -tabs\necho 0 >/tmp/n; /bin/sleep " + nap + "\n" +

@@ -66,6 +66,9 @@ type Typist struct {
 
 	line, answered []byte // the guest's unfinished line, and the last prompt that was answered
 
+	// pending says that the guest has waited at a prompt, which a message may since have hidden.
+	pending bool
+
 	// Ticks since there was any traffic, since text was typed, and since the guest was idle.
 	quiet, waited, busy int
 
@@ -163,9 +166,13 @@ func (t *Typist) firstLine(text []byte) []byte {
 
 // observe learns what became of the last line. It reports false while that is in doubt.
 func (t *Typist) observe(g Guest) bool {
+	if g.Booting { // whatever was reading has gone
+		t.reader, t.unread, t.pending, t.judged = unknown, 0, false, true
+	}
 	if g.Idle {
 		t.busy = 0
 		t.judge(g)
+		t.pending = t.pending || t.awaitsAnswer(g)
 	}
 	if g.Ticking && !t.midLine && t.echo.overflowing() {
 		if t.quiet >= echoPatience {
@@ -202,6 +209,8 @@ func (t *Typist) prompted(g Guest) bool {
 func (t *Typist) awaitsAnswer(g Guest) bool {
 	still := min(t.quiet, t.busy)
 	switch {
+	case t.pending && g.Idle:
+		return true
 	case !t.prompted(g):
 		return false
 	case t.reader == absent: // the prompt may have been for the line that was waiting
@@ -250,7 +259,7 @@ func (t *Typist) settled(g Guest, limit int) bool {
 func (t *Typist) typed(g Guest, line []byte) {
 	if !t.midLine {
 		switch {
-		case t.prompted(g):
+		case t.prompted(g), t.pending:
 			t.reader, t.unread, t.answered = prompter, 0, append(t.answered[:0], t.line...)
 		case !g.Idle && (t.reader == assumed || t.unread+len(line) > capacity && t.quiet >= longSilence):
 			t.reader = assumed
@@ -263,5 +272,5 @@ func (t *Typist) typed(g Guest, line []byte) {
 	t.echo.typed(line)
 	t.unread += len(line)
 	t.started, t.judged, t.midLine = true, false, !endsLine(line[len(line)-1])
-	t.line, t.quiet, t.waited = t.line[:0], 0, 0
+	t.line, t.pending, t.quiet, t.waited = t.line[:0], false, 0, 0
 }
