@@ -67,7 +67,7 @@ func TestPipedTextWaitsForTheBoot(t *testing.T) {
 	}{
 		"single user":   {"--single", "echo only words rm /etc/motd\nls /etc/motd\n\x10QUIT\n", `\nonly words rm /etc/motd\r.*\n/etc/motd\r`, 0},
 		"login":         {"--single=false", "root\r\n" + makeSleep + "\n" + script + "\x10QUIT\n", result, 0},
-		"long line":     {"--single", "echo " + strings.Repeat("x", 300) + "\necho rest\n", `xxx[\a\s]*vax11: piped text was lost`, 1},
+		"long line":     {"--single", "echo " + strings.Repeat("x", 300) + "\necho rest\n", `xxx[\a\s]*vax11: .*piped text was lost`, 1},
 		"after the end": {"--single", "/etc/halt -q -n\necho late\n", `shut down before`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,6 +129,16 @@ func TestPipedTextIn32V(t *testing.T) {
 	m.Expect("login: ")
 	wantPiped(t, h, fmt.Sprintf(script, "line"), 0, sum32V([]byte(text)), "attach", m.Address())
 	m.Expect(sum32V([]byte(text)))
+
+	// 32V honours carrier, so the line frees itself.
+	m.Send("\x10")
+	for status, start := "", time.Now(); status != "free"; time.Sleep(200 * time.Millisecond) {
+		m.Send("SHOW LINES\n")
+		if status = strings.TrimSpace(m.Expect(`\n 1 `).Before); time.Since(start) > guesttest.Limit {
+			t.Fatal(status)
+		}
+		status = status[strings.LastIndex(status, "  ")+2:]
+	}
 }
 
 func TestShellThatWasLeftGoesToNoOne(t *testing.T) {

@@ -99,7 +99,7 @@ type Board struct {
 	receive, transmit *uba.Request
 	lineFree          *sbi.Event
 	authentic         bool
-	polled            bool
+	polling           polling
 	s                 State
 }
 
@@ -153,17 +153,10 @@ func (b *Board) Read(off uba.Addr) uint16 {
 	if off == regRBUF {
 		b.advanceSilo()
 	}
-	b.polled = b.polled || off == regMSR
+	if off == regMSR {
+		b.polling.look()
+	}
 	return v
-}
-
-// CarrierPolled reports whether the guest has looked at carrier since the last
-// call. A look on the way to setting DTR does not count: drivers make that one
-// even if they ignore carrier.
-func (b *Board) CarrierPolled() bool {
-	polled := b.polled
-	b.polled = false
-	return polled
 }
 
 // Steady implements uba.SteadyDevice. Poll counts as an event.
@@ -223,7 +216,7 @@ func (b *Board) Write(off uba.Addr, v uint16, lanes uba.Lanes) {
 	case regTCR:
 		v, dtr := lanes.Merge(b.Peek(regTCR), v), b.s.DTR
 		b.s.Enabled, b.s.DTR = uint8(v), uint8(v>>8)
-		b.polled = b.polled && lanes != uba.HighByte
+		b.polling.alone = b.polling.alone && lanes != uba.HighByte
 		b.announce(dtr ^ b.s.DTR)
 	case regMSR:
 		if lanes&uba.HighByte != 0 {

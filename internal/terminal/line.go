@@ -19,6 +19,9 @@ const (
 	busyLingerTicks = 1000 // on a raw line, if the guest is at work
 )
 
+// closedTicks is how long piped text waits for its line to open. It allows for a slow boot.
+const closedTicks = 60_000
+
 // maxPrompt bounds the unfinished line that is kept for the next caller.
 const maxPrompt = 160
 
@@ -66,8 +69,9 @@ type session struct {
 	early    bool
 	settling int
 
-	text   []byte // piped, and not yet typed
-	typist typist.Typist
+	text      []byte // piped, and not yet typed
+	typist    typist.Typist
+	closedFor int // ticks in which the guest was not listening
 }
 
 // Receive implements dz11.Port.
@@ -280,7 +284,8 @@ func (l *line) typeText(idle bool) {
 	for _, key := range keys {
 		l.enter(serial.Char(key))
 	}
-	if l.ended && !l.unsent() && l.typist.Finished(guest) || l.typist.Err() != nil || l.call.deaf.Load() {
+	finished := l.ended && !l.unsent() && l.typist.Finished(guest)
+	if finished || l.typist.Err() != nil || l.call.deaf.Load() || l.closedFor > closedTicks {
 		l.release()
 	}
 }
@@ -310,7 +315,9 @@ func (l *line) pace(now sbi.Cycle) {
 		l.settling++
 		l.early = l.settling < settleTicks
 	}
-	if l.delivered() && l.open() {
+	if !l.open() {
+		l.closedFor++
+	} else if l.delivered() {
 		l.typist.Tick()
 	}
 	l.silence = min(l.silence+1, busyLingerTicks)

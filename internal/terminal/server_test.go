@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices/devicetest"
+	"github.com/vax11/vax11/internal/typist"
 	"github.com/vax11/vax11/sbi"
 	. "github.com/vax11/vax11/uba/ubatest"
 )
@@ -345,6 +346,26 @@ func TestDedicatedLineAnswersAnyoneThoughItHoldsAShell(t *testing.T) {
 	t.Cleanup(func() { _ = far.Close() })
 	r.serve(near, r.endpoints[1])
 	r.listenTo(far).sees(opening + "# ")
+}
+
+func TestBusResetDoesNotFreeALine(t *testing.T) {
+	r := newRig(t)
+	r.openLines(1)
+	r.visit(0)
+	r.boards[0].Reset()
+	r.SetWord(csr, 0o40)
+	r.openLines(1)
+	r.dial().isLeftWith(opening + lineZeroHeld)
+}
+
+func TestPipedTextGivesUpOnALineThatNeverOpens(t *testing.T) {
+	r := newRig(t, "0,line=0")
+	r.Guest = func() typist.Guest { return typist.Guest{Ticking: true} }
+	c := r.listenTo(r.connect(1))
+	c.send(typist.Offer + "root\r")
+	r.until("the text", func() bool { return len(r.lines[0].text) > 0 })
+	r.ticks(closedTicks + 1)
+	c.isLeftWith(opening + "\xff\xfd\xc8") // DO, and no receipt
 }
 
 func TestLoneReturnIsFollowedByNul(t *testing.T) {
