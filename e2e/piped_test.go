@@ -77,6 +77,15 @@ func TestPipedTextWaitsForTheBoot(t *testing.T) {
 	}
 }
 
+func TestPipedTextIsNotForTheConsoleWhenABootFails(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	h.Run("asm", "--aout", h.Write("halt.s", "start:\t.word 0\n\thalt\n"))
+	h.Run("fs", "rm", disk, "/vmunix")
+	h.Run("fs", "put", disk, "halt.out", "/vmunix")
+	wantPiped(t, h, "show version\n", 1, `stopped before its system`, "boot", disk, "--dz", "off")
+}
+
 func TestPipedTextThroughAttach(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)

@@ -35,7 +35,9 @@ func (m *machine) serveKeys() {
 			continue
 		}
 		if m.console.Input() == console.CommandLine {
-			m.promptOperator()
+			if !m.strandedText() {
+				m.promptOperator()
+			}
 			return
 		}
 		m.terminal.StopEditing()

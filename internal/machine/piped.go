@@ -82,6 +82,20 @@ func (m *machine) textLost(err error) {
 	m.Quit(console.Exit{Err: err})
 }
 
+// strandedText ends the run, and reports true, if piped text is waiting for a
+// system that has failed to boot. The console must not take it for commands.
+func (m *machine) strandedText() bool {
+	text, _ := m.terminal.Text()
+	if len(text) == 0 || m.isEscape(text[0]) || m.console.Running() || m.config.Remote != "" {
+		return false
+	}
+	err := m.bootFailure()
+	if err != nil {
+		m.Quit(console.Exit{Err: err})
+	}
+	return err != nil
+}
+
 // interruptCommand takes from piped text only a key that stops the console's
 // command. The rest waits for the next prompt.
 func (m *machine) interruptCommand(text []byte) {
