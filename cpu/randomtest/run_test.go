@@ -62,6 +62,9 @@ func runOurs(t *testing.T, e engine, d driver, b *batch, period sbi.Cycle) run {
 	c := cpu.New(config, bus, ram)
 	defer c.Close()
 	c.SetTimed(e == timed)
+	if c.Engine() != config.Engine {
+		t.Fatalf("the %s engine did not start", e)
+	}
 	c.SetReg(isa.PC, driverAt)
 	stop := c.Run(5e8)
 	counts := ram.Bytes()[d.counts:]
