@@ -25,13 +25,26 @@ func assemble(t testing.TB, source []byte) []byte {
 	return p.Image
 }
 
+// newCPU returns a processor, and fails the test in the end if it was to run native code and never did.
+func newCPU(t testing.TB, config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
+	const never = ^uint32(0) // only generated code writes Exit, as it returns
+	c := New(config, bus, ram)
+	c.s.Exit = never
+	t.Cleanup(func() {
+		if ran, want := c.s.Exit != never, config.Engine == Native && NativeAvailable(); ran != want {
+			t.Errorf("with %+v, it is %v that generated code ran", config, ran)
+		}
+		c.Close()
+	})
+	return c
+}
+
 // testMachine is a processor with a device that interrupts now and then, and
 // writes to the program's routines by DMA.
 func testMachine(t testing.TB, config Config, ram *mem.RAM, image []byte) *CPU {
 	bus := sbi.New()
 	ram.Write(0, image)
-	c := New(config, bus, ram)
-	t.Cleanup(c.Close)
+	c := newCPU(t, config, bus, ram)
 	line, r := bus.NewLine(0x18, tickVector, nil), rand.New(rand.NewPCG(11, 780))
 	var tick *sbi.Event
 	tick = bus.Clock.NewEvent("tick", func() {
@@ -136,8 +149,7 @@ func TestCodeCacheIsBounded(t *testing.T) {
 	for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
 		ram := mem.NewRAM(programMemory)
 		ram.Write(0, image)
-		c := New(config, sbi.New(), ram)
-		defer c.Close()
+		c := newCPU(t, config, sbi.New(), ram)
 		most, emptied := 0, 0
 		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; last = c.code.ops {
 			most = max(most, c.code.ops)
@@ -186,18 +198,18 @@ func TestEnginesAgreeOnFloatingPoint(t *testing.T) {
 	.align	2,1
 2:	movpsl	12(r8)
 	acbl	$%d,$16,r8,1b
-	halt`, table, instruction, table+16*(pairs-1)))
+	halt
+	bpt	# ends the block: one that ran on through zeros would not be worth compiling`, table, instruction, table+16*(pairs-1)))
 			var endings []ending
 			for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
 				ram := mem.NewRAM(programMemory)
 				ram.Write(0, image)
 				ram.Write(table, operands)
-				c := New(config, sbi.New(), ram)
+				c := newCPU(t, config, sbi.New(), ram)
 				if stop := c.Run(sbi.Second); stop != Halted || c.Reg(isa.R8) != table+16*pairs {
 					t.Fatalf("%s: %v with R8 at %X", instruction, stop, c.Reg(isa.R8))
 				}
 				endings = append(endings, endingOf(c))
-				c.Close()
 			}
 			if d := endings[1].differs(endings[0]); d != "" {
 				t.Errorf("%s: %s", instruction, d)

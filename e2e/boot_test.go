@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,22 +86,52 @@ func guestSeconds(t *testing.T, m *guesttest.Process) (seconds float64, from, to
 	return seconds, from, time.Now()
 }
 
-const nowSource = `main() { long t[2]; gettimeofday(t, 0); printf("%d.%06d\n", t[0], t[1]); }`
+// nowSource prints the time, after sleeping for as many seconds as any argument says.
+const nowSource = `main(n, v) char **v; { long t[2]; if (n > 1) sleep(atoi(v[1])); gettimeofday(t, 0); printf("%d.%06d\n", t[0], t[1]); }`
 
-// checkPace fails unless the guest's clock keeps the host's pace while wait runs.
-func checkPace(t *testing.T, m *guesttest.Process, wait func()) {
+// gain returns how much more time the guest counts than the host while wait
+// runs. A reading takes time, so the answer is a range, which a loaded host widens.
+func gain(t *testing.T, m *guesttest.Process, wait func()) (least, most time.Duration) {
 	t.Helper()
 	start, early, late := guestSeconds(t, m)
 	wait()
-	// A loaded host can leave the guest behind for a while, but never put it ahead.
-	for limit := time.Now().Add(guesttest.Limit); ; time.Sleep(100 * time.Millisecond) {
-		end, from, to := guestSeconds(t, m)
-		least, most := 0.985*from.Sub(late).Seconds()-0.05, to.Sub(early).Seconds()+0.5
-		if end-start > most || end-start < least && to.After(limit) {
-			t.Fatalf("the guest counted %.2f s in %.2f to %.2f s", end-start, least, most)
-		} else if end-start >= least {
-			return
+	end, from, to := guestSeconds(t, m)
+	counted := time.Duration((end - start) * float64(time.Second))
+	return counted - to.Sub(early), counted - from.Sub(late)
+}
+
+// catchUp lets a guest make up as much as backlog of missed ticks. It sleeps by
+// the guest's own clock, so the wait is as long as a loaded host needs it to be.
+func catchUp(m *guesttest.Process, backlog time.Duration) {
+	m.Check(fmt.Sprint("/now ", int(1.06*backlog.Seconds())+1), `[\d.]+`)
+}
+
+// starvation returns how long a process has waited for a core, or 0 where the host does not tell.
+func starvation(t *testing.T, p *guesttest.Process) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.Cmd.Process.Pid))
+	for _, file := range threads {
+		if stat, err := os.ReadFile(file); err == nil {
+			total += time.Duration(integer(t, strings.Fields(string(stat))[1]))
 		}
+	}
+	return total
+}
+
+// checkPace fails unless the guest's clock keeps the host's pace while wait runs.
+// wait returns how far it may have fallen behind through no fault of the program's.
+func checkPace(t *testing.T, m *guesttest.Process, wait func() (excused time.Duration)) {
+	t.Helper()
+	var excused, waited time.Duration
+	least, most := gain(t, m, func() {
+		began := time.Now()
+		excused = wait()
+		waited = time.Since(began)
+	})
+	// A clock that is ahead after the boot runs 1% slow, and an idle guest's ticks come five at a time.
+	mayLose := waited*15/1000 + 50*time.Millisecond + excused
+	t.Logf("in %v the guest gained between %v and %v, with %v excused", waited, least, most, excused)
+	if least > time.Second/2 || most < -mayLose {
+		t.Error("it has not kept the host's pace")
 	}
 }
 
@@ -116,11 +147,14 @@ func TestIdleGuestSleepsAndKeepsTime(t *testing.T) {
 			m.Console("SET MODE " + mode)
 			m.Send("CONTINUE\r")
 			m.Expect(`CONTINUE[^\n]*\n`)
-			checkPace(t, m, func() {
+			checkPace(t, m, func() time.Duration {
+				before := starvation(t, m)
 				time.Sleep(time.Second)
 				if share := cpuShare(t, m); share > spinning {
 					t.Errorf("the idle guest uses %.0f%% of a core", 100*share)
 				}
+				// A clock that counts cycles does not make up all the time for which the host kept it waiting.
+				return starvation(t, m) - before
 			})
 		})
 	}

@@ -37,7 +37,7 @@ type busyMachine struct {
 
 func startBusy(t *testing.T, binary string) *busyMachine {
 	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
-	h.Run("fs", "put", disk, h.Write("now.c", `main() { long t[2]; gettimeofday(t, 0); printf("%d %d\n", t[0], t[1]); }`), "/now.c")
+	h.Run("fs", "put", disk, h.Write("now.c", nowSource), "/now.c")
 	h.Run("disk", "create", "ra81.dsk", "--type", "ra81")
 	cmd := h.Command("boot", disk, "--dz", "127.0.0.1:0", "--disk", "ra81.dsk", "--tape", "te16.tap,rw", "--tape", "ts11.tap,rw,type=ts11")
 	cmd.Path = binary
@@ -45,7 +45,7 @@ func startBusy(t *testing.T, binary string) *busyMachine {
 	m.Answer("real mem", "\r") // a key keeps the boot from borrowing time, which would look like drift
 	m.Login()
 	m.Shell(stopSyslog)
-	m.Check("cd /tmp; cp /now.c .; cc -O -o now now.c; mknod /dev/rts0 c 16 0; newfs -n ra0a ra81 >/dev/null; mount /dev/ra0a /mnt", "")
+	m.Check("cd /tmp; cp /now.c .; cc -O -o now now.c; cp now /; mknod /dev/rts0 c 16 0; newfs -n ra0a ra81 >/dev/null; mount /dev/ra0a /mnt", "")
 	for range busyJobs {
 		u := m.Dial()
 		u.Login()
@@ -75,23 +75,6 @@ func (m *busyMachine) round() {
 	if err := errors.Join(failures...); err != nil {
 		m.t.Fatal(err)
 	}
-}
-
-// clockOffset returns the guest's time less the host's, to a twentieth of a
-// second. A loaded host makes the guest late for a while, so it is the best of many readings.
-func (m *busyMachine) clockOffset() time.Duration {
-	var readings []time.Duration
-	for start := time.Now(); len(readings) < 10; time.Sleep(50 * time.Millisecond) {
-		var seconds, micros int64
-		before := time.Now()
-		if _, err := fmt.Sscan(m.Shell("/tmp/now"), &seconds, &micros); err != nil {
-			m.t.Fatal(err)
-		}
-		if took := time.Since(before); took < 100*time.Millisecond || time.Since(start) > 20*time.Second {
-			readings = append(readings, time.Unix(seconds, micros*1000).Sub(before.Add(took)))
-		}
-	}
-	return slices.Max(readings)
 }
 
 // resident returns the program's memory in KB, or 0 where the host does not tell.
@@ -133,18 +116,19 @@ func TestEightBusyTerminals(t *testing.T) {
 		duration, slack = time.Hour, 4<<10
 	}
 	m := startBusy(t, guesttest.Binary(t))
-	offset := m.clockOffset()
-	memory := m.work(duration)
-	drift := m.clockOffset() - offset
-	for start := time.Now(); drift < -time.Second/4 && time.Since(start) < time.Minute; {
-		drift = m.clockOffset() - offset // ticks that a starved process owes are still on their way
-	}
+	var memory []int
+	catchUp(m.Process, 0)
+	least, most := gain(t, m.Process, func() {
+		memory = m.work(duration)
+		catchUp(m.Process, 3*time.Second)
+	})
 	early, late := slices.Max(memory[:len(memory)/2]), slices.Max(memory[len(memory)/2:])
-	t.Logf("%d rounds in %v: at most %d KB resident in the first half and %d KB in the second; drift %v", len(memory), duration, early, late, drift)
+	t.Logf("%d rounds in %v: at most %d KB resident in the first half and %d KB in the second; drift between %v and %v",
+		len(memory), duration, early, late, least, most)
 	if late > early+slack {
 		t.Error("memory has grown")
 	}
-	if drift.Abs() > time.Second/2 {
+	if least > time.Second/2 || most < -time.Second/2 {
 		t.Error("the clock has drifted")
 	}
 	m.finish()

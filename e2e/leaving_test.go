@@ -246,9 +246,12 @@ func TestGuestCarriesOnAfterTheProcessIsStopped(t *testing.T) {
 	m.Login()
 	compile(m, "/now", nowSource)
 	m.Shell("(while :; do cp /vmunix /usr/tmp/v; cmp /vmunix /usr/tmp/v; done) &")
-	checkPace(t, m, func() {
+	catchUp(m, 0)
+	checkPace(t, m, func() time.Duration {
 		signalling(syscall.SIGSTOP)(m)
 		time.Sleep(pause)
 		signalling(syscall.SIGCONT)(m)
+		catchUp(m, pause)
+		return time.Second / 4 // the longest that a loaded host is likely to stall a busy process
 	})
 }

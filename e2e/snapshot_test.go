@@ -169,6 +169,7 @@ func TestTimedRunSavedInMidTransferEndsOnTheSameCycle(t *testing.T) {
 		if saved != straight || resumed != straight {
 			t.Errorf("straight through: %+v\nsaved and continued: %+v\nresumed: %+v", straight, saved, resumed)
 		}
+		wantPinned(t, fmt.Sprintf("%+v\n", straight))
 		return
 	}
 	t.Error("never stopped in the middle of a transfer")

@@ -92,6 +92,7 @@ func TestMeasuringOneProgramAfterAFastBoot(t *testing.T) {
 	if whole := readStats(t, h); whole.Cycles < 19*s.Cycles/10 || whole.Drives[0].BytesRead == 0 || whole.SBI.Bytes == 0 {
 		t.Errorf("%d cycles for one run, and %d for a boot and two: %+v", s.Cycles, whole.Cycles, whole.Drives)
 	}
+	wantPinned(t, fmt.Sprintf("a boot and two runs: %+v\n", endingIn(t, h, "stats.json")))
 	if runScript(h, demoPrompt, "demo.dsk"); strings.Contains(h.Read("stats.json"), `"cycles":`) {
 		t.Errorf("fast mode reports cycles:\n%s", h.Read("stats.json"))
 	}
@@ -107,11 +108,15 @@ func TestWhatIf(t *testing.T) {
 		return float64(readStats(t, h).Cycles)
 	}
 	standard := cycles("")
+	figures := fmt.Sprintf("%.0f cycles\n", standard)
 	for _, settings := range []string{"accelerator = false", "cache = 0", `cache = "256"`, "translation-buffer = 4", "instruction_buffer = 4"} {
-		if got := cycles(settings); got < 1.005*standard {
+		got := cycles(settings)
+		if got < 1.005*standard {
 			t.Errorf("%.0f cycles with %s, and %.0f without", got, settings, standard)
 		}
+		figures += fmt.Sprintf("%.0f with %s\n", got, settings)
 	}
+	wantPinned(t, figures)
 
 	runScript(h, demoPrompt+"SAVE s.snap", "demo.dsk", "--mode", "timed", "--scratch", "--cache", "16K")
 	runScript(h, mandel, "s.snap")
@@ -236,6 +241,15 @@ func TestKernelOperations(t *testing.T) {
 	if len(results) != len(operations) {
 		t.Fatal(out)
 	}
+	var figures strings.Builder
+	for i, op := range operations {
+		fmt.Fprintf(&figures, "%-6s %6d bytes %6s µs\n", op.name, op.size, results[i][1])
+	}
+	if !guesttest.Soaking() {
+		wantPinned(t, fmt.Sprintf("%s%+v\n", &figures, endingIn(t, h, "stats.json")))
+	}
+
+	// That says only that the model has not changed. This says how near it is to the real machine.
 	for i, op := range operations {
 		got, _ := strconv.ParseFloat(results[i][1], 64)
 		want := 0.6 * op.published * 1e6 / float64(op.count)

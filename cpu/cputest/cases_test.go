@@ -62,19 +62,58 @@ func check(t *testing.T, c *Case, engine string, got *State) {
 	}
 }
 
-func TestCases(t *testing.T) {
-	eachFile(t, func(t *testing.T, cases []*Case) {
-		for _, c := range cases {
-			s := start(t, c)
-			for _, engine := range Engines() {
-				if got, err := engine.Run(s); err != nil {
-					t.Errorf("%s (%s): %v", c.Name, engine.Name, err)
-				} else {
-					check(t, c, engine.Name, got)
-				}
+// blockEnd returns where a BPT can go without being run, given how the case ends. The native
+// engine does not compile a block that is mostly HALTs, as one that runs on through zeros is.
+func blockEnd(c *Case, end *State) uint32 {
+	halt := CodeAddr + uint32(len(c.program.Image))
+	if pc := end.PC % MemorySize; pc > halt && pc < halt+16 {
+		halt = pc
+	}
+	if end.PSL&isa.PSLCM != 0 {
+		return halt + 2
+	}
+	return halt + 1
+}
+
+// runCase checks a case on every engine, and reports whether any generated code ran.
+func runCase(t *testing.T, c *Case) (compiled bool) {
+	s := start(t, c)
+	var last *State // unwound by its check
+	for _, engine := range Engines() {
+		var bpt uint32
+		if engine.Config.Engine == cpu.Native && last != nil {
+			if at := blockEnd(c, last); s.Memory[at] == 0 && last.Memory[at] == 0 {
+				bpt, s = at, s.Clone()
+				s.Memory[bpt] = byte(isa.BPT)
 			}
 		}
-		t.Logf("%d cases", len(cases))
+		got, err := engine.Run(s)
+		if err != nil {
+			t.Errorf("%s (%s): %v", c.Name, engine.Name, err)
+			continue
+		}
+		if bpt != 0 {
+			got.Memory[bpt] ^= byte(isa.BPT)
+		}
+		check(t, c, engine.Name, got)
+		last, compiled = got, compiled || got.Compiled
+	}
+	return compiled
+}
+
+func TestCases(t *testing.T) {
+	eachFile(t, func(t *testing.T, cases []*Case) {
+		compiled := 0
+		for _, c := range cases {
+			if runCase(t, c) {
+				compiled++
+			}
+		}
+		t.Logf("%d cases, of which %d ran generated code", len(cases), compiled)
+		// An instruction that is traced or resumed is never compiled, nor is a block that is all routines.
+		if cpu.NativeAvailable() && compiled < len(cases)*7/10 {
+			t.Error("that is too few to test the native engine")
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/isa/pdp11"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -95,7 +96,7 @@ func TestRandomCompat(t *testing.T) {
 			t.Errorf("at %x with %x, cc %s:%s\n%s: %s", run.start.PC, run.start.R[:pdp11.PC], codesText(run.start.PSL), run.listing, engine, strings.Join(diffs, "; "))
 		}
 	}
-	engines := Engines()
+	engines, compiled, all := Engines(), 0, n
 	for ; n > 0; n -= 400 {
 		var runs []run
 		var starts []*State
@@ -108,7 +109,11 @@ func TestRandomCompat(t *testing.T) {
 			end.Unwind(s.Memory, true)
 			runs, starts = append(runs, run{s, end, listing}), append(starts, s)
 			for _, engine := range engines[1:] {
-				compare(t, runs[len(runs)-1], engine.Name, mustRun(t, engine, s))
+				got := mustRun(t, engine, s)
+				compare(t, runs[len(runs)-1], engine.Name, got)
+				if got.Compiled {
+					compiled++
+				}
 			}
 		}
 		t.Run("SIMH", func(t *testing.T) {
@@ -119,5 +124,8 @@ func TestRandomCompat(t *testing.T) {
 				compare(t, runs[i], "SIMH", got)
 			}
 		})
+	}
+	if cpu.NativeAvailable() && compiled < all*9/10 {
+		t.Errorf("only %d of %d programs ran generated code", compiled, all)
 	}
 }

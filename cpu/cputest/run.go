@@ -2,6 +2,7 @@ package cputest
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
@@ -59,6 +60,12 @@ func (e Engine) Run(start *State) (*State, error) {
 	return save(c, ram), nil
 }
 
+// RanGeneratedCode reports whether a processor has run any. Only generated code
+// writes the state's Exit, which no program but a test has reason to ask about.
+func RanGeneratedCode(c *cpu.CPU) bool {
+	return !reflect.ValueOf(c).Elem().FieldByName("s").FieldByName("Exit").IsZero()
+}
+
 func load(c *cpu.CPU, s *State) error {
 	for r, v := range s.R {
 		c.SetReg(isa.Reg(r), v)
@@ -74,7 +81,7 @@ func load(c *cpu.CPU, s *State) error {
 }
 
 func save(c *cpu.CPU, ram *mem.RAM) *State {
-	s := &State{PC: c.Reg(isa.PC), PSL: c.PSL(), Memory: ram.Bytes()}
+	s := &State{PC: c.Reg(isa.PC), PSL: c.PSL(), Memory: ram.Bytes(), Compiled: RanGeneratedCode(c)}
 	for r := range s.R {
 		s.R[r] = c.Reg(isa.Reg(r))
 	}

@@ -44,6 +44,8 @@ type State struct {
 	Halt    uint32   // the console's code, or 0 for a HALT instruction
 	Took    []uint32 // a vector and its parameters
 	Handler isa.PSL
+
+	Compiled bool // some of it ran as generated code
 }
 
 // NewState returns the machine that a case starts from.

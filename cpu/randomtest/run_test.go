@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/cputest"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/internal/guesttest"
 	"github.com/vax11/vax11/mem"
@@ -62,15 +63,15 @@ func runOurs(t *testing.T, e engine, d driver, b *batch, period sbi.Cycle) run {
 	c := cpu.New(config, bus, ram)
 	defer c.Close()
 	c.SetTimed(e == timed)
-	if c.Engine() != config.Engine {
-		t.Fatalf("the %s engine did not start", e)
-	}
 	c.SetReg(isa.PC, driverAt)
 	stop := c.Run(5e8)
 	counts := ram.Bytes()[d.counts:]
 	r := run{parseLog(ram.Bytes()[logAt:]), binary.LittleEndian.Uint32(counts), binary.LittleEndian.Uint32(counts[4:])}
 	if len(r.outcomes) < len(b.trials) {
 		t.Fatalf("stopped (%v) at %x in\n%v", stop, c.Reg(isa.PC), b.trials[len(r.outcomes)])
+	}
+	if ran := cputest.RanGeneratedCode(c); ran != (e == native) {
+		t.Fatalf("on the %s engine, it is %v that generated code ran", e, ran)
 	}
 	return r
 }
