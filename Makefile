@@ -2,12 +2,16 @@
 VAX11_MEDIA ?= $(abspath $(wildcard ../shared/media))
 export VAX11_MEDIA
 
+# With this, one compiled copy of each library serves the program, the tests, and the
+# tests that install it from another folder.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
 HOSTS = $(foreach os,linux darwin windows freebsd,$(os)-amd64 $(os)-arm64)
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DIST = dist
 DIST_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags=-s
 
-.PHONY: vax11 run test test-arm64 lint bench diagnostics soak dist clean
+.PHONY: vax11 run test test-race test-arm64 lint bench diagnostics soak dist clean
 
 vax11:
 	go build -o $@ ./cmd/vax11
@@ -17,8 +21,20 @@ run: vax11
 
 # Go's cache of results cannot see that e2e depends on the program that it builds.
 # Many of its tests only wait for a guest, so more run at once than there are cores.
+# It takes the longest, so it starts first.
 test:
-	go test -count=1 -parallel 6 -timeout 20m ./...
+	go test -count=1 -parallel 6 -timeout 20m ./e2e ./...
+
+# The race detector, which needs a C compiler, in the tests and in the program that they build.
+# The processor has one goroutine, so its own tests are left out. A program that is killed
+# cannot fail a test, so any report fails this instead.
+RACES = $(abspath $(DIST))/races
+RACE_TEST = GOFLAGS="$(GOFLAGS) -race" GORACE=log_path=$(RACES)/report go test -count=1 -parallel 4 -timeout 1h
+test-race:
+	rm -rf $(RACES) && mkdir -p $(RACES)
+	$(RACE_TEST) $$(go list ./... | grep -v '/cpu\|/e2e'); packages=$$?; \
+	$(RACE_TEST) ./e2e -run '$(or $(RUN),RaceDetector|Demo|Version1|ThroughTheConsoleSocket|HangingUp|LeavingABusyDisk)'; e2e=$$?; \
+	! cat $(RACES)/report.* 2>/dev/null && test $$packages$$e2e = 00
 
 lint:
 	@untidy=$$(gofmt -l .); test -z "$$untidy" || { echo "needs gofmt: $$untidy"; exit 1; }

@@ -135,8 +135,11 @@ func TestEightBusyTerminals(t *testing.T) {
 }
 
 func TestEightBusyTerminalsUnderTheRaceDetector(t *testing.T) {
+	duration := time.Minute
 	if !guesttest.Soaking() {
-		t.Skip("runs with VAX11_SOAK=1")
+		if duration = time.Second; !strings.Contains(os.Getenv("GOFLAGS"), "-race") {
+			t.Skip(`runs in "make test-race", and for longer with VAX11_SOAK=1`)
+		}
 	}
 	t.Parallel()
 	binary := guesttest.NewHome(t).Path("vax11-race.exe")
@@ -145,6 +148,6 @@ func TestEightBusyTerminalsUnderTheRaceDetector(t *testing.T) {
 		t.Fatalf("building with the race detector, which needs a C compiler: %v\n%s", err, out)
 	}
 	m := startBusy(t, binary)
-	t.Logf("%d rounds", len(m.work(time.Minute)))
+	t.Logf("%d rounds", len(m.work(duration)))
 	m.finish() // the detector makes the exit status 66
 }

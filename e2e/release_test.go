@@ -64,7 +64,7 @@ func TestGoInstallFromGit(t *testing.T) {
 	tool(t, append(env,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		"GIT_ALLOW_PROTOCOL=file", "GOPROXY=file://"+libraries, "GONOPROXY="+module, "GOSUMDB=off",
-		"GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw", "GOBIN="+dir,
+		"GOMODCACHE="+filepath.Join(dir, "modules"), "GOFLAGS=-modcacherw "+os.Getenv("GOFLAGS"), "GOBIN="+dir,
 	), "go", "install", module+"/cmd/vax11@"+tag)
 
 	program := filepath.Join(dir, "vax11")
