@@ -9,16 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vax11/vax11/console/boot"
-	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/internal/aout"
+	"github.com/vax11/vax11/debug"
+	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/sbi"
 )
 
 // BootChoice is a boot that can be repeated.
 type BootChoice struct {
-	boot.Options
+	Options BootOptions
 	// File is a command file to use if the floppy has it; "" means DEFBOO.CMD.
 	File string
 	// Direct says to use none.
@@ -26,9 +25,8 @@ type BootChoice struct {
 }
 
 // Boot starts a system, with no word to the operator unless a file has one.
-func (c *Console) Boot(o boot.Options) error {
-	isTape := func(d boot.Drive) bool { return d.Tape != nil && strings.EqualFold(d.Name, o.Unit) }
-	if err := c.boot(BootChoice{Options: o, Direct: slices.ContainsFunc(c.machine.Drives(), isTape)}, false); err != nil {
+func (c *Console) Boot(choice BootChoice) error {
+	if err := c.boot(choice, false); err != nil {
 		return err
 	}
 	for _, s := range c.sources {
@@ -38,7 +36,7 @@ func (c *Console) Boot(o boot.Options) error {
 }
 
 func (c *Console) bootCommand(r *request) error {
-	choice := BootChoice{Options: boot.Options{Single: r.has("SINGLE"), Ask: r.has("ASK")}}
+	choice := BootChoice{Options: BootOptions{Single: r.has("SINGLE"), Ask: r.has("ASK")}}
 	if len(r.args) > 0 {
 		if err := c.chooseBoot(&choice, strings.ToUpper(r.args[0].text)); err != nil {
 			return err
@@ -51,7 +49,7 @@ func (c *Console) bootCommand(r *request) error {
 }
 
 // chooseBoot takes a name for a file on the floppy, a drive, or failing those
-// what Berkeley's file of that name would do.
+// what a standard floppy's file of that name would do.
 func (c *Console) chooseBoot(choice *BootChoice, name string) error {
 	file := name + "BOO.CMD"
 	if _, err := c.readFloppy(file); err == nil || name == "DEF" {
@@ -59,49 +57,43 @@ func (c *Console) chooseBoot(choice *BootChoice, name string) error {
 		return nil
 	}
 	choice.Direct = true
-	if name == "ANY" {
-		choice.Ask, choice.Single = true, true
+	loaded := c.machine.LoadedDrives()
+	if slices.Contains(loaded, name) {
+		choice.Options.Unit = name
 		return nil
 	}
-	controller := map[string]string{"HPM": "RP", "HPS": "RP", "RPM": "RP", "RPS": "RP", "RAM": "RA", "RAS": "RA"}[name]
-	var names []string
-	for _, d := range c.machine.Drives() {
-		if d.Name == name || controller != "" && strings.HasPrefix(d.Name, controller) {
-			choice.Unit, choice.Single = d.Name, choice.Single || controller != "" && name[2] == 'S'
-			return nil
-		}
-		names = append(names, d.Name)
+	if o, ok := c.guests.Standard(name); ok {
+		choice.Options = BootOptions{o.Unit, o.Single || choice.Options.Single, o.Ask || choice.Options.Ask}
+		return nil
 	}
-	if names == nil {
-		return fmt.Errorf("%w: %s, and %w", errNotFound, file, boot.ErrNoDrive)
+	if loaded == nil {
+		return fmt.Errorf("%w: %s, and %w", errNotFound, file, ErrNoDrive)
 	}
-	return fmt.Errorf("%w: %s; the loaded drives are %s", errNotFound, file, strings.Join(names, ", "))
+	return fmt.Errorf("%w: %s; the loaded drives are %s", errNotFound, file, strings.Join(loaded, ", "))
 }
 
 // boot changes nothing unless it finds something to start.
 func (c *Console) boot(choice BootChoice, announce bool) error {
-	drives := c.machine.Drives()
 	if !choice.Direct {
 		s, err := c.floppyCommands(cmp.Or(choice.File, "DEFBOO.CMD"))
 		if err == nil {
-			s.flags = choice.Flags()
 			if err = c.call(s); err == nil {
-				c.beginBoot(choice, choice.Unit, s.name, announce)
-				c.machine.Booted(boot.Identify(drives, choice.Options))
+				c.beginBoot(choice, choice.Options.Unit, s.name, announce)
+				s.flags = c.guests.Booting(choice.Options)
 			}
 		}
 		if !errors.Is(err, errNotFound) {
 			return err
 		}
 	}
-	plan, err := boot.Choose(drives, choice.Options)
+	plan, err := c.guests.Plan(choice.Options)
 	if err != nil {
 		return err
 	}
 	if !c.ram.Holds(0, len(plan.Program)) {
 		return fmt.Errorf("%s needs %d KB of memory, and there are %d", plan.Source, len(plan.Program)>>10, c.ram.Size()>>10)
 	}
-	c.beginBoot(choice, plan.Drive.Name, plan.Source+" FROM "+plan.Drive.Name, announce)
+	c.beginBoot(choice, plan.Unit, plan.Source+" FROM "+plan.Unit, announce)
 	c.bus.Unjam()
 	c.ram.Write(0, plan.Program)
 	for r := isa.R0; r < isa.PC; r++ {
@@ -109,7 +101,7 @@ func (c *Console) boot(choice BootChoice, announce bool) error {
 	}
 	c.cpu.SetReg(isa.PC, plan.Start)
 	c.dialogue.answers = plan.Answers
-	c.machine.Booted(plan.Guest)
+	plan.Started()
 	c.resume()
 	return nil
 }
@@ -126,7 +118,7 @@ func (c *Console) beginBoot(choice BootChoice, unit, what string, announce bool)
 
 // A dialogue answers a boot program's prompts. Keys typed meanwhile wait.
 type dialogue struct {
-	answers []boot.Answer
+	answers []Answer
 	heard   []byte // the end of the output
 	early   []byte // keys that wait
 	ticks   int    // since the first of them
@@ -138,6 +130,9 @@ func (c *Console) Typed() bool { return c.dialogue.typed }
 
 // Type types to the program, as SEND does.
 func (c *Console) Type(keys string) { c.send([]byte(keys)) }
+
+// Tail returns the end of what the program has printed, without padding.
+func (c *Console) Tail() []byte { return c.expect.tail }
 
 // send types to the program.
 func (c *Console) send(keys []byte) {
@@ -191,16 +186,16 @@ func (c *Console) load(r *request) error {
 	if err != nil {
 		return err
 	}
-	data, err := c.readFile(r, c.ram.Size()+boot.MaxProgram)
+	data, err := c.readFile(r, c.ram.Size()+MaxProgram)
 	if errors.Is(err, errNotFound) {
-		if data = boot.Find(c.machine.Drives(), name); data != nil {
+		if data = c.guests.Standalone(name); data != nil {
 			err = nil
 		}
 	}
 	if err != nil {
 		return err
 	}
-	program, err := boot.Image(data)
+	program, err := aout.Image(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vax11/vax11/console/debug"
+	"github.com/vax11/vax11/debug"
 )
 
 // A command is a row of the language. In a keyword, the letters that may be left

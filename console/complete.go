@@ -51,7 +51,7 @@ func (c *Console) completeArgument(verb string, before []string, last string) []
 	case verb == "SET" && after("REStart"):
 		return matching(last, switchKeywords)
 	case verb == "BOOT":
-		names := c.driveNames()
+		names := c.machine.LoadedDrives()
 		for _, file := range c.floppyNames() {
 			if name, ok := strings.CutSuffix(strings.ToUpper(file), "BOO.CMD"); ok {
 				names = append(names, name)
@@ -59,7 +59,7 @@ func (c *Console) completeArgument(verb string, before []string, last string) []
 		}
 		return matching(last, names)
 	case verb == "DETACH", verb == "ATTACH" && len(before) == 0:
-		return matching(last, append(c.driveNames(), "FLOPPY"))
+		return matching(last, append(c.machine.LoadedDrives(), "FLOPPY"))
 	case verb == "@", verb == "LOAD":
 		return append(matching(last, c.floppyNames()), c.hostNames(last)...)
 	case slices.Contains([]string{"ATTACH", "SAVE", "SYMBOLS", "TRACE"}, verb):
@@ -84,13 +84,6 @@ func matching(prefix string, keywords []string) (found []string) {
 	}
 	slices.Sort(found)
 	return found
-}
-
-func (c *Console) driveNames() (names []string) {
-	for _, d := range c.machine.Drives() {
-		names = append(names, d.Name)
-	}
-	return names
 }
 
 func (c *Console) floppyNames() (names []string) {

@@ -17,13 +17,14 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 
-	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
@@ -38,7 +39,7 @@ type Config struct {
 	Bus     *sbi.Bus
 	RAM     *mem.RAM
 	Machine Machine
-	Host    Host
+	Host    Host // may be nil
 
 	Terminal io.Writer // what the program prints, without its parity bit
 	Messages io.Writer // what the console prints; lines end in "\n"
@@ -58,11 +59,13 @@ type Console struct {
 	ram     *mem.RAM
 	machine Machine
 	host    Host
+	guests  Guests
 	debug   *debug.Debugger
 
-	port   *cty.Port
-	drive  *rx01.Drive
-	floppy Floppy // nil if the drive is empty
+	port        *cty.Port
+	drive       *rx01.Drive
+	floppy      Floppy // nil if the drive is empty
+	floppyLabel string
 
 	terminal terminal
 	settings Settings
@@ -87,7 +90,7 @@ type Console struct {
 // New returns a console whose processor is halted.
 func New(config Config) *Console {
 	c := &Console{
-		cpu: config.CPU, bus: config.Bus, ram: config.RAM, machine: config.Machine, host: config.Host,
+		cpu: config.CPU, bus: config.Bus, ram: config.RAM, machine: config.Machine, host: cmp.Or[Host](config.Host, NoHost{}),
 		debug:    debug.New(config.CPU, config.RAM),
 		terminal: terminal{program: config.Terminal, messages: config.Messages},
 		settings: defaultSettings,
@@ -100,15 +103,18 @@ func New(config Config) *Console {
 	c.restart.powerLow = c.bus.NewLine(powerFailLevel, powerFailVector, nil)
 	c.restart.powerOff = c.bus.Clock.NewEvent("power off", func() { c.ask(&c.restart.powerGone) })
 	c.bus.WatchDMA(func(d sbi.DMA) { c.transfersEnd = max(c.transfersEnd, d.Start+d.Duration) })
-	c.findSymbols("")
+	c.SetGuests(noGuests{})
 	return c
 }
 
-// SetFloppy puts a diskette in the drive, or empties it if f is nil.
-func (c *Console) SetFloppy(f Floppy) {
-	c.floppy = f
+// SetFloppy puts a diskette in the drive, or empties it if f is nil. The label names it in messages.
+func (c *Console) SetFloppy(f Floppy, label string) {
+	c.floppy, c.floppyLabel = f, label
 	c.drive.Mount(f)
 }
+
+// Floppy returns what SetFloppy was given.
+func (c *Console) Floppy() (Floppy, string) { return c.floppy, c.floppyLabel }
 
 // Input says what the console wants from the terminal.
 func (c *Console) Input() Input {

@@ -15,10 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/vax11/vax11/console/boot"
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/aout"
+	"github.com/vax11/vax11/formats/aout"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts with what the console prints")
@@ -68,9 +66,7 @@ func (r *rig) install(t *testing.T, f txtar.File) {
 	name, isSource := strings.CutSuffix(f.Name, ".s")
 	switch {
 	case name == "disk":
-		disk := &devicetest.Disk{}
-		disk.Put(0, assemble(t, f, 0).Image)
-		r.drives = []boot.Drive{{Name: "RP0", Adaptor: 8, Disk: disk}}
+		r.drives, r.firstBlock = []string{"RP0"}, assemble(t, f, 0).Image
 		return
 	case isSource:
 		p := assemble(t, f, 0x200)
@@ -83,7 +79,7 @@ func (r *rig) install(t *testing.T, f txtar.File) {
 	}
 	if name, onFloppy := strings.CutPrefix(name, "floppy/"); onFloppy {
 		if r.floppy == nil {
-			r.SetFloppy(blankDiskette())
+			r.SetFloppy(blankDiskette(), "")
 		}
 		if err := r.floppy.(diskette).WriteFile(name, f.Data); err != nil {
 			t.Fatal(err)
@@ -220,11 +216,11 @@ func TestRepeatUntilControlC(t *testing.T) {
 func TestLinkedLinesStayOnTheFloppy(t *testing.T) {
 	floppy := blankDiskette()
 	first, second := newRig(t), newRig(t)
-	first.SetFloppy(floppy)
+	first.SetFloppy(floppy, "")
 	first.say("LINK")
 	first.say("D R3 7")
 	first.Interrupt()
-	second.SetFloppy(floppy)
+	second.SetFloppy(floppy, "")
 	if second.say("PERFORM"); second.cpu.Reg(3) != 7 || first.cpu.Reg(3) != 0 {
 		t.Errorf("R3 is %X where the line was recorded, and %X where it was performed", first.cpu.Reg(3), second.cpu.Reg(3))
 	}

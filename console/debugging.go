@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/debug"
 )
 
 const (

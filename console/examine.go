@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vax11/vax11/console/debug"
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/sbi"
 )
 

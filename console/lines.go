@@ -11,5 +11,5 @@ func (c *Console) clearLine(r *request) error {
 	if err != nil {
 		return incorrect(r.args[1].text, "expected a line's number, as in SHOW LINES")
 	}
-	return c.machine.ClearLine(n)
+	return c.host.ClearLine(n)
 }

@@ -1,61 +1,38 @@
 package console
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"time"
 
-	"github.com/vax11/vax11/console/boot"
 	"github.com/vax11/vax11/sbi"
 )
 
-// Machine is what the console needs of the computer around the processor. An
-// error is shown to the operator as it stands, and means that nothing changed.
-type Machine interface {
-	// Drives lists the disk and tape drives that hold a pack or a reel.
-	Drives() []boot.Drive
-	// Attach loads the unit ("RP0", "TU0", "FLOPPY") with a file, which is
-	// written as for --disk, --tape and --floppy.
-	Attach(unit, file string) error
-	// Detach unloads a unit.
-	Detach(unit string) error
-	// Booted says that a bootstrap has just been started.
-	Booted(boot.Guest)
+// An error from a Machine or a Host is shown to the operator as it stands, and
+// means that nothing changed.
 
-	// Report writes the answer to a SHOW command.
-	Report(w io.Writer, topic Topic) error
+// Machine is what the console needs of the computer around the processor.
+type Machine interface {
+	// LoadedDrives names the drives that hold a pack or a reel, such as "RP0".
+	LoadedDrives() []string
+	// ShowDevices and ShowStats write tables, with tabs between the columns.
+	ShowDevices(io.Writer)
+	ShowStats(io.Writer)
 	// SetMode changes to "fast", "timed" or "real".
-	SetMode(mode string) error
+	SetMode(mode string)
 	// ClearStats starts the statistics afresh.
 	ClearStats()
-	// ClearLine frees a DZ11 line that may still hold a shell.
-	ClearLine(n int) error
-
 	// MemoryError has a memory controller report a corrected error at pa.
 	MemoryError(pa sbi.Addr) error
 	// DiskError gives the unit's next read a correctable error.
 	DiskError(unit string) error
-
-	// Save writes a snapshot of the halted machine.
-	Save(file string, replace bool) error
-	// Quit ends the run once the present call into the console has returned.
-	Quit(Exit)
 }
-
-// Topic is a part of the machine that SHOW can describe.
-type Topic uint8
-
-// The topics of Machine.Report.
-const (
-	Devices Topic = iota
-	Lines
-	Stats
-)
 
 // Exit says how a run is to end.
 type Exit struct {
 	Now bool  // give the guest no time to write out its buffers
-	Err error // why a script failed; the machine reports it
+	Err error // why a script failed
 }
 
 // Host is the computer that runs the emulator.
@@ -68,7 +45,38 @@ type Host interface {
 	Create(name string, replace bool) (io.WriteCloser, error)
 	// ReadDir lists a folder, for completion.
 	ReadDir(name string) ([]fs.DirEntry, error)
+
+	// Attach loads the unit ("RP0", "TU0", "FLOPPY") with a file, which is
+	// written as for --disk, --tape and --floppy.
+	Attach(unit, file string) error
+	// Detach unloads a unit.
+	Detach(unit string) error
+	// ShowLines describes the terminal lines and their callers.
+	ShowLines(io.Writer)
+	// ClearLine frees a line that may still hold a shell.
+	ClearLine(n int) error
+
+	// Save writes a snapshot of the halted machine.
+	Save(file string, replace bool) error
+	// Quit ends the run once the present call into the console has returned.
+	Quit(Exit)
 }
+
+// NoHost is a Host with no files, whose clock stands still. Embed it to implement only some methods.
+type NoHost struct{}
+
+var errNoHost = errors.New("this machine cannot reach the host's files")
+
+func (NoHost) Now() time.Time                              { return time.Unix(0, 0) }
+func (NoHost) Open(string) (io.ReadCloser, error)          { return nil, fs.ErrNotExist }
+func (NoHost) Create(string, bool) (io.WriteCloser, error) { return nil, errNoHost }
+func (NoHost) ReadDir(string) ([]fs.DirEntry, error)       { return nil, errNoHost }
+func (NoHost) Attach(_, _ string) error                    { return errNoHost }
+func (NoHost) Detach(string) error                         { return errNoHost }
+func (NoHost) ShowLines(io.Writer)                         {}
+func (NoHost) ClearLine(int) error                         { return nil }
+func (NoHost) Save(string, bool) error                     { return errNoHost }
+func (NoHost) Quit(Exit)                                   {}
 
 // Input says what the console wants from its terminal.
 type Input uint8

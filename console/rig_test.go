@@ -11,10 +11,10 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/vax11/vax11/console/boot"
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices"
-	"github.com/vax11/vax11/internal/rt11"
+	"github.com/vax11/vax11/formats/rt11"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -23,10 +23,12 @@ import (
 // the machine is written in the transcript, in brackets.
 type rig struct {
 	*Console
-	paper  bytes.Buffer
-	files  fstest.MapFS
-	drives []boot.Drive
-	now    time.Time
+	paper      bytes.Buffer
+	files      fstest.MapFS
+	drives     []string
+	firstBlock []byte // of RP0
+	noGuests
+	now time.Time
 }
 
 func newRig(t testing.TB) *rig {
@@ -36,6 +38,7 @@ func newRig(t testing.TB) *rig {
 	t.Cleanup(processor.Close)
 	r := &rig{files: fstest.MapFS{}, now: time.Unix(1e9, 0)}
 	r.Console = New(Config{CPU: processor, Bus: bus, RAM: ram, Machine: r, Host: r, Terminal: &r.paper, Messages: &r.paper})
+	r.SetGuests(r)
 	r.initialize()
 	return r
 }
@@ -61,17 +64,34 @@ func (r *rig) settle(slices int) {
 	}
 }
 
+// Plan starts the first block of RP0 as a boot ROM would.
+func (r *rig) Plan(o BootOptions) (*Plan, error) {
+	if r.firstBlock == nil {
+		return nil, ErrNoDrive
+	}
+	return &Plan{Unit: "RP0", Source: "block 0", Program: r.firstBlock, Start: 2, Registers: map[isa.Reg]uint32{isa.R5: r.Booting(o)}, Started: func() {}}, nil
+}
+
+func (r *rig) Booting(o BootOptions) uint32 {
+	return map[bool]uint32{true: 1}[o.Ask] | map[bool]uint32{true: 2}[o.Single]
+}
+
+func (r *rig) Standard(name string) (BootOptions, bool) {
+	return BootOptions{Ask: true, Single: true}, name == "ANY"
+}
+
 func (r *rig) note(format string, args ...any) error {
 	fmt.Fprintf(&r.paper, "["+format+"]\n", args...)
 	return nil
 }
 
-func (r *rig) Drives() []boot.Drive            { return r.drives }
+func (r *rig) LoadedDrives() []string          { return r.drives }
 func (r *rig) Attach(unit, file string) error  { return r.note("attach %s %s", unit, file) }
 func (r *rig) Detach(unit string) error        { return r.note("detach %s", unit) }
-func (r *rig) Booted(boot.Guest)               {}
-func (r *rig) Report(io.Writer, Topic) error   { return r.note("report") }
-func (r *rig) SetMode(mode string) error       { return r.note("mode %s", mode) }
+func (r *rig) ShowDevices(io.Writer)           { _ = r.note("report") }
+func (r *rig) ShowStats(io.Writer)             { _ = r.note("report") }
+func (r *rig) ShowLines(io.Writer)             { _ = r.note("report") }
+func (r *rig) SetMode(mode string)             { _ = r.note("mode %s", mode) }
 func (r *rig) ClearStats()                     { _ = r.note("clear stats") }
 func (r *rig) ClearLine(n int) error           { return r.note("clear line %d", n) }
 func (r *rig) MemoryError(pa sbi.Addr) error   { return r.note("memory error %X", pa) }

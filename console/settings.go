@@ -3,8 +3,10 @@ package console
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -89,7 +91,7 @@ func (c *Console) setValue(r *request, what string) (err error) {
 		}
 	case "MODE":
 		if choice, err = r.keyword(1, modeKeywords...); err == nil {
-			err = c.machine.SetMode(strings.ToLower(choice))
+			c.machine.SetMode(strings.ToLower(choice))
 		}
 	}
 	if err == nil {
@@ -193,7 +195,9 @@ func (c *Console) show(r *request) error {
 	case "SYMBOLS":
 		c.showSymbols()
 	default:
-		return c.machine.Report(&c.terminal, map[string]Topic{"DEVICES": Devices, "LINES": Lines, "STATS": Stats}[what])
+		table := tabwriter.NewWriter(&c.terminal, 0, 0, 2, ' ', 0)
+		map[string]func(io.Writer){"DEVICES": c.machine.ShowDevices, "LINES": c.host.ShowLines, "STATS": c.machine.ShowStats}[what](table)
+		return table.Flush()
 	}
 	return nil
 }
@@ -253,11 +257,11 @@ func (c *Console) needsMicrocode(r *request) error {
 
 func (c *Console) attach(r *request) error {
 	c.debug.Symbols.FilesChanged()
-	return c.machine.Attach(strings.ToUpper(r.args[0].text), r.args[1].text)
+	return c.host.Attach(strings.ToUpper(r.args[0].text), r.args[1].text)
 }
 
 func (c *Console) detach(r *request) error {
-	return c.machine.Detach(strings.ToUpper(r.args[0].text))
+	return c.host.Detach(strings.ToUpper(r.args[0].text))
 }
 
 func (c *Console) inject(r *request) error {

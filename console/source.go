@@ -192,6 +192,9 @@ func (c *Console) Poll() {
 // Busy reports whether a command or a command file is in progress.
 func (c *Console) Busy() bool { return len(c.sources) > 0 }
 
+// Quitting reports whether QUIT, or a failed script, has ended the run.
+func (c *Console) Quitting() bool { return c.quit }
+
 // Ready reports whether Poll has work to do now.
 func (c *Console) Ready() bool {
 	if len(c.sources) == 0 || c.quit {
@@ -248,5 +251,5 @@ func (c *Console) dropSources() {
 func (c *Console) end(exit Exit) {
 	c.quit = true
 	c.dropSources()
-	c.machine.Quit(exit)
+	c.host.Quit(exit)
 }

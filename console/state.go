@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/vax11/vax11/console/boot"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
 )
@@ -15,7 +14,7 @@ type State struct {
 	Settings Settings
 	Flags    Flags
 	LastBoot BootChoice
-	Answers  []boot.Answer
+	Answers  []Answer
 	Heard    []byte
 	Early    []byte
 	Linked   []string
@@ -46,13 +45,13 @@ func (c *Console) Restore(s State) error {
 	c.settings, c.restart.Flags, c.restart.lastBoot, c.linked = settings, s.Flags, s.LastBoot, slices.Clone(s.Linked)
 	c.dialogue = dialogue{answers: slices.Clone(s.Answers), heard: slices.Clone(s.Heard), early: slices.Clone(s.Early), typed: true}
 	c.run, c.linkTrusted = runState{}, false
-	c.findSymbols(s.LastBoot.Unit)
+	c.findSymbols(s.LastBoot.Options.Unit)
 	return nil
 }
 
 func (c *Console) save(r *request) error {
 	name := r.args[0].text
-	if err := c.machine.Save(name, r.has("FORCE")); err != nil {
+	if err := c.host.Save(name, r.has("FORCE")); err != nil {
 		return err
 	}
 	// Running on could change a disk, and the snapshot would no longer fit it.

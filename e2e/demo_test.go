@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/demo"
+	"github.com/vax11/vax11/guest/demo"
 	"github.com/vax11/vax11/internal/guesttest"
 )
 

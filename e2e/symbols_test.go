@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/vax11/vax11/internal/aout"
+	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/internal/guesttest"
 	"github.com/vax11/vax11/internal/try"
 )
@@ -163,6 +163,7 @@ func TestAProgramNamesOnlyItsOwnProcess(t *testing.T) {
 	console(t, m, "SYMBOLS /usr/p", `SYMBOLS FROM RP0:/usr/p, TEXT AT 00000000`)
 	console(t, m, "SYMBOLS RP0G:/p", `SYMBOLS FROM RP0G:/p,`)
 	console(t, m, "SYMBOLS /bin/sh", `RP0:/bin/sh has been stripped`)
+	console(t, m, "HALT", "HALTED AT")
 	console(t, m, "BREAK chdirec", "BREAKPOINT")
 	for _, run := range []struct{ command, user string }{{"./p", `.*_main\+`}, {"cd /", `[^_]*$`}} {
 		console(t, m, `SEND "`+run.command+`\r"`, "^$")

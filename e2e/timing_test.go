@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/vax11/vax11/internal/demo"
+	"github.com/vax11/vax11/guest/demo"
 	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/stats"
+	"github.com/vax11/vax11/machine/stats"
 )
 
 // timedStats is the file that --stats writes.

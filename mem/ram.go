@@ -1,7 +1,11 @@
 // Package mem is main memory and its MS780 controllers.
 package mem
 
-import "github.com/vax11/vax11/sbi"
+import (
+	"fmt"
+
+	"github.com/vax11/vax11/sbi"
+)
 
 // MaxSize is the most memory that two controllers hold.
 const MaxSize = 64 << 20
@@ -55,4 +59,12 @@ func (r *RAM) Write(pa sbi.Addr, p []byte) bool {
 		f(pa, len(p))
 	}
 	return true
+}
+
+// FormatSize writes a size of memory as 512K or 8M.
+func FormatSize(bytes int) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%dM", bytes>>20)
+	}
+	return fmt.Sprintf("%dK", bytes>>10)
 }

@@ -3,6 +3,7 @@ package sbi
 import (
 	"math"
 	"slices"
+	"time"
 )
 
 // Cycle is guest time, in the 200 ns cycles of the processor and the SBI.
@@ -18,6 +19,12 @@ const (
 	Never Cycle = math.MaxInt64
 )
 
+// Duration returns how long c cycles take on the real machine.
+func (c Cycle) Duration() time.Duration { return time.Duration(c) * 200 }
+
+// Cycles is the inverse of Duration.
+func Cycles(d time.Duration) Cycle { return Cycle(d / 200) }
+
 // Clock is the machine's one time base and its queue of events.
 type Clock struct {
 	now    Cycle
@@ -32,12 +39,21 @@ type Event struct {
 	name  string
 	fire  func()
 	due   Cycle
+	timer bool
 }
 
 // NewEvent returns an event that is not pending. Its name must be unique.
 func (c *Clock) NewEvent(name string, fire func()) *Event {
 	e := &Event{clock: c, name: name, fire: fire, due: Never}
 	c.events = append(c.events, e)
+	return e
+}
+
+// NewTimer returns an event that goes on in the background, as a clock's tick or
+// a device's poll does. It is no work in progress, so the host may sleep until it is due.
+func (c *Clock) NewTimer(name string, fire func()) *Event {
+	e := c.NewEvent(name, fire)
+	e.timer = true
 	return e
 }
 
@@ -52,8 +68,10 @@ func (c *Clock) Next() Cycle {
 	return c.queue[0].due
 }
 
-// Pending returns how many events are scheduled.
-func (c *Clock) Pending() int { return len(c.queue) }
+// Busy reports whether any event but a timer is pending.
+func (c *Clock) Busy() bool {
+	return slices.ContainsFunc(c.queue, func(e *Event) bool { return !e.timer })
+}
 
 // Sync moves time on to t and fires nothing. The processor calls it in the
 // middle of an instruction, so that a device sees when it is addressed.

@@ -127,6 +127,11 @@ func (a *Adaptor) NewEvent(name string, fire func()) *sbi.Event {
 	return a.bus.Clock.NewEvent(fmt.Sprintf("uba%d %s", a.tr-FirstTR, name), fire)
 }
 
+// NewTimer is NewEvent for one that goes on in the background, such as a poll.
+func (a *Adaptor) NewTimer(name string, fire func()) *sbi.Event {
+	return a.bus.Clock.NewTimer(fmt.Sprintf("uba%d %s", a.tr-FirstTR, name), fire)
+}
+
 // Reset returns the adaptor and its devices to the state of power-up.
 func (a *Adaptor) Reset() {
 	a.r = Registers{}
@@ -274,12 +279,14 @@ func (a *Adaptor) Snapshot() State {
 
 // Restore takes the state of an adaptor that had the same devices.
 func (a *Adaptor) Restore(s State) error {
-	if len(s.Requests) != len(a.requests) {
+	if len(s.Requests) > len(a.requests) {
 		return errors.New("the UNIBUS had other devices")
 	}
 	a.r = s.Registers
 	for i, r := range a.requests {
-		r.s = s.Requests[i]
+		if r.s = (RequestState{}); i < len(s.Requests) { // a device may have been added since
+			r.s = s.Requests[i]
+		}
 	}
 	return nil
 }

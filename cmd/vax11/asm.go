@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/objects"
+	"github.com/vax11/vax11/cpu/asm/objects"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 func newAsmCommand() *cobra.Command {

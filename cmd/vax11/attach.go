@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vax11/vax11/internal/terminal"
+	"github.com/vax11/vax11/internal/host/terminal"
 )
 
 func newAttachCommand() *cobra.Command {

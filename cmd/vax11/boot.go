@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/vax11/vax11/internal/catalog"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
 )
 
 func newBootCommand() *cobra.Command {
-	config := machine.NewConfig()
+	config := host.NewConfig()
 	var systems *catalog.Catalog
 	cmd := &cobra.Command{
 		Use:   "boot [TARGET]",
@@ -39,26 +39,26 @@ HELP teaches and QUIT leaves.`,
 			return slices.DeleteFunc(catalog.Names(), func(name string) bool { return begun == "" || !strings.HasPrefix(name, begun) }), cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := machine.UntilSignalled(cmd.Context())
+			ctx, stop := host.UntilSignalled(cmd.Context())
 			defer stop()
 			if err := setTarget(ctx, config, systems, args); err != nil {
 				return err
 			}
-			return machine.Run(ctx, config, machine.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+			return host.Run(ctx, config, host.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 		},
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(config.Flags())
 	systems = newCatalog(cmd.Flags())
 	config.Flags().VisitAll(func(flag *pflag.Flag) {
-		if choices := machine.Choices(flag); choices != nil {
+		if choices := host.Choices(flag); choices != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 		}
 	})
 	return cmd
 }
 
-func setTarget(ctx context.Context, config *machine.Config, systems *catalog.Catalog, args []string) error {
+func setTarget(ctx context.Context, config *host.Config, systems *catalog.Catalog, args []string) error {
 	switch {
 	case len(args) == 0 && config.Empty():
 		return systems.ConfigureDefault(ctx, config)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/internal/objects"
+	"github.com/vax11/vax11/cpu/asm/objects"
 )
 
 func newDisasmCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 func newDiskCommand() *cobra.Command {

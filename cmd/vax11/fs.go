@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vax11/vax11/internal/guestdate"
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/unixfs"
+	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/host/dates"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // fsCommands holds what the fs commands share.
 type fsCommands struct {
 	partition string
-	times     *guestdate.DiskTimes // of the disk that is open
+	times     *dates.DiskTimes // of the disk that is open
 }
 
 func newFSCommand() *cobra.Command {
@@ -62,7 +62,7 @@ func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) erro
 			if err != nil {
 				return err
 			}
-			c.times = guestdate.ForDisk(d)
+			c.times = dates.ForDisk(d)
 			f.SetTimes(c.times)
 			if err := run(cmd, f, args[1:]); err != nil {
 				return err

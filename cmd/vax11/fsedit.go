@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vax11/vax11/devices/drive"
-	"github.com/vax11/vax11/internal/aout"
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/unixfs"
+	"github.com/vax11/vax11/formats/aout"
+	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // attrFlags adds --owner and --mode to a command.

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vax11/vax11/internal/catalog"
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/printable"
 )
 
@@ -57,7 +57,7 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 	}
 	if err = edit(disk); err == nil {
 		// Caught and ignored: half of the changes would be a damaged disk.
-		_, stop := machine.UntilSignalled(cmd.Context())
+		_, stop := host.UntilSignalled(cmd.Context())
 		defer stop()
 		err = disk.Commit()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/vax11/vax11/internal/catalog"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
 )
 
 // newCatalog returns a catalog that the flags it adds will configure.
@@ -67,7 +67,7 @@ func systemCommand(name, short string, run func(context.Context, *cobra.Command,
 				notifier(cmd)(s.Name + " is built in: there is nothing to " + name)
 				return nil
 			}
-			ctx, stop := machine.UntilSignalled(cmd.Context())
+			ctx, stop := host.UntilSignalled(cmd.Context())
 			defer stop()
 			return run(ctx, cmd, s)
 		},

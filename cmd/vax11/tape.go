@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 func newTapeCommand() *cobra.Command {

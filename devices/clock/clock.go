@@ -104,7 +104,7 @@ func (k *counter) count(now sbi.Cycle) uint32 {
 func New(bus *sbi.Bus) *Clocks {
 	c := &Clocks{cycles: &bus.Clock}
 	c.line = bus.NewLine(level, vector, c.acknowledge)
-	c.event = bus.Clock.NewEvent("interval timer", c.fire)
+	c.event = bus.Clock.NewTimer("interval timer", c.fire)
 	c.measured = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
 	bus.OnUnjam(c.Reset)
 	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)

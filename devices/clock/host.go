@@ -6,9 +6,6 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// CycleTime is the length of a cycle.
-const CycleTime = time.Second / time.Duration(sbi.Second)
-
 const (
 	// repayment is the part of each second, one in so many, that pays a lead back.
 	repayment = 100
@@ -30,7 +27,7 @@ type follower struct {
 	notBefore sbi.Cycle // the host time at which catching up allows another tick
 }
 
-func (f *follower) hostNow() sbi.Cycle { return sbi.Cycle(f.elapsed() / CycleTime) }
+func (f *follower) hostNow() sbi.Cycle { return sbi.Cycles(f.elapsed()) }
 
 func (f *follower) leadAt(t sbi.Cycle) sbi.Cycle { return max(0, f.lead-(t-f.leadSince)/repayment) }
 
@@ -97,7 +94,7 @@ func (c *Clocks) Poll() (wait time.Duration, ok bool) {
 		c.host.dropped += excess
 	}
 	if early := max(c.due-now, c.host.notBefore-t); early > 0 {
-		return time.Duration(early) * CycleTime, true
+		return early.Duration(), true
 	}
 	c.event.At(c.soonestTick())
 	return 0, false

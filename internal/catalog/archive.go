@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // A source is one of a system's files, ready to go on the tape.

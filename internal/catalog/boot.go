@@ -5,7 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
 )
 
 // Default is the system that is booted when none is named.
@@ -13,7 +13,7 @@ const Default = "4.3bsd"
 
 // Configure makes config the machine of a system, which it installs if need be.
 // Flags that config has been given still hold.
-func (c *Catalog) Configure(ctx context.Context, config *machine.Config, name string) error {
+func (c *Catalog) Configure(ctx context.Context, config *host.Config, name string) error {
 	s, err := Find(name)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (c *Catalog) Configure(ctx context.Context, config *machine.Config, name st
 }
 
 // ConfigureDefault is Configure for Default or, when its files cannot be had, for Demo.
-func (c *Catalog) ConfigureDefault(ctx context.Context, config *machine.Config) error {
+func (c *Catalog) ConfigureDefault(ctx context.Context, config *host.Config) error {
 	err := c.Configure(ctx, config, Default)
 	if !errors.Is(err, ErrUnavailable) {
 		return err
@@ -55,7 +55,7 @@ func (s *System) Disk() (string, error) {
 	if !s.Installed() {
 		return "", errors.New(s.Name + " is not installed: vax11 system install " + s.Name)
 	}
-	config := machine.NewConfig()
+	config := host.NewConfig()
 	if err := config.SetTarget(filepath.Join(dir, machineFile)); err != nil {
 		return "", err
 	}

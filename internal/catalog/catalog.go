@@ -21,8 +21,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/printable"
 )
 
@@ -36,7 +36,7 @@ type System struct {
 	// Failure is a regular expression for output that means the installation has gone wrong.
 	Failure string
 	// Machine is what a machine's file would hold. Its disks start blank.
-	Machine machine.Settings
+	Machine host.Settings
 	Files   []File `toml:"file"`
 	Steps   []Step `toml:"step"`
 }
@@ -199,8 +199,8 @@ func (s *System) needed(need string) (file int, member string) {
 }
 
 // disks returns the machine's disks, named as they are in the system's folder.
-func (s *System) disks() ([]machine.Medium, error) {
-	config := machine.NewConfig()
+func (s *System) disks() ([]host.Medium, error) {
+	config := host.NewConfig()
 	if err := config.Underlay(s.Machine, "."); err != nil {
 		return nil, fmt.Errorf("machine: %w", err)
 	}

@@ -16,8 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/try"
 )
 
@@ -194,7 +194,7 @@ func TestInstallsWithoutAnOptionalFileAndSaysSo(t *testing.T) {
 		}
 	})
 	s := r.system("SHOW")
-	config := machine.NewConfig()
+	config := host.NewConfig()
 	try.Do(config.Flags().Set("mem", "1M"))
 	try.Do(r.Configure(t.Context(), config, "test"))
 	said := r.said.String()

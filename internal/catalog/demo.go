@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/vax11/vax11/internal/demo"
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/guest/demo"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // Demo is the system that is built in.
@@ -28,12 +28,12 @@ func demoSystem() *System {
 // fetch or install.
 func (s *System) BuiltIn() bool { return s.Name == Demo }
 
-func configureDemo(config *machine.Config) error {
+func configureDemo(config *host.Config) error {
 	path, err := demoDisk()
 	if err != nil {
 		return err
 	}
-	return config.Underlay(machine.Settings{"disk": path + ",ro,type=rp06", "mem": machine.Size(demo.Memory).String()}, "")
+	return config.Underlay(host.Settings{"disk": path + ",ro,type=rp06", "mem": host.Size(demo.Memory).String()}, "")
 }
 
 // demoDisk returns a file that holds this version's disk. The guest never

@@ -18,7 +18,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/vax11/vax11/internal/image"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/version"
 )
 

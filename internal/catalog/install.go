@@ -19,8 +19,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/vax11/vax11/internal/image"
-	"github.com/vax11/vax11/internal/machine"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // The files in an installed system's folder, beside its disks.
@@ -258,8 +258,8 @@ func (s *System) run(ctx context.Context, step Step, work string, log io.Writer)
 	// then stay ahead.
 	start := time.Now().Add(-6 * time.Hour)
 	settings := maps.Clone(s.Machine)
-	maps.Copy(settings, machine.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})
-	config := machine.NewConfig()
+	maps.Copy(settings, host.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})
+	config := host.NewConfig()
 	if err := config.Underlay(settings, work); err != nil {
 		return err
 	}
@@ -271,7 +271,7 @@ func (s *System) run(ctx context.Context, step Step, work string, log io.Writer)
 	if s.Failure != "" {
 		out.failure = regexp.MustCompile(s.Failure) // check has compiled it
 	}
-	err := machine.Run(ctx, config, machine.Streams{Out: out, Err: out})
+	err := host.Run(ctx, config, host.Streams{Out: out, Err: out})
 	return cmp.Or(context.Cause(ctx), err)
 }
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/internal/aout"
+	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/internal/guesttest/expect"
 )
 

@@ -83,7 +83,7 @@ func (r *Rig) Reset() {
 // Settle runs until nothing is pending, and returns how long that took.
 func (r *Rig) Settle() sbi.Cycle {
 	start := r.Bus.Clock.Now()
-	for r.Bus.Clock.Pending() > 0 {
+	for r.Bus.Clock.Busy() {
 		r.Step()
 	}
 	return r.Bus.Clock.Now() - start

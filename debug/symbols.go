@@ -1,0 +1,236 @@
+package debug
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/formats/aout"
+)
+
+// Program is an a.out file whose symbols are in use.
+type Program struct {
+	Name string
+	// Transient says that the next boot, or the next such program, replaces it.
+	Transient bool
+	// Forced says to use it without comparing it with memory.
+	Forced bool
+	*aout.File
+
+	starts int // Symbols.starts, when it was added
+}
+
+// Symbols are the names of the kernel in memory, and of any programs added to it.
+type Symbols struct {
+	memory
+	kernel       kernelSearch
+	added        []Program // the latest first
+	starts       int       // how often mapping has been turned on
+	anticipating bool
+	past         *executed // being listed
+}
+
+// Add puts a program's symbols before all others, in place of any that came
+// from a file of the same name.
+func (s *Symbols) Add(p Program) {
+	p.starts = s.starts
+	s.added = slices.DeleteFunc(s.added, func(old Program) bool { return old.Name == p.Name || old.Transient && p.Transient })
+	if s.added = slices.Insert(s.added, 0, p); p.isKernel() {
+		s.FilesChanged()
+	}
+}
+
+// Clear forgets the programs that were added.
+func (s *Symbols) Clear() {
+	if k, ok := s.Kernel(); ok && slices.ContainsFunc(s.added, func(p Program) bool { return p.File == k.File }) {
+		s.kernel.last = nil
+		s.MemoryChanged()
+	}
+	s.added = nil
+}
+
+// Programs returns the programs in use, in the order in which they are searched.
+func (s *Symbols) Programs() []Program {
+	_, running := s.Kernel()
+	kernel := s.kernel.found
+	if s.anticipating {
+		if p, ok := s.Expected(); ok {
+			kernel = []Program{p}
+		}
+	}
+	if len(s.added) == 0 {
+		return kernel
+	}
+	// A loader is gone once the kernel that it loaded has started.
+	unused := func(p Program) bool { return p.isKernel() || p.Transient && running && p.starts != s.starts }
+	return append(slices.DeleteFunc(slices.Clone(s.added), unused), kernel...)
+}
+
+// Unused returns the kernels that were added, and are not the one in memory.
+func (s *Symbols) Unused() []Program {
+	return slices.DeleteFunc(slices.Clone(s.added), func(p Program) bool { return !p.isKernel() || s.differences(p) <= maxPatched })
+}
+
+// Lookup returns the value of a symbol, given by its own name or its name in C.
+// A name in capitals may stand for one in lower case, as commands may.
+func (s *Symbols) Lookup(name string) (uint32, bool) {
+	symbol, _, ok := s.find(name)
+	return symbol.Value, ok
+}
+
+func (s *Symbols) find(name string) (aout.Symbol, Program, bool) {
+	for _, spelling := range []string{name, strings.ToLower(name)} {
+		for _, p := range s.Programs() {
+			if symbol, ok := p.Symbols.Lookup(spelling); ok {
+				return symbol, p, true
+			}
+		}
+	}
+	return aout.Symbol{}, Program{}, false
+}
+
+// unknown returns the error for a missing symbol, with the likely reason.
+func (s *Symbols) unknown(message string) error {
+	if why := s.WhyNoKernel(); why != "" {
+		message += ": " + why
+	}
+	return errors.New(message)
+}
+
+// Name is an isa.Namer.
+func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
+	for _, p := range s.Programs() {
+		if name, offset = p.Symbols.Name(addr); name != "" && s.applies(p) {
+			return name, offset
+		}
+	}
+	return "", addr
+}
+
+// applies reports whether a program may name addresses now. All of a system's
+// programs have the same addresses, so it must be the one in the present process.
+func (s *Symbols) applies(p Program) bool {
+	if p.TextAddr >= mmu.SystemBase || p.Transient || p.Forced || s.anticipating || !s.mapped() || s.isTheKernel(p) {
+		return true
+	}
+	if e := s.past; e != nil && e.pc < mmu.P1Base && e.size > 0 {
+		const witness = 16
+		offset := e.pc - p.TextAddr
+		if offset >= uint32(len(p.Text)) {
+			return false
+		}
+		n := min(e.size, witness, len(p.Text)-int(offset))
+		return bytes.Equal(p.Text[offset:][:n], e.code[:n])
+	}
+	// Some pages may be out, and a debugger in the guest may have changed a few bytes.
+	const enough = 8 * mmu.PageSize
+	var page [mmu.PageSize]byte
+	compared, differing := 0, 0
+	for offset := 0; offset < len(p.Text) && compared < enough; offset += len(page) {
+		got := s.Read(p.TextAddr+uint32(offset), page[:min(len(page), len(p.Text)-offset)])
+		compared, differing = compared+len(got), differing+countDifferences(got, p.Text[offset:][:len(got)])
+	}
+	return compared > 0 && differing <= compared/16
+}
+
+// asAt has names chosen for the process that did an instruction, until done is called.
+func (s *Symbols) asAt(e *executed) (done func()) {
+	s.past = e
+	return func() { s.past = nil }
+}
+
+// Label writes an address as "_namei+1C", or returns "" if it has no symbol.
+func (s *Symbols) Label(addr uint32) string {
+	name, offset := s.Name(addr)
+	if name == "" || offset == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s+%X", name, offset)
+}
+
+// Place writes an address in full, followed by its label if it has one.
+func (s *Symbols) Place(addr uint32) string {
+	return strings.TrimSpace(fmt.Sprintf("%08X %s", addr, s.Label(addr)))
+}
+
+// Entry returns where execution begins in the routine at addr: past its entry
+// mask, if it has one. It goes by the file, so the program need not be loaded.
+func (s *Symbols) Entry(addr uint32) uint32 {
+	for _, p := range s.Programs() {
+		offset := addr - p.TextAddr
+		if offset >= uint32(len(p.Text)) {
+			continue
+		}
+		d := isa.Disassembler{Name: p.Symbols.Name, Procedures: p.procedures(addr)}
+		for line := range d.Lines(p.Text[offset:min(int(offset)+isa.MaxLen, len(p.Text))], addr) {
+			if strings.HasPrefix(line.Text, ".word") {
+				return addr + uint32(len(line.Bytes))
+			}
+			break
+		}
+	}
+	return addr
+}
+
+// procedures returns addr if the program calls it by name. That settles what
+// the look of a mask cannot, for a procedure written in assembly language.
+func (p Program) procedures(addr uint32) []uint32 {
+	var in isa.Instruction
+	for offset, b := range p.Text {
+		if op := isa.Opcode(b); op != isa.CALLS && op != isa.CALLG || in.Decode(p.Text[offset:], p.TextAddr+uint32(offset)) != nil {
+			continue
+		}
+		if target := in.Specs[1]; target.Value == addr && (target.Mode == isa.Relative || target.Mode == isa.Absolute) {
+			return []uint32{addr}
+		}
+	}
+	return nil
+}
+
+// Matching returns the names that begin with prefix, in C's spelling unless the
+// prefix asks for the linker's.
+func (s *Symbols) Matching(prefix string) []string {
+	var names []string
+	for _, p := range s.Programs() {
+		for _, symbol := range p.Symbols.All() {
+			name := symbol.Name
+			if !strings.HasPrefix(prefix, "_") {
+				name = strings.TrimPrefix(name, "_")
+			}
+			if symbol.Kind != aout.Module && strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Range is the addresses from First to Last.
+type Range struct{ First, Last uint32 }
+
+// Everywhere is all addresses.
+var Everywhere = Range{0, ^uint32(0)}
+
+func (r Range) holds(addr uint32) bool { return r.First <= addr && addr <= r.Last }
+
+// Routine returns the addresses from the symbol at or before addr to the next.
+func (s *Symbols) Routine(addr uint32) (Range, bool) {
+	for _, p := range s.Programs() {
+		first, ok := p.Symbols.At(addr)
+		if !ok {
+			continue
+		}
+		for _, next := range p.Symbols.All() {
+			if next.Value > addr && next.Kind != aout.Absolute {
+				return Range{first.Value, next.Value - 1}, true
+			}
+		}
+		return Range{first.Value, p.DataAddr + uint32(len(p.Data)) + p.BSS}, true
+	}
+	return Range{}, false
+}

@@ -1,0 +1,203 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/vax11/vax11/machine"
+	"github.com/vax11/vax11/sbi"
+)
+
+// The time-of-year clock, TODR, holds no year. So that a UNIX starts on the right
+// date all the same, it is told in two more ways: by the time in its root's
+// super-block, from which the BSDs take the year, and in the kernel's own
+// variable, for the kernels that have a year compiled in.
+
+const (
+	// TODRUnit is one count of the time-of-year clock.
+	TODRUnit = 10 * time.Millisecond
+	// Slack is the most that two clocks can differ and be taken for the same.
+	Slack = 2 * time.Second
+)
+
+// TODR returns what the family expects its time-of-year clock to hold at t.
+func (f Family) TODR(t time.Time) uint32 {
+	return f.TODRBias + uint32(t.Sub(newYear(t.UTC().Year()))/TODRUnit)
+}
+
+func newYear(year int) time.Time { return time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// FromTODR returns the date that a reading stands for. The clock holds no year,
+// so the one that comes closest to near is chosen.
+func (f Family) FromTODR(todr uint32, near time.Time) time.Time {
+	sinceNewYear := time.Duration(int64(todr)-int64(f.TODRBias)) * TODRUnit
+	const halfYear = 183 * 24 * time.Hour
+	return newYear(near.Add(halfYear - sinceNewYear).UTC().Year()).Add(sinceNewYear)
+}
+
+// FitsUNIX reports whether these kernels can hold a date and will believe it.
+func FitsUNIX(t time.Time) bool { return t.Year() >= 1975 && t.Unix() < math.MaxInt32 }
+
+// calendar follows the guest's date.
+type calendar struct {
+	// Superseded is the latest date that the guest has been at before being set back.
+	// A boot starts no earlier than the disks' last write, unless that is no later than this.
+	Superseded time.Time
+	// FixedDate says to boot at the date that has been set, whatever the disks say.
+	FixedDate bool
+	// OnSetDate, if not nil, is told when the guest has set its date, but not when
+	// it writes its own time back, as 4.3BSD does at each shutdown.
+	OnSetDate func()
+	// OnStamp, if not nil, is told when the disks have been brought into line with a date that was set back.
+	OnStamp func()
+
+	epoch time.Time // the date at which TODR read zero; zero until it is known
+	held  time.Time // unless it is zero, the kernel's date is kept at this
+}
+
+func (s *System) attachCalendar() {
+	const arithmetic = 5 * sbi.Millisecond // for a kernel to turn TODR into a date
+	clocks := s.machine.Clocks
+	correct := s.machine.Bus.Clock.NewEvent("correct the date", s.correctKernelDate)
+	clocks.OnReadTODR = func() {
+		if s.family.IsUNIX() {
+			correct.After(arithmetic)
+		}
+	}
+	clocks.OnSetTODR = s.followSetting
+}
+
+// Date returns the guest's date.
+func (s *System) Date() time.Time {
+	if s.epoch.IsZero() { // it has not been set, or a snapshot has been resumed
+		near, _ := LastWrite(s.machine.Drives())
+		if !FitsUNIX(near) {
+			near = newYear(1986)
+		}
+		s.anchorDate(s.family.FromTODR(s.TODR(), near))
+		if clock, ok := s.kernelClock(); ok {
+			s.anchorDate(clock.get())
+		}
+	}
+	return s.epoch.Add(s.machine.Clocks.TimeOfYear().Duration())
+}
+
+// SetDate sets the date that the next boot starts from.
+func (s *System) SetDate(date time.Time) {
+	s.machine.Clocks.SetTODR(s.family.TODR(date))
+	s.anchorDate(date)
+}
+
+// TODR returns the time-of-year clock's reading.
+func (s *System) TODR() uint32 {
+	v, _ := s.machine.Clocks.PeekIPR(sbi.TODR)
+	return v
+}
+
+// anchorDate says what date TODR's present reading stands for.
+func (s *System) anchorDate(date time.Time) {
+	s.epoch = date.Add(-s.machine.Clocks.TimeOfYear().Duration()).Round(0)
+}
+
+// LastWrite returns the latest time that a file system records on any of the
+// disks that a guest can write, and that disk.
+func LastWrite(drives []machine.Drive) (last time.Time, on machine.Drive) {
+	for _, d := range drives {
+		if d.Writable() {
+			if t := pack(d).Stamps().LastWrite(); t.After(last) {
+				last, on = t, d
+			}
+		}
+	}
+	return last, on
+}
+
+// prepareDate is called as a system is booted.
+func (s *System) prepareDate(f Family) error {
+	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias
+	if s.family = f; !f.IsUNIX() {
+		if !sameForm {
+			s.SetDate(date)
+		}
+		return nil
+	}
+	if last, _ := LastWrite(s.machine.Drives()); !s.FixedDate && last.After(date) && last.After(s.Superseded.Add(Slack)) {
+		date = last
+	}
+	if s.SetDate(date); !FitsUNIX(date) {
+		return fmt.Errorf("UNIX cannot be given the year %d, so it gets only the day and the time", date.Year())
+	}
+	// A kernel complains of a clock that is two days from its root's time.
+	return s.stampDisks(date, date, 24*time.Hour)
+}
+
+// stampDisks gives each root the date, unless it is within slack of it, and puts
+// back any stamp that is later. Those of cylinder groups go back to groups.
+func (s *System) stampDisks(date, groups time.Time, slack time.Duration) (err error) {
+	for _, d := range s.machine.Drives() {
+		if d.Writable() {
+			stamps := pack(d).Stamps()
+			err = errors.Join(err, stamps.Lower(date, groups), stamps.SetRoot(date, slack))
+		}
+	}
+	if err == nil && !s.Superseded.IsZero() {
+		if s.Superseded = (time.Time{}); s.OnStamp != nil {
+			s.OnStamp()
+		}
+	}
+	return err
+}
+
+// RecordDate writes the date on the disks of a UNIX that has been left, or has shut
+// down. Another emulator would start it at the host's time, so no cylinder group is
+// left later than limit, unless that is zero.
+func (s *System) RecordDate(limit time.Time) error {
+	date := s.Date()
+	if clock, ok := s.kernelClock(); ok {
+		date = clock.get()
+	}
+	if !s.family.IsUNIX() || !FitsUNIX(date) {
+		return nil
+	}
+	if limit.IsZero() || limit.After(date) {
+		limit = date
+	}
+	return s.stampDisks(date, limit, 0)
+}
+
+// correctKernelDate is called just after a kernel has worked out the date from TODR.
+func (s *System) correctKernelDate() {
+	date := s.Date()
+	if clock, ok := s.kernelClock(); ok && FitsUNIX(date) && clock.get().Sub(date).Abs() > time.Hour {
+		clock.set(date)
+	}
+}
+
+func (s *System) holdDate() {
+	if s.held.IsZero() {
+		return
+	}
+	if clock, ok := s.kernelClock(); ok {
+		clock.set(s.held)
+	}
+}
+
+// followSetting is called when the guest has written TODR.
+func (s *System) followSetting(change sbi.Cycle) {
+	was := s.Date().Add(-change.Duration())
+	date := s.family.FromTODR(s.TODR(), was)
+	if clock, ok := s.kernelClock(); ok && clock.get().Sub(date).Abs() > Slack {
+		date = clock.get()
+	}
+	if s.anchorDate(date); date.Sub(was).Abs() < Slack {
+		return
+	}
+	if was.After(date) && was.After(s.Superseded) {
+		s.Superseded = was
+	}
+	if s.OnSetDate != nil {
+		s.OnSetDate()
+	}
+}

@@ -1,0 +1,134 @@
+// Package guest is all that vax11 knows of operating systems: how to recognise
+// one and boot it, how it keeps the date, and how to have it write out its buffers.
+//
+//	system := guest.Attach(m)
+//	err := system.Boot(guest.Options{})
+//	m.RunFor(10 * sbi.Second)
+//	err = system.Leave(ctx)
+//
+// Like package machine it needs no host. The hardware never tests for a guest.
+package guest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/debug"
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/machine"
+	"github.com/vax11/vax11/sbi"
+)
+
+// Family is a kind of system, and what it expects of the machine. Each has a file in this package.
+type Family struct {
+	Name   string // such as "32V"; empty if the system has not been recognised
+	Memory int    // the bytes of memory that suit it
+	// TODRBias is what the time-of-year clock holds at the start of 1 January, UTC.
+	TODRBias uint32
+	// Microseconds says that the kernel's time is a struct timeval, and not just seconds.
+	Microseconds bool
+}
+
+var unknown = Family{Memory: 8 << 20, TODRBias: 1 << 28}
+
+// IsUNIX reports whether the system has been recognised as a UNIX.
+func (f Family) IsUNIX() bool { return f.Name != "" }
+
+// System is whatever runs on one machine.
+type System struct {
+	// OnError, if not nil, is told of a failure that the machine can run on after.
+	OnError func(error)
+	calendar
+
+	machine *machine.Machine
+	family  Family
+	booting bool
+	skipped sbi.Cycle // idle time, since the boot began
+}
+
+// Attach teaches a machine's console about guests, and returns the machine's System.
+func Attach(m *machine.Machine) *System {
+	s := &System{machine: m, family: unknown}
+	s.attachCalendar()
+	m.Console.SetGuests(lore{s})
+	m.Add(part{devices.Basic{Called: "guest", Saved: snapshot.Of(s.snapshot, s.restore, fromVersion1)}, s})
+	return s
+}
+
+// Family returns the kind of system that was last booted or expected.
+func (s *System) Family() Family { return s.family }
+
+// Expect says what kind of system is likely to be started by hand. Identify can tell.
+func (s *System) Expect(f Family) { s.family = f }
+
+// Boot starts the system on a disk or a tape, by the floppy's DEFBOO.CMD if there is one.
+func (s *System) Boot(o Options) error {
+	isTape := func(d machine.Drive) bool { return d.Tape != nil && isUnit(d, o.Unit) }
+	return s.machine.Console.Boot(console.BootChoice{Options: o, Direct: slices.ContainsFunc(s.machine.Drives(), isTape)})
+}
+
+func (s *System) booted(f Family) {
+	s.machine.Clocks.Reset()
+	s.warn(s.prepareDate(f))
+	s.booting, s.skipped = true, 0
+}
+
+func (s *System) warn(err error) {
+	if err != nil && s.OnError != nil {
+		s.OnError(err)
+	}
+}
+
+// lore is a System as the console sees it. It implements console.Guests.
+type lore struct{ *System }
+
+func (l lore) Plan(o Options) (*console.Plan, error) {
+	p, err := choose(l.machine.Drives(), o)
+	if err != nil {
+		return nil, err
+	}
+	p.Started = func() { l.booted(p.family) }
+	return &p.Plan, nil
+}
+
+func (l lore) Booting(o Options) uint32 {
+	l.booted(Identify(l.machine.Drives(), o))
+	return bootFlags(o)
+}
+
+func (l lore) Standard(name string) (Options, bool)  { return standardBoot(l.machine.Drives(), name) }
+func (l lore) Standalone(name string) []byte         { return standalone(l.machine.Drives(), name) }
+func (l lore) Kernels(bootUnit string) debug.Kernels { return kernelFiles{l.machine, bootUnit} }
+
+func (l lore) ReadFile(bootUnit, name string) (string, []byte) {
+	return readFile(kernelFiles{l.machine, bootUnit}.drives(), name)
+}
+
+// part is a System as the machine sees it: a section of its snapshots, and something to tell of ticks.
+type part struct {
+	devices.Basic
+	system *System
+}
+
+func (p part) Input(why devices.Occasion) bool {
+	if why == devices.Tick {
+		p.system.holdDate()
+	}
+	return false
+}
+
+type state struct{ Family Family }
+
+var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
+	old.Guest.Microseconds = old.Guest.Name == bsd43.Name
+	return state{old.Guest}
+})
+
+func (s *System) snapshot() state { return state{s.family} }
+
+func (s *System) restore(saved state) error {
+	s.family, s.booting, s.epoch, s.held = saved.Family, false, time.Time{}, time.Time{}
+	return nil
+}

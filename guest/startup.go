@@ -1,0 +1,52 @@
+package guest
+
+import (
+	"bytes"
+
+	"github.com/vax11/vax11/machine"
+	"github.com/vax11/vax11/sbi"
+)
+
+// Much of a boot is spent asleep. Until the first prompt or the first key nobody
+// can be watching the clock, so there is no need to wait.
+
+// maxSkipped is how much idle time a boot may skip.
+const maxSkipped = 10 * sbi.Second
+
+// Booting reports whether a system has been booted, and has neither prompted nor been typed to.
+func (s *System) Booting() bool { return s.booting && !s.machine.Console.Typed() }
+
+// NoticePrompt is for when the machine is idle. It reports whether a boot has
+// just reached its first prompt, which is output that ends with a space.
+func (s *System) NoticePrompt() bool {
+	prompted := s.booting && s.machine.Console.Running() && bytes.HasSuffix(s.machine.Console.Tail(), []byte(" "))
+	s.booting = s.booting && !prompted
+	return prompted
+}
+
+// Hurry is for when the machine is idle. If a system is asleep in its boot, it
+// skips to the next tick and reports true.
+func (s *System) Hurry() bool {
+	m := s.machine
+	if !s.Booting() || m.Mode() == machine.Real || s.skipped >= maxSkipped || !m.Clocks.Scheduled() && !s.bringTick() {
+		return false
+	}
+	next := m.Bus.Clock.Next()
+	s.skipped += next - m.Now()
+	m.SkipTo(next)
+	return true
+}
+
+// bringTick schedules a tick without waiting for the host. If the kernel's time
+// can be found the tick is taken off it again, so that the guest's date stays the host's.
+func (s *System) bringTick() bool {
+	clock, ok := s.kernelClock()
+	if !ok || !s.family.Microseconds {
+		return s.machine.Clocks.Hurry()
+	}
+	interval, ok := s.machine.Clocks.ExtraTick()
+	if ok {
+		clock.set(clock.get().Add(-interval.Duration()))
+	}
+	return ok
+}

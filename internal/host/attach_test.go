@@ -1,0 +1,28 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/vax11/vax11/internal/try"
+)
+
+func TestScratchWritesOutlastTheirDrive(t *testing.T) {
+	disk := filepath.Join(t.TempDir(), "d.dsk")
+	try.Do(os.WriteFile(disk, []byte("-"), 0o666))
+	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk), pace: newPacer()}
+	try.Do(m.build())
+	defer func() { try.Do(m.close()) }()
+	try.Get(m.units[0].disk.WriteAt([]byte("W"), 0))
+	for i, step := range []func() error{
+		func() error { return m.Attach("RP0", disk+",ro") },
+		func() error { try.Do(m.Detach("RP0")); return m.Attach("RP0", disk) },
+	} {
+		try.Do(step())
+		got := []byte{0}
+		if try.Get(m.units[0].disk.ReadAt(got, 0)); got[0] != 'W' {
+			t.Errorf("after step %d the disk holds %q", i, got)
+		}
+	}
+}

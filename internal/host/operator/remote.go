@@ -1,0 +1,162 @@
+package operator
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vax11/vax11/guest/typist"
+)
+
+const (
+	// replaySize is how much recent output a caller is shown.
+	replaySize = 16 << 10
+	// maxCallers is how many may be on the remote-access port at once.
+	maxCallers = 8
+)
+
+// port is the console's remote-access port. Its methods do nothing to a nil port.
+type port struct {
+	listener net.Listener
+	keys     *keyboard
+	serving  sync.WaitGroup
+
+	mu      sync.Mutex
+	callers map[net.Conn]*outlet
+	recent  []byte
+}
+
+// listen opens the port. The console can read and write the host's files, so
+// only the socket's owner may call.
+func listen(path string, keys *keyboard) (*port, error) {
+	if err := removeStale(path); err != nil {
+		return nil, err
+	}
+	listener, err := listenPrivately(path)
+	if err != nil {
+		return nil, err
+	}
+	p := &port{listener: listener, keys: keys, callers: map[net.Conn]*outlet{}}
+	p.serving.Go(p.accept)
+	return p, nil
+}
+
+// removeStale clears away the socket of a machine that was killed.
+func removeStale(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil // listening will report anything worse than its absence
+	}
+	if info.Mode().Type() != fs.ModeSocket {
+		return fmt.Errorf("%s exists and is not a socket", path)
+	}
+	if conn, err := net.Dial("unix", path); err == nil {
+		_ = conn.Close()
+		return fmt.Errorf("%s is in use by another machine", path)
+	}
+	return os.Remove(path)
+}
+
+func (p *port) accept() {
+	for {
+		conn, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		p.serving.Go(func() { p.serve(conn) })
+	}
+}
+
+func (p *port) serve(conn net.Conn) {
+	out := newOutlet(func() {})
+	if p.admit(conn, out) {
+		p.hear(conn, out)
+	} else {
+		out.offer(conn, []byte("vax11: the console has too many callers\r\n"))
+	}
+	p.mu.Lock()
+	delete(p.callers, conn)
+	p.mu.Unlock()
+	hangUp(conn, out)
+}
+
+// hear queues a caller's keys. One who offers piped text has a receipt for it.
+func (p *port) hear(conn net.Conn, out *outlet) {
+	r := bufio.NewReader(conn)
+	if first, _ := r.Peek(1); !bytes.HasPrefix([]byte(typist.Offer), first) {
+		p.keys.read(r)
+		return
+	}
+	if offer, _ := r.Peek(len(typist.Offer)); string(offer) != typist.Offer {
+		p.keys.read(r)
+		return
+	}
+	_, _ = r.Discard(len(typist.Offer)) // it is in the buffer
+	if p.keys.readText(r, true) {
+		out.offer(conn, []byte(typist.Receipt))
+	}
+}
+
+func (p *port) admit(conn net.Conn, out *outlet) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.callers == nil || len(p.callers) == maxCallers {
+		return false
+	}
+	p.callers[conn] = out
+	return out.offer(conn, p.recent[max(0, len(p.recent)-replaySize):])
+}
+
+func hangUp(conn net.Conn, out *outlet) {
+	now := make(chan struct{})
+	close(now)
+	out.close(now)
+	_ = conn.Close() // nothing is left to lose
+}
+
+// send prints on every caller's terminal. One who has stopped reading is cut
+// off, and can call again.
+func (p *port) send(data []byte) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for conn, out := range p.callers {
+		if !out.offer(conn, data) {
+			_ = conn.Close()
+		}
+	}
+}
+
+// remember keeps output for later callers.
+func (p *port) remember(data []byte) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.recent = append(p.recent, data...)
+	if extra := len(p.recent) - replaySize; extra > replaySize {
+		p.recent = append(p.recent[:0], p.recent[extra:]...)
+	}
+}
+
+func (p *port) close() {
+	if p == nil {
+		return
+	}
+	_ = p.listener.Close() // which removes the socket
+	p.mu.Lock()
+	for conn := range p.callers {
+		_ = conn.SetReadDeadline(time.Now()) // each then hangs up, after its last output
+	}
+	p.callers = nil
+	p.mu.Unlock()
+	p.serving.Wait()
+}

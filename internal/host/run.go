@@ -1,0 +1,172 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/vax11/vax11/guest"
+	"github.com/vax11/vax11/internal/host/image"
+	"github.com/vax11/vax11/internal/host/operator"
+)
+
+// Streams are the program's standard files. In may be nil.
+type Streams = operator.Streams
+
+// SetTarget makes a file the thing to start: a disk or a tape, which takes the
+// first drive, a snapshot, or a machine's file.
+func (c *Config) SetTarget(target string) error {
+	medium, err := parseMedium(target, tapeOptions)
+	if err != nil {
+		return fmt.Errorf("%s: %w", target, err)
+	}
+	kind, err := image.Identify(medium.File)
+	if err != nil {
+		return err
+	}
+	switch kind {
+	case image.KindSnapshot:
+		c.Snapshot = target
+	case image.KindMachine:
+		return c.load(target)
+	case image.KindTape:
+		c.Tapes, c.bootTape = append([]Medium{medium}, c.Tapes...), true
+	default:
+		c.Disks = append([]Medium{medium}, c.Disks...)
+	}
+	return nil
+}
+
+// Run builds a machine and runs it until the operator quits, a script fails,
+// the terminal closes or ctx is done.
+func Run(ctx context.Context, config *Config, streams Streams) (err error) {
+	s := &session{
+		config: *config, streams: streams, pace: newPacer(),
+		wakeup: make(chan struct{}, 1), calls: make(chan func(), 64),
+	}
+	defer context.AfterFunc(ctx, s.wake)()
+	defer func() { err = cmp.Or(err, s.close()) }()
+
+	script, err := s.readScript()
+	if err != nil {
+		return err
+	}
+	if err := s.build(); err != nil {
+		return err
+	}
+	if err := s.loadSymbols(); err != nil {
+		return err
+	}
+	finishReports, err := s.openReports()
+	if err != nil {
+		return err
+	}
+	if err := s.openTerminal(ctx); err != nil {
+		return err
+	}
+	if err := s.start(); err != nil {
+		return err
+	}
+	s.introduce()
+	if script != nil {
+		s.vax.Console.Script(cmp.Or(s.config.Script, "the script"), script)
+	}
+
+	s.run(ctx)
+	err = cmp.Or(s.exit.Err, finishReports())
+	return cmp.Or(err, s.leave())
+}
+
+func (s *session) scripted() bool { return s.config.Script != "" || s.config.Commands != nil }
+
+func (s *session) readScript() ([]byte, error) {
+	if s.config.Script == "" {
+		return s.config.Commands, nil
+	}
+	script, err := readText(s.config.Script)
+	if err != nil {
+		return nil, fmt.Errorf("script: %w", err)
+	}
+	return script, nil
+}
+
+// build makes the hardware, as it is at power-up or as a snapshot has it.
+func (s *session) build() error {
+	if s.config.Snapshot != "" {
+		if err := s.config.checkForResuming(); err != nil {
+			return err
+		}
+		if err := s.resume(); err != nil {
+			return fmt.Errorf("cannot resume %s: %w", s.config.Snapshot, err)
+		}
+		return nil
+	}
+	s.config.Mode = cmp.Or(s.config.Mode, s.config.defaultMode())
+	if err := s.config.check(); err != nil {
+		return err
+	}
+	if err := s.openMedia(); err != nil {
+		return err
+	}
+	if s.config.Boot == "" && s.config.bootTape {
+		s.config.Boot = s.units[len(s.config.Disks)].name.String()
+	}
+	family := s.identify()
+	s.config.Memory = cmp.Or(s.config.Memory, Size(family.Memory))
+	if err := s.wire(); err != nil {
+		return err
+	}
+	s.guest.Expect(family)
+	s.seedDate()
+	return nil
+}
+
+func (s *session) identify() guest.Family { return guest.Identify(s.forMachine(), s.bootOptions()) }
+
+func (s *session) bootOptions() guest.Options {
+	return guest.Options{Unit: s.config.Boot, Single: s.config.Single}
+}
+
+func (s *session) openTerminal(ctx context.Context) (err error) {
+	if err := s.checkOutput(s.config.Log, isText); err != nil {
+		return fmt.Errorf("--log: %w", err)
+	}
+	s.terminal, err = operator.Open(operator.Options{
+		Streams: s.streams, Log: s.config.Log, Remote: s.config.Remote, Escape: byte(s.config.Escape),
+		Wake: s.wake, Complete: s.complete, Abandon: ctx.Done(),
+	})
+	s.running.Store(err == nil)
+	return err
+}
+
+func (s *session) start() error {
+	switch {
+	case s.config.Snapshot != "" && s.config.Halted:
+	case s.config.Snapshot != "":
+		s.vax.Console.Resume()
+	case s.config.Halted:
+		s.vax.Console.PowerUp()
+	default:
+		return s.guest.Boot(s.bootOptions())
+	}
+	return nil
+}
+
+// close lets go of everything that the machine has got as far as taking. The
+// images come first, since a terminal can keep it waiting.
+func (s *session) close() error {
+	err := s.closeMedia()
+	if s.vax != nil {
+		err = errors.Join(err, s.vax.Close())
+	}
+	if s.lines != nil {
+		s.lines.Close()
+	}
+	if s.terminal != nil {
+		s.answerCalls()
+		s.running.Store(false)
+		err = errors.Join(err, s.terminal.Close())
+	}
+	return err
+}

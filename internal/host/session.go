@@ -1,0 +1,82 @@
+package host
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/guest"
+	"github.com/vax11/vax11/internal/host/operator"
+	"github.com/vax11/vax11/internal/host/profile"
+	"github.com/vax11/vax11/internal/host/terminal"
+	"github.com/vax11/vax11/machine"
+)
+
+// session is a machine, and one run of it.
+type session struct {
+	config  Config
+	streams Streams
+
+	vax   *machine.Machine
+	guest *guest.System
+	lines *terminal.Server
+	drives
+
+	terminal *operator.Terminal
+	keys     keys
+	pace     *pacer
+	profile  *profile.Recorder // nil unless one is wanted
+
+	// notBefore is the latest that a file has been dated for the guest.
+	notBefore time.Time
+	// keptHostTime says that the clocks have followed the host's time all along.
+	keptHostTime bool
+	// frozen stops the devices too while the processor is halted where a snapshot
+	// has it, since a write in progress would change a disk and spoil the snapshot.
+	frozen bool
+
+	greeted, toldShutDown bool
+	left                  bool // the operator has gone, and the guest is being left
+	exit                  *console.Exit
+
+	// These are how other goroutines reach the machine's.
+	wakeup  chan struct{}
+	calls   chan func()
+	running atomic.Bool
+}
+
+// wire builds the machine round the media, which are open.
+func (s *session) wire() (err error) {
+	c := &s.config
+	if s.lines, err = terminal.NewServer(c.Lines, s.wake); err != nil {
+		return err
+	}
+	s.vax, err = machine.New(machine.Config{
+		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.forMachine(), Lines: s.lines.Ports(),
+		Terminal: operator.WriterFunc(s.print), Messages: operator.WriterFunc(s.reply), Baud: c.Baud, Host: consoleHost{s},
+		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.elapsed, Clock: c.Clock,
+	})
+	if err != nil {
+		return err
+	}
+	s.lines.Connect(s.vax.Lines, &s.vax.Bus.Clock)
+	s.vax.Add(s.lines)
+	s.wireKeys()
+	if s.floppy != nil {
+		s.vax.Console.SetFloppy(s.floppy, s.floppyMedium.File)
+	}
+	s.guest = guest.Attach(s.vax)
+	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.forgetOldDate
+	s.vax.OnError, s.guest.OnError, s.vax.OnMode = s.warn, s.warn, s.noticeMode
+	s.keptHostTime = c.Date.IsZero()
+	s.noticeMode(c.Mode)
+	return nil
+}
+
+func (s *session) noticeMode(mode machine.Mode) {
+	s.lines.SetAuthenticSpeed(mode != machine.Fast)
+	s.pace.due = s.pace.now()
+	s.keptHostTime = s.keptHostTime && (s.followsHost() || mode == machine.Real)
+}
+
+func (s *session) followsHost() bool { return s.vax.TimeBase() == machine.HostClock }

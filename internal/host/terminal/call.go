@@ -1,0 +1,224 @@
+package terminal
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vax11/vax11/devices/serial"
+	"github.com/vax11/vax11/guest/typist"
+)
+
+const (
+	readSize = 4 << 10
+	// outputLimit is how much may wait for a caller before its line stops being ready.
+	outputLimit = 32 << 10
+	// socketBuffer keeps the host from queueing megabytes behind an interrupt key.
+	socketBuffer = 64 << 10
+
+	// answerDelay lets a browser, or a caller who is already leaving, show
+	// itself before it has taken a line.
+	answerDelay = 30 * time.Millisecond
+	// drainLimit is how long a caller has to read its last output.
+	drainLimit = 30 * time.Second
+	// closeDelay is how long we go on reading after that. To close with input
+	// unread would reset the connection, and could lose the output.
+	closeDelay = 100 * time.Millisecond
+)
+
+// call is one connection. A goroutine reads it and another writes it, so the
+// machine, which uses send, hangUp and the channel, never waits for either.
+type call struct {
+	conn     net.Conn
+	endpoint *Endpoint
+	wake     func()
+
+	input   chan []serial.Char // closed when the caller has no more to say
+	silent  atomic.Bool        // input is closed, or about to be
+	deaf    atomic.Bool        // writing has failed
+	binary  atomic.Bool        // telnet's binary mode is on for output
+	piped   atomic.Bool        // input is piped text, which waits for prompts
+	spoilt  atomic.Bool        // the call ended before the guest had all of its input
+	backlog atomic.Int64       // bytes sent and not yet written
+
+	mu     sync.Mutex
+	output []byte
+	queued chan struct{}
+	wrote  chan struct{}
+	over   chan struct{}
+	hangUp func() // closes over, after which output drains and the connection ends
+
+	toldToWait bool
+}
+
+func newCall(conn net.Conn, e *Endpoint, wake func()) *call {
+	c := &call{
+		conn: conn, endpoint: e, wake: wake,
+		input:  make(chan []serial.Char, 1),
+		queued: make(chan struct{}, 1), wrote: make(chan struct{}, 1), over: make(chan struct{}),
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		// Only hints: a host may keep its own sizes.
+		_, _ = tcp.SetReadBuffer(socketBuffer), tcp.SetWriteBuffer(socketBuffer)
+		// Telnet's Synch marks one byte of a command as urgent, and the host would take it out.
+		if raw, err := tcp.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = setUrgentInline(fd) }) // fails only when closed
+		}
+	}
+	c.hangUp = sync.OnceFunc(func() {
+		_ = conn.SetWriteDeadline(time.Now().Add(drainLimit)) // as in setReadLimit
+		close(c.over)
+	})
+	return c
+}
+
+// send queues bytes that are already in the connection's protocol.
+func (c *call) send(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	c.backlog.Add(int64(len(p)))
+	c.mu.Lock()
+	c.output = append(c.output, p...)
+	c.mu.Unlock()
+	nudge(c.queued)
+}
+
+// nudge signals on a channel with room for one signal.
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// tell sends a line of our own.
+func (c *call) tell(message string) { c.send([]byte(messageLine(message))) }
+
+func messageLine(message string) string { return "vax11: " + message + "\r\n" }
+
+// serve runs the connection to its end. It calls ring when the caller deserves a line.
+func (c *call) serve(ring func(*call)) {
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		c.read(ring)
+		c.silent.Store(true)
+		close(c.input)
+		c.wake()
+	})
+	c.write()
+	if tcp, ok := c.conn.(*net.TCPConn); ok && c.endpoint.Raw && c.spoilt.Load() {
+		time.Sleep(closeDelay)
+		_ = tcp.SetLinger(0) // a reset is the only way to tell the sender
+	} else if half, ok := c.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		defer time.AfterFunc(closeDelay, c.close).Stop()
+		reader.Wait()
+		_, _ = io.Copy(io.Discard, c.conn)
+	}
+	c.close()
+	reader.Wait()
+}
+
+func (c *call) close() { _ = c.conn.Close() }
+
+func (c *call) write() {
+	var p []byte
+	for last := false; !last; {
+		select {
+		case <-c.queued:
+		case <-c.over:
+			last = true
+		}
+		c.mu.Lock()
+		p, c.output = c.output, p[:0]
+		c.mu.Unlock()
+		if len(p) > 0 && !c.deaf.Load() {
+			_, err := c.conn.Write(p)
+			c.deaf.Store(err != nil)
+		}
+		if before := c.backlog.Add(-int64(len(p))) + int64(len(p)); before >= outputLimit/2 {
+			c.wake()
+		}
+		nudge(c.wrote)
+	}
+}
+
+func (c *call) read(ring func(*call)) {
+	decode := c.decoder()
+	// A line of its own is answered at once: the guest may be about to send a file.
+	var p []byte
+	err := os.ErrDeadlineExceeded
+	if !c.endpoint.Dedicated {
+		setReadLimit(c.conn, answerDelay)
+		p, err = readSome(c.conn)
+		setReadLimit(c.conn, 0)
+	}
+	rung := errors.Is(err, os.ErrDeadlineExceeded)
+	if rung {
+		ring(c)
+		p, err = readSome(c.conn)
+	}
+	wanted := rung
+	if err == nil {
+		p, wanted = screen(c.conn, p)
+	}
+	if !wanted {
+		c.spoilt.Store(err == nil)
+		c.hangUp()
+		return
+	}
+	if !rung {
+		ring(c)
+	}
+	for err == nil && c.pass(decode(p)) {
+		p, err = readSome(c.conn)
+	}
+}
+
+// pass gives input to the machine, and reports whether the call is still on.
+func (c *call) pass(chars []serial.Char) bool {
+	if len(chars) > 0 {
+		select {
+		case c.input <- chars:
+			c.wake()
+		case <-c.over:
+			return false
+		}
+	}
+	// Every request has its answer, so a caller who reads none must wait.
+	for c.backlog.Load() > 2*outputLimit {
+		select {
+		case <-c.wrote:
+		case <-c.over:
+			return false
+		}
+	}
+	return true
+}
+
+// decoder starts the endpoint's protocol, and returns what takes it off input.
+func (c *call) decoder() func([]byte) []serial.Char {
+	if c.endpoint.Raw {
+		return func(p []byte) []serial.Char {
+			chars := make([]serial.Char, len(p))
+			for i, b := range p {
+				chars[i] = serial.Char(b)
+			}
+			return chars
+		}
+	}
+	t, opening := newTelnetServer(c.endpoint.EightBit)
+	c.send(opening)
+	c.binary.Store(c.endpoint.EightBit)
+	return func(p []byte) []serial.Char {
+		chars, reply := t.decode(p)
+		c.binary.Store(t.ours.state[optBinary] != off)
+		c.piped.Store(c.piped.Load() || t.theirs.state[typist.Option] == on)
+		c.send(reply)
+		return chars
+	}
+}

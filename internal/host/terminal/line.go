@@ -1,0 +1,336 @@
+package terminal
+
+import (
+	"bytes"
+	"unicode"
+
+	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/serial"
+	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/sbi"
+)
+
+// A caller who has closed its sending half may still be waiting for the answer.
+// Its call ends after this many ticks of silence.
+const (
+	lingerTicks     = 50
+	busyLingerTicks = 1000 // on a raw line, if the guest is at work
+)
+
+// closedTicks is how long piped text waits for its line to open. It allows for a slow boot.
+const closedTicks = 60_000
+
+// maxPrompt bounds the unfinished line that is kept for the next caller.
+const maxPrompt = 160
+
+// LineState is what a snapshot keeps of a line.
+type LineState struct {
+	// Used is set from a caller's first key until its session is known to be
+	// over. Until then there may be a shell on the line.
+	Used bool
+	// Modem is set once the guest has raised DTR. Without it a line is open
+	// whenever its receiver is on.
+	Modem  bool
+	Prompt []byte
+}
+
+// line is the far end of one DZ11 line. It belongs to the machine's goroutine.
+type line struct {
+	LineState
+	modem
+	session
+
+	server    *Server
+	board     *dz11.Board
+	number    int // on the board
+	dedicated bool
+	awaited   bool // a caller is waiting for this line and no other
+
+	input          serial.Input
+	output         []byte
+	in, out        wire
+	received, sent int64
+}
+
+// session is what a line keeps about its present call.
+type session struct {
+	call     *call
+	ended    bool // the call's input has all been queued
+	silence  int  // ticks since a character went either way
+	rested   bool // the guest has been idle since then
+	printing bool // there has been output since the last tick
+	traffic  bool // a character has gone either way
+	afterCR  bool
+
+	// early holds a raw call's input back. A guest that honours carrier opens the
+	// line only after the call begins, and flushes it as it sets its modes.
+	early    bool
+	settling int
+
+	text      []byte // piped, and not yet typed
+	typist    typist.Typist
+	closedFor int // ticks in which the guest was not listening
+}
+
+// Receive implements dz11.Port.
+func (l *line) Receive() (serial.Char, bool) {
+	if l.early || !l.input.Ready() || !l.in.free(l.server.wake) {
+		return 0, false
+	}
+	l.Used, l.dropped = true, false
+	l.silence, l.rested, l.traffic = 0, false, true
+	l.received++
+	l.charge(&l.in)
+	return l.input.Next()
+}
+
+func (l *line) charge(w *wire) {
+	if l.server.byWall {
+		w.carry(l.board.Parameters(l.number).CharTime().Duration())
+	}
+}
+
+// Ready implements dz11.Port.
+func (l *line) Ready() bool { return l.keepingUp() && l.out.free(l.server.wake) }
+
+// keepingUp reports whether there is room for output. With no caller it is lost,
+// as it would be on a wire, unless there is about to be one.
+func (l *line) keepingUp() bool {
+	if l.call == nil {
+		return !l.awaited
+	}
+	return int64(len(l.output))+l.call.backlog.Load() < outputLimit
+}
+
+// Transmit implements dz11.Port.
+func (l *line) Transmit(c serial.Char) {
+	l.sent++
+	l.spoke = true
+	l.charge(&l.out)
+	if c == serial.Break {
+		if l.call != nil && !l.call.endpoint.Raw {
+			l.output = append(l.output, iac, cmdBreak)
+		}
+		return
+	}
+	b := byte(c)
+	l.remember(b & 0x7F)
+	if l.call == nil {
+		return
+	}
+	l.input.Printed(b)
+	l.typist.Printed(b)
+	l.printing, l.rested, l.traffic = true, false, true
+	if !l.call.endpoint.EightBit {
+		b &= 0x7F // getty computes parity even on an eight-bit line
+	}
+	if !l.call.endpoint.Raw {
+		l.output = appendData(l.output, b, l.afterCR && !l.call.binary.Load())
+		l.afterCR = b == '\r'
+		return
+	}
+	l.output = append(l.output, b)
+}
+
+func (l *line) remember(b byte) {
+	switch {
+	case b == '\n' || b == '\r':
+		l.Prompt = l.Prompt[:0]
+	case b != 0 && len(l.Prompt) < maxPrompt:
+		l.Prompt = append(l.Prompt, b)
+	}
+}
+
+// busy reports whether the line has a caller who shows no sign of leaving.
+func (l *line) busy() bool { return l.call != nil && !l.call.silent.Load() }
+
+func (l *line) answer(c *call) {
+	l.session = session{call: c, early: c.endpoint.Raw}
+	l.setCarrier(true)
+	// A guest that ignores carrier has prompted already. The end of somebody's
+	// file transfer is no prompt, and would spoil the next.
+	if !c.endpoint.Raw || !l.Used && !bytes.ContainsFunc(l.Prompt, unicode.IsControl) {
+		c.send(l.Prompt)
+	}
+	for _, b := range l.Prompt {
+		l.typist.Printed(b)
+	}
+}
+
+// release ends the call, if there is one.
+func (l *line) release() {
+	c := l.call
+	if c == nil {
+		return
+	}
+	l.flush()
+	if err := l.typist.Err(); err != nil {
+		c.send([]byte("\r\n"))
+		c.tell(err.Error())
+	} else if l.unsent() {
+		c.spoilt.Store(true)
+	} else if c.piped.Load() {
+		c.send([]byte(typist.Receipt))
+	}
+	if c.endpoint.Raw && l.traffic {
+		l.Prompt = nil
+	}
+	c.hangUp()
+	l.session = session{}
+	l.input.Clear()
+	l.dropCarrier()
+}
+
+// unsent reports whether some of the caller's input has not reached the guest.
+func (l *line) unsent() bool { return l.input.Len() > 0 || len(l.text) > 0 || len(l.call.input) > 0 }
+
+func (l *line) flush() {
+	l.call.send(l.output)
+	l.output = l.output[:0]
+}
+
+// exchange passes data to and from the call's goroutines.
+func (l *line) exchange() {
+	if l.call == nil {
+		return
+	}
+	l.flush()
+	for !l.ended && l.input.Len()+len(l.text) < readSize && l.collect() {
+	}
+	switch {
+	case l.call.piped.Load():
+		l.typeText(false)
+	case !l.carrier: // see finish
+		if l.seen || l.age == pollTicks || l.awaited {
+			l.release()
+		}
+	case l.ended && l.input.Len() == 0 && l.lingered():
+		l.finish()
+	}
+}
+
+// finish ends a call whose caller has been answered. After a transfer, the guest
+// is left to see the hang-up first, which would otherwise cut off the next one.
+func (l *line) finish() {
+	if l.call.endpoint.transfers() && l.seen && !l.awaited {
+		l.setCarrier(false)
+	} else {
+		l.release()
+	}
+}
+
+// collect takes a piece of the call's input, and reports whether there was one.
+func (l *line) collect() bool {
+	select {
+	case chars, ok := <-l.call.input:
+		l.ended = !ok
+		if l.call.piped.Load() {
+			l.text = append(l.text, bytesOf(chars)...)
+			return true
+		}
+		for _, c := range chars {
+			l.enter(c)
+		}
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *line) enter(c serial.Char) {
+	switch raw := l.call.endpoint.Raw; {
+	case raw && (c == 0 || c > unicode.MaxASCII): // nobody is typing this
+		l.input.SetBinary()
+	case !raw && c != serial.Break && l.server.MapKey != nil:
+		c = serial.Char(l.server.MapKey(byte(c)))
+	}
+	l.input.Add(c)
+}
+
+// lingered reports whether a caller who has no more to say has been given long enough.
+func (l *line) lingered() bool {
+	switch {
+	case l.awaited, !l.Used && !l.dedicated: // someone who leaves without a word has nothing to wait for
+		return true
+	case l.call.spoilt.Load(): // it has been hung up on already
+		return true
+	case !l.call.endpoint.Raw:
+		return l.silence >= lingerTicks
+	case !l.traffic: // it has called to receive a file
+		return false
+	}
+	return l.silence >= lingerTicks && l.rested || l.silence >= busyLingerTicks
+}
+
+// delivered reports whether the guest's driver has taken all that was typed, and can print.
+func (l *line) delivered() bool {
+	return l.input.Len() == 0 && !l.board.Holds(l.number) && l.Ready()
+}
+
+// typeText types the next line of piped text if its time has come, and ends the call after the last.
+func (l *line) typeText(idle bool) {
+	if !l.delivered() {
+		return
+	}
+	guest := l.server.Guest()
+	guest.Idle = idle
+	var keys []byte
+	if l.open() { // a line of the caller's own is answered even during a boot
+		keys = l.typist.Next(guest, l.text)
+	}
+	l.text = l.text[len(keys):]
+	for _, key := range keys {
+		l.enter(serial.Char(key))
+	}
+	finished := l.ended && !l.unsent() && l.typist.Finished(guest)
+	if finished || l.typist.Err() != nil || l.call.deaf.Load() || l.closedFor > closedTicks {
+		l.release()
+	}
+}
+
+// idle is called when the guest has nothing to do until the next tick.
+func (l *line) idle() {
+	l.rested = true
+	l.early = l.early && !l.noticed()
+	if l.call != nil && l.call.piped.Load() {
+		l.typeText(true)
+	}
+	if l.keepingUp() {
+		l.input.Idle()
+	}
+}
+
+// pace lets more input in, unless the guest is stuck behind output that the
+// caller is not reading: it would then lose that input.
+func (l *line) pace(now sbi.Cycle) {
+	if l.keepingUp() || l.printing {
+		l.input.Tick(now, l.rate())
+	}
+	if l.call == nil {
+		return
+	}
+	if l.early && l.noticed() {
+		l.settling++
+		l.early = l.settling < settleTicks
+	}
+	if !l.open() {
+		l.closedFor++
+	} else if l.delivered() {
+		l.typist.Tick()
+	}
+	l.silence = min(l.silence+1, busyLingerTicks)
+	if !l.call.deaf.Load() && (l.printing || !l.Ready()) {
+		l.silence = 0
+	}
+	l.printing = false
+}
+
+func (l *line) rate() serial.Rate {
+	switch {
+	case l.call == nil || !l.call.endpoint.Raw:
+		return serial.Typing
+	case l.server.timed:
+		return serial.Wire
+	}
+	return serial.Transfer
+}

@@ -1,0 +1,350 @@
+// Package terminal puts the DZ11's lines on the network, by telnet or raw TCP,
+// and holds the client that `vax11 attach` runs.
+//
+// A connection is a telephone call: it raises its line's carrier, its end drops
+// carrier, and the guest ends it by dropping DTR.
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/sbi"
+)
+
+const (
+	// maxCalls bounds the connections in any state. More wait in the host's backlog.
+	maxCalls = 256
+	// maxWaiting bounds the callers who are waiting for a line.
+	maxWaiting = MaxLines
+
+	// acceptPause follows a failure to accept, such as running out of files.
+	acceptPause = 50 * time.Millisecond
+	// closeLimit is how long Close lets callers read their last output.
+	closeLimit = 500 * time.Millisecond
+)
+
+// Server is the callers on the DZ11's lines. It implements devices.Device. Its methods are for the machine's
+// goroutine, and none but Close waits.
+type Server struct {
+	// MapKey, if set, translates each key that is typed on a line that is not raw.
+	MapKey func(byte) byte
+	// Guest says what the guest is doing, for the pacing of piped text.
+	Guest func() typist.Guest
+
+	boards    dz11.Boards
+	clock     *sbi.Clock
+	lines     []*line
+	speed     Speed
+	timed     bool // cycles take their real time
+	byWall    bool // they do not, and the lines keep to their baud rates all the same
+	endpoints []*Endpoint
+	waiting   []*call
+
+	wake    func()
+	ringing chan *call
+	slots   chan struct{}
+	closing context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+}
+
+// NewServer makes as many lines as the endpoints need, and listens. Connect comes next.
+// Unless one of them says where the shared lines are, those get the default.
+// Other goroutines call wake when Poll has work to do; it must not block.
+func NewServer(endpoints []Endpoint, wake func()) (*Server, error) {
+	s := &Server{wake: wake, ringing: make(chan *call, maxCalls), slots: make(chan struct{}, maxCalls)}
+	s.closing, s.close = context.WithCancel(context.Background())
+	if !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return !e.Dedicated }) {
+		endpoints = append([]Endpoint{{}}, endpoints...)
+	}
+	lines := dz11.NumLines
+	for _, e := range endpoints {
+		lines = max(lines, e.Lines, e.Line+1)
+		s.speed = max(s.speed, e.Speed)
+	}
+	for i := 0; i < lines || i%dz11.NumLines != 0; i++ {
+		s.lines = append(s.lines, &line{server: s, number: i % dz11.NumLines, modem: modem{dtrAge: pollTicks, pollAge: pollTicks}})
+	}
+	if err := s.listen(endpoints); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Ports returns the far ends of the lines, for a machine to be built with.
+func (s *Server) Ports() (ports []dz11.Port) {
+	for _, l := range s.lines {
+		ports = append(ports, l)
+	}
+	return ports
+}
+
+// Connect gives the server the boards that have those ports, and their machine's time.
+func (s *Server) Connect(boards dz11.Boards, clock *sbi.Clock) {
+	s.boards, s.clock = boards, clock
+	for i, l := range s.lines {
+		l.board = boards[i/dz11.NumLines]
+	}
+}
+
+func (*Server) Name() string     { return "terminal lines" }
+func (*Server) Describe() string { return "" }
+
+func (s *Server) State() snapshot.State { return snapshot.Of(s.Snapshot, s.Restore) }
+
+func (s *Server) Input(why devices.Occasion) bool {
+	switch why {
+	case devices.Poll:
+		s.Poll()
+	case devices.Tick:
+		s.Tick(s.clock.Now())
+	case devices.Pulse:
+		s.Pace(s.clock.Now())
+	case devices.Idle:
+		return s.Idle()
+	}
+	return false
+}
+
+func (s *Server) listen(endpoints []Endpoint) error {
+	s.endpoints = make([]*Endpoint, len(endpoints))
+	// Named ports come first, so that the search for a free one cannot take them.
+	for _, named := range []bool{true, false} {
+		for i, e := range endpoints {
+			if (e.Addr != "") != named {
+				continue
+			}
+			if err := s.open(&e); err != nil {
+				return err
+			}
+			s.endpoints[i] = &e
+		}
+	}
+	return nil
+}
+
+func (s *Server) open(e *Endpoint) error {
+	if e.Dedicated {
+		if s.lines[e.Line].dedicated {
+			return fmt.Errorf("--dz names line %d twice", e.Line)
+		}
+		s.lines[e.Line].dedicated = true
+	}
+	if e.Off {
+		return nil
+	}
+	listener, err := e.listen()
+	if err != nil {
+		return err
+	}
+	e.Addr = listener.Addr().String()
+	s.running.Go(func() {
+		<-s.closing.Done()
+		_ = listener.Close()
+	})
+	s.running.Go(func() { s.accept(listener, e) })
+	return nil
+}
+
+func (s *Server) accept(listener net.Listener, e *Endpoint) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(acceptPause)
+			continue
+		}
+		s.serve(conn, e)
+	}
+}
+
+// serve starts the goroutines of a connection, when there is room for them.
+func (s *Server) serve(conn net.Conn, e *Endpoint) {
+	s.slots <- struct{}{}
+	c := newCall(conn, e, s.wake)
+	s.running.Go(func() {
+		defer func() { <-s.slots }()
+		defer context.AfterFunc(s.closing, func() {
+			c.hangUp()
+			time.AfterFunc(closeLimit, c.close)
+		})()
+		c.serve(s.ring)
+	})
+}
+
+func (s *Server) ring(c *call) {
+	select {
+	case s.ringing <- c:
+		s.wake()
+	case <-c.over:
+	}
+}
+
+// Close hangs up on everyone and stops listening.
+func (s *Server) Close() {
+	for _, l := range s.lines {
+		l.release()
+	}
+	s.close()
+	s.running.Wait()
+}
+
+// Endpoints returns where the server is listening.
+func (s *Server) Endpoints() []Endpoint {
+	var list []Endpoint
+	for _, e := range s.endpoints {
+		if !e.Off {
+			list = append(list, *e)
+		}
+	}
+	return list
+}
+
+// SetAuthenticSpeed says whether the machine's mode calls for real baud rates.
+// An endpoint's own choice overrides it.
+func (s *Server) SetAuthenticSpeed(on bool) {
+	s.timed, s.byWall = on && s.speed != SpeedFull, !on && s.speed == SpeedAuthentic
+	s.boards.SetAuthenticSpeed(s.speed == SpeedAuthentic || s.speed == SpeedByMode && on)
+}
+
+// Poll sends what the guest has printed, takes in what callers have typed, and
+// answers new calls.
+func (s *Server) Poll() {
+	for _, l := range s.lines {
+		l.exchange()
+	}
+	s.dispatch()
+	s.boards.Input(devices.Poll)
+}
+
+// Tick tells the lines that the guest has taken a clock interrupt.
+func (s *Server) Tick(now sbi.Cycle) {
+	for i, b := range s.boards {
+		polled := b.CarrierPolled()
+		for _, l := range s.lines[i*dz11.NumLines:][:dz11.NumLines] {
+			l.tick(polled)
+		}
+	}
+	s.Pace(now)
+}
+
+// Pace stands in for Tick while the guest's timer is stopped. It lets input in,
+// but does not count as time in which the guest could have noticed a hang-up.
+func (s *Server) Pace(now sbi.Cycle) {
+	for _, l := range s.lines {
+		l.pace(now)
+	}
+	s.boards.Input(devices.Poll)
+}
+
+// Idle tells the lines that the guest has nothing to do until the next tick.
+// It reports whether they have given it something.
+func (s *Server) Idle() bool {
+	var before, after int64
+	for _, l := range s.lines {
+		l.idle()
+		before += l.received
+	}
+	s.Poll()
+	for _, l := range s.lines {
+		after += l.received
+	}
+	return after != before
+}
+
+// LineStatus describes a line for the user.
+type LineStatus struct {
+	Number         int
+	Parameters     dz11.Parameters
+	Status         string
+	Received, Sent int64
+}
+
+func (l LineStatus) String() string {
+	settings := "-"
+	if l.Parameters != 0 {
+		settings = l.Parameters.String()
+	}
+	return fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", l.Number, settings, l.Received, l.Sent, l.Status)
+}
+
+// Lines describes every line.
+func (s *Server) Lines() []LineStatus {
+	list := make([]LineStatus, len(s.lines))
+	for i, l := range s.lines {
+		list[i] = LineStatus{i, l.board.Parameters(l.number), l.status(), l.received, l.sent}
+	}
+	return list
+}
+
+func (l *line) status() string {
+	switch {
+	case l.call != nil:
+		return "connected to " + l.call.conn.RemoteAddr().String()
+	case !l.open():
+		return "not open"
+	case l.resting():
+		return "hanging up"
+	case l.held():
+		return "may hold the last caller's shell; CLEAR LINE frees it"
+	case l.Used:
+		return "free, but may hold the last caller's shell"
+	}
+	return "free"
+}
+
+// Clear frees a line that may still hold a shell, on the operator's word that it is safe.
+func (s *Server) Clear(number int) error {
+	if number < 0 || number >= len(s.lines) {
+		return fmt.Errorf("there is no line %d: the lines are 0 to %d", number, len(s.lines)-1)
+	}
+	l := s.lines[number]
+	if l.busy() {
+		return fmt.Errorf("line %d is %s, who must hang up first", number, l.status())
+	}
+	l.Used = false
+	l.release()
+	l.dropCarrier()
+	return nil
+}
+
+// State is the lines in a snapshot. Calls are not part of it.
+type State struct{ Lines []LineState }
+
+// Snapshot returns the state of the lines.
+func (s *Server) Snapshot() State {
+	var state State
+	for _, l := range s.lines {
+		state.Lines = append(state.Lines, LineState{l.Used, l.Modem, slices.Clone(l.Prompt)})
+	}
+	return state
+}
+
+// Restore takes a state that Snapshot returned, after the boards have taken theirs. Its callers have just hung up.
+func (s *Server) Restore(state State) error {
+	if len(state.Lines) != len(s.lines) {
+		return fmt.Errorf("it has %d terminal lines, where this machine has %d", len(state.Lines), len(s.lines))
+	}
+	for i, l := range s.lines {
+		l.release()
+		l.setCarrier(false)
+		l.Used, l.Modem, l.Prompt = state.Lines[i].Used, state.Lines[i].Modem, nil
+		l.dropped = !l.dtr
+		for _, b := range state.Lines[i].Prompt {
+			l.remember(b & 0x7F)
+		}
+	}
+	return nil
+}

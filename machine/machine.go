@@ -1,0 +1,157 @@
+package machine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/timing"
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/clock"
+	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/mem"
+	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/uba"
+)
+
+// Machine is an 11/780. It starts halted.
+type Machine struct {
+	// The parts that every machine has.
+	Bus     *sbi.Bus
+	RAM     *mem.RAM
+	CPU     *cpu.CPU
+	Clocks  *clock.Clocks
+	Console *console.Console
+	Unibus  *uba.Adaptor
+	Lines   dz11.Boards
+
+	// OnError, if not nil, is told when a disk or a tape fails. The guest sees a drive's error.
+	OnError func(error)
+	// OnMode, if not nil, is told when the mode has changed.
+	OnMode func(Mode)
+	// OnClearStats, if not nil, is told when the statistics start afresh.
+	OnClearStats func()
+
+	config      Config
+	memory      *mem.Controllers
+	devices     []added
+	controllers controllers
+	units       []*unit
+	meter       meter
+	pulse       *sbi.Event // paces input while the guest takes no clock interrupts
+	shutDown    bool
+}
+
+// added is a device, and what returns it to its state at power-up.
+type added struct {
+	devices.Device
+	reset func() error
+}
+
+// New builds a machine. Close it when it is no longer needed.
+func New(config Config) (*Machine, error) {
+	config.Memory, config.Mode = cmp.Or(config.Memory, 8<<20), cmp.Or(config.Mode, Fast)
+	config.Timing = cmp.Or(config.Timing, timing.Standard())
+	drives, err := Place(config.Drives)
+	if err := cmp.Or(err, config.check()); err != nil {
+		return nil, err
+	}
+	m := &Machine{config: config, Bus: sbi.New(), RAM: mem.NewRAM(config.Memory)}
+	m.memory = mem.Attach(m.Bus, m.RAM)
+	m.CPU = cpu.New(cpu.Config{Engine: config.engine(), Accelerator: !config.NoAccelerator, Timing: config.Timing}, m.Bus, m.RAM)
+	m.Clocks = clock.New(m.Bus)
+	m.Clocks.OnTick = func(sbi.Cycle) { m.tick(devices.Tick) }
+	m.pulse = m.Bus.Clock.NewEvent("typing pulse", m.beat)
+	m.Console = console.New(console.Config{
+		CPU: m.CPU, Bus: m.Bus, RAM: m.RAM, Machine: panel{m}, Host: config.Host, Baud: config.Baud,
+		Terminal: cmp.Or(config.Terminal, io.Discard), Messages: cmp.Or(config.Messages, io.Discard),
+	})
+	m.Unibus = uba.New(m.Bus, m.RAM, uba.FirstTR)
+	m.Add(devices.Basic{Called: "UNIBUS", Saved: snapshot.Of(m.Unibus.Snapshot, m.Unibus.Restore)})
+	for _, k := range kinds {
+		if k.fit != nil {
+			k.fit(m)
+		}
+	}
+	for _, d := range drives {
+		m.install(d)
+	}
+	m.enter(config.Mode)
+	return m, nil
+}
+
+func (c *Config) check() error {
+	switch {
+	case !slices.Contains([]Mode{Fast, Timed, Real}, c.Mode):
+		return fmt.Errorf("there is no mode %q", c.Mode)
+	case c.Engine == Native && !cpu.NativeAvailable():
+		return errors.New("this host runs only the portable engine")
+	case len(c.Lines) > dz11.MaxUnits*dz11.NumLines:
+		return fmt.Errorf("a machine has at most %d terminal lines", dz11.MaxUnits*dz11.NumLines)
+	}
+	return cmp.Or(mem.CheckSize(c.Memory), c.Timing.Check())
+}
+
+func (c *Config) engine() cpu.Engine {
+	if c.Engine == Native || c.Engine == "" && c.Mode == Fast && cpu.NativeAvailable() {
+		return cpu.Native
+	}
+	return cpu.Portable
+}
+
+// Add makes a device part of the machine: of its snapshots, its input and SHOW
+// DEVICES. It panics if the name is taken.
+func (m *Machine) Add(d devices.Device) {
+	if slices.ContainsFunc(m.devices, func(a added) bool { return a.Name() == d.Name() }) {
+		panic("machine: two devices are called " + d.Name())
+	}
+	a := added{Device: d}
+	if state := d.State(); state.Type != nil {
+		a.reset = state.Keep()
+	}
+	m.devices = append(m.devices, a)
+}
+
+// Close finishes a trace, and frees the native engine's code. The media are the caller's to close.
+func (m *Machine) Close() error {
+	defer m.CPU.Close()
+	return m.Console.Close()
+}
+
+// Mode returns the present mode.
+func (m *Machine) Mode() Mode { return m.config.Mode }
+
+// SetMode changes the mode.
+func (m *Machine) SetMode(mode Mode) {
+	if mode != m.Mode() {
+		m.enter(mode)
+	}
+}
+
+func (m *Machine) enter(mode Mode) {
+	m.meterDrives()
+	m.config.Mode = mode
+	m.CPU.SetTimed(mode != Fast)
+	m.Lines.SetAuthenticSpeed(mode != Fast)
+	if m.TimeBase() == HostClock {
+		m.Clocks.Follow(m.config.Elapsed)
+	} else {
+		m.Clocks.Follow(nil)
+	}
+	if m.OnMode != nil {
+		m.OnMode(mode)
+	}
+}
+
+// TimeBase returns what the clocks follow now.
+func (m *Machine) TimeBase() TimeBase {
+	if c := &m.config; c.Elapsed != nil && (c.Clock == HostClock || c.Clock == "" && c.Mode == Fast) {
+		return HostClock
+	}
+	return CycleClock
+}

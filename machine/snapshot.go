@@ -1,0 +1,232 @@
+package machine
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/vax11/vax11/cpu/timing"
+	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/sbi"
+)
+
+// Save writes the machine's whole state. That does not include what is on its disks and tapes.
+func (m *Machine) Save(w io.Writer) error {
+	f, err := m.Snapshot()
+	if err != nil {
+		return err
+	}
+	return f.Write(w)
+}
+
+// Restore goes back to a state that Save wrote, and leaves the processor halted:
+// Console.Resume runs it. The machine must have the same memory and drives, with
+// the same contents. It keeps its own mode and engine. After an error nothing has changed.
+func (m *Machine) Restore(r io.Reader) error {
+	f, err := snapshot.Read(r)
+	if err != nil {
+		return err
+	}
+	return m.RestoreFrom(f)
+}
+
+// Snapshot is Save for a caller who has sections of its own to add.
+func (m *Machine) Snapshot() (*snapshot.File, error) {
+	f := new(snapshot.File)
+	for _, s := range m.sections() {
+		if err := f.Save(s.name, s.state); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// RestoreFrom is Restore for a snapshot that has been read. A device that it
+// does not have goes back to its state at power-up.
+func (m *Machine) RestoreFrom(f *snapshot.File) error {
+	putBack := m.keep()
+	for _, s := range m.sections() {
+		err := f.Restore(s.name, s.state)
+		if errors.Is(err, snapshot.ErrNoSection) && s.reset != nil {
+			err = s.reset()
+		}
+		if err != nil {
+			return errors.Join(err, putBack())
+		}
+	}
+	m.restored()
+	return nil
+}
+
+// keep copies the machine's state, and returns what puts it back.
+func (m *Machine) keep() (putBack func() error) {
+	var parts []func() error
+	for _, s := range m.sections() {
+		parts = append(parts, s.state.Keep())
+	}
+	running := m.Console.Running()
+	return func() (err error) {
+		for _, putBack := range parts {
+			err = errors.Join(err, putBack())
+		}
+		if m.restored(); running {
+			m.Console.Resume()
+		}
+		return err
+	}
+}
+
+func (m *Machine) restored() {
+	m.shutDown, m.meter.seen = false, nil // what the drives' own counts have become is no work of theirs
+	m.meterDrives()
+}
+
+type section struct {
+	name  string
+	state snapshot.State
+	reset func() error // nil if a snapshot must have it
+}
+
+// sections are in the order in which they are restored. The SBI puts back every
+// event and interrupt, and the parts after it need its time.
+func (m *Machine) sections() []section {
+	sections := []section{
+		{name: "machine", state: snapshot.Of(m.layout, m.adopt, layoutUpgrades...)},
+		{name: "memory", state: snapshot.Of(m.pieces, m.fill)},
+		{name: "memory controllers", state: snapshot.Of(m.memory.Snapshot, m.memory.Restore)},
+		{name: "SBI", state: snapshot.Of(m.Bus.Snapshot, m.Bus.Restore)},
+		{name: "clocks", state: snapshot.Of(m.Clocks.Snapshot, m.Clocks.Restore)},
+		{name: "processor", state: snapshot.Of(m.CPU.Snapshot, m.CPU.Restore)},
+		{name: "console", state: snapshot.Of(m.Console.Snapshot, m.Console.Restore)},
+	}
+	for _, d := range m.devices {
+		if d.reset != nil {
+			sections = append(sections, section{d.Name(), d.State(), d.reset})
+		}
+	}
+	return sections
+}
+
+// layout is what a snapshot says of the machine that it was taken of.
+type layout struct {
+	Memory, Lines, Baud int
+	Accelerator         bool
+	Mode                Mode
+	Clock               TimeBase
+	Timing              timing.Config
+	Drives              []savedDrive
+	Meter               meter
+}
+
+type savedDrive struct {
+	Unit Unit
+	Type string
+}
+
+var layoutUpgrades = []snapshot.Upgrade{snapshot.By(func(old struct {
+	Memory, Lines, Baud int
+	Accelerator         bool
+	Mode                Mode
+	Clock               TimeBase
+	Timing              timing.Config
+	Cleared             uint64
+	Drives              meter
+	Units               []struct {
+		Name Unit
+		In   struct{ Medium struct{ Type string } }
+	}
+}) layout {
+	l := layout{old.Memory, old.Lines, old.Baud, old.Accelerator, old.Mode, old.Clock, old.Timing, nil, meter{Cleared: old.Cleared, Counted: old.Drives.Counted}}
+	for _, u := range old.Units {
+		l.Drives = append(l.Drives, savedDrive{u.Name, u.In.Medium.Type})
+	}
+	return l
+})}
+
+func (m *Machine) layout() layout {
+	m.meterDrives()
+	c := &m.config
+	l := layout{c.Memory, len(m.Lines) * dz11.NumLines, c.Baud, !c.NoAccelerator, c.Mode, c.Clock, c.Timing, nil, m.meter}
+	for _, u := range m.units {
+		l.Drives = append(l.Drives, savedDrive{u.Unit, u.Type})
+	}
+	return l
+}
+
+func (m *Machine) adopt(l layout) error {
+	own := m.layout()
+	sameDrive := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
+	switch {
+	case l.Memory != own.Memory:
+		return fmt.Errorf("it has %d bytes of memory, where this one has %d", l.Memory, own.Memory)
+	case l.Accelerator != own.Accelerator:
+		return errors.New("only one of the two has an accelerator")
+	case !slices.EqualFunc(l.Drives, own.Drives, sameDrive):
+		return fmt.Errorf("it has the drives %v, where this one has %v", l.Drives, own.Drives)
+	}
+	m.meter = l.Meter
+	return nil
+}
+
+// ConfigOf returns the Config of the machine that a snapshot was taken of, with
+// its drives empty and nothing plugged in to its lines.
+func ConfigOf(f *snapshot.File) (Config, error) {
+	var l layout
+	if err := f.Restore("machine", snapshot.Variable(&l, layoutUpgrades...)); err != nil {
+		return Config{}, err
+	}
+	if l.Lines < 0 || l.Lines > dz11.MaxUnits*dz11.NumLines {
+		return Config{}, fmt.Errorf("it has %d terminal lines", l.Lines)
+	}
+	c := Config{
+		Memory: l.Memory, NoAccelerator: !l.Accelerator, Lines: make([]dz11.Port, l.Lines),
+		Baud: l.Baud, Mode: l.Mode, Clock: l.Clock, Timing: l.Timing,
+	}
+	for _, d := range l.Drives {
+		c.Drives = append(c.Drives, Drive{Unit: d.Unit, Type: d.Type})
+	}
+	_, err := Place(c.Drives)
+	return c, cmp.Or(err, c.check())
+}
+
+// A piece of memory is saved only if it is not all zeros.
+type piece struct {
+	At   sbi.Addr
+	Data []byte
+}
+
+const pieceSize = 4096
+
+var zeros [pieceSize]byte
+
+func (m *Machine) pieces() (pieces []piece) {
+	var at sbi.Addr
+	for data := range slices.Chunk(m.RAM.Bytes(), pieceSize) {
+		if !bytes.Equal(data, zeros[:]) {
+			pieces = append(pieces, piece{at, bytes.Clone(data)})
+		}
+		at += pieceSize
+	}
+	return pieces
+}
+
+// fill need not tell the processor, which forgets its decoded code as it is restored.
+func (m *Machine) fill(pieces []piece) error {
+	for data := range slices.Chunk(m.RAM.Bytes(), pieceSize) {
+		if !bytes.Equal(data, zeros[:]) { // so that pages the host has never had to supply stay that way
+			clear(data)
+		}
+	}
+	for _, p := range pieces {
+		if !m.RAM.Holds(p.At, len(p.Data)) {
+			return fmt.Errorf("there is none at %08X", uint32(p.At))
+		}
+		copy(m.RAM.Bytes()[p.At:], p.Data)
+	}
+	return nil
+}
