@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -82,6 +83,29 @@ func TestAGuestNeverStartsBeforeItsDisksLastWrite(t *testing.T) {
 	}
 }
 
+func TestADateGoesWithItsOwnDisk(t *testing.T) {
+	t.Parallel()
+	h, disk, other := guesttest.NewHome(t), guesttest.BSDDisk(t), guesttest.BSDDisk(t)
+	session(h, []string{disk}, "date -n -u 9507041200", ".*1995")
+	session(h, []string{other, "--date", "2030-01-01T00:00:00Z"}, "echo >/file", "")
+	before := fileDigest(t, other)
+	session(h, []string{disk, "--disk", other}, "date -u", `Tue Jul  4 .* 1995`)
+	if fileDigest(t, other) != before {
+		t.Error("a disk that the guest never used has changed")
+	}
+
+	if err := errors.Join(os.Rename(disk, h.Path("moved.dsk")), os.Rename(guesttest.BSDDisk(t), disk)); err != nil {
+		t.Fatal(err)
+	}
+	thisYear := `.* ` + time.Now().UTC().Format("2006")
+	session(h, []string{"moved.dsk"}, "date -u", `Tue Jul  4 .* 1995`)
+	session(h, []string{disk}, "date -u", thisYear)
+
+	session(h, []string{other}, "date -u", `.* 2030`)
+	session(h, []string{other, "--date", time.Now().Format(time.RFC3339)}, "echo >/file", "")
+	session(h, []string{other}, "date -u", thisYear)
+}
+
 // The first release kept only TODR, and left the year to the root file system.
 func TestABatteryWithNoDateIsRead(t *testing.T) {
 	t.Parallel()
@@ -119,12 +143,15 @@ func TestASpinningProgramSeesTheHostsPace(t *testing.T) {
 
 func TestMakeWorksAcrossTheBoundary(t *testing.T) {
 	t.Parallel()
-	for _, way := range []string{"put", "tape", "put in 1995", "tape in 1995"} {
+	for _, way := range []string{"put", "tape", "put in 1995", "tape in 1995", "tape with --date", "tape in 2030"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
 			if strings.HasSuffix(way, "1995") {
 				session(h, []string{disk}, "date -n -u 9507041200", ".*1995")
+			}
+			if strings.HasSuffix(way, "2030") {
+				session(h, []string{disk, "--date", "2030-01-01T00:00:00Z"}, "echo >/file", "")
 			}
 			h.Write("src/Makefile", "answer: answer.c\n\tcc -o answer answer.c\n")
 			for n := range 3 {
@@ -133,8 +160,13 @@ func TestMakeWorksAcrossTheBoundary(t *testing.T) {
 				if strings.HasPrefix(way, "put") {
 					h.Run("fs", "put", disk, "src/.", "/")
 					args, fetch = args[:1], ":"
+				} else if strings.HasSuffix(way, "--date") {
+					args = append(args, "--date", "1987-07-01T00:00:00Z")
 				}
 				session(h, args, fetch, "", "make", "cc .*", "make", ".*up to date.*", "./answer", strconv.Itoa(n))
+			}
+			if strings.HasSuffix(way, "--date") {
+				return // which is for one run, so files come back with the guest's times
 			}
 			h.Run("fs", "get", disk, "/answer", "/answer.c", ".")
 			for _, name := range []string{"answer", "answer.c"} {

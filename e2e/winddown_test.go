@@ -131,11 +131,41 @@ func TestAGuestThatCannotSyncIsSaved(t *testing.T) {
 			if advice == nil {
 				t.Fatal(m.Transcript())
 			}
+			if name != "DEPOSIT" {
+				wantRefusal(t, h, advice[0], "boot", disk)
+				wantRefusal(t, h, advice[0], "fs", "mkdir", disk, "/new")
+			}
 			h.Write("sync.cmd", "WAIT 101\nSEND \"sync; cat /will\\r\"\nEXPECT \"last words\"\nQUIT\n")
 			h.Run("boot", advice[1], "--dz", "off", "--clock", "cycles", "--script", "sync.cmd")
 			if got := h.Run("fs", "cat", disk, "/will"); got != "last words\n" {
 				t.Errorf("/will is %q", got)
 			}
+			h.Run("fs", "mkdir", disk, "/new")
 		})
+	}
+}
+
+func TestLeavingASystemThatWasStartedByHand(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	session(h, []string{disk}, "mv /boot /loader; mv /vmunix /kernel", "")
+	h.Write("start.cmd", "LOAD loader\nDEPOSIT R10 0\nDEPOSIT R11 3\nSTART 2\n")
+	start := func() *guesttest.Process {
+		m := h.Start("boot", "--halted", "--disk", disk, "--dz", "off", "--script", "start.cmd")
+		m.Answer(`: $`, "hp(0,0)kernel\r")
+		m.Expect(`root device\? `)
+		return m
+	}
+	m := start()
+	if m.Quit(); strings.Contains(m.Transcript(), "has been saved") {
+		t.Error("a kernel that has mounted nothing was saved")
+	}
+	m = start()
+	m.Send("hp0\r")
+	m.TakeShell()
+	m.Check("echo last words >/will", "")
+	m.Quit()
+	if got := h.Run("fs", "cat", disk, "/will"); got != "last words\n" {
+		t.Errorf("/will is %q", got)
 	}
 }

@@ -20,6 +20,8 @@ const (
 	TODRUnit = 10 * time.Millisecond
 	// Slack is the most that two clocks can differ and be taken for the same.
 	Slack = 2 * time.Second
+
+	day = 24 * time.Hour
 )
 
 // TODR returns what the family expects its time-of-year clock to hold at t.
@@ -43,14 +45,16 @@ func FitsUNIX(t time.Time) bool { return t.Year() >= 1975 && t.Unix() < math.Max
 // calendar follows the guest's date.
 type calendar struct {
 	// Superseded is the latest date that the guest has been at before being set back.
-	// A boot starts no earlier than the disks' last write, unless that is no later than this.
+	// A boot starts no earlier than the disk's last write, unless that is no later than this.
 	Superseded time.Time
-	// FixedDate says to boot at the date that has been set, whatever the disks say.
+	// FixedDate says to boot at the date that has been set, even if that is long before the disk's last write.
 	FixedDate bool
+	// Lead is how far the disk's last write has put the date ahead of what was wanted.
+	Lead time.Duration
 	// OnSetDate, if not nil, is told when the guest has set its date, but not when
 	// it writes its own time back, as 4.3BSD does at each shutdown.
 	OnSetDate func()
-	// OnStamp, if not nil, is told when the disks have been brought into line with a date that was set back.
+	// OnStamp, if not nil, is told when the system's disk has been brought into line with its date.
 	OnStamp func()
 
 	epoch time.Time // the date at which TODR read zero; zero until it is known
@@ -72,7 +76,7 @@ func (s *System) attachCalendar() {
 // Date returns the guest's date.
 func (s *System) Date() time.Time {
 	if s.epoch.IsZero() { // it has not been set, or a snapshot has been resumed
-		near, _ := LastWrite(s.machine.Drives())
+		near := LastWrite(s.Disk())
 		if !FitsUNIX(near) {
 			near = newYear(1986)
 		}
@@ -101,17 +105,19 @@ func (s *System) anchorDate(date time.Time) {
 	s.epoch = date.Add(-s.machine.Clocks.TimeOfYear().Duration()).Round(0)
 }
 
-// LastWrite returns the latest time that a file system records on any of the
-// disks that a guest can write, and that disk.
-func LastWrite(drives []machine.Drive) (last time.Time, on machine.Drive) {
-	for _, d := range drives {
-		if d.Writable() {
-			if t := pack(d).Stamps().LastWrite(); t.After(last) {
-				last, on = t, d
-			}
-		}
+// LastWrite returns the latest time that a file system records on a disk that the
+// guest can write, or the zero time.
+func LastWrite(d machine.Drive) time.Time {
+	if !d.Writable() {
+		return time.Time{}
 	}
-	return last, on
+	return pack(d).Stamps().LastWrite()
+}
+
+// Disk returns the system's own disk, or an empty drive.
+func (s *System) Disk() machine.Drive {
+	d, _ := SystemDisk(s.machine.Drives(), s.bootUnit)
+	return d
 }
 
 // prepareDate is called as a system is booted.
@@ -123,37 +129,41 @@ func (s *System) prepareDate(f Family) error {
 		}
 		return nil
 	}
-	if last, _ := LastWrite(s.machine.Drives()); !s.FixedDate && last.After(date) && last.After(s.Superseded.Add(Slack)) {
+	// The same fixed date, given run after run, means to carry on.
+	last := LastWrite(s.Disk())
+	if last.After(date) && last.After(s.Superseded.Add(Slack)) && (!s.FixedDate || last.Sub(date) < day) {
 		date = last
 	}
 	if s.SetDate(date); !FitsUNIX(date) {
 		return fmt.Errorf("UNIX cannot be given the year %d, so it gets only the day and the time", date.Year())
 	}
-	// A kernel complains of a clock that is two days from its root's time.
-	return s.stampDisks(date, date, 24*time.Hour)
+	if d := s.Disk(); d.Writable() && (s.bootUnit == "" || isUnit(d, s.bootUnit)) {
+		return s.stamp(d, date, date, day) // a kernel complains of a clock that is two days from its root's time
+	}
+	return nil
 }
 
-// stampDisks gives each root the date, unless it is within slack of it, and puts
-// back any stamp that is later. Those of cylinder groups go back to groups.
-func (s *System) stampDisks(date, groups time.Time, slack time.Duration) (err error) {
-	for _, d := range s.machine.Drives() {
-		if d.Writable() {
-			stamps := pack(d).Stamps()
-			err = errors.Join(err, stamps.Lower(date, groups), stamps.SetRoot(date, slack))
-		}
+// stamp puts back any of a disk's stamps that is later than date, and those of its
+// cylinder groups to groups. The system's root gets date, unless it is within slack of it.
+func (s *System) stamp(d machine.Drive, date, groups time.Time, slack time.Duration) error {
+	stamps := pack(d).Stamps()
+	if err := stamps.Lower(date, groups); err != nil || d.Unit != s.Disk().Unit {
+		return err
 	}
-	if err == nil && !s.Superseded.IsZero() {
-		if s.Superseded = (time.Time{}); s.OnStamp != nil {
-			s.OnStamp()
-		}
+	if err := stamps.SetRoot(date, slack); err != nil {
+		return err
 	}
-	return err
+	if s.Superseded = (time.Time{}); s.OnStamp != nil {
+		s.OnStamp()
+	}
+	return nil
 }
 
-// RecordDate writes the date on the disks of a UNIX that has been left, or has shut
-// down. Another emulator would start it at the host's time, so no cylinder group is
+// RecordDate writes the date on the disks that a UNIX has written, once it has been
+// left or has shut down.
+// Another emulator would start it at the host's time, so no cylinder group is
 // left later than limit, unless that is zero.
-func (s *System) RecordDate(limit time.Time) error {
+func (s *System) RecordDate(limit time.Time) (err error) {
 	date := s.Date()
 	if clock, ok := s.kernelClock(); ok {
 		date = clock.get()
@@ -164,7 +174,12 @@ func (s *System) RecordDate(limit time.Time) error {
 	if limit.IsZero() || limit.After(date) {
 		limit = date
 	}
-	return s.stampDisks(date, limit, 0)
+	for _, d := range s.machine.Drives() {
+		if d.Writable() && s.machine.Usage(d.Unit).Writes > 0 {
+			err = errors.Join(err, s.stamp(d, date, limit, 0))
+		}
+	}
+	return err
 }
 
 // correctKernelDate is called just after a kernel has worked out the date from TODR.

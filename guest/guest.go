@@ -18,7 +18,6 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/machine"
-	"github.com/vax11/vax11/sbi"
 )
 
 // Family is a kind of system, and what it expects of the machine. Each has a file in this package.
@@ -42,10 +41,10 @@ type System struct {
 	OnError func(error)
 	calendar
 
-	machine *machine.Machine
-	family  Family
-	booting bool
-	skipped sbi.Cycle // idle time, since the boot began
+	machine  *machine.Machine
+	family   Family
+	bootUnit string
+	startup
 }
 
 // Attach teaches a machine's console about guests, and returns the machine's System.
@@ -60,8 +59,8 @@ func Attach(m *machine.Machine) *System {
 // Family returns the kind of system that was last booted or expected.
 func (s *System) Family() Family { return s.family }
 
-// Expect says what kind of system is likely to be started by hand. Identify can tell.
-func (s *System) Expect(f Family) { s.family = f }
+// Expect says what kind of system is likely to be started by hand, and from which drive.
+func (s *System) Expect(f Family, unit string) { s.family, s.bootUnit = f, unit }
 
 // Boot starts the system on a disk or a tape, by the floppy's DEFBOO.CMD if there is one.
 func (s *System) Boot(o Options) error {
@@ -69,10 +68,11 @@ func (s *System) Boot(o Options) error {
 	return s.machine.Console.Boot(console.BootChoice{Options: o, Direct: slices.ContainsFunc(s.machine.Drives(), isTape)})
 }
 
-func (s *System) booted(f Family) {
+func (s *System) booted(f Family, unit string) {
+	s.bootUnit = unit
 	s.machine.Clocks.Reset()
 	s.warn(s.prepareDate(f))
-	s.booting, s.skipped = true, 0
+	s.startup = startup{booting: true, switches: s.machine.CPU.ContextSwitches()}
 }
 
 func (s *System) warn(err error) {
@@ -89,12 +89,12 @@ func (l lore) Plan(o Options) (*console.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Started = func() { l.booted(p.family) }
+	p.Started = func() { l.booted(p.family, p.Unit) }
 	return &p.Plan, nil
 }
 
 func (l lore) Booting(o Options) uint32 {
-	l.booted(Identify(l.machine.Drives(), o))
+	l.booted(Identify(l.machine.Drives(), o), o.Unit)
 	return bootFlags(o)
 }
 
@@ -119,16 +119,20 @@ func (p part) Input(why devices.Occasion) bool {
 	return false
 }
 
-type state struct{ Family Family }
+type state struct {
+	Family   Family
+	BootUnit string
+}
 
 var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
 	old.Guest.Microseconds = old.Guest.Name == bsd43.Name
-	return state{old.Guest}
+	return state{Family: old.Guest}
 })
 
-func (s *System) snapshot() state { return state{s.family} }
+func (s *System) snapshot() state { return state{s.family, s.bootUnit} }
 
 func (s *System) restore(saved state) error {
-	s.family, s.booting, s.epoch, s.held = saved.Family, false, time.Time{}, time.Time{}
+	s.family, s.bootUnit, s.startup = saved.Family, saved.BootUnit, startup{resumed: true}
+	s.epoch, s.held = time.Time{}, time.Time{}
 	return nil
 }

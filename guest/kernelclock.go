@@ -14,6 +14,7 @@ type kernelClock struct {
 	ram  *mem.RAM
 	at   sbi.Addr
 	size int
+	unit time.Duration
 }
 
 // kernelClock finds it, if a kernel with symbols is running and has learnt the date.
@@ -27,11 +28,11 @@ func (s *System) kernelClock() (clock kernelClock, ok bool) {
 	}
 	symbol, ok := kernel.Symbols.Lookup("_time")
 	t, err := s.machine.CPU.Translate(symbol.Value)
-	clock = kernelClock{s.machine.RAM, t.PA, 4}
+	clock = kernelClock{s.machine.RAM, t.PA, 4, time.Second}
 	if s.family.Microseconds {
-		clock.size = 8
+		clock.size, clock.unit = 8, time.Microsecond
 	}
-	return clock, ok && err == nil && FitsUNIX(clock.get())
+	return clock, ok && err == nil && clock.get().UTC().Year() > 1970
 }
 
 func (k kernelClock) get() time.Time {

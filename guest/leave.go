@@ -36,17 +36,18 @@ var wakeUps = []struct {
 var ErrCannotSync = errors.New("the guest could not be brought to write out its buffers")
 
 // Leave has a running or halted system write out all that it has, and ends it.
-// One that is not a UNIX is run on until its drives are quiet.
+// One that is not known to be a UNIX is run on for as long as one would take to
+// sync by itself, and until its drives are quiet.
 //
 // After ErrCannotSync, which includes ctx ending first, the machine and its
 // disks are as they were. A snapshot will then keep everything.
 func (s *System) Leave(ctx context.Context) error {
 	m := s.machine
-	if mapping, _ := m.CPU.PeekIPR(sbi.MAPEN); mapping == 0 || m.HasShutDown() {
-		return nil // a stand-alone program keeps nothing back
+	if mapping, _ := m.CPU.PeekIPR(sbi.MAPEN); mapping == 0 || m.HasShutDown() || !s.hasProcesses() {
+		return nil // a stand-alone program keeps nothing back, nor does a kernel that has yet to mount its root
 	}
 	if !s.family.IsUNIX() { // it may have been installed since the machine started
-		s.family = Identify(m.Drives(), Options{})
+		s.family = Identify(m.Drives(), Options{Unit: s.bootUnit})
 	}
 	rollBack := m.Checkpoint()
 	m.SetMode(machine.Fast)
@@ -73,7 +74,7 @@ func (s *System) runUntilQuiet(ctx context.Context, syncing bool) bool {
 	m := s.machine
 	clock := &m.Bus.Clock
 	began, wakeUps := clock.Now(), wakeUps
-	transfers, calls, quietSince := m.Transfers(), uint64(0), began
+	transfers, calls, quietSince := s.transfers(), uint64(0), began
 	for ctx.Err() == nil {
 		end := clock.Now() + leavingStep
 		for clock.Now() < end {
@@ -92,15 +93,15 @@ func (s *System) runUntilQuiet(ctx context.Context, syncing bool) bool {
 		}
 
 		now := clock.Now()
-		if n := m.Transfers(); n != transfers {
+		if n := s.transfers(); n != transfers {
 			transfers, calls, quietSince = n, m.CPU.Diversions(), now
 		}
 		// The first call may have begun before the last transfer ended.
 		quiet, synced := now-quietSince, m.CPU.Diversions() > calls+2
 		switch {
-		case quiet >= quietTime && (synced || !syncing):
+		case quiet >= quietTime && (synced || !syncing && now-began > wakeTime):
 			return true
-		case quiet > 2*wakeTime, !syncing && now-began > wakeTime:
+		case quiet > 2*wakeTime, !syncing && now-began > 2*wakeTime:
 			return false
 		case syncing && m.CPU.Diversions() == calls && len(wakeUps) > 0 && quiet >= wakeUps[0].after:
 			m.Console.Type(wakeUps[0].keys)
@@ -108,4 +109,12 @@ func (s *System) runUntilQuiet(ctx context.Context, syncing bool) bool {
 		}
 	}
 	return false
+}
+
+func (s *System) transfers() (n int64) {
+	for _, d := range s.machine.Drives() {
+		usage := s.machine.Usage(d.Unit)
+		n += usage.Reads + usage.Writes + usage.Seeks
+	}
+	return n
 }

@@ -54,6 +54,7 @@ func choose(drives []machine.Drive, o Options) (*plan, error) {
 // Identify says what the system that would be booted expects. It can be called
 // before there is a machine, and moves no tape.
 func Identify(drives []machine.Drive, o Options) Family {
+	drives, _ = machine.Place(drives) // if they cannot be placed, there is nothing to identify
 	for _, d := range drives {
 		if d.Tape != nil {
 			defer d.Tape.SetPosition(d.Tape.Position()) //nolint:errcheck // a position that the tape has just given
@@ -62,7 +63,24 @@ func Identify(drives []machine.Drive, o Options) Family {
 	if p, err := choose(drives, o); err == nil {
 		return p.family
 	}
+	// A system that we cannot boot may still be started by hand.
+	if d, ok := SystemDisk(drives, o.Unit); ok {
+		if r, err := openRoot(d.Disk); err == nil {
+			return r.family
+		}
+	}
 	return unknown
+}
+
+// SystemDisk returns the disk that a system's root is on: the one that is booted
+// or, when that is not a disk, the first.
+func SystemDisk(drives []machine.Drive, bootUnit string) (first machine.Drive, ok bool) {
+	for _, d := range drives {
+		if d.Disk != nil && (!ok || isUnit(d, bootUnit)) {
+			first, ok = d, true
+		}
+	}
+	return first, ok
 }
 
 // standalone returns a stand-alone program from the tp archive of a tape or the root

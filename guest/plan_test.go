@@ -50,11 +50,11 @@ func unixDisk(t *testing.T, format unixfs.Format, block string, files map[string
 }
 
 func in(family machine.Family, number int, disk devices.Disk) machine.Drive {
-	return machine.Drive{Unit: machine.Unit{Family: family, Number: number}, Disk: disk}
+	return machine.Drive{Unit: machine.Unit{Family: family, Number: number}, Type: map[machine.Family]string{"RP": "rp06", "RA": "ra81"}[family], Disk: disk}
 }
 
 func onTU0(tape devices.Tape) machine.Drive {
-	return machine.Drive{Unit: machine.Unit{Family: machine.MassbusTapes}, Tape: tape}
+	return machine.Drive{Unit: machine.Unit{Family: machine.MassbusTapes}, Type: "te16", Tape: tape}
 }
 
 func summary(p *plan, err error) string {

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
@@ -12,6 +13,20 @@ import (
 
 // maxSkipped is how much idle time a boot may skip.
 const maxSkipped = 10 * sbi.Second
+
+// startup follows a boot.
+type startup struct {
+	booting  bool
+	skipped  sbi.Cycle     // idle time
+	gained   time.Duration // by the kernel's clock from that, and not yet taken off
+	switches uint64        // the processor's count of switches of context, as it began
+	resumed  bool          // there has been no boot, but a snapshot
+}
+
+// hasProcesses reports whether the kernel has got further than setting up its own context.
+func (s *System) hasProcesses() bool {
+	return s.resumed || s.machine.CPU.ContextSwitches() > s.switches+1
+}
 
 // Booting reports whether a system has been booted, and has neither prompted nor been typed to.
 func (s *System) Booting() bool { return s.booting && !s.machine.Console.Typed() }
@@ -41,12 +56,13 @@ func (s *System) Hurry() bool {
 // can be found the tick is taken off it again, so that the guest's date stays the host's.
 func (s *System) bringTick() bool {
 	clock, ok := s.kernelClock()
-	if !ok || !s.family.Microseconds {
-		return s.machine.Clocks.Hurry()
+	if !ok { // the guest is left ahead of the host, which must not mount up from boot to boot
+		return s.skipped+sbi.Cycles(s.Lead) < maxSkipped && s.machine.Clocks.Hurry()
 	}
 	interval, ok := s.machine.Clocks.ExtraTick()
-	if ok {
-		clock.set(clock.get().Add(-interval.Duration()))
-	}
+	s.gained += interval.Duration()
+	back := s.gained.Truncate(clock.unit)
+	clock.set(clock.get().Add(-back))
+	s.gained -= back
 	return ok
 }

@@ -151,11 +151,10 @@ func (m *Machine) Drives() (drives []Drive) {
 	return drives
 }
 
-// Transfers returns how many reads, writes and seeks the drives have done.
-func (m *Machine) Transfers() (n int64) {
-	for _, u := range m.units {
-		usage := u.mechanism.Usage()
-		n += usage.Reads + usage.Writes + usage.Seeks
+// Usage returns what a drive has done.
+func (m *Machine) Usage(name Unit) (usage drive.Usage) {
+	if u := m.unit(name); u != nil {
+		usage = u.mechanism.Usage()
 	}
-	return n
+	return usage
 }

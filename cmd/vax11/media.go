@@ -55,7 +55,10 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 	if err != nil {
 		return err
 	}
-	if err = edit(disk); err == nil {
+	if err = host.CheckRescued(disk); err == nil {
+		err = edit(disk)
+	}
+	if err == nil {
 		// Caught and ignored: half of the changes would be a damaged disk.
 		_, stop := host.UntilSignalled(cmd.Context())
 		defer stop()

@@ -19,7 +19,11 @@ type stamp struct {
 	time   time.Time
 }
 
+// set leaves alone a format that we only read.
 func (s stamp) set(t time.Time) error {
+	if s.volume.format.checkWritable() != nil {
+		return nil
+	}
 	return s.volume.write(le.AppendUint32(nil, guestTime(t)), s.offset)
 }
 

@@ -10,30 +10,33 @@ import (
 	"github.com/vax11/vax11/machine"
 )
 
-// systemDisk returns the disk that the clock's setting goes with, or nil.
-func (s *session) systemDisk() *unit {
-	if u, err := s.findUnit(s.config.Boot); err == nil && u.disk != nil {
-		return u
+// systemDisk returns the disk that the date goes with, or an empty drive.
+func (s *session) systemDisk() machine.Drive {
+	if s.guest != nil {
+		return s.guest.Disk()
 	}
-	if len(s.units) > 0 && s.units[0].disk != nil {
-		return s.units[0]
-	}
-	return nil
+	drives, _ := machine.Place(s.forMachine()) // the error is reported when they are all open
+	d, _ := guest.SystemDisk(drives, s.config.Boot)
+	return d
 }
 
-func (s *session) battery() dates.Battery {
-	if u := s.systemDisk(); u != nil {
-		return dates.LoadBattery(u.File)
+// battery returns the date that the system's disk has been given, and its last write.
+func (s *session) battery() (dates.Battery, time.Time) {
+	d := s.systemDisk()
+	if d.Disk == nil {
+		return dates.Battery{}, time.Time{}
 	}
-	return dates.Battery{}
+	last := guest.LastWrite(d)
+	return dates.LoadBattery(d.Label, last), last
 }
 
 // startingDate returns the date at which a guest would start now.
-func (s *session) startingDate(family guest.Family, lastWrite time.Time) time.Time {
-	if !s.config.Date.IsZero() {
-		return s.config.Date
+func (s *session) startingDate(family guest.Family, battery dates.Battery, lastWrite time.Time) time.Time {
+	date := s.config.Date
+	if date.IsZero() {
+		date = battery.DateAt(time.Now(), lastWrite, family)
 	}
-	return latest(s.battery().DateAt(time.Now(), lastWrite, family), s.notBefore)
+	return latest(date, s.notBefore)
 }
 
 func latest(a, b time.Time) time.Time {
@@ -45,32 +48,39 @@ func latest(a, b time.Time) time.Time {
 
 // seedDate sets the time-of-year clock at power-up.
 func (s *session) seedDate() {
-	family, battery := s.guest.Family(), s.battery()
-	last, on := guest.LastWrite(s.vax.Drives())
-	date := s.startingDate(family, last)
-	s.guest.SetDate(date)
-	s.guest.Superseded, s.guest.FixedDate = battery.Was, !s.config.Date.IsZero()
-	switch {
-	case s.guest.FixedDate:
-	case !family.IsUNIX() && battery.Set(): // it may count on into a second year, as VMS does
+	g := s.guest
+	battery, last := s.battery()
+	date := s.startingDate(g.Family(), battery, last)
+	g.SetDate(date)
+	if g.FixedDate = !s.config.Date.IsZero(); g.FixedDate {
+		return
+	}
+	g.Superseded = battery.Was
+	if !g.Family().IsUNIX() && battery.Set() { // it may count on into a second year, as VMS does
 		s.vax.Clocks.SetTODR(battery.Reading(time.Now()))
-	case family.IsUNIX() && date.Sub(s.startingDate(family, time.Time{})) > time.Minute && date.Equal(last):
-		s.notify(fmt.Sprintf("%s was last written at %s, so the guest's clock starts there; --date gives another time", on.Label, last.UTC().Format(time.RFC3339)))
+	} else if date.Equal(last) {
+		g.Lead = date.Sub(battery.DateAt(time.Now(), time.Time{}, g.Family()))
+	}
+	if g.Lead > time.Minute && date.After(time.Now()) {
+		s.notify(fmt.Sprintf("%s was last written at %s, so the guest's clock starts there; --date gives another time", g.Disk().Label, last.UTC().Format(time.RFC3339)))
+	}
+	if g.Lead > 24*time.Hour { // the host will not catch up, so this is the guest's own date from now on
+		s.keepDate()
 	}
 }
 
 // keepDate stores a date that the guest has set. A clock is not worth keeping
 // that was not the host's to begin with, or has not kept its pace.
 func (s *session) keepDate() {
-	if u := s.systemDisk(); u != nil && !u.ReadOnly && !s.config.Scratch && s.keptHostTime {
-		s.warn(dates.Battery{Disk: u.File, TODR: s.guest.TODR(), At: time.Now(), Date: s.guest.Date(), Was: s.guest.Superseded}.Save())
+	if g := s.guest; g.Disk().Writable() && !s.config.Scratch && s.keptHostTime {
+		s.warn(dates.Battery{Disk: g.Disk().Label, TODR: g.TODR(), At: time.Now(), Date: g.Date(), Was: g.Superseded}.Save())
 	}
 }
 
-// forgetOldDate is called when the disks no longer bear a date from before the guest's was set back.
-func (s *session) forgetOldDate() {
-	if b := s.battery(); !b.Was.IsZero() && !s.config.Scratch {
-		b.Was = time.Time{}
+// noteStamp is called when the disk bears the guest's date, and no later one.
+func (s *session) noteStamp() {
+	if b, last := s.battery(); b.Set() && !s.config.Scratch && s.config.Date.IsZero() {
+		b.Was, b.Stamp = time.Time{}, last
 		s.warn(b.Save())
 	}
 }
@@ -111,12 +121,15 @@ func (f *folderTimes) begin() {
 		f.date = s.guest.Date()
 		last, written = f.date, time.Now().Add(-guest.Slack)
 	} else {
-		var on machine.Drive
-		last, on = guest.LastWrite(s.forMachine())
-		if disk, ok := on.Disk.(*image.Disk); ok {
+		var battery dates.Battery
+		battery, last = s.battery()
+		if disk, ok := s.systemDisk().Disk.(*image.Disk); ok {
 			written = disk.ModTime()
 		}
-		f.date = s.startingDate(s.identify(), last)
+		f.date = s.startingDate(s.identify(), battery, last)
+		if next := last.Add(time.Second); !s.config.Date.IsZero() && next.After(f.date) && next.Sub(f.date) < 24*time.Hour {
+			f.date, s.notBefore = next, next // the same date is being given again, so its files are edits
+		}
 	}
 	if s.config.Date.IsZero() {
 		f.times = dates.NewFileTimes(f.date, last, written)

@@ -143,6 +143,11 @@ func (s *session) openMedia() error {
 			u.name = machine.Unit{Family: machine.FamilyOf(v.Type), Number: v.Unit}
 		}
 		s.units = append(s.units, u)
+		if v.disk != nil && !v.disk.ReadOnly() && !s.config.Scratch {
+			if err := CheckRescued(v.disk); err != nil {
+				return err
+			}
+		}
 	}
 	placed, err := machine.Place(s.forMachine())
 	if err != nil {

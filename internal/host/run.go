@@ -75,7 +75,7 @@ func Run(ctx context.Context, config *Config, streams Streams) (err error) {
 
 	s.run(ctx)
 	err = cmp.Or(s.exit.Err, finishReports())
-	return cmp.Or(err, s.leave())
+	return errors.Join(err, s.leave())
 }
 
 func (s *session) scripted() bool { return s.config.Script != "" || s.config.Commands != nil }
@@ -117,7 +117,7 @@ func (s *session) build() error {
 	if err := s.wire(); err != nil {
 		return err
 	}
-	s.guest.Expect(family)
+	s.guest.Expect(family, s.config.Boot)
 	s.seedDate()
 	return nil
 }

@@ -66,7 +66,7 @@ func (s *session) wire() (err error) {
 		s.vax.Console.SetFloppy(s.floppy, s.floppyMedium.File)
 	}
 	s.guest = guest.Attach(s.vax)
-	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.forgetOldDate
+	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.noteStamp
 	s.vax.OnError, s.guest.OnError, s.vax.OnMode = s.warn, s.warn, s.noticeMode
 	s.keptHostTime = c.Date.IsZero()
 	s.noticeMode(c.Mode)

@@ -31,19 +31,36 @@ type Battery struct {
 	Date time.Time `toml:"date,omitempty"`
 	// Was is the date that Date replaced, until the disks' stamps have been put back.
 	Was time.Time `toml:"was,omitempty"`
+	// Stamp is the disk's last write when it was last seen, by which it is recognised.
+	Stamp time.Time `toml:"stamp,omitempty"`
 }
 
-// LoadBattery returns a disk's battery. One that is missing or cannot be read
-// is not Set, and the host's time stands.
-func LoadBattery(disk string) Battery {
-	b := Battery{Disk: disk}
-	if file, err := b.file(); err == nil {
-		if text, err := os.ReadFile(file); err == nil && toml.Unmarshal(text, &b) != nil {
-			b = Battery{}
+// LoadBattery returns the battery of a disk whose last write is given. With none
+// that can be read, the one returned is not Set, and the host's time stands.
+func LoadBattery(disk string, lastWrite time.Time) Battery {
+	none := Battery{Disk: disk}
+	own, err := none.file()
+	if err != nil {
+		return none
+	}
+	// A disk that was last written before the stamp is another one, or has been put back by --date.
+	if b, ok := readBattery(own); ok && (lastWrite.IsZero() || !lastWrite.Before(b.Stamp)) {
+		return b
+	}
+	others, _ := os.ReadDir(filepath.Dir(own)) // there may be none
+	for _, other := range others {
+		if b, ok := readBattery(filepath.Join(filepath.Dir(own), other.Name())); ok && !lastWrite.IsZero() && b.Stamp.Equal(lastWrite) { // it has been renamed or copied
+			b.Disk = disk
+			return b
 		}
 	}
-	b.Disk = disk
-	return b
+	return none
+}
+
+func readBattery(file string) (b Battery, ok bool) {
+	text, err := os.ReadFile(file)
+	ok = err == nil && toml.Unmarshal(text, &b) == nil
+	return b, ok
 }
 
 // Set reports whether the battery holds a time.
@@ -64,7 +81,7 @@ func (b Battery) Save() error {
 	if err != nil {
 		return err
 	}
-	if !b.Set() || b.Date.Sub(b.At).Abs() < guest.Slack && b.Was.Before(b.Date) {
+	if b.Date.Sub(b.At).Abs() < guest.Slack && b.Was.IsZero() {
 		return os.RemoveAll(file)
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {

@@ -88,12 +88,13 @@ type DiskTimes struct {
 
 // ForDisk returns a disk's.
 func ForDisk(d *image.Disk) *DiskTimes {
-	stamps, battery := d.Partitions().Stamps(), LoadBattery(d.Name())
+	stamps := d.Partitions().Stamps()
+	last := stamps.LastWrite()
+	battery := LoadBattery(d.Name(), last)
 	var family guest.Family
 	if battery.Set() && battery.Date.IsZero() {
-		family = guest.Identify([]machine.Drive{{Unit: machine.Unit{Family: machine.MassbusDisks}, Disk: d}}, guest.Options{})
+		family = guest.Identify([]machine.Drive{{Type: "rp06", Disk: d}}, guest.Options{})
 	}
-	last := stamps.LastWrite()
 	return &DiskTimes{NewFileTimes(battery.DateAt(time.Now(), last, family), last, d.ModTime()), stamps}
 }
 

@@ -297,6 +297,7 @@ func TestLineThatMayHoldAShellWaitsForTheOperator(t *testing.T) {
 	r.dial().isLeftWith(opening + lineZeroHeld)
 
 	resumed := newRig(t)
+	Transfer(t, r.boards[0].Snapshot(), resumed.boards[0].Restore)
 	Transfer(t, r.Snapshot(), resumed.Restore)
 	Want(t, "carrier after a snapshot", resumed.Byte(msr), 0)
 	resumed.ticks(pollTicks)
@@ -562,6 +563,8 @@ func TestListening(t *testing.T) {
 	start := func(endpoints ...Endpoint) (*Server, error) {
 		s, err := NewServer(endpoints, func() {})
 		if err == nil {
+			bus := New(t)
+			s.Connect(dz11.Fit(bus.Adaptor, s.Ports()), &bus.Bus.Clock)
 			t.Cleanup(s.Close)
 		}
 		return s, err
