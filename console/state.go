@@ -2,6 +2,8 @@ package console
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/vax11/vax11/devices/cty"
@@ -51,7 +53,9 @@ func (c *Console) Restore(s State) error {
 
 func (c *Console) save(r *request) error {
 	name := r.args[0].text
-	if err := c.host.Save(name, r.has("FORCE")); err != nil {
+	if err := c.host.Save(name, r.has("FORCE")); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists (SAVE/FORCE replaces it)", name)
+	} else if err != nil {
 		return err
 	}
 	// Running on could change a disk, and the snapshot would no longer fit it.

@@ -68,7 +68,7 @@ func (s *session) slice(length sbi.Cycle) {
 	switch s.noticeRest(); {
 	case s.exit != nil, s.guest.Hurry():
 	case s.vax.Clocks.Scheduled() || stop.Sleep == machine.Forever && stop.Next != sbi.Never:
-		s.awaitTimer(stop.Next)
+		s.awaitTimer(s.vax.Bus.Clock.Next())
 	default:
 		s.rest(stop.Sleep)
 	}
