@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/vax11/vax11/cpu/bytestring"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/cpu/portable"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -35,7 +35,7 @@ func (c *CPU) writeRun(va uint32, data []byte) uint32 {
 // peekRun is readRun for a search, which says with consume how much of the run it needed. Only that
 // much takes time or meets a watchpoint.
 func (c *CPU) peekRun(va, n uint32) []byte {
-	n = inPage(va, n)
+	n = mmu.InPage(va, n)
 	if p, ok := c.view().Read.Find(va, n); ok {
 		return unsafe.Slice((*byte)(p), n)
 	}
@@ -63,7 +63,7 @@ func (c *CPU) readBytes(va uint32, b []byte) []byte {
 // writeBytes stores up to a page of data at va: all of it, or none.
 func (c *CPU) writeBytes(va uint32, data []byte) {
 	n := uint32(len(data))
-	if inPage(va, n) < n {
+	if mmu.InPage(va, n) < n {
 		c.probe(va, n, true)
 	}
 	for done := uint32(0); done < n; {
@@ -115,7 +115,7 @@ func (c *CPU) fillRun(va, n uint32, fill byte) uint32 {
 	if run == nil {
 		return c.writeRun(va, []byte{fill, fill, fill, fill}[:min(n, 4)])
 	}
-	portable.FillWith(run, fill)
+	bytestring.Fill(run, fill)
 	return uint32(len(run))
 }
 

@@ -1,11 +1,12 @@
 // Package cpu is the KA780 processor: its registers, exceptions and interrupts,
-// the cache of decoded code, and the loop that hands that code to an engine and
-// does for it whatever it cannot.
+// the routines of long or rare instructions, and the run loop. That loop hands
+// decoded code to an engine, and does whatever the engine cannot.
 package cpu
 
 import (
 	"unsafe"
 
+	"github.com/vax11/vax11/cpu/codecache"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -28,7 +29,7 @@ func (e Engine) String() string { return [...]string{"portable", "native"}[e] }
 
 // Config describes a processor.
 type Config struct {
-	// Engine is the one wanted. Portable stands in where Native cannot run.
+	// Engine is the one wanted. If Native cannot start, Portable runs and NativeError says why.
 	Engine Engine
 	// Accelerator fits the FP780.
 	Accelerator bool
@@ -47,33 +48,24 @@ type CPU struct {
 	bus  *sbi.Bus
 	ram  *mem.RAM
 
-	config  Config
-	code    codeCache
-	decoder micro.Decoder
-	native  *native.Engine // nil on the portable engine
-	idle    idleWatch
-	debug   debugHooks
-	divert  diversion
-	meter   meter
+	config    Config
+	code      *codecache.Cache
+	native    *native.Engine // nil on the portable engine
+	nativeErr error
+	timer     *timing.Model // nil unless time is modelled
+	meter     meter
+	idle      idleSearch
+	debug     debugHooks
+	divert    diversion
+	control
 
-	// op is the operation that the processor is helping with, if any.
-	op *micro.Op
-
-	until    sbi.Cycle // when Run is to return
-	deadline sbi.Cycle // when the budget runs out
-	counted  sbi.Cycle // the time up to which instructions have been counted
-	counts   Counts
-	switches uint64
-
-	// What the current instruction has asked for, once it ends.
-	event   bool // look at events and interrupts
-	leave   bool // go on from PC, and not with the next operation
-	trapped micro.Arithmetic
-	stop    Stop
-
+	until     sbi.Cycle // when Run is to return
+	counted   sbi.Cycle // the time up to which instructions have been counted
+	counts    Counts
+	switches  uint64
 	haltCause HaltCause
 
-	// s is last, and its TLB last in it, so that the garbage collector stops short of that.
+	// s comes last, and ends with the TLB, so that the garbage collector need not scan those megabytes.
 	s micro.State
 }
 
@@ -88,13 +80,12 @@ func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 	c := &CPU{config: config, bus: bus, ram: ram, mmu: mmu.New(ram)}
 	c.s.TLB.Init(&c.mmu)
 	c.s.RAM, c.s.Frames = unsafe.SliceData(ram.Bytes()), make([]micro.Frame, ram.Size()>>mmu.PageShift)
-	c.code.init(ram.Size(), config.CodeLimit)
-	c.decoder.Source = (*source)(c)
+	c.code = codecache.New(&c.s, &c.mmu, ram, config.CodeLimit, c.fillPageTable)
 	if config.Engine == Native {
 		c.openNative()
 	}
 	c.instrument()
-	ram.Watch(func(pa sbi.Addr, n int) { c.overwrite(pa, n) })
+	ram.Watch(c.overwrite)
 	c.Initialize()
 	return c
 }
@@ -111,9 +102,9 @@ func (c *CPU) Close() {
 	}
 }
 
-// Engine returns the engine that is in use.
+// Engine returns the engine that is in use. Tracing and the timing model need the portable one.
 func (c *CPU) Engine() Engine {
-	if c.decoder.Instruments.Native {
+	if c.native != nil && c.debug.tracer == nil && !c.timed() {
 		return Native
 	}
 	return Portable
@@ -138,16 +129,13 @@ func (c *CPU) Reg(r isa.Reg) uint32 { return c.s.R[r&15] }
 func (c *CPU) SetReg(r isa.Reg, v uint32) { c.s.R[r&15] = v }
 
 // PSL returns the processor status longword.
-func (c *CPU) PSL() isa.PSL { return c.psl() | c.s.Flags.Get() }
+func (c *CPU) PSL() isa.PSL { return c.s.PSL() | c.s.Flags.Get() }
 
 // SetPSL changes the processor status longword, and no stack pointer.
 func (c *CPU) SetPSL(psl isa.PSL) {
 	c.s.R[micro.PSL] = uint32(psl &^ (isa.PSLCC | isa.PSLMBZ))
 	c.s.Flags.Set(psl)
 }
-
-// psl returns the PSL without its condition codes.
-func (c *CPU) psl() isa.PSL { return isa.PSL(c.s.R[micro.PSL]) }
 
 // Instructions returns how many instructions have been started.
 func (c *CPU) Instructions() uint64 { return c.counts.Instructions }

@@ -23,22 +23,17 @@ type WatchHit struct {
 	Write   bool
 }
 
-// debugHooks cost nothing while empty. A breakpoint is an operation decoded
-// into the code, and a watched page is one that the TLB never holds.
+// debugHooks cost nothing while empty. Tracing is an operation decoded into the
+// code, and watched bytes are left out of the TLB so that their use is noticed.
 type debugHooks struct {
-	breakpoints []uint32
 	watchpoints []Watch
 	tracer      func(pc uint32)
 	onWatch     func(WatchHit)
 	onMapping   func()
-	resuming    bool // the instruction at PC is to run in spite of a breakpoint
 }
 
 // SetBreakpoints makes Run stop before the instructions at these virtual addresses.
-func (c *CPU) SetBreakpoints(addresses []uint32) {
-	c.debug.breakpoints = slices.Clone(addresses)
-	c.forgetCode()
-}
+func (c *CPU) SetBreakpoints(addresses []uint32) { c.code.SetBreakpoints(addresses) }
 
 // SetWatchpoints makes Run stop after an instruction that uses these addresses.
 func (c *CPU) SetWatchpoints(watches []Watch) {
@@ -76,17 +71,16 @@ func (c *CPU) setMapping(on bool) {
 func (c *CPU) OnWatch(f func(WatchHit)) { c.debug.onWatch = f }
 
 // Rearm makes Run stop at a breakpoint at PC, although it last stopped at one.
-func (c *CPU) Rearm() { c.debug.resuming = false }
+func (c *CPU) Rearm() { c.passBreakpoint = false }
 
 // breaksAlone stops for a breakpoint before an instruction that is decoded by
 // itself because PSL<T> is set. A trace trap that is pending comes first, and an
 // instruction that is part done has already passed its breakpoint.
 func (c *CPU) breaksAlone() bool {
-	if c.debug.resuming || c.psl()&(isa.PSLTP|isa.PSLFPD) != 0 || !slices.Contains(c.debug.breakpoints, c.s.R[micro.PC]) {
+	if c.passBreakpoint || c.s.PSL()&(isa.PSLTP|isa.PSLFPD) != 0 || !c.code.HasBreakpoint(c.s.R[micro.PC]) {
 		return false
 	}
-	c.debug.resuming = true
-	c.halt(Breakpoint)
+	c.stopAtBreakpoint()
 	return true
 }
 
@@ -100,14 +94,14 @@ func (d *debugHooks) hit(va, n uint32, write bool) bool {
 	return slices.ContainsFunc(d.watchpoints, func(w Watch) bool { return w.covers(va, n, write) })
 }
 
-// watched returns the part of the page that holds va that a table must not
-// serve. A modify reads by way of the table for writes, so that serves neither kind.
-func (d *debugHooks) watched(va uint32, write bool) (h hull) {
+// watched returns the range of va's page that the TLB must leave out. Its table for
+// writes also serves the read of a modify, so that leaves out watches of either kind.
+func (d *debugHooks) watched(va uint32, write bool) (h mmu.Range) {
 	page := int64(va &^ mmu.OffsetMask)
 	for _, w := range d.watchpoints {
 		start, end := max(int64(w.Address)-page, 0), min(int64(w.Address)+int64(w.Size)-page, mmu.PageSize)
 		if start < end && (write || w.Read) {
-			h = h.with(hull{uint32(start), uint32(end)})
+			h = h.Union(mmu.Range{Start: uint16(start), End: uint16(end)})
 		}
 	}
 	return h
@@ -120,19 +114,20 @@ func (c *CPU) checkWatch(va, n uint32, write bool) {
 		}
 		hit := WatchHit{w, max(va, w.Address), c.s.R[micro.PC], write}
 		if c.op != nil {
-			hit.PC, c.leave = c.op.PC, true
+			hit.PC = c.op.PC
 		}
 		if c.debug.onWatch != nil {
 			c.debug.onWatch(hit)
 		}
-		c.halt(Watchpoint)
+		c.requestLeave()
+		c.requestStop(Watchpoint)
 	}
 }
 
 // Microcode returns the micro-operations of the instruction at va.
 func (c *CPU) Microcode(va uint32) ([]string, error) {
-	d := micro.Decoder{Source: c.decoder.Source}
-	ops, _ := d.Decode(micro.Request{PC: va, PSL: c.psl(), Alone: true})
+	d := micro.Decoder{Source: c.code}
+	ops, _ := d.Decode(micro.Request{PC: va, PSL: c.s.PSL(), Alone: true})
 	if ops == nil {
 		return nil, errors.New("the instruction is not in memory that the current mode can read")
 	}

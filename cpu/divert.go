@@ -16,7 +16,7 @@ type diversion struct {
 // returns to the same place. There is no way back but to restore a snapshot.
 func (c *CPU) DivertUserMode(code uint16) {
 	c.divert = diversion{on: true, code: code}
-	c.forgetCode() // so that no engine can reach user code without asking for it
+	c.code.Forget() // so that no engine can reach user code without asking for it
 }
 
 // Diversions returns how many such calls have been made.
@@ -24,7 +24,7 @@ func (c *CPU) Diversions() uint64 { return c.divert.count }
 
 func (c *CPU) divertToKernel() {
 	c.divert.count++
-	c.op, c.event = nil, true
+	c.requestEvent(true)
 	c.s.Budget -= micro.InstructionCycles
 	c.enterMode(isa.Kernel, c.divert.code)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/codecache"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
@@ -151,16 +152,17 @@ func TestCodeCacheIsBounded(t *testing.T) {
 		ram.Write(0, image)
 		c := newCPU(t, config, sbi.New(), ram)
 		most, emptied := 0, 0
-		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; last = c.code.ops {
-			most = max(most, c.code.ops)
-			if c.code.ops < last {
+		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; _, last = c.code.Size() {
+			kept, ops := c.code.Size()
+			most = max(most, ops)
+			if ops < last {
 				emptied++
 			}
-			if c.code.pages > maxPages+1 {
-				t.Fatalf("%v: %d pages are kept", c.Engine(), c.code.pages)
+			if kept > codecache.MaxPages+1 {
+				t.Fatalf("%v: %d pages are kept", c.Engine(), kept)
 			}
 		}
-		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || emptied == 0 || most > maxOps+1000 {
+		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || emptied == 0 || most > codecache.MaxOps+1000 {
 			t.Errorf("%v: the sum is %d, want %d; the cache held %d operations and was emptied %d times", c.Engine(), got, want, most, emptied)
 		}
 	}

@@ -118,8 +118,9 @@ func (h HaltCause) String() string {
 func (c *CPU) HaltCause() HaltCause { return c.haltCause }
 
 func (c *CPU) haltWith(code HaltCode, vector sbi.Vector) {
-	c.haltCause, c.leave = HaltCause{code, vector}, c.op != nil
-	c.halt(Halted)
+	c.haltCause = HaltCause{code, vector}
+	c.requestLeave()
+	c.requestStop(Halted)
 }
 
 // abandon takes a fault in op's instruction, or if op is nil the one at PC.
@@ -133,22 +134,16 @@ func (c *CPU) abandon(op *micro.Op, e exception) {
 	c.take(e)
 }
 
-func (c *CPU) takeTrap() {
-	code := c.trapped
-	c.trapped = 0
-	c.take(withParameter(arithmeticVector, uint32(code)))
-}
-
 // take starts an exception's handler.
 func (c *CPU) take(e exception) {
-	psl := c.psl()
+	psl := c.s.PSL()
 	next := isa.PSL(0).WithModes(isa.Kernel, psl.Current()).WithIPL(psl.IPL())
 	parameters := e.parameters[:e.count]
 	if e.vector == machineCheckVector {
 		parameters = c.machineCheckFrame(e.parameters[0])
 	}
 	c.service(e.vector, next, false, parameters)
-	c.event = true
+	c.requestEvent(true)
 }
 
 // interrupt starts the handler for the request at a level.
@@ -162,9 +157,13 @@ func (c *CPU) interrupt(level sbi.IPL) {
 	c.service(vector, isa.PSL(0).WithIPL(uint8(level)), true, nil)
 }
 
+func (c *CPU) scbAddress(vector sbi.Vector) sbi.Addr {
+	return sbi.Addr(c.s.R[micro.SCBB]+uint32(vector)) & sbi.AddrMask
+}
+
 // scbEntry reads the system control block, or halts.
 func (c *CPU) scbEntry(vector sbi.Vector) (uint32, bool) {
-	pa := sbi.Addr(c.s.R[micro.SCBB]+uint32(vector)) & sbi.AddrMask
+	pa := c.scbAddress(vector)
 	if !c.ram.Holds(pa, 4) {
 		c.haltWith(DoubleError, vector)
 		return 0, false
@@ -175,7 +174,7 @@ func (c *CPU) scbEntry(vector sbi.Vector) (uint32, bool) {
 // service switches stacks, pushes a frame and goes to a vector's handler with
 // the PSL next, in kernel mode.
 func (c *CPU) service(vector sbi.Vector, next isa.PSL, interrupt bool, parameters []uint32) {
-	c.debug.resuming = false
+	c.passBreakpoint = false
 	entry, ok := c.scbEntry(vector)
 	switch {
 	case !ok:
@@ -193,11 +192,13 @@ func (c *CPU) service(vector sbi.Vector, next isa.PSL, interrupt bool, parameter
 			next |= isa.PSLIPL
 		}
 	}
-	next |= c.psl() & isa.PSLIS
+	next |= c.s.PSL() & isa.PSLIS
 
 	switch fault, _ := c.enterHandler(entry&^3, next, parameters); {
 	case fault == 0:
-		c.observeException(vector, interrupt)
+		if c.timed() {
+			c.s.SetNow(c.timer.Exception(c.now(), c.scbAddress(vector), interrupt))
+		}
 	case fault&mmu.NoMemory != 0:
 		c.haltWith(DoubleError, vector)
 	case next&isa.PSLIS != 0:
@@ -215,7 +216,7 @@ func (c *CPU) enterHandler(pc uint32, next isa.PSL, parameters []uint32) (fault 
 	sp := c.s.R[micro.SP] - size
 	if _, ok := c.view().Write.Find(sp, size); !ok {
 		// The architecture pushes downward, so the top is what faults first.
-		if _, fault, at = c.locate(sp+size-1, 1, true); fault == 0 && inPage(sp, size) < size {
+		if _, fault, at = c.locate(sp+size-1, 1, true); fault == 0 && mmu.InPage(sp, size) < size {
 			_, fault, at = c.locate(sp, size, true)
 		}
 		if fault != 0 {
@@ -241,8 +242,10 @@ func stackCell(psl isa.PSL) micro.Reg {
 
 // switchStack changes the PSL, and SP with it.
 func (c *CPU) switchStack(next isa.PSL) {
-	c.observeSwitch()
-	c.s.R[stackCell(c.psl())] = c.s.R[micro.SP]
+	if c.timed() {
+		c.account() // to the mode that is being left
+	}
+	c.s.R[stackCell(c.s.PSL())] = c.s.R[micro.SP]
 	c.s.R[micro.SP] = c.s.R[stackCell(next)]
 	c.SetPSL(next)
 }

@@ -48,7 +48,7 @@ func (c *CPU) floatArg(i int) float.Number { return c.unpack(c.formatOf(i), c.da
 
 // accept returns a result, or takes its fault. One that underflows is zero, unless the PSW asks for a fault.
 func (c *CPU) accept(d float.Datum, status float.Status) float.Datum {
-	if status != float.OK && (status != float.Underflow || c.psl()&isa.PSLFU != 0) {
+	if status != float.OK && (status != float.Underflow || c.s.PSL()&isa.PSLFU != 0) {
 		c.failFloat(status)
 	}
 	return d

@@ -54,7 +54,9 @@ func (c *CPU) mtpr() {
 	v, r := c.arg(0), sbi.IPR(c.arg(1))
 	codes := micro.Comparison(v, 0) | c.codes()&isa.PSLC
 	c.syncClock()
-	c.idle.changed = c.idle.changed || r != sbi.IPLR
+	if r != sbi.IPLR {
+		c.idle.noteChange()
+	}
 	if !c.SetIPR(r, v) {
 		c.fail(micro.ReservedOperand)
 	}
@@ -68,7 +70,7 @@ func (c *CPU) mfpr() {
 	v, ok := c.ownIPR(r)
 	if owner := c.bus.IPROwner(r); owner != nil {
 		c.syncClock()
-		c.idle.read(r == sbi.RXCS || r == sbi.TXCS)
+		c.idle.noteRead(r == sbi.RXCS || r == sbi.TXCS)
 		v, ok = owner.ReadIPR(r)
 	}
 	if !ok {
@@ -90,7 +92,7 @@ func (c *CPU) PeekIPR(r sbi.IPR) (uint32, bool) {
 func (c *CPU) plainIPR(r sbi.IPR) *uint32 {
 	switch r {
 	case sbi.KSP, sbi.ESP, sbi.SSP, sbi.USP, sbi.ISP:
-		if cell := micro.Stacks + micro.Reg(r); cell != stackCell(c.psl()) {
+		if cell := micro.Stacks + micro.Reg(r); cell != stackCell(c.s.PSL()) {
 			return &c.s.R[cell]
 		}
 		return &c.s.R[micro.SP]
@@ -127,7 +129,7 @@ func (c *CPU) plainIPR(r sbi.IPR) *uint32 {
 func (c *CPU) ownIPR(r sbi.IPR) (uint32, bool) {
 	switch r {
 	case sbi.IPLR:
-		return uint32(c.psl().IPL()), true
+		return uint32(c.s.PSL().IPL()), true
 	case sbi.MAPEN:
 		return uint32(micro.Bit(c.mmu.Enabled)), true
 	case sbi.PME:
@@ -155,7 +157,7 @@ func (c *CPU) SetIPR(r sbi.IPR, v uint32) bool {
 	}
 	switch r {
 	case sbi.IPLR:
-		c.s.R[micro.PSL] = uint32(c.psl().WithIPL(uint8(v)))
+		c.s.R[micro.PSL] = uint32(c.s.PSL().WithIPL(uint8(v)))
 	case sbi.SIRR:
 		c.regs.SISR |= 1 << (v & 15) & softwareMask
 	case sbi.PME:
@@ -169,7 +171,9 @@ func (c *CPU) SetIPR(r sbi.IPR, v uint32) bool {
 	case sbi.TBIA:
 		c.flushAll()
 	case sbi.TBIS:
-		c.flushPage(v)
+		if c.s.TLB.Flush(v); c.timed() {
+			c.timer.FlushPage(v)
+		}
 	default:
 		return c.setPlainIPR(r, v)
 	}

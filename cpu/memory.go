@@ -21,9 +21,6 @@ func (c *CPU) view() *mmu.View {
 
 func (c *CPU) table(write bool) *mmu.Table { return c.view().Table(write) }
 
-// inPage returns how many of n bytes at va lie in its page.
-func inPage(va, n uint32) uint32 { return min(n, mmu.PageSize-va&mmu.OffsetMask) }
-
 // translate finds va for a real reference, and lets the fast path have its
 // page unless references to it have to be looked at.
 func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
@@ -42,13 +39,9 @@ func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool
 	}
 	page, hole := &c.ram.Bytes()[t.PA&^mmu.OffsetMask], c.debug.watched(va, write)
 	if write {
-		hole = hole.with(c.claimForWriting(t.PA, va))
+		hole = hole.Union(c.code.ClaimForWriting(t.PA, va))
 	}
-	if hole.end == 0 {
-		c.s.TLB.Fill(mode, write, va, page)
-	} else {
-		c.s.TLB.FillBeside(mode, write, va, page, hole.start, hole.end)
-	}
+	c.s.TLB.Fill(mode, write, va, page, hole)
 	c.fillPageTable(va, t)
 }
 
@@ -57,8 +50,7 @@ func (c *CPU) fillPageTable(va uint32, t mmu.Translation) {
 	if c.native == nil || va >= mmu.SystemBase || !c.mmu.Enabled {
 		return
 	}
-	region := &c.s.TLB.Regions[va>>30]
-	entry := region.Table + 4*(va>>mmu.PageShift-region.First)
+	entry := c.mmu.ProcessPTE(va)
 	if _, ok := c.s.TLB.Views[isa.Kernel].Read.Find(entry, 4); !ok {
 		c.fill(isa.Kernel, entry, mmu.Translation{PA: t.PTEAddr}, false)
 	}
@@ -80,7 +72,7 @@ func (p place) byteAt(i uint32) sbi.Addr {
 
 // locate translates all of an operand. The fault, if any, names the page that failed.
 func (c *CPU) locate(va, n uint32, write bool) (p place, fault mmu.Fault, at uint32) {
-	p.first = inPage(va, n)
+	p.first = mmu.InPage(va, n)
 	if p.pa[0], fault = c.translate(va, write); fault != 0 || p.first == n {
 		return p, fault, va
 	}
@@ -105,7 +97,7 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 		return portable.Reference(&c.s, op, p)
 	}
 	if op.Link != nil {
-		return c.alone(op) // it has had to before, and most such operations always do
+		return c.restart(op) // it has had to before, and most such operations always do
 	}
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
@@ -115,32 +107,23 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	if _, ok := c.table(write).Find(va, n); ok {
 		return op
 	}
-	if op.Attr&(micro.Alone|micro.Sure) == 0 && c.endsBlock(p, va, n, write) {
-		return c.alone(op)
+	if op.Attr&(micro.Alone|micro.Checked) == 0 && c.mustRunAlone(p, va, n, write) {
+		return c.restart(op)
 	}
-	switch op.Code {
-	case micro.ProbeRead, micro.ProbeWrite:
-	case micro.Store:
-		v := uint64(c.s.A(op))
-		if n == 8 {
-			v = c.s.Pair(op.A)
-		}
-		c.storeAt(p, va, n, v)
-	default:
-		if v := c.loadAt(p, va, n); n == 8 {
-			c.s.SetPair(op.D, v)
-		} else {
-			c.s.R[op.D] = portable.Loaded(op, uint32(v))
-		}
+	switch {
+	case op.Code == micro.Store:
+		c.storeAt(p, va, n, c.s.Stored(op))
+	case !op.Code.Is(micro.Probe):
+		portable.Loaded(&c.s, op, c.loadAt(p, va, n))
 	}
 	return op.Next()
 }
 
-// endsBlock reports whether nothing may follow the instruction that makes this
-// reference: it reaches a device, the running code, or something watched.
-func (c *CPU) endsBlock(p place, va, n uint32, write bool) bool {
+// mustRunAlone reports whether the instruction that makes this reference needs a
+// block of its own: it reaches a device, the running code, or something watched.
+func (c *CPU) mustRunAlone(p place, va, n uint32, write bool) bool {
 	for i, size := range [2]uint32{p.first, n - p.first} {
-		if size > 0 && (!c.ram.Holds(p.pa[i], int(size)) || write && c.holdsRunningCode(p.pa[i], size)) {
+		if size > 0 && (!c.ram.Holds(p.pa[i], int(size)) || write && c.code.Holds(c.op.PC, p.pa[i], size)) {
 			return true
 		}
 	}
@@ -179,7 +162,7 @@ func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
 		return binary.LittleEndian.Uint32(c.ram.Bytes()[pa:][:4]) & micro.Mask(uint8(n))
 	}
 	c.syncClock()
-	c.idle.read(c.bus.Steady(pa))
+	c.idle.noteRead(c.bus.Steady(pa))
 	v, ok := c.bus.Read(pa, sbi.Size(n))
 	if !ok {
 		panic(machineCheck(uint32(pa)))
@@ -191,7 +174,7 @@ func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
 func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	if !c.ram.Holds(pa, int(n)) {
 		c.syncClock()
-		c.expectIdle()
+		c.idle.noteWrite(c.bus.Clock.Now())
 		c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
 		return
 	}
@@ -200,6 +183,14 @@ func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	if bytes := c.ram.Bytes()[pa:][:n]; string(bytes) != string(long[:n]) {
 		c.overwrite(pa, int(n))
 		copy(bytes, long[:])
+	}
+}
+
+// overwrite is told of every store that does not go through the TLB.
+func (c *CPU) overwrite(pa sbi.Addr, n int) {
+	c.idle.noteChange()
+	if c.code.Invalidate(pa, n) {
+		c.requestLeave()
 	}
 }
 
@@ -233,18 +224,10 @@ func (c *CPU) readLong(va uint32) uint32 { return uint32(c.read(va, 4)) }
 // write stores 1, 2, 4 or 8 bytes.
 func (c *CPU) write(va, n uint32, v uint64) {
 	c.observeReference(va, n, true)
-	p, ok := c.view().Write.Find(va, n)
-	switch {
-	case !ok:
+	if p, ok := c.view().Write.Find(va, n); ok {
+		mmu.Put(p, n, v)
+	} else {
 		c.storeAt(c.mustLocate(va, n, true), va, n, v)
-	case n == 1:
-		*(*byte)(p) = byte(v)
-	case n == 2:
-		binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(v))
-	case n == 4:
-		binary.LittleEndian.PutUint32((*[4]byte)(p)[:], uint32(v))
-	default:
-		binary.LittleEndian.PutUint64((*[8]byte)(p)[:], v)
 	}
 }
 
@@ -262,7 +245,7 @@ func (c *CPU) probe(va, n uint32, write bool) {
 // that comes first. If write is set it counts them all as written. It returns
 // nil for I/O space, which read and write must be used on.
 func (c *CPU) span(va, n uint32, write bool) []byte {
-	n = inPage(va, n)
+	n = mmu.InPage(va, n)
 	if p, ok := c.table(write).Find(va, n); ok {
 		c.observeRun(va, n, write)
 		return unsafe.Slice((*byte)(p), n)

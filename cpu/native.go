@@ -8,6 +8,9 @@ import (
 // NativeAvailable reports whether this host can run the native engine.
 func NativeAvailable() bool { return native.Available() == nil }
 
+// NativeError says why the native engine did not start, if it was asked for and did not.
+func (c *CPU) NativeError() error { return c.nativeErr }
+
 // helper is the processor as the native engine sees it.
 type helper CPU
 
@@ -17,7 +20,7 @@ func (h *helper) Help(op *micro.Op) *micro.Op {
 		op = c.next()
 	}
 	if op != nil && op.Code == micro.Enter && c.idle.probing {
-		return op.Next()
+		return op.Next() // see enter
 	}
 	return op
 }
@@ -28,11 +31,11 @@ func (c *CPU) openNative() {
 	if c.config.Eager {
 		hot = 0
 	}
-	c.native, _ = native.New(&c.s, (*helper)(c), hot)
+	c.native, c.nativeErr = native.New(&c.s, (*helper)(c), hot)
 }
 
-// enter hands a block to the native engine, unless every reference has to be
-// seen, which only the portable engine can arrange.
+// enter hands a block to the native engine. During a probe for idleness it does not,
+// because only the portable engine can send every reference down the slow path.
 func (c *CPU) enter(op *micro.Op) *micro.Op {
 	if c.idle.probing {
 		return op.Next()

@@ -80,8 +80,8 @@ func (c *CPU) setDecimalCodes(sign int, overflow bool) {
 
 func (c *CPU) decimalOverflow() {
 	c.s.Flags.V |= 1
-	if c.psl()&isa.PSLDV != 0 {
-		c.trap(micro.DecimalOverflow)
+	if c.s.PSL()&isa.PSLDV != 0 {
+		c.requestTrap(micro.DecimalOverflow)
 	}
 }
 
@@ -116,7 +116,7 @@ func (c *CPU) decimalArithmetic() {
 	}
 	a := c.readPacked(first)
 	if c.opcode() == isa.DIVP && a.Sign() == 0 {
-		c.trap(micro.DecimalDivideByZero)
+		c.requestTrap(micro.DecimalDivideByZero)
 		return
 	}
 	switch b := c.readPacked(second); c.opcode() {

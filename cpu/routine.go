@@ -18,45 +18,43 @@ import (
 // again with no operands to go on.
 type routine func(c *CPU)
 
-type routineEntry struct {
+// routines holds each opcode's routine. Those that use PSL<FPD> are resumable.
+var routines [isa.NumOpcodes]struct {
 	run       routine
 	resumable bool
 }
 
-var routines [isa.NumOpcodes]routineEntry
-
 // define gives opcodes their routine.
 func define(r routine, opcodes ...isa.Opcode) {
 	for _, opcode := range opcodes {
-		routines[opcode.Index()] = routineEntry{run: r}
+		routines[opcode.Index()].run = r
 	}
 }
 
 // defineLong is define for instructions that use PSL<FPD>.
 func defineLong(r routine, opcodes ...isa.Opcode) {
 	for _, opcode := range opcodes {
-		routines[opcode.Index()] = routineEntry{run: r, resumable: true}
+		routines[opcode.Index()].run, routines[opcode.Index()].resumable = r, true
 	}
 }
 
 func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
 	c.s.R[micro.PC] = op.PC + uint32(op.Len)
-	r := routines[c.opcode().Index()].run
-	if r == nil {
+	r := &routines[op.Opcode().Index()]
+	if r.run == nil || !r.resumable && c.firstPartDone() {
 		c.fail(micro.ReservedInstruction)
 	}
-	r(c)
-	if c.leave {
-		if next := c.s.R[micro.PC]; (next^op.PC)&^mmu.OffsetMask != 0 {
-			c.branch(next) // as the jump that follows would have
-		}
-		return c.exit(op, c.s.R[micro.PC])
+	if r.run(c); !c.leave {
+		return op.Next()
 	}
-	return op.Next()
+	if next := c.s.R[micro.PC]; !mmu.SamePage(next, op.PC) {
+		c.branch(next) // leaving a page is an event point
+	}
+	return c.exit(op, c.s.R[micro.PC])
 }
 
 // opcode returns the instruction that a routine is doing.
-func (c *CPU) opcode() isa.Opcode { return isa.Opcode(c.op.ImmB) }
+func (c *CPU) opcode() isa.Opcode { return c.op.Opcode() }
 
 func argCell(i int) micro.Reg { return micro.Args + micro.Reg(i*micro.ArgCells) }
 
@@ -123,25 +121,23 @@ func (c *CPU) fail(vector sbi.Vector) { panic(exception{vector: vector}) }
 // failFloat abandons the instruction with the fault for a floating status.
 func (c *CPU) failFloat(status float.Status) { panic(floatException(status)) }
 
-// trap asks for an arithmetic trap once the instruction is done.
-func (c *CPU) trap(code micro.Arithmetic) { c.trapped, c.leave = code, true }
-
 // overflow sets V, and traps if the PSW asks for that.
 func (c *CPU) overflow() {
 	c.s.Flags.V |= 1
-	if c.psl()&isa.PSLIV != 0 {
-		c.trap(micro.IntegerOverflow)
+	if c.s.PSL()&isa.PSLIV != 0 {
+		c.requestTrap(micro.IntegerOverflow)
 	}
 }
 
 // branch goes on from target. Like any jump, it is an event point.
 func (c *CPU) branch(target uint32) {
-	c.s.R[micro.PC], c.leave = target, true
-	c.event = c.event || c.s.Budget <= int32(c.op.Cost)
+	c.s.R[micro.PC] = target
+	c.requestLeave()
+	c.requestEvent(c.s.Budget <= int32(c.op.Cost))
 }
 
 // firstPartDone reports whether a long instruction is being resumed.
-func (c *CPU) firstPartDone() bool { return c.psl()&isa.PSLFPD != 0 }
+func (c *CPU) firstPartDone() bool { return c.s.PSL()&isa.PSLFPD != 0 }
 
 // setFirstPartDone says whether the registers hold a long instruction's progress.
 func (c *CPU) setFirstPartDone(done bool) {

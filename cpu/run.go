@@ -5,6 +5,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/portable"
 	"github.com/vax11/vax11/sbi"
 )
@@ -12,7 +13,7 @@ import (
 // Stop says why Run or Step returned.
 type Stop uint8
 
-// The reasons for stopping.
+// The reasons for stopping, from the least weighty to the most.
 const (
 	running Stop = iota
 	// Elapsed means that the time, or the one instruction, has passed.
@@ -47,31 +48,21 @@ func (c *CPU) Run(until sbi.Cycle) Stop {
 }
 
 // Step runs one instruction. If that ends at an event point, an interrupt may
-// be taken after it.
+// be taken after it. Stepping has the same effect as running, but reports no idleness.
 func (c *CPU) Step() Stop {
 	c.begin(sbi.Never)
-	if !c.timed() {
-		c.putOffProbe(c.now())
-	}
-	c.guarded(func(c *CPU) {
-		c.debug.resuming = true
-		c.execute(c.single())
-	})
+	c.guarded(func(c *CPU) { c.execute(c.single()) })
 	for c.atEventPoint() && c.stop == running {
-		c.guarded((*CPU).eventPoint)
+		if c.guarded((*CPU).eventPoint); c.stop == Idle || c.stop == Finished {
+			c.stop = running // as if Run were called again at once
+		}
 	}
-	if c.stop == Idle || c.stop == Finished {
-		c.stop, c.event = running, false // whoever steps wants to see the loop
-	}
-	c.halt(Elapsed)
+	c.requestStop(Elapsed)
 	return c.finish()
 }
 
 // Yield makes Run return at the next event point.
-func (c *CPU) Yield() { c.halt(Yielded) }
-
-// halt makes Run return, unless it already has a better reason to.
-func (c *CPU) halt(why Stop) { c.stop = max(c.stop, why) }
+func (c *CPU) Yield() { c.requestStop(Yielded) }
 
 // Skip moves time on to t while the guest idles, firing events on the way.
 func (c *CPU) Skip(t sbi.Cycle) {
@@ -85,42 +76,39 @@ func (c *CPU) Skip(t sbi.Cycle) {
 
 func (c *CPU) begin(until sbi.Cycle) {
 	c.until, c.stop = until, running
-	c.deadline, c.s.Budget = c.bus.Clock.Now(), 0
-	c.counted, c.meter.accounted = c.deadline, c.deadline
+	c.s.Deadline, c.s.Budget = c.bus.Clock.Now(), 0
+	c.counted, c.meter.accounted = c.now(), c.now()
 	c.schedule()
 }
 
 func (c *CPU) finish() Stop {
 	c.bus.Clock.Sync(c.now())
-	c.count()
+	if c.timed() {
+		c.countTimed()
+	} else { // every instruction has taken the same time
+		c.counts.Instructions += uint64(c.now()-c.counted) / micro.InstructionCycles
+	}
 	return c.stop
 }
 
-// count brings the number of instructions up to date, from the time they took.
-func (c *CPU) count() {
-	if c.timed() {
-		c.countTimed()
-	} else {
-		c.counts.Instructions += uint64(c.now()-c.counted) / micro.InstructionCycles
-	}
-	c.counted = c.now()
-}
-
 // now returns the time at the start of the block that is running.
-func (c *CPU) now() sbi.Cycle { return c.deadline - sbi.Cycle(c.s.Budget) }
+func (c *CPU) now() sbi.Cycle { return c.s.Now() }
+
+// longestSlice bounds a budget, since the Go runtime cannot preempt generated code.
+const longestSlice = 40_000 * micro.InstructionCycles
 
 // schedule gives the engines a budget that lasts until something is due.
 func (c *CPU) schedule() {
 	now := c.now()
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
-	c.deadline = max(now, min(c.bus.Clock.Next(), c.until, c.idle.Next, now+longestSlice))
+	deadline := max(now, min(c.bus.Clock.Next(), c.until, c.idle.Next, now+longestSlice))
 	if c.s.Interrupted() {
-		c.deadline = now
+		deadline = now
 	}
-	c.s.Budget = int32(c.deadline - now)
 	if c.timed() {
-		c.scheduleTimed(now)
+		deadline = c.timedDeadline(now, deadline)
 	}
+	c.s.Deadline, c.s.Budget = deadline, int32(deadline-now)
 }
 
 // syncClock lets a device see the time, in the middle of a block. What it does
@@ -131,7 +119,8 @@ func (c *CPU) syncClock() {
 		now += sbi.Cycle(c.op.Cost)
 	}
 	c.bus.Clock.Sync(now)
-	c.event, c.leave = true, true
+	c.requestEvent(true)
+	c.requestLeave()
 }
 
 // guarded calls f, and takes the exception if a routine abandons its instruction.
@@ -167,12 +156,12 @@ func (c *CPU) next() (op *micro.Op) {
 		case c.event && c.timed(): // taking an interrupt took long enough for more to fall due
 		case c.divert.on && c.s.Mode() == isa.User:
 			c.divertToKernel()
-		case c.psl()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.debug.resuming:
+		case c.s.PSL()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.passBreakpoint:
 			if !c.breaksAlone() {
 				op = c.single()
 			}
 		default:
-			op = c.block()
+			op = c.fetched(c.code.Block())
 		}
 	}
 	return op
@@ -182,7 +171,7 @@ func (c *CPU) atEventPoint() bool { return c.event || c.s.Budget <= 0 && c.timed
 
 // eventPoint fires the events that are due and takes an interrupt.
 func (c *CPU) eventPoint() {
-	c.event, c.op = false, nil
+	c.event = false
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	now := c.now()
 	if c.s.Budget > 0 && min(c.bus.Clock.Next(), c.idle.Next) > now && !c.s.Interrupted() && !c.idle.probing {
@@ -197,9 +186,12 @@ func (c *CPU) eventPoint() {
 		c.interrupt(sbi.IPL(bits.Len32(c.s.Requests) - 1))
 		disturbed = true
 	}
-	c.watchForIdle(now, disturbed)
+	if idle := c.idle.check(now, &c.s, c.timed(), disturbed); idle != running {
+		c.requestEvent(true) // the wait will end with an event or with input
+		c.requestStop(idle)
+	}
 	if c.now() >= c.until && !c.idle.probing {
-		c.halt(Elapsed)
+		c.requestStop(Elapsed)
 	}
 	c.schedule()
 }
@@ -208,7 +200,7 @@ func (c *CPU) eventPoint() {
 // looked up afresh.
 func (c *CPU) execute(op *micro.Op) {
 	for op != nil {
-		op = portable.Run(&c.s, c.view(), op)
+		op = portable.Run(&c.s, c.view(), c.timer, op)
 		if op.Code == micro.Enter {
 			op = c.enter(op)
 		} else {
@@ -223,34 +215,39 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 	switch code := op.Code; {
 	case code == micro.Routine:
 		return c.callRoutine(op)
-	case code.IsMemory():
+	case code.Is(micro.Memory):
 		return c.reference(op)
 	case code == micro.Dispatch, code == micro.Leave, code == micro.Poll:
 		return c.exit(op, c.s.B(op))
-	case code == micro.Jump, code.IsBranch():
-		c.link(op)
+	case code == micro.Jump, code.Is(micro.Conditional):
+		c.code.Link(op)
 		return c.exit(op, op.ImmB)
 	case code == micro.Guard:
-		return c.variant(op)
-	case code.IsFloat():
+		return c.restart(op)
+	case code.Is(micro.Float):
 		c.abandon(op, floatException(portable.Float(&c.s, op)))
 	case code == micro.Fault:
 		c.abandon(op, flowFault(sbi.Vector(op.ImmB), c.s.A(op)))
 	case code == micro.Trap:
-		c.trapped = micro.Arithmetic(op.ImmB)
+		c.requestTrap(micro.Arithmetic(op.ImmB))
 		return c.exit(op, op.PC+uint32(op.Len))
 	case code == micro.TrapOnV:
-		c.trapped = micro.IntegerOverflow
-		if next := op.Next(); next.Attr&micro.First == 0 && next.Code.IsBranch() && c.s.Taken(next) {
+		c.requestTrap(micro.IntegerOverflow)
+		if next := op.Next(); next.Attr&micro.First == 0 && next.Code.Is(micro.Conditional) && c.s.Taken(next) {
 			return c.exit(op, next.ImmB)
 		}
 		return c.exit(op, op.PC+uint32(op.Len))
 	case code == micro.Break:
-		c.s.Budget -= op.Spent()
-		c.s.R[micro.PC], c.debug.resuming = op.PC, true
-		c.halt(Breakpoint)
-	default:
-		return c.observe(op)
+		c.rollBack(op)
+		c.stopAtBreakpoint()
+	case code == micro.Issue: // the budget has run out
+		return c.exit(op, op.PC)
+	default: // an Observe
+		if op.ImmB == 0 && c.debug.tracer != nil {
+			c.s.R[micro.PC] = op.PC
+			c.debug.tracer(op.PC)
+		}
+		return op.Next()
 	}
 	return nil
 }
@@ -258,12 +255,10 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 // exit leaves a block at the end of op's instruction, to go on from pc.
 func (c *CPU) exit(op *micro.Op, pc uint32) *micro.Op {
 	c.s.Budget -= int32(op.Cost)
-	c.s.R[micro.PC], c.op, c.leave = pc, nil, false
-	if op.Attr&micro.Event != 0 && (c.s.Budget <= 0 || op.Code == micro.Poll) {
-		c.event = true
-	}
-	if c.trapped != 0 {
-		c.takeTrap()
+	c.s.R[micro.PC] = pc
+	c.requestEvent(op.Attr&micro.Event != 0 && (c.s.Budget <= 0 || op.Code == micro.Poll))
+	if trap := c.endBlock(); trap != 0 {
+		c.take(withParameter(arithmeticVector, uint32(trap)))
 	}
 	return nil
 }
@@ -271,12 +266,13 @@ func (c *CPU) exit(op *micro.Op, pc uint32) *micro.Op {
 // rollBack puts the machine as it was before op's instruction began.
 func (c *CPU) rollBack(op *micro.Op) {
 	c.s.Budget -= op.Spent()
-	c.s.R[micro.PC], c.op, c.leave, c.trapped = op.PC, nil, false, 0
-	if c.psl()&isa.PSLFPD != 0 {
+	c.s.R[micro.PC] = op.PC
+	c.endBlock()
+	if c.s.PSL()&isa.PSLFPD != 0 {
 		return // the registers now hold a long instruction's progress
 	}
-	for op.Attr&micro.First == 0 {
-		if op = op.Previous(); op.Code == micro.Step {
+	for op := range op.Earlier() {
+		if op.Code == micro.Step {
 			c.s.R[op.D] -= op.ImmB
 		}
 	}
@@ -285,8 +281,8 @@ func (c *CPU) rollBack(op *micro.Op) {
 // single decodes the next instruction by itself, as tracing and the resumption
 // of a long instruction need. It returns nil if an exception comes first.
 func (c *CPU) single() *micro.Op {
-	c.debug.resuming, c.op = false, nil
-	psl := c.psl()
+	c.passBreakpoint = false
+	psl := c.s.PSL()
 	if psl&isa.PSLTP != 0 {
 		c.abandon(nil, exception{vector: traceVector})
 		return nil
@@ -294,8 +290,39 @@ func (c *CPU) single() *micro.Op {
 	if psl&isa.PSLT != 0 {
 		c.s.R[micro.PSL] |= uint32(isa.PSLTP)
 	}
-	if psl&isa.PSLFPD != 0 {
-		return c.resume()
+	return c.fetched(c.code.Once(micro.Request{Resume: psl&isa.PSLFPD != 0}))
+}
+
+// restart starts op's instruction again, decoded as micro.Restart asks. The new
+// code is linked to op if possible, so that it is decoded only once.
+func (c *CPU) restart(op *micro.Op) *micro.Op {
+	var r micro.Request
+	if op.Link == nil {
+		r = micro.Restart(&c.s, op)
+		c.code.Relink(op, r)
 	}
-	return c.transient(micro.Request{})
+	if op.Link != nil && op.Code == micro.Guard {
+		return op // engines follow a guard's link by themselves
+	}
+	if c.rollBack(op); op.Link != nil {
+		return op.Link
+	}
+	return c.fetched(c.code.Once(r))
+}
+
+// fetched returns op. If that is nil, it takes the fault of fetching the instruction at PC.
+func (c *CPU) fetched(op *micro.Op) *micro.Op {
+	if op != nil {
+		return op
+	}
+	va := c.s.R[micro.PC]
+	if c.code.Code(va) != nil {
+		va = va | mmu.OffsetMask + 1 // the instruction runs on into the next page
+	}
+	if t, fault := c.mmu.Walk(va, c.s.Mode(), false); fault != 0 {
+		c.abandon(nil, memoryException(fault, va))
+	} else {
+		c.abandon(nil, machineCheck(uint32(t.PA)))
+	}
+	return nil
 }

@@ -90,7 +90,7 @@ func (c *CPU) move(toReg micro.Reg, translate bool) bool {
 			if downward := to-r[1]-1 < n-1; downward || translate {
 				n = c.moveBuffered(n, to, downward, translate)
 			} else {
-				n = c.writeRun(to, c.readRun(r[1], inPage(to, n)))
+				n = c.writeRun(to, c.readRun(r[1], mmu.InPage(to, n)))
 			}
 			r[0] -= n
 			r[1] += n
@@ -110,7 +110,7 @@ func (c *CPU) move(toReg micro.Reg, translate bool) bool {
 // overlaps the start of the destination is moved downward, and does not advance until it is all done.
 func (c *CPU) moveBuffered(n, to uint32, downward, translate bool) uint32 {
 	r := &c.s.R
-	offset, size := uint32(0), inPage(to, inPage(r[1], n))
+	offset, size := uint32(0), mmu.InPage(to, mmu.InPage(r[1], n))
 	if downward {
 		left := n - min(r[2], n)
 		size = beforeInPage(to+left, beforeInPage(r[1]+left, left))
@@ -140,7 +140,7 @@ func (c *CPU) movtuc() {
 	var buffer [64]byte // printf's strings are short, and this must be cleared each time
 	left := func() uint32 { return min(lengthIn(r[0]), lengthIn(r[4])) }
 	for left() > 0 {
-		run := c.peekRun(r[1], inPage(r[5], min(left(), uint32(len(buffer)))))
+		run := c.peekRun(r[1], mmu.InPage(r[5], min(left(), uint32(len(buffer)))))
 		n := c.translateUntil(r[3], run, buffer[:], byteTest{mask: 0xFF, want: byteIn(r[0])})
 		c.consume(r[1], run, n)
 		c.writeBytes(r[5], buffer[:n])

@@ -3,9 +3,10 @@ package cpu
 import (
 	"encoding/binary"
 
+	"github.com/vax11/vax11/cpu/bytestring"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
-	"github.com/vax11/vax11/cpu/portable"
+	"github.com/vax11/vax11/cpu/mmu"
 )
 
 // The character string instructions that only read.
@@ -46,9 +47,9 @@ func (c *CPU) locateCharacter() {
 		c.s.R[0], c.s.R[1] = lengthAndByte(c.arg(1), c.arg(0)), c.arg(2)
 	}
 	if c.opcode() == isa.LOCC {
-		c.search(portable.LengthUntil)
+		c.search(bytestring.LengthUntil)
 	} else {
-		c.search(portable.LengthWhile)
+		c.search(bytestring.LengthWhile)
 	}
 }
 
@@ -91,10 +92,10 @@ func (c *CPU) compareRuns() bool {
 			runs[i] = c.peekRun(r[2*i+1], n)
 		}
 	}
-	n, size := portable.LengthAlike(runs[0], runs[1]), min(len(runs[0]), len(runs[1]))
+	n, size := bytestring.LengthAlike(runs[0], runs[1]), min(len(runs[0]), len(runs[1]))
 	if size == 0 {
 		rest := runs[micro.Bit(runs[0] == nil)]
-		n, size = portable.LengthWhile(rest, fill), len(rest)
+		n, size = bytestring.LengthWhile(rest, fill), len(rest)
 	}
 	next := [2]byte{fill, fill}
 	for i, run := range runs {
@@ -119,7 +120,7 @@ func (c *CPU) matchc() {
 		n := uint32(1)
 		if places := lengthIn(r[2]) - size; places > 0 {
 			run := c.peekRun(r[3]+1, places)
-			n += portable.LengthUntil(run, c.readByte(r[1]))
+			n += bytestring.LengthUntil(run, c.readByte(r[1]))
 			c.consume(r[3]+1, run, n-1)
 		}
 		r[2], r[3] = r[2]-n, r[3]+n
@@ -139,8 +140,8 @@ func (c *CPU) matchc() {
 // alike reports whether two strings of the same size are equal.
 func (c *CPU) alike(a, b, size uint32) bool {
 	for size > 0 {
-		runA, runB := c.peekRun(a, inPage(b, size)), c.peekRun(b, inPage(a, size))
-		n := portable.LengthAlike(runA, runB)
+		runA, runB := c.peekRun(a, mmu.InPage(b, size)), c.peekRun(b, mmu.InPage(a, size))
+		n := bytestring.LengthAlike(runA, runB)
 		c.consume(a, runA, n)
 		c.consume(b, runB, n)
 		if int(n) < min(len(runA), len(runB)) {

@@ -36,7 +36,7 @@ func (c *CPU) changeMode() {
 
 // enterMode starts a change-mode handler, or halts and reports false.
 func (c *CPU) enterMode(wanted isa.AccessMode, code uint16) bool {
-	psl := c.psl()
+	psl := c.s.PSL()
 	vector := micro.ChangeMode + 4*sbi.Vector(wanted)
 	if psl&isa.PSLIS != 0 {
 		c.haltWith(ChangeModeError, vector)
@@ -62,7 +62,7 @@ func (c *CPU) enterMode(wanted isa.AccessMode, code uint16) bool {
 const astLevel = 2
 
 func (c *CPU) rei() {
-	sp, old := c.s.R[micro.SP], c.psl()
+	sp, old := c.s.R[micro.SP], c.s.PSL()
 	pc, psl := c.readLong(sp), isa.PSL(c.readLong(sp+4))
 	if !mayReturn(old, psl) {
 		c.fail(micro.ReservedOperand)
@@ -79,7 +79,7 @@ func (c *CPU) rei() {
 		c.regs.SISR |= 1 << astLevel
 	}
 	c.s.Requests |= c.regs.SISR
-	c.event = c.event || c.s.Interrupted()
+	c.requestEvent(c.s.Interrupted())
 	c.branch(pc)
 }
 
@@ -99,7 +99,7 @@ func mayReturn(old, psl isa.PSL) bool {
 }
 
 func (c *CPU) probeInstruction() {
-	mode, write := max(isa.AccessMode(c.arg(0)&3), c.psl().Previous()), c.opcode() == isa.PROBEW
+	mode, write := max(isa.AccessMode(c.arg(0)&3), c.s.PSL().Previous()), c.opcode() == isa.PROBEW
 	table := c.s.TLB.Views[mode].Table(write)
 	codes := c.codes() & isa.PSLC
 	for _, va := range [2]uint32{c.arg(2), c.arg(2) + c.arg(1) - 1} {
@@ -148,7 +148,11 @@ func (c *CPU) loadContext() {
 	c.s.R[micro.ASTLVL], c.regs.PME = ast, p1lr>>31 != 0
 	c.mmu.P0BR, c.mmu.P0LR = pcb[pcbP0BR], p0lr&lengthMask
 	c.mmu.P1BR, c.mmu.P1LR = pcb[pcbP1BR], p1lr&lengthMask
-	c.flushProcess()
+	c.s.TLB.FlushProcess()
+	c.requestLeave() // the running page may have been flushed
+	if c.timed() {
+		c.timer.FlushProcess()
+	}
 	c.switches++
 	copy(c.s.R[:micro.SP], pcb[pcbRegisters:])
 

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -58,17 +57,17 @@ type meter struct {
 // memory. It is given where so many cycles are to be charged.
 type Sampler func(pc uint32, cycles sbi.Cycle)
 
-func (c *CPU) timed() bool { return c.s.Timing != nil }
+func (c *CPU) timed() bool { return c.timer != nil }
 
 // SetTimed starts or stops the modelling of time. It starts with empty buffers.
 func (c *CPU) SetTimed(timed bool) {
 	if timed == c.timed() {
 		return
 	}
-	c.s.Timing = nil
+	c.timer = nil
 	if timed {
-		c.s.Timing = c.model()
-		c.s.Timing.Empty()
+		c.timer = c.model()
+		c.timer.Empty()
 	}
 	c.instrument()
 }
@@ -92,19 +91,18 @@ func (c *CPU) model() *timing.Model {
 	return m
 }
 
-// scheduleTimed is schedule while time is modelled. It allows at least one
-// instruction, unless something must come first.
-func (c *CPU) scheduleTimed(now sbi.Cycle) {
-	if costs := timing.Costs(c.accelerated()); costs != c.s.Timing.Costs() || c.s.Timing.Crowded() {
-		c.s.Timing.Renew(costs) // a program may have turned the accelerator on or off
-		c.forgetCode()
+// timedDeadline adjusts the end of a budget while time is modelled. It allows at
+// least one instruction, unless an event or an interrupt must come first.
+func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
+	if costs := timing.Costs(c.accelerated()); costs != c.timer.Costs() || c.timer.Crowded() {
+		c.timer.Renew(costs) // a program may have turned the accelerator on or off
+		c.code.Forget()
 	}
 	if c.meter.sampler != nil {
-		c.deadline = min(c.deadline, now+c.sample())
+		deadline = min(deadline, now+c.sample())
 	}
-	c.event = c.event || c.bus.Clock.Next() <= now || c.s.Interrupted()
-	c.deadline = max(c.deadline, now+1)
-	c.s.Budget, c.s.Deadline = int32(c.deadline-now), c.deadline
+	c.requestEvent(c.bus.Clock.Next() <= now || c.s.Interrupted())
+	return max(deadline, now+1)
 }
 
 // account charges the time since it was last called to the current mode and process.
@@ -112,7 +110,7 @@ func (c *CPU) account() {
 	m, now := &c.meter, c.now()
 	cycles := now - m.accounted
 	m.accounted = now
-	if c.psl()&isa.PSLIS != 0 {
+	if c.s.PSL()&isa.PSLIS != 0 {
 		m.usage.InterruptStack += cycles
 		return
 	}
@@ -142,10 +140,10 @@ func (m *meter) settle() {
 	m.usage.Processes[pcb], m.process = total, [4]sbi.Cycle{}
 }
 
-// countTimed is count while time is modelled.
+// countTimed brings the accounts and the number of instructions up to date.
 func (c *CPU) countTimed() {
 	c.account()
-	n := c.s.Timing.Instructions()
+	n := c.timer.Instructions()
 	c.counts.Instructions += n - c.meter.instructions
 	c.meter.instructions = n
 }
@@ -163,7 +161,7 @@ func (c *CPU) sample() sbi.Cycle {
 	c.account()
 	m, busy := &c.meter, c.meter.usage.Busy()
 	if busy >= m.due {
-		m.sampler(c.s.Timing.Last(c.s.R[micro.PC]), busy-m.sampled)
+		m.sampler(c.timer.Last(c.s.R[micro.PC]), busy-m.sampled)
 		m.sampled, m.due = busy, busy+m.interval
 	}
 	return m.due - busy
@@ -188,57 +186,4 @@ func (c *CPU) ClearStatistics() {
 	}
 	m.usage, m.process, m.instructions = Usage{}, [4]sbi.Cycle{}, 0
 	c.SetSampler(m.interval, m.sampler)
-}
-
-// TimedState is the part of a State that modelling time adds.
-type TimedState struct {
-	Model timing.State
-	Usage Usage
-	// Running says that time was being modelled, so that the buffers are current.
-	Running bool
-	// Probe is not nil if a breakpoint has stopped the search for an idle loop half way.
-	Probe *IdleProbe
-}
-
-// IdleProbe is how far that search has got.
-type IdleProbe struct {
-	Points          int
-	Start           [isa.PC + 1]uint32
-	PSL             isa.PSL
-	Changed, Polled bool
-}
-
-func (c *CPU) snapshotTimed() *TimedState {
-	if c.meter.model == nil {
-		return nil
-	}
-	_, usage := c.Statistics()
-	s := &TimedState{Model: c.meter.model.Snapshot(), Usage: usage, Running: c.timed()}
-	if w := &c.idle; w.probing && c.timed() {
-		s.Probe = &IdleProbe{w.points, w.start, w.psl, w.changed, w.polled}
-	}
-	return s
-}
-
-func (c *CPU) restoreTimed(s *TimedState) error {
-	c.ClearStatistics()
-	m := &c.meter
-	if s != nil {
-		if len(s.Usage.Processes) > maxProcesses+1 {
-			return errors.New("the statistics list too many processes")
-		}
-		if err := c.model().Restore(s.Model, c.bus.Clock.Now()); err != nil {
-			return err
-		}
-		m.usage, m.instructions = s.Usage, m.model.Instructions()
-		m.usage.Processes = maps.Clone(s.Usage.Processes)
-		c.SetSampler(m.interval, m.sampler)
-		if p := s.Probe; p != nil && c.timed() {
-			c.idle = idleWatch{c.idle.IdleState, true, max(p.Points, 0), p.Start, p.PSL, p.Changed, p.Polled}
-		}
-	}
-	if m.model != nil && (s == nil || !s.Running) {
-		m.model.Empty()
-	}
-	return nil
 }

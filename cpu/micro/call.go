@@ -15,13 +15,8 @@ func init() {
 	define(popr, isa.POPR)
 }
 
-// The fields of an entry mask, and of the longword in a frame that saves it.
+// The fields of the longword in a call frame that saves the PSW and the entry mask.
 const (
-	entryRegisters = 0x0FFF
-	entryReserved  = 0x3000
-	entryIV        = 0x4000
-	entryDV        = 0x8000
-
 	savedPSWReserved = 0xFF00
 	savedMaskShift   = 16
 	savedByCALLS     = 1 << 29
@@ -54,14 +49,14 @@ func call(d *Decoder) {
 		target = d.copied(target)
 	}
 	mask := d.known(d.load(Load, at(target), 2), 0xFFFF, guess)
-	if mask&entryReserved != 0 {
+	if mask&isa.MaskMBZ != 0 {
 		d.fault(ReservedOperand)
 		return
 	}
 	align := d.known(cell(SP), 3, 0)
-	saved := align<<savedAlignShift | mask&entryRegisters<<savedMaskShift | uint32(d.request.PSL&TrapEnables)
+	saved := align<<savedAlignShift | mask&isa.MaskRegisters<<savedMaskShift | uint32(d.request.PSL&TrapEnables)
 
-	d.chargeMask(mask & entryRegisters)
+	d.chargeMask(mask & isa.MaskRegisters)
 
 	var pushed uint32
 	arguments := value{SP, ^uint32(3)}
@@ -72,7 +67,7 @@ func call(d *Decoder) {
 		arguments = d.effective(d.operands[0].addr)
 	}
 	frame := append(make([]value, 0, 18), constant(0), constant(saved), cell(AP), cell(FP), constant(d.next))
-	for _, r := range registersIn(mask & entryRegisters) {
+	for _, r := range registersIn(mask & isa.MaskRegisters) {
 		frame = append(frame, cell(r))
 	}
 	bottom := value{SP, -(pushed + align + uint32(4*len(frame)))}
@@ -80,7 +75,7 @@ func call(d *Decoder) {
 		frame = append(frame, d.operands[0].value)
 	} else if pushed != 0 {
 		d.probe(at(bottom), -bottom.imm)
-		d.store(at(arguments), 4, d.operands[0].value, Sure)
+		d.store(at(arguments), 4, d.operands[0].value, Checked)
 	}
 	d.storeAll(at(bottom), frame)
 	d.set(AP, arguments)
@@ -88,14 +83,14 @@ func call(d *Decoder) {
 	d.set(SP, bottom)
 
 	psw := d.request.PSL & isa.PSLT
-	if mask&entryIV != 0 {
+	if mask&isa.MaskIV != 0 {
 		psw |= isa.PSLIV
 	}
-	if mask&entryDV != 0 {
+	if mask&isa.MaskDV != 0 {
 		psw |= isa.PSLDV
 	}
 	d.jumpWith(target.plus(2), d.setPSW(psw), Event)
-	d.viaTLB(Calls)
+	d.dispatchAs(Calls)
 }
 
 // setPSW replaces the low byte of the PSL, and returns the result.
@@ -117,7 +112,7 @@ func ret(d *Decoder) {
 		return
 	}
 	target := d.temp()
-	cells := append([]Reg{AP, t.reg, target}, registersIn(saved>>savedMaskShift&entryRegisters)...)
+	cells := append([]Reg{AP, t.reg, target}, registersIn(saved>>savedMaskShift&isa.MaskRegisters)...)
 	top := at(value{FP, 8 + uint32(4*len(cells)) + saved>>savedAlignShift})
 	var counted uint32 // the argument count is a longword, though only its low byte matters
 	if saved&savedByCALLS != 0 {
@@ -128,7 +123,7 @@ func ret(d *Decoder) {
 	d.emit(top.in(Op{Code: Lea, D: SP}))
 	d.set(FP, t)
 	d.jumpWith(cell(target), d.setPSW(isa.PSL(saved)), Event)
-	d.viaTLB(Returns)
+	d.dispatchAs(Returns)
 }
 
 func pushr(d *Decoder) {

@@ -186,7 +186,7 @@ func (c *compat) operand(i int, access isa.Access) *operand {
 	case isa.Read:
 		o.value = c.fetch(Load, o)
 	case isa.Modify:
-		o.value, o.sure = c.fetch(LoadModify, o), Sure
+		o.value, o.checked = c.fetch(LoadModify, o), Checked
 	}
 	return o
 }

@@ -65,7 +65,7 @@ func (c *compat) jsr() {
 	}
 	c.leave(target)
 	if uint32(c.in.Next) == c.next && c.cut == 0 {
-		c.viaTLB(Calls)
+		c.dispatchAs(Calls)
 	}
 }
 
@@ -77,7 +77,7 @@ func (c *compat) rts() {
 		c.write(link, saved)
 	}
 	c.leave(target)
-	c.viaTLB(Returns)
+	c.dispatchAs(Returns)
 }
 
 // RTI and RTT restore the condition codes and T, and nothing else.

@@ -25,18 +25,21 @@ func init() {
 	define(rsb, isa.RSB)
 }
 
-// The size of an exit says how it is expected to pair with others, which lets
-// a back end predict returns. Nothing else depends on it.
+// A Hint says whether a Dispatch is a call or a return, so that the host can
+// predict where returns go. It affects only speed.
+type Hint uint8
+
+// The hints.
 const (
-	Calls   = 1 // the next instruction is likely to be returned to
-	Returns = 2
+	Jumps Hint = iota
+	Calls      // a return to the next instruction is likely to follow
+	Returns
 )
 
-// viaTLB makes the jump that was just added a Dispatch of some kind.
-func (d *Decoder) viaTLB(kind uint8) {
-	op := &d.ops[len(d.ops)-1]
-	if op.Size = kind; op.Code == Jump {
-		op.Code = Dispatch
+// dispatchAs makes the jump that was just added look up its target in the TLB.
+func (d *Decoder) dispatchAs(hint Hint) {
+	if op := &d.ops[len(d.ops)-1]; op.Code == Jump || op.Code == Dispatch {
+		op.Code, op.aux = Dispatch, uint8(hint)
 	}
 }
 
@@ -104,12 +107,12 @@ func bsb(d *Decoder) {
 func jsb(d *Decoder) {
 	d.put(d.stack(), constant(d.next))
 	jmp(d)
-	d.viaTLB(Calls)
+	d.dispatchAs(Calls)
 }
 
 func rsb(d *Decoder) {
 	target := d.load(Load, at(cell(SP)), 4)
 	d.set(SP, value{SP, 4})
 	d.jump(target, Event)
-	d.viaTLB(Returns)
+	d.dispatchAs(Returns)
 }

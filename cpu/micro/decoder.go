@@ -3,10 +3,10 @@ package micro
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/cpu/timing"
 )
 
 // maxBlock is the most instructions in a block. Much of a longer one would never run.
@@ -19,8 +19,8 @@ type Source interface {
 	Code(va uint32) []byte
 	// Reg returns a register, as a basis for guesses.
 	Reg(r isa.Reg) uint32
-	// Decoded reports whether a block already starts at pc.
-	Decoded(pc uint32) bool
+	// Decoded returns the block that already starts at pc, or nil.
+	Decoded(pc uint32) *Op
 	// HasBreakpoint reports whether the debugger wants to stop at pc.
 	HasBreakpoint(pc uint32) bool
 }
@@ -30,7 +30,7 @@ type Instruments struct {
 	Native  bool // Enter
 	Observe bool // Observe
 	// Timing, unless it is nil, asks for its operations in place of fixed costs.
-	Timing *timing.Model
+	Timing Timer
 }
 
 // Request describes a block to decode.
@@ -39,6 +39,8 @@ type Request struct {
 	PSL isa.PSL
 	// Alone limits the block to one instruction, and ignores a breakpoint on it.
 	Alone bool
+	// Resume asks for the rest of a long instruction whose first part is done. It needs Alone.
+	Resume bool
 	// Again says that the first instruction has been started and rolled back.
 	Again bool
 	// Seen holds the values that its guards saw then, and Depth how many
@@ -51,8 +53,25 @@ type Request struct {
 	Timed uint32
 }
 
-// Extent is a run of bytes in a block's page that the block was decoded from.
-type Extent struct{ Offset, Len uint16 }
+// Restart returns the request to start op's instruction again. After a Guard that
+// failed, it asks for a variant that suits what the guards saw. After a memory
+// operation, it asks for the instruction in a block of its own.
+func Restart(s *State, op *Op) Request {
+	r := Request{PC: op.PC, Alone: true, Again: true, Timed: timedBefore(op)}
+	if op.Code != Guard {
+		return r
+	}
+	r.Alone, r.Depth, r.Seen = op.Attr&Alone != 0, op.Depth()+1, []uint32{s.R[op.A]}
+	for op := range op.Earlier() {
+		switch op.Code {
+		case Guard:
+			r.Seen = slices.Insert(r.Seen, 0, s.R[op.A])
+		case Step:
+			r.Undo = append(r.Undo, *op)
+		}
+	}
+	return r
+}
 
 // Decoder expands instructions. What it returns is valid until it is next used.
 type Decoder struct {
@@ -61,7 +80,7 @@ type Decoder struct {
 
 	request Request
 	ops     []Op
-	extents []Extent
+	extents []mmu.Range
 	count   int  // instructions so far
 	fast    Reg  // the next of the fast temporaries, which are used in turn
 	ended   bool // control does not reach the end of ops
@@ -84,8 +103,12 @@ type instruction struct {
 }
 
 // Decode expands instructions from one page, until control leaves for good. It
-// returns nothing if the first cannot be fetched whole: decoding never faults.
-func (d *Decoder) Decode(r Request) ([]Op, []Extent) {
+// returns the operations and the bytes that they came from, or nothing if the first
+// instruction cannot be fetched whole: decoding never faults.
+func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
+	if r.Resume {
+		r.PSL &^= isa.PSLCM // only VAX instructions can be part done
+	}
 	d.request, d.ops, d.extents = r, d.ops[:0], d.extents[:0]
 	d.count, d.fast, d.ended = 0, 0, false
 	if d.Instruments.Native && !r.Alone {
@@ -97,7 +120,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []Extent) {
 	pc := r.PC
 	for d.expand(pc) && !d.ended {
 		pc = d.follow
-		if r.Alone || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) {
+		if r.Alone || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) != nil {
 			break
 		}
 	}
@@ -110,17 +133,16 @@ func (d *Decoder) Decode(r Request) ([]Op, []Extent) {
 	return pruneFlags(d.ops), d.extents
 }
 
-// Resume returns a block that goes on with a long instruction of the given
-// length, whose first part is done.
-func (d *Decoder) Resume(pc uint32, opcode isa.Opcode, length int) []Op {
-	d.request, d.ops, d.count, d.ended = Request{PC: pc, Alone: true}, d.ops[:0], 0, false
-	d.begin(pc, length)
-	d.emit(Op{Code: Routine, ImmB: uint32(opcode)})
-	d.jump(constant(d.next), 0)
-	return d.ops
+// resume calls a routine again. Its operands are already in the general registers.
+func (d *Decoder) resume(err error) {
+	if err != nil {
+		d.fault(ReservedInstruction)
+		return
+	}
+	d.emit(Op{Code: Routine, ImmB: uint32(d.in.Info.Opcode)})
 }
 
-func (d *Decoder) inPage(pc uint32) bool { return (pc^d.request.PC)&^mmu.OffsetMask == 0 }
+func (d *Decoder) inPage(pc uint32) bool { return mmu.SamePage(pc, d.request.PC) }
 
 // expand adds the instruction at pc, if all of it can be fetched.
 func (d *Decoder) expand(pc uint32) bool {
@@ -135,8 +157,13 @@ func (d *Decoder) expand(pc uint32) bool {
 	if errors.Is(err, isa.ErrShort) {
 		return false
 	}
-	d.extents = append(d.extents, Extent{uint16(pc & mmu.OffsetMask), uint16(min(length, here))})
+	start := uint16(pc & mmu.OffsetMask)
+	d.extents = append(d.extents, mmu.Range{Start: start, End: start + uint16(min(length, here))})
 	d.begin(pc, length)
+	if d.request.Resume {
+		d.resume(err)
+		return true
+	}
 	if length > here {
 		d.guardBytes(pc+uint32(here), code[here:length])
 	}

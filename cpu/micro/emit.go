@@ -33,7 +33,7 @@ func (a address) plus(n uint32) address { return address{a.base.plus(n), a.index
 
 // in returns op with a as its address.
 func (a address) in(op Op) Op {
-	op.B, op.ImmB, op.X, op.Shift = a.base.reg, a.base.imm, a.index, a.shift
+	op.B, op.ImmB, op.X, op.aux = a.base.reg, a.base.imm, a.index, a.shift
 	if op.Code != Store {
 		op.A = Zero
 	}
@@ -154,7 +154,7 @@ func (d *Decoder) calc(code Code, a, b value) value {
 	if a.isConstant() && b.isConstant() {
 		return constant(Calculate(code, a.imm, b.imm))
 	}
-	if a.isConstant() && code >= Times && code <= Xor {
+	if a.isConstant() && code.Is(commutes) {
 		a, b = b, a
 	}
 	switch {
@@ -162,7 +162,7 @@ func (d *Decoder) calc(code Code, a, b value) value {
 		return a.plus(-b.imm)
 	case code == And && b == constant(0):
 		return b
-	case code == And && b == constant(^uint32(0)), code >= Or && code <= Rotate && b == constant(0):
+	case code == And && b == constant(^uint32(0)), code.Is(zeroIsIdentity) && b == constant(0):
 		return a
 	}
 	t := d.temp()
@@ -204,7 +204,7 @@ func (d *Decoder) extend(v value, size uint8) value {
 
 // reference adds a memory operation, after telling the timing model of it.
 func (d *Decoder) reference(op Op, a address) {
-	d.observe(a, uint32(op.Size), op.Code == Store)
+	d.observe(a, uint32(op.Size), op.Code == Store, 1)
 	d.emit(a.in(op))
 }
 
@@ -231,7 +231,9 @@ func (d *Decoder) probe(a address, size uint32) { d.emit(a.in(Op{Code: ProbeWrit
 // span checks size bytes with ProbeRead or ProbeWrite, and says how many of
 // the operations that follow do nothing but move longwords within them.
 func (d *Decoder) span(code Code, a address, size uint32, moves int) {
-	d.observeSpan(a, size, code == ProbeWrite)
+	if d.Instruments.Timing != nil {
+		d.observe(a, size, code == ProbeWrite, d.cost().Each)
+	}
 	d.emit(a.in(Op{Code: code, ImmA: size, D: Reg(moves)}))
 }
 
@@ -239,7 +241,7 @@ func (d *Decoder) span(code Code, a address, size uint32, moves int) {
 func (d *Decoder) storeAll(a address, values []value) {
 	d.span(ProbeWrite, a, uint32(4*len(values)), len(values))
 	for i, v := range values {
-		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Store, Size: 4, A: v.reg, ImmA: v.imm, Attr: Sure}))
+		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Store, Size: 4, A: v.reg, ImmA: v.imm, Attr: Checked}))
 	}
 }
 
@@ -249,7 +251,7 @@ func (d *Decoder) loadAll(a address, cells []Reg, more uint32) {
 	d.span(ProbeRead, a, uint32(4*len(cells)), len(cells))
 	d.ops[len(d.ops)-1].ImmA += more
 	for i, r := range cells {
-		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Load, D: r, Size: 4, Attr: Sure}))
+		d.emit(a.plus(uint32(4 * i)).in(Op{Code: Load, D: r, Size: 4, Attr: Checked}))
 	}
 }
 
@@ -257,7 +259,7 @@ func (d *Decoder) loadAll(a address, cells []Reg, more uint32) {
 func (d *Decoder) guard(v value, mask uint32, cond Cond, want uint32) {
 	op := Op{Code: Guard, A: d.inCell(v), ImmA: mask, ImmB: want, Cond: cond}
 	if d.count == 1 {
-		op.Shift = d.request.Depth
+		op.aux = d.request.Depth
 	}
 	d.emit(op)
 	d.guards++

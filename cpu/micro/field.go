@@ -82,7 +82,7 @@ func (d *Decoder) longwordOf(base address, position value) (address, value) {
 func (f *field) read(d *Decoder, code Code) {
 	for i := range f.longs {
 		if o := &f.longs[i]; !o.inReg {
-			o.value, o.sure = d.load(code, o.addr, 4), Sure
+			o.value, o.checked = d.load(code, o.addr, 4), Checked
 		}
 	}
 }
@@ -172,7 +172,7 @@ func branchOnBit(cond Cond, update Code) flow {
 			if update == Nop {
 				o.value = d.load(Load, o.addr, 1)
 			} else {
-				o.value, o.sure = d.load(LoadModify, o.addr, 1), Sure
+				o.value, o.checked = d.load(LoadModify, o.addr, 1), Checked
 			}
 		case d.whether(position, ^uint32(0), Gtru, 31):
 			d.fault(ReservedOperand)

@@ -75,30 +75,12 @@ func (c Cond) Holds(codes isa.PSL) bool { return truth[c&15]&(1<<(codes&15)) != 
 // Not returns the opposite condition.
 func (c Cond) Not() Cond { return c ^ 1 }
 
-// Sets returns the groups of condition codes that an operation sets, as the
-// attributes that would mark them dead.
-func (c Code) Sets() Attr { return sets[c] }
-
 // AllFlags is both groups of condition codes.
 const AllFlags = DeadNZV | DeadC
 
-var sets = [256]Attr{
-	Move: DeadNZV, Count: DeadNZV, TestPair: DeadNZV, FloatTest: DeadNZV,
-	Narrow: AllFlags, Add: AllFlags, Sub: AllFlags, AddCarry: AllFlags, SubCarry: AllFlags, Mul: AllFlags, Div: AllFlags, DivPair: AllFlags,
-	Shift: AllFlags, Compare: AllFlags, SetCodes: AllFlags, FloatDone: AllFlags, FloatToInt: AllFlags, FloatCompare: AllFlags,
-}
-
 // sees reports whether the condition codes must be right before op: it reads
 // them, or may leave the block, if only by a fault.
-func (op *Op) sees() bool {
-	switch op.Code {
-	case GetCodes, AddCarry, SubCarry:
-		return true
-	case ObserveRef, Charge, Enter:
-		return false
-	}
-	return op.Code >= FloatMove && op.Attr&Sure == 0
-}
+func (op *Op) sees() bool { return op.Code.Is(readsFlags|MayExit) && op.Attr&Checked == 0 }
 
 // pruneFlags marks the condition codes that nothing will see, and drops the
 // operations that would do no more than set them.

@@ -38,7 +38,7 @@ func (d *Decoder) format(i int) float.Format {
 
 // onCells returns an operation on floating operands, which must lie in cells.
 func (d *Decoder) onCells(code Code, a, b value) Op {
-	return Op{Code: code, Shift: uint8(d.format(0)), A: d.inCell(a), B: d.inCell(b), X: Zero}
+	return Op{Code: code, aux: uint8(d.format(0)), A: d.inCell(a), B: d.inCell(b), X: Zero}
 }
 
 // floatResult adds an operation and writes its result, from which it sets the
@@ -95,7 +95,7 @@ func cvtFloat(d *Decoder) {
 
 func cvtFromInteger(d *Decoder) {
 	v := d.signed(&d.operands[0])
-	d.floatResult(Op{Code: FloatFromInt, Shift: uint8(d.format(1)), A: v.reg, ImmA: v.imm, B: Zero, X: Zero}, FloatDone)
+	d.floatResult(Op{Code: FloatFromInt, aux: uint8(d.format(1)), A: v.reg, ImmA: v.imm, B: Zero, X: Zero}, FloatDone)
 }
 
 func cvtToLong(round bool) flow {

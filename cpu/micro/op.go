@@ -1,6 +1,12 @@
 package micro
 
-import "unsafe"
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/float"
+	"github.com/vax11/vax11/cpu/isa"
+)
 
 // Reg is a cell of the register file. The first sixteen are the VAX's own.
 type Reg uint8
@@ -38,7 +44,7 @@ const (
 )
 
 // Code says what an operation does. Below, a is R[A]+ImmA, b is R[B]+ImmB,
-// and the address is b + R[X]<<Shift. An operation with a Size under 4 changes
+// and the address is b + R[X]<<Scale. An operation with a Size under 4 changes
 // only that many low bytes of D, and one with a Size of 8 takes pairs of cells.
 type Code uint8
 
@@ -65,16 +71,16 @@ const (
 	GetCodes      // D = NZVC
 
 	// Work on R[X] bytes, which is attempted only within a page that the TLB
-	// holds. Otherwise nothing is done, and D = Hard.
+	// holds. Otherwise nothing is done, and D = Declined.
 
-	Copy     // from a to b
-	Fill     // b with the byte a
-	Find     // D = how many at b come before one that compares with the byte a as Cond says
-	Differ   // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
-	Physical // D = the longword at the physical address b, which needs no TLB
-	Deliver  // the cells from the one numbered a to b, as the mode Shift
-	Reach    // D = 0 if the mode Shift may read both a and b, or write them if Size is set
-	Forget   // flush a's page from the TLB
+	Copy         // from a to b
+	Fill         // b with the byte a
+	Find         // D = how many at b come before one that compares with the byte a as Cond says
+	Differ       // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
+	LoadPhysical // D = the longword at the physical address b, which needs no TLB
+	StoreAs      // the cells from the one numbered a to b, with the access rights of Mode
+	CheckAccess  // D = 0 if Mode may read both a and b, or write them if Writes is set
+	FlushPage    // flush a's page from the TLB
 
 	// Arithmetic that sets the condition codes.
 
@@ -95,7 +101,7 @@ const (
 	FloatTest // N and Z from the floating value that starts with a; clears V and keeps C
 	FloatDone // as FloatTest, but clears C
 
-	// Floating arithmetic in the format Shift. Operands are cells, or pairs.
+	// Floating arithmetic in a Format. Operands are cells, or pairs.
 
 	FloatMove    // D = A ^ ImmB, or a true zero if A is zero
 	FloatAdd     // D = A + B
@@ -113,7 +119,7 @@ const (
 	LoadSigned // the same, sign-extended
 	LoadModify // as Load, but checks that the operand may be written
 	Store      // Size bytes at the address = a
-	ProbeRead  // checks ImmA bytes at the address, which the next D operations load
+	ProbeRead  // checks ImmA bytes at the address, which the next Moves operations load
 	ProbeWrite // the same for stores
 
 	// Control. A branch's target is ImmB.
@@ -123,12 +129,12 @@ const (
 	BranchBits    // if comparing R[A]&ImmA with zero would satisfy Cond
 	Jump          // always
 	Guard         // to a variant, unless comparing R[A]&ImmA with ImmB would satisfy Cond
-	Dispatch      // to b, in any page; ImmA is the Key that holds there
+	Dispatch      // to b, in any page; Key says how the code there was decoded
 	Poll          // to b by way of the processor, if an event or an interrupt is due
 
 	// Work that the engines hand back to the processor.
 
-	Leave   // go on from b; if ImmA is set it is the Key that holds there, and Shift the mode
+	Leave   // go on from b; a Key that is not zero, and Mode, describe the code there
 	Routine // run the Go routine for opcode ImmB; ImmA says where its results go
 	Fault   // take the fault at vector ImmB, with parameter a if it has one
 	Trap    // take arithmetic trap ImmB
@@ -140,14 +146,14 @@ const (
 	// The modelling of time, which takes cycles from the budget as it goes.
 
 	Issue      // an instruction starts, unless the budget has run out
-	ObserveRef // ImmA bytes at the address are read, or written if D is set, in Size cycles a longword
+	ObserveRef // ImmA bytes at the address are read, or written if Writes is set, in Cycles for each longword
 	Charge     // a cycles pass; or if a is the constant 0, ImmB timing operations have been left out
 
 	NumCodes
 )
 
-// Hard is the result of an attempt that was not made.
-const Hard = ^uint32(0)
+// Declined is the result of an attempt that was not made.
+const Declined = ^uint32(0)
 
 // Attr is a set of an operation's attributes.
 type Attr uint8
@@ -157,9 +163,10 @@ const (
 	First   Attr = 1 << iota // it starts an instruction
 	Event                    // taking this exit is a point at which events are due
 	Alone                    // its block is one instruction, which may touch devices or its own code
-	Sure                     // its reference has been checked, and cannot fault
+	Checked                  // its reference has been checked, and cannot fault
 	DeadNZV                  // nothing will see the N, Z and V that it sets
 	DeadC                    // nothing will see the C that it sets
+	Writes                   // the reference that it checks or times is a write
 )
 
 // Op is a micro-operation.
@@ -169,7 +176,7 @@ type Op struct {
 	// perhaps together with those that follow.
 	Form       uint8
 	D, A, B, X Reg
-	Shift      uint8 // also a floating format, and how many variants deep a guard is
+	aux        uint8 // read through Scale, Format, Mode, Depth or Hint, according to Code
 	Size       uint8
 	ImmA, ImmB uint32
 	Link       *Op    // where a branch or guard leads, or this instruction alone; nil until needed
@@ -183,8 +190,43 @@ type Op struct {
 // Next returns the operation after op. A block never ends with one that goes on.
 func (op *Op) Next() *Op { return (*Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op))) }
 
-// Previous returns the operation before op, which must not be the First.
-func (op *Op) Previous() *Op { return (*Op)(unsafe.Add(unsafe.Pointer(op), -int(unsafe.Sizeof(*op)))) }
+// Earlier yields the operations of op's instruction that precede it, last first.
+func (op *Op) Earlier() iter.Seq[*Op] {
+	return func(yield func(*Op) bool) {
+		for op := op; op.Attr&First == 0; {
+			if op = (*Op)(unsafe.Add(unsafe.Pointer(op), -int(unsafe.Sizeof(*op)))); !yield(op) {
+				return
+			}
+		}
+	}
+}
+
+// Scale returns how far to the left an address shifts its index register.
+func (op *Op) Scale() uint8 { return op.aux }
+
+// Format returns the format that a Float operation works in.
+func (op *Op) Format() float.Format { return float.Format(op.aux) }
+
+// Mode returns the access mode of a StoreAs, a CheckAccess or a Leave.
+func (op *Op) Mode() isa.AccessMode { return isa.AccessMode(op.aux & 3) }
+
+// Depth returns how many variants of a Guard's instruction came before this one.
+func (op *Op) Depth() uint8 { return op.aux }
+
+// Hint returns what kind of jump a Dispatch is.
+func (op *Op) Hint() Hint { return Hint(op.aux) }
+
+// Key returns the key of the code that a Dispatch or a Leave goes to.
+func (op *Op) Key() Key { return Key(op.ImmA) }
+
+// Moves returns how many of the operations after a Probe move its longwords, in order.
+func (op *Op) Moves() int { return int(op.D) }
+
+// Cycles returns the time that an ObserveRef takes for each longword.
+func (op *Op) Cycles() uint32 { return uint32(op.Size) }
+
+// Opcode returns the instruction that a Routine does.
+func (op *Op) Opcode() isa.Opcode { return isa.Opcode(op.ImmB) }
 
 // InstructionCycles is what every instruction costs when time is not modelled:
 // a microsecond, which is what kernels' delay loops assume.
@@ -201,15 +243,3 @@ func (op *Op) Extent() (size uint32, write bool) {
 	}
 	return uint32(op.Size), op.Code == LoadModify || op.Code == Store
 }
-
-// IsMemory reports whether the code refers to memory.
-func (c Code) IsMemory() bool { return c >= Load && c <= ProbeWrite }
-
-// IsFloat reports whether the code is floating arithmetic, which can fault.
-func (c Code) IsFloat() bool { return c >= FloatMove && c <= FloatCompare }
-
-// IsBranch reports whether the code is a conditional branch.
-func (c Code) IsBranch() bool { return c >= Branch && c <= BranchBits }
-
-// IsAttempt reports whether the code is one whose result may be Hard.
-func (c Code) IsAttempt() bool { return c >= Copy && c <= Reach }

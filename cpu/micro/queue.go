@@ -17,8 +17,8 @@ func insque(d *Decoder) {
 	successor := d.load(LoadModify, at(predecessor), 4)
 	d.probe(at(successor.plus(backward)), 4)
 	d.storeAll(at(entry), []value{successor, predecessor})
-	d.store(at(successor.plus(backward)), 4, entry, Sure)
-	d.store(at(predecessor), 4, entry, Sure)
+	d.store(at(successor.plus(backward)), 4, entry, Checked)
+	d.store(at(predecessor), 4, entry, Checked)
 	d.operate(Compare, 4, Sink, successor, predecessor)
 }
 
@@ -30,7 +30,7 @@ func remque(d *Decoder) {
 		d.probe(at(successor.plus(backward)), 4)
 		d.check(d.result())
 		d.store(at(predecessor), 4, successor, 0)
-		d.store(at(successor.plus(backward)), 4, predecessor, Sure)
+		d.store(at(successor.plus(backward)), 4, predecessor, Checked)
 	}
 	d.put(d.result(), entry)
 	d.operate(Compare, 4, Sink, successor, predecessor)

@@ -12,12 +12,12 @@ type operand struct {
 	size uint8
 	// value is what was read. Above four bytes it is the first of several
 	// cells; below, the high bytes are junk if it is in a register.
-	value  value
-	inReg  bool
-	reg    Reg     // where it lies, if inReg
-	addr   address // and where if not
-	sure   Attr    // Sure once a write to it cannot fault
-	target uint32  // of a branch
+	value   value
+	inReg   bool
+	reg     Reg     // where it lies, if inReg
+	addr    address // and where if not
+	checked Attr    // Checked once a write to it cannot fault
+	target  uint32  // of a branch
 	// following is the next register as it was, for a field that runs on into it.
 	following value
 }
@@ -92,7 +92,7 @@ func (d *Decoder) memoryOperand(i int, s *isa.Specifier, access isa.Access) {
 	case isa.Read:
 		o.value = d.fetch(Load, o)
 	case isa.Modify:
-		o.value, o.sure = d.fetch(LoadModify, o), Sure
+		o.value, o.checked = d.fetch(LoadModify, o), Checked
 	}
 	if after != 0 {
 		d.step(r, after, i+1)
@@ -158,9 +158,9 @@ func (d *Decoder) signed(o *operand) value { return d.extend(o.value, o.size) }
 
 // check makes sure that writing an operand will not fault.
 func (d *Decoder) check(o *operand) {
-	if !o.inReg && o.sure == 0 {
+	if !o.inReg && o.checked == 0 {
 		d.probe(o.addr, uint32(o.size))
-		o.sure = Sure
+		o.checked = Checked
 	}
 }
 
@@ -175,10 +175,10 @@ func (d *Decoder) put(o *operand, v value) {
 		d.operate(Merge, o.size, o.reg, v, constant(0))
 	case o.size == 16:
 		d.check(o)
-		d.store(o.addr, 8, v, Sure)
-		d.store(o.addr.plus(8), 8, cell(v.reg+2), Sure)
+		d.store(o.addr, 8, v, Checked)
+		d.store(o.addr.plus(8), 8, cell(v.reg+2), Checked)
 	default:
-		d.store(o.addr, o.size, v, o.sure)
+		d.store(o.addr, o.size, v, o.checked)
 	}
 }
 
@@ -201,7 +201,7 @@ func (d *Decoder) compute(code Code, o *operand, a, b value) value {
 		return cell(o.reg)
 	}
 	// Doing cheap arithmetic twice costs less than translating twice.
-	if o.sure == 0 && (code == Add || code == Sub) {
+	if o.checked == 0 && (code == Add || code == Sub) {
 		var v value
 		if code == Add {
 			v = d.sum(a, b)
@@ -214,7 +214,7 @@ func (d *Decoder) compute(code Code, o *operand, a, b value) value {
 	}
 	d.check(o)
 	t := a
-	if o.sure == 0 || a != o.value || a.reg < T0 || b.reg == a.reg {
+	if o.checked == 0 || a != o.value || a.reg < T0 || b.reg == a.reg {
 		t = cell(d.temp())
 	}
 	d.operate(code, o.size, t.reg, a, b)

@@ -3,7 +3,6 @@ package micro
 import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -19,8 +18,7 @@ type State struct {
 	Flags Flags
 	R     [256 + 1]uint32 // any Reg is in range, and so is its pair
 
-	// Timing is nil unless time is modelled, when the budget runs out at Deadline.
-	Timing   *timing.Model
+	// Deadline is the time at which the budget runs out.
 	Deadline sbi.Cycle
 
 	// RAM is where memory starts in the host, and Frames describes each page of it.
@@ -74,13 +72,16 @@ func KeyOf(psl isa.PSL) Key { return keyValid | Key(psl>>31)*keyCompatible | Key
 // Tag returns the tag of the page that holds pc.
 func (k Key) Tag(pc uint32) uint32 { return pc&^mmu.OffsetMask | uint32(k) }
 
+// PSL returns the PSL without its condition codes.
+func (s *State) PSL() isa.PSL { return isa.PSL(s.R[PSL]) }
+
 // Mode returns the current access mode.
-func (s *State) Mode() isa.AccessMode { return isa.PSL(s.R[PSL]).Current() }
+func (s *State) Mode() isa.AccessMode { return s.PSL().Current() }
 
 // Interrupted reports whether an interrupt is pending above the current level.
-func (s *State) Interrupted() bool { return s.Requests>>isa.PSL(s.R[PSL]).IPL() > 1 }
+func (s *State) Interrupted() bool { return s.Requests>>s.PSL().IPL() > 1 }
 
-// Now returns the time, while it is modelled.
+// Now returns the time. Unless time is modelled, it stands still within a block.
 func (s *State) Now() sbi.Cycle { return s.Deadline - sbi.Cycle(s.Budget) }
 
 // SetNow moves the time on, while it is modelled.
@@ -93,13 +94,16 @@ func (s *State) A(op *Op) uint32 { return s.R[op.A] + op.ImmA }
 func (s *State) B(op *Op) uint32 { return s.R[op.B] + op.ImmB }
 
 // Address returns the address that an operation refers to.
-func (s *State) Address(op *Op) uint32 { return s.R[op.B] + op.ImmB + s.R[op.X]<<(op.Shift&31) }
+func (s *State) Address(op *Op) uint32 { return s.R[op.B] + op.ImmB + s.R[op.X]<<(op.Scale()&31) }
 
 // Pair returns the cells r and r+1 as a quadword.
 func (s *State) Pair(r Reg) uint64 { return uint64(s.R[r]) | uint64(s.R[int(r)+1])<<32 }
 
 // SetPair stores a quadword in the cells r and r+1.
 func (s *State) SetPair(r Reg, v uint64) { s.R[r], s.R[int(r)+1] = uint32(v), uint32(v>>32) }
+
+// Stored returns the value of a Store, in the low Size bytes.
+func (s *State) Stored(op *Op) uint64 { return uint64(s.A(op)) | uint64(s.R[int(op.A)+1])<<32 }
 
 // Taken reports whether a conditional branch would be taken.
 func (s *State) Taken(op *Op) bool {

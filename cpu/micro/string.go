@@ -1,8 +1,6 @@
 package micro
 
-import (
-	"github.com/vax11/vax11/cpu/isa"
-)
+import "github.com/vax11/vax11/cpu/isa"
 
 // The easy cases of the instructions that the C library and the kernel run on
 // short strings all day. Anything else is left to the instruction's routine,
@@ -24,15 +22,15 @@ func shortcut(try func(*Decoder) bool) flow {
 	}
 }
 
-// attempt is try, and reports whether the result is not Hard.
+// attempt is try, and reports whether the result is not Declined.
 func (d *Decoder) attempt(op Op, a, b, n value) (value, bool) {
 	// A variant must not try again: one engine may do what the other found hard,
 	// and its guard would then fail after the work had been done.
-	if seen, ok := d.seen(); ok && seen == Hard {
+	if seen, ok := d.seen(); ok && seen == Declined {
 		return value{}, false
 	}
 	v := d.try(op, a, b, n)
-	d.guard(v, Hard, Neq, Hard)
+	d.guard(v, Declined, Neq, Declined)
 	return v, true
 }
 
@@ -114,7 +112,7 @@ func probe(d *Decoder) bool {
 	}
 	first := d.effective(d.operands[2].addr)
 	last := d.sum(first, d.unsigned(&d.operands[1])).plus(^uint32(0))
-	op := Op{Code: Reach, Shift: uint8(isa.User), Size: Bit(d.in.Info.Opcode == isa.PROBEW)}
+	op := Op{Code: CheckAccess, aux: uint8(isa.User), Attr: writesIf(d.in.Info.Opcode == isa.PROBEW)}
 	if _, easy := d.attempt(op, first, last, constant(0)); !easy {
 		return false
 	}

@@ -25,7 +25,7 @@ func chmk(d *Decoder) bool {
 	if d.request.PSL.Current() != isa.User || d.whether(cell(PSL), everything, Neq, uint32(inUser)) {
 		return false
 	}
-	handler := d.try(Op{Code: Physical}, constant(0), d.bits(value{SCBB, uint32(ChangeMode)}, uint32(sbi.AddrMask)), constant(0))
+	handler := d.try(Op{Code: LoadPhysical}, constant(0), d.bits(value{SCBB, uint32(ChangeMode)}, uint32(sbi.AddrMask)), constant(0))
 	if d.whether(handler, 3, Neq, 0) {
 		return false
 	}
@@ -34,7 +34,7 @@ func chmk(d *Decoder) bool {
 	d.set(frame+1, constant(d.next))
 	d.set(frame+2, d.codes().plus(uint32(inUser)))
 	top := kernelTop.plus(^uint32(11))
-	if _, easy := d.attempt(Op{Code: Deliver, Shift: uint8(isa.Kernel)}, constant(uint32(frame)), top, constant(12)); !easy {
+	if _, easy := d.attempt(Op{Code: StoreAs, aux: uint8(isa.Kernel)}, constant(uint32(frame)), top, constant(12)); !easy {
 		return false
 	}
 	d.set(userTop.reg, cell(SP))
@@ -65,5 +65,5 @@ func (d *Decoder) switchTo(psl isa.PSL, codes, sp value) {
 }
 
 func (d *Decoder) changeMode(pc value, psl isa.PSL) {
-	d.end(Op{Code: Leave, B: pc.reg, ImmA: uint32(KeyOf(psl)), Shift: uint8(psl.Current()), Attr: Event})
+	d.end(Op{Code: Leave, B: pc.reg, ImmA: uint32(KeyOf(psl)), aux: uint8(psl.Current()), Attr: Event})
 }

@@ -62,10 +62,10 @@ func mtpr(d *Decoder) {
 	case r == sbi.USP:
 		d.operate(Move, 4, Stacks+Reg(isa.User), v, constant(0))
 	case r == sbi.TBIS && d.Instruments.Timing == nil:
-		d.operate(Forget, 4, Sink, v, constant(0))
+		d.operate(FlushPage, 4, Sink, v, constant(0))
 		d.operate(Move, 4, Sink, v, constant(0))
 		d.jump(constant(d.next), Event)
-		d.viaTLB(0) // the page may have been this one
+		d.dispatchAs(Jumps) // the page may have been this one
 		return
 	default:
 		d.routine()

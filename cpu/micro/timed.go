@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/cpu/timing"
 )
 
 // This file adds the operations that tell the timing model what is going on.
@@ -14,8 +13,21 @@ import (
 // device, repeats the same ones in the same order. Those that were done the
 // first time are left out, so that no cycle depends on what has been decoded.
 
-// IsTiming reports whether the code is one of them.
-func (c Code) IsTiming() bool { return c >= Issue && c <= Charge }
+// Timer is what the decoder needs of a timing model.
+type Timer interface {
+	// Issue returns the operand of the Issue that starts an instruction.
+	Issue(pc uint32, in *isa.Instruction) uint64
+	// IssueOther does the same for a PDP-11 instruction or a reserved opcode.
+	IssueOther(pc, length uint32, pdp11 bool) uint64
+	OperandCosts(isa.Opcode) *OperandCosts
+}
+
+// OperandCosts are the cycles of an instruction that depend on its operands' values.
+type OperandCosts struct {
+	Factors    uint32 // if neither factor of a product is zero
+	Each, Scan uint32 // for each register saved or restored, and each bit of a mask searched
+	Term, Pair uint32 // for each term of a polynomial, and each pair of bytes of decimal operands
+}
 
 // timed adds one of them, unless it has been done.
 func (d *Decoder) timed(op Op) {
@@ -32,7 +44,7 @@ func (d *Decoder) timed(op Op) {
 // hoist moves the last of an instruction's operations as far up as its address
 // is known. An engine can then do the timing all at once, and fuse the rest.
 func hoist(ops []Op) {
-	for i := len(ops) - 1; ops[i-1].Code <= Store; i-- {
+	for i := len(ops) - 1; !ops[i-1].Code.Is(Probe | Conditional | Control | Timing); i-- {
 		op, before := &ops[i], &ops[i-1]
 		switch {
 		case before.Code == Step && before.D == op.B && before.D != op.X:
@@ -44,7 +56,7 @@ func hoist(ops []Op) {
 	}
 }
 
-// writes is for operations up to Store.
+// writes reports whether op changes a register. It serves only the operations that hoist passes.
 func (op *Op) writes(r Reg) bool {
 	return op.Code != Store && (r == op.D || r == op.D+1 && op.Size == 8)
 }
@@ -62,14 +74,14 @@ func (d *Decoder) beginTimed(again, hindered bool) {
 	}
 }
 
-// TimedBefore returns how many timing operations an instruction has done by
+// timedBefore returns how many timing operations an instruction has done by
 // the time that it reaches op.
-func TimedBefore(op *Op) (n uint32) {
-	for op.Attr&First == 0 {
-		switch op = op.Previous(); {
+func timedBefore(op *Op) (n uint32) {
+	for op := range op.Earlier() {
+		switch {
 		case op.Code == Charge && op.A == Zero && op.ImmA == 0:
 			n += op.ImmB
-		case op.Code.IsTiming():
+		case op.Code.Is(Timing):
 			n++
 		}
 	}
@@ -78,38 +90,31 @@ func TimedBefore(op *Op) (n uint32) {
 
 // issue is given the error, if any, from decoding the instruction.
 func (d *Decoder) issue(err error) {
-	var issue timing.Issue
-	switch model := d.Instruments.Timing; {
+	var issue uint64
+	switch model, pdp11 := d.Instruments.Timing, d.request.PSL&isa.PSLCM != 0; {
 	case model == nil:
 		return
-	case d.request.PSL&isa.PSLCM != 0:
-		issue = model.IssueOther(d.pc, d.next-d.pc, timing.Compatibility)
-	case errors.Is(err, isa.ErrOpcode):
-		issue = model.IssueOther(d.pc, d.next-d.pc, timing.Reserved)
+	case pdp11 || errors.Is(err, isa.ErrOpcode):
+		issue = model.IssueOther(d.pc, d.next-d.pc, pdp11)
 	default:
 		issue = model.Issue(d.pc, &d.in)
 	}
 	d.timed(Op{Code: Issue, ImmA: uint32(issue), ImmB: uint32(issue >> 32)})
 }
 
-// Issue returns the operand of the operation of that name.
-func (op *Op) Issue() timing.Issue { return timing.Issue(op.ImmA) | timing.Issue(op.ImmB)<<32 }
+// Issue returns the operand that the Timer gave to an Issue.
+func (op *Op) Issue() uint64 { return uint64(op.ImmA) | uint64(op.ImmB)<<32 }
 
-// observe comes before a reference to an operand.
-func (d *Decoder) observe(a address, size uint32, write bool) {
+// observe reports a reference that is about to be made, at so many cycles for each longword.
+func (d *Decoder) observe(a address, size uint32, write bool, cycles uint32) {
 	if d.Instruments.Timing != nil {
-		d.timed(a.in(Op{Code: ObserveRef, D: Reg(Bit(write)), ImmA: size, Size: 1}))
+		d.timed(a.in(Op{Code: ObserveRef, Attr: writesIf(write), ImmA: size, Size: uint8(cycles)}))
 	}
 }
 
-// observeSpan comes before the saving or restoring of registers.
-func (d *Decoder) observeSpan(a address, size uint32, write bool) {
-	if d.Instruments.Timing != nil {
-		d.timed(a.in(Op{Code: ObserveRef, D: Reg(Bit(write)), ImmA: size, Size: uint8(d.cost().Each)}))
-	}
-}
+func writesIf(write bool) Attr { return Attr(Bit(write)) * Writes }
 
-func (d *Decoder) cost() *timing.Cost { return d.Instruments.Timing.Costs().Of(d.in.Info.Opcode) }
+func (d *Decoder) cost() *OperandCosts { return d.Instruments.Timing.OperandCosts(d.in.Info.Opcode) }
 
 func (d *Decoder) charge(cycles value) {
 	if cycles != constant(0) {

@@ -22,6 +22,12 @@ const (
 	regionPages = 1 << 21
 )
 
+// SamePage reports whether two addresses lie in one page.
+func SamePage(a, b uint32) bool { return (a^b)&^OffsetMask == 0 }
+
+// InPage returns how many of the n bytes at va lie in its page.
+func InPage(va, n uint32) uint32 { return min(n, PageSize-va&OffsetMask) }
+
 // PTE is a page table entry.
 type PTE uint32
 
@@ -145,22 +151,26 @@ func (m *MMU) Translate(va uint32, mode isa.AccessMode, write bool) (Translation
 	return t, f
 }
 
+// ProcessPTE returns the virtual address of the entry that maps va, which is in P0 or P1.
+func (m *MMU) ProcessPTE(va uint32) uint32 {
+	if va < P1Base {
+		return m.P0BR + 4*(va>>PageShift)
+	}
+	return m.P1BR + 4*((va-P1Base)>>PageShift)
+}
+
 func (m *MMU) locatePTE(va uint32) (sbi.Addr, Fault) {
 	page := va >> PageShift & (regionPages - 1)
-	var entry uint32
 	switch {
 	case va >= SystemBase:
 		return m.systemPTE(va)
-	case va < P1Base && page < m.P0LR:
-		entry = m.P0BR + 4*page
-	case va >= P1Base && page >= m.P1LR:
-		entry = m.P1BR + 4*page
-	default:
+	case va < P1Base && page >= m.P0LR, va >= P1Base && page < m.P1LR:
 		return 0, Violation | Length
 	}
 	// A process's page table lies in system space, and the 780 checks the
 	// protection of the page that holds it.
 	var pte PTE
+	entry := m.ProcessPTE(va)
 	at, f := m.systemPTE(entry)
 	if f == 0 {
 		pte, f = m.check(at, isa.Kernel, false)

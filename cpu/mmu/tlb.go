@@ -1,6 +1,7 @@
 package mmu
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -28,9 +29,20 @@ type Table struct {
 // Holed is a page that the fast path may use but for one run of bytes, which
 // holds decoded code or something that the debugger watches.
 type Holed struct {
-	Tag        uint32 // the page's last address, so never zero
-	Start, End uint16 // of the hole
-	Host       uintptr
+	Tag  uint32 // the page's last address, so never zero
+	Hole Range
+	Host uintptr
+}
+
+// Range is the offsets in a page from Start up to End. The zero Range is empty.
+type Range struct{ Start, End uint16 }
+
+// Union returns the shortest range that covers both.
+func (r Range) Union(o Range) Range {
+	if r.End == 0 || o.End == 0 {
+		return Range{r.Start | o.Start, r.End | o.End}
+	}
+	return Range{min(r.Start, o.Start), max(r.End, o.End)}
 }
 
 // Find returns where size bytes at va lie in the host, if they are all in one
@@ -50,10 +62,24 @@ func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 //go:nocheckptr
 func (t *Table) FindBeside(va, size uint32) (unsafe.Pointer, bool) {
 	h, start := &t.Holed[va>>PageShift%HoleSlots], va&OffsetMask
-	if h.Tag == va|OffsetMask && (start+size <= uint32(h.Start) || start >= uint32(h.End) && start+size <= PageSize) {
+	if h.Tag == va|OffsetMask && (start+size <= uint32(h.Hole.Start) || start >= uint32(h.Hole.End) && start+size <= PageSize) {
 		return unsafe.Add(nil, h.Host+uintptr(start)), true
 	}
 	return nil, false
+}
+
+// Put stores the low 1, 2, 4 or 8 bytes of v at a place that Find has returned.
+func Put(p unsafe.Pointer, size uint32, v uint64) {
+	switch size {
+	case 1:
+		*(*byte)(p) = byte(v)
+	case 2:
+		binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(v))
+	case 4:
+		binary.LittleEndian.PutUint32((*[4]byte)(p)[:], uint32(v))
+	default:
+		binary.LittleEndian.PutUint64((*[8]byte)(p)[:], v)
+	}
 }
 
 func (t *Table) drop(va uint32) {
@@ -120,20 +146,20 @@ func (t *TLB) Init(m *MMU) {
 	t.FlushAll()
 }
 
-// Fill lets a mode read or write the page of va, which starts at page in the host.
-func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte) {
+// Fill lets a mode read or write the page of va, apart from a hole, which is
+// usually empty. The page starts at page in the host.
+func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole Range) {
 	table, i := t.Views[mode].Table(write), uint16(va>>PageShift)
-	t.set(&table.Base[i], va&^OffsetMask)
-	table.Host[i] = uintptr(unsafe.Pointer(page))
-}
-
-// FillBeside is Fill for all but the offsets from start up to end.
-func (t *TLB) FillBeside(mode isa.AccessMode, write bool, va uint32, page *byte, start, end uint32) {
-	h := &t.Views[mode].Table(write).Holed[va>>PageShift%HoleSlots]
+	if hole.End == 0 {
+		t.set(&table.Base[i], va&^OffsetMask)
+		table.Host[i] = uintptr(unsafe.Pointer(page))
+		return
+	}
+	h := &table.Holed[i%HoleSlots]
 	if h.Tag != va|OffsetMask {
 		t.set(&h.Tag, va|OffsetMask)
 	}
-	h.Start, h.End, h.Host = uint16(start), uint16(end), uintptr(unsafe.Pointer(page))
+	h.Hole, h.Host = hole, uintptr(unsafe.Pointer(page))
 }
 
 // FillFetch lets a mode run the code with this tag, which is the page's

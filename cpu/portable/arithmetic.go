@@ -110,7 +110,7 @@ func divPair(s *micro.State, op *micro.Op, dividend, divisor int64) {
 // Float does a floating operation, or changes nothing and says why not. An
 // underflow is an exception only if the PSL asks for it.
 func Float(s *micro.State, op *micro.Op) float.Status {
-	f, a, b := float.Format(op.Shift), s.Pair(op.A), s.Pair(op.B)
+	f, a, b := op.Format(), s.Pair(op.A), s.Pair(op.B)
 	var r uint64
 	var status float.Status
 	switch op.Code {
@@ -147,7 +147,7 @@ func Float(s *micro.State, op *micro.Op) float.Status {
 		return status
 	}
 	switch {
-	case status != float.OK && (status != float.Underflow || isa.PSL(s.R[micro.PSL])&isa.PSLFU != 0):
+	case status != float.OK && (status != float.Underflow || s.PSL()&isa.PSLFU != 0):
 		return status
 	case op.Size == 8:
 		s.SetPair(op.D, r)

@@ -86,9 +86,9 @@ func single(op *micro.Op) micro.Code {
 	switch {
 	case op.Code == micro.Issue:
 		return timedIssue
-	case op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Size == 1:
-		return timedRead + micro.Code(op.D)
-	case op.Code.IsTiming():
+	case op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Cycles() == 1:
+		return [...]micro.Code{timedRead, timedWrite}[micro.Bit(op.Attr&micro.Writes != 0)]
+	case op.Code.Is(micro.Timing):
 		return timedOther
 	case op.Code == micro.Guard && op.Cond == micro.Eql:
 		return guardEqual
@@ -144,8 +144,8 @@ var sequences = [numForms][]sequence{
 
 func (q *sequence) matches(op *micro.Op) bool {
 	for _, form := range q.rest {
-		if op.Code == micro.ProbeRead || op.Code == micro.ProbeWrite {
-			for range op.D {
+		if op.Code.Is(micro.Probe) {
+			for range op.Moves() {
 				op = op.Next()
 			}
 		}
@@ -156,8 +156,8 @@ func (q *sequence) matches(op *micro.Op) bool {
 	return true
 }
 
-// Prepare chooses the form of each operation in a block.
-func Prepare(ops []micro.Op) {
+// Prepare chooses the form of each operation in a block, and returns the first.
+func Prepare(ops []micro.Op) *micro.Op {
 	for i := range ops {
 		ops[i].Form = uint8(single(&ops[i]))
 	}
@@ -170,4 +170,5 @@ func Prepare(ops []micro.Op) {
 			}
 		}
 	}
+	return &ops[0]
 }

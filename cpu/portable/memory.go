@@ -11,7 +11,6 @@ import (
 func get16(p unsafe.Pointer) uint32    { return uint32(binary.LittleEndian.Uint16((*[2]byte)(p)[:])) }
 func get32(p unsafe.Pointer) uint32    { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
 func get64(p unsafe.Pointer) uint64    { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
-func put16(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint16((*[2]byte)(p)[:], uint16(v)) }
 func put32(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], v) }
 func put64(p unsafe.Pointer, v uint64) { binary.LittleEndian.PutUint64((*[8]byte)(p)[:], v) }
 
@@ -23,24 +22,23 @@ func Reference(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
 	case micro.ProbeWrite:
 		return storeAll(s, op, p).Next()
 	case micro.Store:
-		store(s, op, p)
+		mmu.Put(p, uint32(op.Size), s.Stored(op))
 	default:
-		if op.Size == 8 {
-			s.SetPair(op.D, get64(p))
-		} else {
-			s.R[op.D] = Loaded(op, get32(p))
-		}
+		Loaded(s, op, get64(p)) // mem.Slack makes it safe to read too much
 	}
 	return op.Next()
 }
 
-// Loaded returns what a load of up to four bytes makes of the longword that they begin.
-func Loaded(op *micro.Op, v uint32) uint32 {
-	shift := unused(op)
-	if op.Code == micro.LoadSigned {
-		return uint32(int32(v<<shift) >> shift)
+// Loaded finishes a load whose operand is in the low bytes of v.
+func Loaded(s *micro.State, op *micro.Op, v uint64) {
+	switch shift := unused(op); {
+	case op.Size == 8:
+		s.SetPair(op.D, v)
+	case op.Code == micro.LoadSigned:
+		s.R[op.D] = uint32(int32(v<<shift) >> shift)
+	default:
+		s.R[op.D] = uint32(v) << shift >> shift
 	}
-	return v << shift >> shift
 }
 
 // holdsEnds reports whether a table holds both pages of a probe that crosses.
@@ -51,22 +49,9 @@ func holdsEnds(s *micro.State, t *mmu.Table, op *micro.Op) bool {
 	return first && last
 }
 
-func store(s *micro.State, op *micro.Op, p unsafe.Pointer) {
-	switch op.Size {
-	case 1:
-		*(*byte)(p) = byte(s.A(op))
-	case 2:
-		put16(p, s.A(op))
-	case 4:
-		put32(p, s.A(op))
-	default:
-		put64(p, s.Pair(op.A))
-	}
-}
-
 // loadAll does the moves that a probe covers, and returns the last.
 func loadAll(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
-	for i := range uintptr(op.D) {
+	for i := range op.Moves() {
 		op = op.Next()
 		s.R[op.D] = get32(unsafe.Add(p, 4*i))
 	}
@@ -74,7 +59,7 @@ func loadAll(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
 }
 
 func storeAll(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
-	for i := range uintptr(op.D) {
+	for i := range op.Moves() {
 		op = op.Next()
 		put32(unsafe.Add(p, 4*i), s.A(op))
 	}

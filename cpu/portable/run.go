@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/timing"
 )
 
 // Run runs operations from op, through the view of memory that goes with the
@@ -16,7 +17,7 @@ import (
 //
 // It is one function because a call costs as much as most operations do. Most
 // forms that are sequences do their first step and fall into the rest.
-func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
+func Run(s *micro.State, view *mmu.View, timer *timing.Model, op *micro.Op) *micro.Op {
 	var p unsafe.Pointer
 	var ok bool
 	_, _ = s.Budget, view.Read.Base[0] // check for nil once, and not in every case
@@ -47,9 +48,9 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			s.R[op.D] = uint32(micro.Signed(s.A(op), op.Size))
 		case micro.Pair:
 			s.SetPair(op.D, uint64(s.A(op))|uint64(s.B(op))<<32)
-		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.Physical, micro.Deliver, micro.Reach:
+		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.LoadPhysical, micro.StoreAs, micro.CheckAccess:
 			s.R[op.D] = attempt(s, view, op)
-		case micro.Forget:
+		case micro.FlushPage:
 			s.TLB.Flush(s.A(op))
 
 		case load4Load:
@@ -95,7 +96,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if op.Size == 8 {
 				s.SetPair(op.D, get64(p))
 			} else {
-				s.R[op.D] = Loaded(op, get32(p)) // within the slack after RAM
+				Loaded(s, op, uint64(get32(p))) // a wider read would wait for recent stores
 			}
 		case load1Step:
 			if p, ok = view.Read.Find(s.B(op), 1); !ok {
@@ -144,7 +145,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if p, ok = view.Write.Find(s.Address(op), uint32(op.Size)); !ok {
 				return op
 			}
-			store(s, op, p)
+			mmu.Put(p, uint32(op.Size), s.Stored(op))
 		case micro.ProbeRead:
 			if p, ok = view.Read.Find(s.Address(op), op.ImmA); ok {
 				op = loadAll(s, op, p)
@@ -387,7 +388,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 				if s.Budget <= 0 && op.Code == micro.Issue {
 					return op
 				}
-				op = keepTime(s, s.Timing, op)
+				op = keepTime(s, timer, op)
 				continue
 			}
 			arithmetic(s, op)
@@ -412,7 +413,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 	dispatch:
 		pc, budget := s.B(op), s.Budget-int32(op.Cost)
 		slot := mmu.FetchSlot(pc)
-		if view.Fetch[slot] != micro.Key(op.ImmA).Tag(pc) || budget <= 0 && op.Attr&micro.Event != 0 {
+		if view.Fetch[slot] != op.Key().Tag(pc) || budget <= 0 && op.Attr&micro.Event != 0 {
 			return op
 		}
 		next := s.Pages[s.Mode()][slot].Blocks[pc&mmu.OffsetMask]

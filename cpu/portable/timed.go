@@ -12,15 +12,15 @@ import (
 func keepTime(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 	if micro.Code(op.Form) == timedIssue {
 		if m.Follows(op.PC) {
-			if !m.Fetched(op.PC, op.Issue()) {
+			if !m.Fetched(op.PC, timing.Issue(op.Issue())) {
 				return keepTimeSlowly(s, m, op)
 			}
-			s.Budget -= int32(m.Begin(op.PC, op.Len, op.Issue(), timing.FallenInto))
+			s.Budget -= int32(m.Begin(op.PC, op.Len, timing.Issue(op.Issue()), timing.FallenInto))
 		} else {
-			if !m.Jump(op.PC) || !m.Fetched(op.PC, op.Issue()) {
+			if !m.Jump(op.PC) || !m.Fetched(op.PC, timing.Issue(op.Issue())) {
 				return keepTimeSlowly(s, m, op)
 			}
-			s.Budget -= int32(m.Begin(op.PC, op.Len, op.Issue(), timing.JumpedTo))
+			s.Budget -= int32(m.Begin(op.PC, op.Len, timing.Issue(op.Issue()), timing.JumpedTo))
 		}
 		op = op.Next()
 	}
@@ -47,7 +47,7 @@ func keepTime(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 func keepTimeSlowly(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 	now := s.Now()
 	if op.Code == micro.Issue {
-		now = m.Instruction(now, op.PC, op.Len, op.Issue())
+		now = m.Instruction(now, op.PC, op.Len, timing.Issue(op.Issue()))
 		op = op.Next()
 	}
 	for ; micro.Code(op.Form) > timedIssue; op = op.Next() {
@@ -57,7 +57,7 @@ func keepTimeSlowly(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 		case micro.Code(op.Form) == timedRead && m.Read(s.Address(op), op.ImmA):
 			now++
 		default:
-			now = m.Reference(now, s.Address(op), op.ImmA, op.D != 0, uint32(op.Size))
+			now = m.Reference(now, s.Address(op), op.ImmA, op.Attr&micro.Writes != 0, op.Cycles())
 		}
 	}
 	s.SetNow(now)

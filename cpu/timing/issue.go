@@ -2,6 +2,7 @@ package timing
 
 import (
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 )
 
@@ -24,7 +25,7 @@ func (i Issue) blocks() uint8 { return uint8(i >> blocksShift) }
 type step struct{ bytes, cycles int }
 
 // Issue describes an instruction at pc, which may end in a reserved mode.
-func (m *Model) Issue(pc uint32, in *isa.Instruction) Issue {
+func (m *Model) Issue(pc uint32, in *isa.Instruction) uint64 {
 	var buffer [isa.MaxOperands + 1]step
 	steps := append(buffer[:0], step{1 + int(in.Info.Opcode>>15), int(m.costs.decode)})
 	kind := shape{opcode: in.Info.Opcode, length: uint8(in.Len), count: uint8(in.Count)}
@@ -42,9 +43,16 @@ func (m *Model) Issue(pc uint32, in *isa.Instruction) Issue {
 }
 
 // IssueOther describes an instruction that is Reserved, or of Compatibility mode.
-func (m *Model) IssueOther(pc, length uint32, opcode isa.Opcode) Issue {
+func (m *Model) IssueOther(pc, length uint32, pdp11 bool) uint64 {
+	opcode := Reserved
+	if pdp11 {
+		opcode = Compatibility
+	}
 	return m.pack(pc, shape{opcode: opcode, length: uint8(length)}, []step{{int(length), int(m.costs.decode)}}, true)
 }
+
+// OperandCosts returns the costs that the decoder charges by the values of operands.
+func (m *Model) OperandCosts(op isa.Opcode) *micro.OperandCosts { return &m.costs.Of(op).OperandCosts }
 
 // specifier returns the cycles of an instruction's i'th, apart from its references.
 func (t *Table) specifier(in *isa.Instruction, i int) uint32 {
@@ -79,7 +87,7 @@ func redirects(info *isa.Info) bool {
 	return info.IsCase() || n > 0 && info.Operands[n-1].Access == isa.Branch
 }
 
-func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) Issue {
+func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64 {
 	cycles, length := m.costs.Of(kind.opcode).Execute, uint32(kind.length)
 	for _, s := range steps {
 		cycles += uint32(s.cycles)
@@ -96,7 +104,7 @@ func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) Issue 
 	}
 	kind.stalls = [...]uint8{FallenInto: m.starvation(pc, steps, int(size)), JumpedTo: m.starvation(pc, steps, 0)}
 	fallenInto, jumpedTo := cycles+uint32(kind.stalls[FallenInto]), cycles+uint32(kind.stalls[JumpedTo])+m.costs.jump
-	return Issue(fallenInto) | Issue(jumpedTo)<<cyclesBits | Issue(blocks)<<blocksShift | Issue(m.mix.number(kind))<<shapeShift
+	return uint64(fallenInto) | uint64(jumpedTo)<<cyclesBits | uint64(blocks)<<blocksShift | uint64(m.mix.number(kind))<<shapeShift
 }
 
 // atEdge, in an Issue's blocks, says that it starts a page or runs on into another.

@@ -35,6 +35,7 @@ func (m *Model) Restore(s State, now sbi.Cycle) error {
 		return errors.New("the timing model's state is out of range")
 	}
 	m.Empty()
+	m.random = random(m.config.Seed)
 	if s.Config == m.config {
 		m.refill(&s)
 	}

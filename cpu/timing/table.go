@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -24,11 +25,9 @@ func (t Ticks) Cycles() sbi.Cycle { return sbi.Cycle(t >> tickShift) }
 
 // Cost is a row of costs.txt, which says what each field means.
 type Cost struct {
-	Execute          uint32
-	Factors          uint32 // more, if neither factor is zero
-	Each, Scan, Term uint32
-	Pair             uint32
-	read, write      Ticks
+	Execute uint32
+	micro.OperandCosts
+	read, write Ticks
 }
 
 // Table is the costs of one configuration of the processor.
@@ -146,8 +145,11 @@ func (r row) cost(accelerator bool) Cost {
 		least = get("zero", most)
 	}
 	return Cost{
-		Execute: uint32(least), Factors: uint32(most - least),
-		Each: uint32(get("each", 1)), Scan: uint32(get("scan", 0)), Term: uint32(get("term", 0)), Pair: uint32(get("pair", 0)),
+		Execute: uint32(least),
+		OperandCosts: micro.OperandCosts{
+			Factors: uint32(most - least), Each: uint32(get("each", 1)), Scan: uint32(get("scan", 0)),
+			Term: uint32(get("term", 0)), Pair: uint32(get("pair", 0)),
+		},
 		read: fraction(get("read", 0)), write: fraction(get("write", 0)),
 	}
 }

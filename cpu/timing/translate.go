@@ -112,11 +112,7 @@ func (m *Model) readEntry(va uint32, t mmu.Translation) {
 		return
 	}
 	if va < mmu.SystemBase {
-		table := m.mmu.P0BR
-		if va >= mmu.P1Base {
-			table = m.mmu.P1BR
-		}
-		m.translate(table+4*(va%mmu.P1Base>>mmu.PageShift)|mmu.SystemBase, false, &m.stats.TableTranslationMisses)
+		m.translate(m.mmu.ProcessPTE(va)|mmu.SystemBase, false, &m.stats.TableTranslationMisses)
 	}
 	m.stats.Reads++
 	m.readMemory(uint32(t.PTEAddr), TranslationStall)

@@ -29,7 +29,7 @@ func (c *Compiler) plain() {
 	case micro.Merge:
 		c.copy(op.Size, cells[op.D], c.a())
 		return
-	case micro.Forget:
+	case micro.FlushPage:
 		c.load(rcx, c.a())
 		c.call(c.memory.forget)
 		return

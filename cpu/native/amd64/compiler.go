@@ -131,15 +131,15 @@ func (c *Compiler) lowerAll(from, to int) {
 	for i := from; i < to; i++ {
 		c.op = &c.ops[i]
 		switch code := c.op.Code; {
-		case code.IsMemory():
+		case code.Is(micro.Memory):
 			i += c.reference(i)
-		case code.IsAttempt():
+		case code.Is(micro.Attempt):
 			c.attempt(i)
-		case code.IsFloat():
+		case code.Is(micro.Float):
 			c.floating(i)
-		case code.IsBranch():
+		case code.Is(micro.Conditional):
 			c.branch(i)
-		case code > micro.BranchBits:
+		case code.Is(micro.Control):
 			c.control()
 		case code.Sets() != 0:
 			c.arithmetic()

@@ -208,9 +208,9 @@ func (c *Compiler) dispatch(to backend.Value, key micro.Key, mode isa.AccessMode
 // to just after its last call, so a guest's call is made with one and a guest's
 // return with a return. Only the prediction depends on their being paired.
 func (c *Compiler) transfer() {
-	kind := c.op.Size
-	if c.op.Code != micro.Dispatch {
-		kind = 0
+	kind := micro.Jumps
+	if c.op.Code == micro.Dispatch {
+		kind = c.op.Hint()
 	}
 	c.alu(add, 8, r(rax), mem(rip, int32(c.stubs.entrances[kind])))
 	switch next := c.op.PC + uint32(c.op.Len); {
@@ -238,7 +238,7 @@ func (c *Compiler) Landing(pc uint32) backend.Offset {
 	}))
 }
 
-// control compiles the operations from Jump on.
+// control compiles an operation that has the property Control.
 func (c *Compiler) control() {
 	switch op := c.op; op.Code {
 	case micro.Jump:
@@ -250,12 +250,12 @@ func (c *Compiler) control() {
 	case micro.Guard:
 		c.sideExit()
 	case micro.Dispatch:
-		c.dispatch(c.b(), micro.Key(op.ImmA), c.mode)
+		c.dispatch(c.b(), op.Key(), c.mode)
 	case micro.Leave:
-		if op.ImmA == 0 {
+		if op.Key() == 0 {
 			c.site(backend.Interpret, 0)
 		} else {
-			c.dispatch(c.b(), micro.Key(op.ImmA), isa.AccessMode(op.Shift))
+			c.dispatch(c.b(), op.Key(), op.Mode())
 		}
 	case micro.Poll:
 		due := c.cold(func() { c.site(backend.Interpret, 0) })

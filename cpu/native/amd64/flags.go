@@ -186,11 +186,10 @@ var conditions = [...]condition{
 // deciding returns the comparison that decides a condition, if one is known.
 func (f *flags) deciding(cond micro.Cond) backend.Comparison {
 	switch {
-	case cond <= micro.Gtr:
-		return f.nz
-	case cond <= micro.Gequ:
+	case cond == micro.Lssu || cond == micro.Gequ:
 		return f.c
-	case cond <= micro.Gtru && (f.c == f.nz || f.c == carryClear && f.nz.Right == constant(0)):
+	case cond == micro.Overflow || cond == micro.NoOverflow:
+	case cond != micro.Lequ && cond != micro.Gtru, f.c == f.nz, f.c == carryClear && f.nz.Right == constant(0):
 		return f.nz
 	}
 	return backend.Comparison{}

@@ -8,13 +8,13 @@ import (
 // floating compiles operation i of the block. It calls a stub for the easy
 // cases, and leaves exceptions and the ends of the range to the exact routines.
 func (c *Compiler) floating(i int) {
-	op, f := c.op, float.Format(c.op.Shift)
+	op, f := c.op, c.op.Format()
 	if op.Code == micro.FloatMove {
 		c.floatMove(f)
 		return
 	}
 	saved := c.saveTemps(i)
-	stub := c.floats.byCode[op.Code-micro.FloatMove][f]
+	stub := c.floats.byCode[op.Code][f]
 	switch op.Code {
 	case micro.FloatFromInt:
 		c.movsxd(rax, c.stowed(c.a(), rax))

@@ -14,7 +14,7 @@ import (
 // The host's own formats will not do: D has three more bits than a double, and
 // the VAX rounds halves away from zero.
 type floatStubs struct {
-	byCode  [micro.FloatCompare - micro.FloatMove + 1][float.H]uint32
+	byCode  [micro.NumCodes][float.H]uint32
 	convert [float.H][float.H]uint32
 
 	zero uint32
@@ -51,7 +51,7 @@ func (c *Compiler) emitFloatStubs() {
 			micro.FloatToInt:   func() { c.floatToInt(sh) },
 			micro.FloatCompare: func() { c.floatCompare(sh) },
 		} {
-			s.byCode[code-micro.FloatMove][f] = c.stub(emit)
+			s.byCode[code][f] = c.stub(emit)
 		}
 		for to := range float.H {
 			s.convert[f][to] = c.stub(func() { c.floatConvert(sh, shapeOf(to)) })

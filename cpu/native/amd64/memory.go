@@ -20,7 +20,7 @@ type held struct {
 func (h held) serves(op *micro.Op) bool {
 	size, write := op.Extent()
 	return h.size >= size && op.ImmB-h.from <= h.size-size &&
-		h.base == op.B && h.index == op.X && h.shift == op.Shift && (h.write || !write)
+		h.base == op.B && h.index == op.X && h.shift == op.Scale() && (h.write || !write)
 }
 
 func (h held) absolute() bool { return h.base == micro.Zero && h.index == micro.Zero }
@@ -31,10 +31,10 @@ func (h held) absolute() bool { return h.base == micro.Zero && h.index == micro.
 func (c *Compiler) needs(i int) (h held, wider bool) {
 	op := c.op
 	size, write := op.Extent()
-	h = held{base: op.B, index: op.X, shift: op.Shift, write: write, from: op.ImmB, size: size}
-	for ; !write && h.index == micro.Zero && !h.absolute() && c.ops[i].Code <= micro.Guard; i++ {
+	h = held{base: op.B, index: op.X, shift: op.Scale(), write: write, from: op.ImmB, size: size}
+	for ; !write && h.index == micro.Zero && !h.absolute() && (!c.ops[i].Code.Is(micro.Control) || c.ops[i].Code == micro.Guard); i++ {
 		next := &c.ops[i]
-		if n, write := next.Extent(); next.Code.IsMemory() {
+		if n, write := next.Extent(); next.Code.Is(micro.Memory) {
 			from := h.from + uint32(min(int32(next.ImmB-h.from), 0))
 			n = max(h.from-from+h.size, next.ImmB-from+n)
 			if write || next.B != h.base || next.X != micro.Zero || n > copied || h.from-from > copied || next.ImmB-from > copied {
@@ -43,7 +43,7 @@ func (c *Compiler) needs(i int) (h held, wider bool) {
 			h.from, h.size = from, n
 		}
 		// A branch may be the test that the rest is there to be read.
-		if next.D == h.base && next.Code != micro.ProbeRead || next.Code.IsBranch() && h.base < micro.AP || next.Code == micro.Jump {
+		if next.D == h.base && next.Code != micro.ProbeRead || next.Code.Is(micro.Conditional) && h.base < micro.AP {
 			break
 		}
 	}
@@ -57,7 +57,7 @@ func (c *Compiler) address(dst reg, displacement uint32) reg {
 	if op.X == micro.Zero {
 		return c.load(dst, backend.Value{Reg: op.B, Imm: displacement})
 	}
-	base, index, scale := none, c.register(cell(op.X), rax), op.Shift
+	base, index, scale := none, c.register(cell(op.X), rax), op.Scale()
 	if op.B != micro.Zero {
 		base = c.register(cell(op.B), rcx)
 	}
@@ -150,16 +150,16 @@ func (c *Compiler) reference(i int) int {
 // lastWriter returns the last operation that writes to what operation i finds.
 func (c *Compiler) lastWriter(i int) int {
 	switch op := &c.ops[i]; {
-	case op.Code == micro.ProbeWrite && op.D != 0:
-		return i + int(op.D)
+	case op.Code == micro.ProbeWrite && op.Moves() != 0:
+		return i + op.Moves()
 	case op.Code != micro.ProbeWrite && op.Code != micro.LoadModify:
 		return i
 	}
 	next := i + 1
-	for c.ops[next].Code < micro.FloatMove && c.ops[next].Attr&micro.First == 0 {
+	for !c.ops[next].Code.Is(micro.MayExit) && c.ops[next].Attr&micro.First == 0 {
 		next++
 	}
-	if c.ops[next].Code == micro.Store && c.ops[next].Attr&micro.Sure != 0 {
+	if c.ops[next].Code == micro.Store && c.ops[next].Attr&micro.Checked != 0 {
 		return next
 	}
 	return i
@@ -169,7 +169,7 @@ func (c *Compiler) lastWriter(i int) int {
 func (c *Compiler) access() {
 	op, at := c.op, mem(rcx, c.held.offset+int32(c.op.ImmB-c.held.from))
 	switch {
-	case op.Size == 0: // a probe
+	case op.Code.Is(micro.Probe):
 	case op.Code == micro.Store:
 		// A pair goes by halves, as it may have been written, or the host would stall.
 		for i := range micro.Reg(op.Size+3) / 4 {

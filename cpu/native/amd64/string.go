@@ -33,17 +33,17 @@ func (c *Compiler) attempt(i int) {
 	case micro.Fill:
 		c.call(s.fill[c.mode])
 	case micro.Find:
-		c.call(s.find[c.mode][op.Cond])
+		c.call(s.find[c.mode][micro.Bit(op.Cond == micro.Neq)])
 	case micro.Differ:
 		c.call(s.differ[c.mode])
 		c.mov(4, cells[op.D+1], r(rcx))
-	case micro.Physical:
+	case micro.LoadPhysical:
 		c.call(s.physical)
-	case micro.Deliver:
+	case micro.StoreAs:
 		c.lea(8, rsi, stored(micro.Reg(op.ImmA)))
-		c.call(s.deliver[op.Shift])
-	case micro.Reach:
-		c.call(s.reach[op.Shift][op.Size])
+		c.call(s.deliver[op.Mode()])
+	case micro.CheckAccess:
+		c.call(s.reach[op.Mode()][micro.Bit(op.Attr&micro.Writes != 0)])
 	}
 	c.restore(saved)
 	c.result(4, rax)
@@ -52,7 +52,7 @@ func (c *Compiler) attempt(i int) {
 func (c *Compiler) emitStringStubs() {
 	s := &c.strings
 	s.hard = c.stub(func() {
-		c.mov(4, r(rax), imm(micro.Hard))
+		c.mov(4, r(rax), imm(micro.Declined))
 		c.ret()
 	})
 	s.physical = c.stub(func() {

@@ -64,7 +64,7 @@ func (c *Compiler) emitStubs() {
 	}
 	c.jumpTo(r(rax))
 
-	for kind, into := range [...]uint64{0: origin, micro.Calls: origin - 1, micro.Returns: 0} {
+	for kind, into := range [...]uint64{micro.Jumps: origin, micro.Calls: origin - 1, micro.Returns: 0} {
 		s.entrances[kind] = c.quad(uint64(uintptr(unsafe.Pointer(&c.code[0]))) + into)
 	}
 	for mode := range isa.User + 1 {

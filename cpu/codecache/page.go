@@ -1,0 +1,208 @@
+package codecache
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/sbi"
+)
+
+const (
+	pageWords = mmu.PageSize / 8
+	noFrame   = -1
+)
+
+// A page is the code decoded from one virtual page of one program.
+type page struct {
+	micro.Page
+	name  pageName
+	frame int // the one that it is attached to, or noFrame
+
+	decoded [pageWords]uint64 // all ones in each byte that was decoded
+	bytes   [pageWords]uint64 // and what those bytes were
+	span    mmu.Range         // from the first of them to the last
+}
+
+type pageName struct {
+	tag  uint32
+	mode isa.AccessMode
+}
+
+func (p *page) matches(memory []byte) bool {
+	memory = memory[:mmu.PageSize]
+	for i, mask := range &p.decoded {
+		if binary.LittleEndian.Uint64(memory[8*i:])&mask != p.bytes[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// eachWord calls f for each 8-byte word that n bytes at an offset touch, with a mask
+// of those bytes. It stops when f returns false, and reports whether it reached the end.
+func eachWord(offset, n uint32, f func(i uint32, mask uint64) bool) bool {
+	for n > 0 {
+		here := min(n, 8-offset&7)
+		if !f(offset/8, (1<<(8*here)-1)<<(8*(offset&7))) {
+			return false
+		}
+		offset, n = offset+here, n-here
+	}
+	return true
+}
+
+// mark records that a range of memory has been decoded.
+func (p *page) mark(r mmu.Range, memory []byte) {
+	p.span = p.span.Union(r)
+	eachWord(uint32(r.Start), uint32(r.End-r.Start), func(i uint32, mask uint64) bool {
+		p.decoded[i] |= mask
+		p.bytes[i] |= binary.LittleEndian.Uint64(memory[8*i:]) & mask
+		return true
+	})
+}
+
+// covers reports whether any of the n bytes at pa has been decoded.
+func (p *page) covers(pa sbi.Addr, n uint32) bool {
+	return !eachWord(uint32(pa&mmu.OffsetMask), n, func(i uint32, mask uint64) bool { return p.decoded[i]&mask == 0 })
+}
+
+func (c *Cache) frameBytes(frame int) []byte {
+	return c.ram.Bytes()[frame<<mmu.PageShift:][:mmu.PageSize]
+}
+
+// walk translates va for the current mode, if it is in readable RAM.
+func (c *Cache) walk(va uint32) (mmu.Translation, bool) {
+	t, fault := c.mmu.Walk(va, c.s.Mode(), false)
+	return t, fault == 0 && c.ram.Holds(t.PA|mmu.OffsetMask, 1)
+}
+
+// runnable returns the page that the TLB has for running the code at pc, or nil.
+func (c *Cache) runnable(pc uint32) *page {
+	mode, slot := c.s.Mode(), mmu.FetchSlot(pc)
+	if c.s.TLB.Views[mode].Fetch[slot] != micro.KeyOf(c.s.PSL()).Tag(pc) {
+		return nil
+	}
+	return (*page)(unsafe.Pointer(c.s.Pages[mode][slot])) // a micro.Page is the first field of a page
+}
+
+// pageAt returns the page for pc, or nil if that is not in readable RAM.
+func (c *Cache) pageAt(pc uint32) *page {
+	if p := c.runnable(pc); p != nil {
+		return p
+	}
+	name := pageName{micro.KeyOf(c.s.PSL()).Tag(pc), c.s.Mode()}
+	t, ok := c.walk(pc)
+	if !ok {
+		return nil
+	}
+	p, slot := c.pageIn(int(t.PA>>mmu.PageShift), name), mmu.FetchSlot(pc)
+	c.s.TLB.FillFetch(name.mode, name.tag)
+	c.onFetch(pc, t)
+	c.s.Pages[name.mode][slot] = &p.Page
+	return p
+}
+
+// pageIn finds or makes a page with this name that matches a frame, and attaches it there.
+func (c *Cache) pageIn(frame int, name pageName) *page {
+	for _, p := range c.frames[frame] {
+		if p.name == name {
+			c.prefer(frame, p)
+			return p
+		}
+	}
+	versions, memory := c.versions[name], c.frameBytes(frame)
+	i := slices.IndexFunc(versions, func(p *page) bool { return p.matches(memory) })
+	if i < 0 {
+		if len(versions) == maxVersions {
+			c.detach(versions[maxVersions-1])
+			versions = versions[:maxVersions-1]
+		}
+		i, versions = len(versions), append(versions, &page{name: name, frame: noFrame})
+		c.versions[name] = versions
+		c.pages++
+	}
+	p := versions[i]
+	copy(versions[1:], versions[:i])
+	versions[0] = p
+
+	c.detach(p)
+	p.frame, c.frames[frame] = frame, append(c.frames[frame], p)
+	c.prefer(frame, p)
+	c.protect(frame)
+	return p
+}
+
+// prefer makes p the page that generated code finds in a frame.
+func (c *Cache) prefer(frame int, p *page) {
+	c.s.Frames[frame].Page, c.s.Frames[frame].Name = &p.Page, micro.Name(p.name.tag, p.name.mode)
+}
+
+// protect sends stores to a frame down the slow path again, since its code has changed.
+func (c *Cache) protect(frame int) {
+	if f := &c.s.Frames[frame]; f.Writer != 0 {
+		c.s.TLB.DropWrite(f.Writer)
+		f.Writer = 0
+	}
+}
+
+// detach unlinks a page from its frame. It does not run again until pageIn finds a frame that matches.
+func (c *Cache) detach(p *page) {
+	if p.frame == noFrame {
+		return
+	}
+	others := slices.DeleteFunc(c.frames[p.frame], func(q *page) bool { return q == p })
+	c.frames[p.frame], c.s.Frames[p.frame].Page, c.s.Frames[p.frame].Name = others, nil, 0
+	if len(others) > 0 {
+		c.prefer(p.frame, others[0])
+	}
+	p.frame = noFrame
+	if slot := mmu.FetchSlot(p.name.tag); c.s.Pages[p.name.mode][slot] == &p.Page {
+		c.s.TLB.Views[p.name.mode].Fetch[slot] = 0
+	}
+}
+
+// ClaimForWriting makes va the only address through which the TLB may write to pa's
+// frame. It returns the range that holds code, which the TLB must leave out.
+func (c *Cache) ClaimForWriting(pa sbi.Addr, va uint32) (code mmu.Range) {
+	frame := int(pa >> mmu.PageShift)
+	for _, p := range slices.Backward(c.frames[frame]) {
+		// Code that is not mapped to run is likely to be a finished program's.
+		if slot := mmu.FetchSlot(p.name.tag); c.s.TLB.Views[p.name.mode].Fetch[slot] != p.name.tag {
+			c.detach(p)
+		} else {
+			code = code.Union(p.span)
+		}
+	}
+	if f := &c.s.Frames[frame]; f.Writer != va|mmu.OffsetMask {
+		c.protect(frame)
+		f.Writer = va | mmu.OffsetMask
+	}
+	return code
+}
+
+// Holds reports whether n bytes in one frame overlap code decoded from the page of pc.
+func (c *Cache) Holds(pc uint32, pa sbi.Addr, n uint32) bool {
+	return slices.ContainsFunc(c.frames[pa>>mmu.PageShift], func(p *page) bool {
+		return mmu.SamePage(p.name.tag, pc) && p.covers(pa, n)
+	})
+}
+
+// Invalidate must be told of every store that does not go through the TLB. It
+// reports whether any code was overwritten.
+func (c *Cache) Invalidate(pa sbi.Addr, n int) (hit bool) {
+	for left := uint32(n); left > 0; {
+		here := mmu.InPage(uint32(pa), left)
+		for _, p := range slices.Backward(c.frames[pa>>mmu.PageShift]) {
+			if p.covers(pa, here) {
+				c.detach(p)
+				hit = true
+			}
+		}
+		pa, left = pa+sbi.Addr(here), left-here
+	}
+	return hit
+}
