@@ -45,7 +45,7 @@ func (c *CPU) peekRun(va, n uint32) []byte {
 	return c.readRun(va, 1)
 }
 
-// consume reports that a search passed so many bytes of a run, and stopped at the next if there is one.
+// consume accounts for a search that passed some bytes of a run and looked at the next, if any.
 func (c *CPU) consume(va uint32, run []byte, passed uint32) {
 	n := min(passed+1, uint32(len(run)))
 	c.observeRun(va, n, false)
@@ -71,10 +71,11 @@ func (c *CPU) writeBytes(va uint32, data []byte) {
 	}
 }
 
-// quietView returns the pages that a routine may use directly: none while references take time.
-func (c *CPU) quietView() *mmu.View {
+// directView returns the pages that a routine may use without read and write. While time is
+// modelled there are none, since every reference must be timed.
+func (c *CPU) directView() *mmu.View {
 	if c.timed() {
-		return &c.s.TLB.Blind
+		return &c.s.TLB.Empty
 	}
 	return c.view()
 }
@@ -92,7 +93,7 @@ var noByte = byteTest{mask: 0, want: 1}
 // translateUntil looks up each byte of a run in a table, until the entry passes a test. It returns
 // how many did not, and puts their entries in out unless that is nil.
 func (c *CPU) translateUntil(table uint32, run, out []byte, stop byteTest) uint32 {
-	pages := &c.quietView().Read
+	pages := &c.directView().Read
 	for i, b := range run {
 		if p, ok := pages.Find(table+uint32(b), 1); ok {
 			b = *(*byte)(p)

@@ -43,10 +43,11 @@ type Config struct {
 
 // CPU is a processor. One goroutine owns it.
 type CPU struct {
-	regs Registers
-	mmu  mmu.MMU
-	bus  *sbi.Bus
-	ram  *mem.RAM
+	regs  Registers
+	plain [sbi.NumIPRs]*uint32 // see plainIPR
+	mmu   mmu.MMU
+	bus   *sbi.Bus
+	ram   *mem.RAM
 
 	config    Config
 	code      *codecache.Cache
@@ -78,6 +79,7 @@ type Counts struct {
 // New returns an initialised processor.
 func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 	c := &CPU{config: config, bus: bus, ram: ram, mmu: mmu.New(ram)}
+	c.plain = c.plainIPRs()
 	c.s.TLB.Init(&c.mmu)
 	c.s.RAM, c.s.Frames = unsafe.SliceData(ram.Bytes()), make([]micro.Frame, ram.Size()>>mmu.PageShift)
 	c.code = codecache.New(&c.s, &c.mmu, ram, config.CodeLimit, c.fillPageTable)
@@ -108,6 +110,16 @@ func (c *CPU) Engine() Engine {
 		return Native
 	}
 	return Portable
+}
+
+// instrument tells the decoder what to add to the code, and forgets what was
+// decoded without it.
+func (c *CPU) instrument() {
+	instruments := micro.Instruments{Observe: c.debug.tracer != nil, Native: c.Engine() == Native}
+	if c.timed() {
+		instruments.Timing = c.timer
+	}
+	c.code.Instrument(instruments, c.native)
 }
 
 // initialPSL is kernel mode at the highest level, on the interrupt stack.

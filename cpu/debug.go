@@ -57,26 +57,17 @@ func (c *CPU) SetTracer(f func(pc uint32)) {
 // OnMapping has f called whenever mapping is turned on.
 func (c *CPU) OnMapping(f func()) { c.debug.onMapping = f }
 
-func (c *CPU) setMapping(on bool) {
-	began := on && !c.mmu.Enabled
-	c.mmu.Enabled = on
-	c.flushAll()
-	if began && c.debug.onMapping != nil {
-		c.debug.onMapping()
-	}
-}
-
 // OnWatch has f called before each reference that sets off a watchpoint, once
 // for every watchpoint that it sets off. It may look at memory.
 func (c *CPU) OnWatch(f func(WatchHit)) { c.debug.onWatch = f }
 
-// Rearm makes Run stop at a breakpoint at PC, although it last stopped at one.
+// Rearm makes the next Run stop at a breakpoint at PC. Normally it passes the one it stopped at.
 func (c *CPU) Rearm() { c.passBreakpoint = false }
 
-// breaksAlone stops for a breakpoint before an instruction that is decoded by
-// itself because PSL<T> is set. A trace trap that is pending comes first, and an
-// instruction that is part done has already passed its breakpoint.
-func (c *CPU) breaksAlone() bool {
+// breaksBeforeTraced stops for a breakpoint at PC while PSL<T> is set. Such an instruction is
+// decoded alone, and so has no Break. A pending trace trap comes first, and an instruction that is
+// part done has already passed its breakpoint.
+func (c *CPU) breaksBeforeTraced() bool {
 	if c.passBreakpoint || c.s.PSL()&(isa.PSLTP|isa.PSLFPD) != 0 || !c.code.HasBreakpoint(c.s.R[micro.PC]) {
 		return false
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/vax11/vax11/cpu/micro"
 )
 
-// diversion keeps user programs from running while their kernel carries on.
+// diversion turns user programs' instructions into system calls, so that only the kernel runs.
 type diversion struct {
 	on    bool
 	code  uint16

@@ -67,7 +67,7 @@ func (e *editor) save() {
 }
 
 func (c *CPU) editpc() {
-	e := editor{c: c, pages: c.quietView()}
+	e := editor{c: c, pages: c.directView()}
 	if c.firstPartDone() {
 		e.load()
 	} else {

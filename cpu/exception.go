@@ -36,13 +36,6 @@ type exception struct {
 
 func withParameter(vector sbi.Vector, p uint32) exception { return exception{vector, 1, [2]uint32{p}} }
 
-func flowFault(vector sbi.Vector, parameter uint32) exception {
-	if vector == micro.CompatibilityFault {
-		return withParameter(vector, parameter)
-	}
-	return exception{vector: vector}
-}
-
 func memoryException(f mmu.Fault, va uint32) exception {
 	e := exception{violationVector, 2, [2]uint32{uint32(f & mmu.Parameter), va}}
 	switch {
@@ -67,7 +60,7 @@ func floatException(status float.Status) exception {
 	return withParameter(arithmeticVector, uint32(code))
 }
 
-// machineCheck is a read that timed out.
+// machineCheck returns the exception for a read that timed out.
 func machineCheck(address uint32) exception { return withParameter(machineCheckVector, address) }
 
 // machineCheckFrame returns what the 780 logs on the stack, after a count of bytes.
@@ -123,8 +116,8 @@ func (c *CPU) haltWith(code HaltCode, vector sbi.Vector) {
 	c.requestStop(Halted)
 }
 
-// abandon takes a fault in op's instruction, or if op is nil the one at PC.
-func (c *CPU) abandon(op *micro.Op, e exception) {
+// fault takes a fault in op's instruction, or if op is nil the one at PC.
+func (c *CPU) fault(op *micro.Op, e exception) {
 	if op != nil {
 		c.rollBack(op)
 	}
@@ -197,7 +190,7 @@ func (c *CPU) service(vector sbi.Vector, next isa.PSL, interrupt bool, parameter
 	switch fault, _ := c.enterHandler(entry&^3, next, parameters); {
 	case fault == 0:
 		if c.timed() {
-			c.s.SetNow(c.timer.Exception(c.now(), c.scbAddress(vector), interrupt))
+			c.s.SetNow(c.timer.Exception(c.s.Now(), c.scbAddress(vector), interrupt))
 		}
 	case fault&mmu.NoMemory != 0:
 		c.haltWith(DoubleError, vector)

@@ -34,14 +34,13 @@ func (c *CPU) formatOf(i int) float.Format { return c.operands()[i].Type.Format(
 func (c *CPU) unpack(f float.Format, d float.Datum) float.Number {
 	n, status := f.Unpack(d)
 	if status != float.OK {
-		c.failFloat(status)
+		panic(floatException(status))
 	}
 	return n
 }
 
-func (c *CPU) datumArg(i int) (d float.Datum) {
-	d.Lo, d.Hi = c.argOcta(i)
-	return d
+func (c *CPU) datumArg(i int) float.Datum {
+	return float.Datum{Lo: c.argQuad(i), Hi: c.s.Pair(argCell(i) + 2)}
 }
 
 func (c *CPU) floatArg(i int) float.Number { return c.unpack(c.formatOf(i), c.datumArg(i)) }
@@ -49,7 +48,7 @@ func (c *CPU) floatArg(i int) float.Number { return c.unpack(c.formatOf(i), c.da
 // accept returns a result, or takes its fault. One that underflows is zero, unless the PSW asks for a fault.
 func (c *CPU) accept(d float.Datum, status float.Status) float.Datum {
 	if status != float.OK && (status != float.Underflow || c.s.PSL()&isa.PSLFU != 0) {
-		c.failFloat(status)
+		panic(floatException(status))
 	}
 	return d
 }
@@ -57,9 +56,13 @@ func (c *CPU) accept(d float.Datum, status float.Status) float.Datum {
 // putFloat writes a datum, and sets the condition codes from it.
 func (c *CPU) putFloat(to destination, f float.Format, d float.Datum) {
 	if f == float.H {
-		c.putOcta(to, d.Lo, d.Hi)
-	} else {
-		c.put(to, uint32(f.Size()), d.Lo)
+		c.check(to, 16) // so that both halves are written, or neither
+	}
+	if c.put(to, min(uint32(f.Size()), 8), d.Lo); f == float.H {
+		if to.va += 8; to.reg != micro.InMemory {
+			to.reg += 2
+		}
+		c.put(to, 8, d.Hi)
 	}
 	c.setZero(uint32(int16(d.Lo)))
 }
@@ -83,7 +86,7 @@ func floatArithmetic(operate func(a, b float.Number) float.Number) routine {
 func (c *CPU) divh() {
 	divisor, dividend := c.floatArg(0), c.floatArg(1)
 	if divisor.Sign() == 0 {
-		c.failFloat(float.DivideByZero)
+		panic(floatException(float.DivideByZero))
 	}
 	c.floatResult(len(c.operands())-1, dividend.Div(divisor))
 }
@@ -146,11 +149,11 @@ func (c *CPU) poly() {
 	}
 	switch f {
 	case float.F:
-		c.leaveAddresses(0, table)
+		c.setAddressResults(0, table)
 	case float.H:
-		c.leaveAddresses(0, 0, table)
+		c.setAddressResults(0, 0, table)
 	default:
-		c.leaveAddresses(0, table, 0)
+		c.setAddressResults(0, table, 0)
 	}
 	c.putFloat(destination{reg: 0}, f, sum)
 }

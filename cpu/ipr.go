@@ -29,7 +29,7 @@ const (
 	softwareMask = 0xFFFE
 	lengthMask   = 0x3FFFFF
 
-	// p1Bias takes P1BR to the end of the table, which must be in system space.
+	// P1BR plus p1Bias is the end of P1's page table, which must be in system space.
 	p1Bias = 0x800000
 
 	// systemID is an 11/780 at revision 7, with serial number 780.
@@ -90,40 +90,24 @@ func (c *CPU) PeekIPR(r sbi.IPR) (uint32, bool) {
 
 // plainIPR returns where a register that is just a longword is kept, or nil.
 func (c *CPU) plainIPR(r sbi.IPR) *uint32 {
-	switch r {
-	case sbi.KSP, sbi.ESP, sbi.SSP, sbi.USP, sbi.ISP:
-		if cell := micro.Stacks + micro.Reg(r); cell != stackCell(c.s.PSL()) {
-			return &c.s.R[cell]
-		}
-		return &c.s.R[micro.SP]
-	case sbi.P0BR:
-		return &c.mmu.P0BR
-	case sbi.P0LR:
-		return &c.mmu.P0LR
-	case sbi.P1BR:
-		return &c.mmu.P1BR
-	case sbi.P1LR:
-		return &c.mmu.P1LR
-	case sbi.SBR:
-		return &c.mmu.SBR
-	case sbi.SLR:
-		return &c.mmu.SLR
-	case sbi.PCBB:
-		return &c.regs.PCBB
-	case sbi.SCBB:
-		return &c.s.R[micro.SCBB]
-	case sbi.ASTLVL:
-		return &c.s.R[micro.ASTLVL]
-	case sbi.SISR:
-		return &c.regs.SISR
-	case sbi.ACCR:
-		return &c.regs.ACCR
-	case sbi.WCSA:
-		return &c.regs.WCSA
-	case sbi.MBRK:
-		return &c.regs.MBRK
+	if r >= sbi.NumIPRs {
+		return nil
 	}
-	return nil
+	if r <= sbi.ISP && micro.Stacks+micro.Reg(r) == stackCell(c.s.PSL()) {
+		return &c.s.R[micro.SP]
+	}
+	return c.plain[r]
+}
+
+func (c *CPU) plainIPRs() [sbi.NumIPRs]*uint32 {
+	stacks := c.s.R[micro.Stacks:]
+	return [sbi.NumIPRs]*uint32{
+		sbi.KSP: &stacks[0], sbi.ESP: &stacks[1], sbi.SSP: &stacks[2], sbi.USP: &stacks[3], sbi.ISP: &stacks[4],
+		sbi.P0BR: &c.mmu.P0BR, sbi.P0LR: &c.mmu.P0LR, sbi.P1BR: &c.mmu.P1BR, sbi.P1LR: &c.mmu.P1LR,
+		sbi.SBR: &c.mmu.SBR, sbi.SLR: &c.mmu.SLR, sbi.PCBB: &c.regs.PCBB, sbi.SCBB: &c.s.R[micro.SCBB],
+		sbi.ASTLVL: &c.s.R[micro.ASTLVL], sbi.SISR: &c.regs.SISR,
+		sbi.ACCR: &c.regs.ACCR, sbi.WCSA: &c.regs.WCSA, sbi.MBRK: &c.regs.MBRK,
+	}
 }
 
 func (c *CPU) ownIPR(r sbi.IPR) (uint32, bool) {
@@ -224,4 +208,21 @@ func (c *CPU) writeControlStore(v uint32) {
 		part, address = 0, (address+1)&wcsAddress
 	}
 	r.WCSA = r.WCSA&^(wcsPart|wcsAddress) | part | address
+}
+
+// flushAll empties both the soft TLB and the modelled translation buffer.
+func (c *CPU) flushAll() {
+	c.s.TLB.FlushAll()
+	if c.timed() {
+		c.timer.FlushAll()
+	}
+}
+
+func (c *CPU) setMapping(on bool) {
+	began := on && !c.mmu.Enabled
+	c.mmu.Enabled = on
+	c.flushAll()
+	if began && c.debug.onMapping != nil {
+		c.debug.onMapping()
+	}
 }

@@ -14,15 +14,13 @@ import (
 // view returns the TLB's tables for the current mode.
 func (c *CPU) view() *mmu.View {
 	if c.idle.probing {
-		return &c.s.TLB.Blind
+		return &c.s.TLB.Empty
 	}
 	return &c.s.TLB.Views[c.s.Mode()]
 }
 
-func (c *CPU) table(write bool) *mmu.Table { return c.view().Table(write) }
-
-// translate finds va for a real reference, and lets the fast path have its
-// page unless references to it have to be looked at.
+// translate finds va for a real reference, and enters its page in the TLB unless a probe for
+// idleness is under way.
 func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
 	mode := c.s.Mode()
 	t, fault := c.mmu.Translate(va, mode, write)
@@ -32,7 +30,7 @@ func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
 	return t.PA, fault
 }
 
-// fill gives the fast path as much of a page as it may have.
+// fill enters a page of RAM in the TLB, leaving out watched bytes and, for writing, decoded code.
 func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool) {
 	if !c.ram.Holds(t.PA|mmu.OffsetMask, 1) {
 		return
@@ -45,7 +43,8 @@ func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool
 	c.fillPageTable(va, t)
 }
 
-// fillPageTable lets generated code find the entries beside va's by itself.
+// fillPageTable enters the page of va's page table in the TLB, so that generated code can handle
+// misses on neighbouring pages without returning to Go.
 func (c *CPU) fillPageTable(va uint32, t mmu.Translation) {
 	if c.native == nil || va >= mmu.SystemBase || !c.mmu.Enabled {
 		return
@@ -56,14 +55,14 @@ func (c *CPU) fillPageTable(va uint32, t mmu.Translation) {
 	}
 }
 
-// place is where an operand of up to a page lies: the first bytes at one
-// address, and any more at the start of another page.
-type place struct {
+// located is an operand's physical addresses. Its first bytes are at pa[0], and if it
+// crosses into another page the rest are at pa[1].
+type located struct {
 	pa    [2]sbi.Addr
 	first uint32
 }
 
-func (p place) byteAt(i uint32) sbi.Addr {
+func (p located) byteAt(i uint32) sbi.Addr {
 	if i < p.first {
 		return p.pa[0] + sbi.Addr(i)
 	}
@@ -71,7 +70,7 @@ func (p place) byteAt(i uint32) sbi.Addr {
 }
 
 // locate translates all of an operand. The fault, if any, names the page that failed.
-func (c *CPU) locate(va, n uint32, write bool) (p place, fault mmu.Fault, at uint32) {
+func (c *CPU) locate(va, n uint32, write bool) (p located, fault mmu.Fault, at uint32) {
 	p.first = mmu.InPage(va, n)
 	if p.pa[0], fault = c.translate(va, write); fault != 0 || p.first == n {
 		return p, fault, va
@@ -81,7 +80,7 @@ func (c *CPU) locate(va, n uint32, write bool) (p place, fault mmu.Fault, at uin
 }
 
 // mustLocate is locate for a routine, which a fault abandons.
-func (c *CPU) mustLocate(va, n uint32, write bool) place {
+func (c *CPU) mustLocate(va, n uint32, write bool) located {
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
 		panic(memoryException(fault, at))
@@ -93,18 +92,18 @@ func (c *CPU) mustLocate(va, n uint32, write bool) place {
 func (c *CPU) reference(op *micro.Op) *micro.Op {
 	va := c.s.Address(op)
 	n, write := op.Extent()
-	if p, ok := c.table(write).FindBeside(va, n); ok {
+	if p, ok := c.view().Table(write).FindPartial(va, n); ok {
 		return portable.Reference(&c.s, op, p)
 	}
 	if op.Link != nil {
-		return c.restart(op) // it has had to before, and most such operations always do
+		return c.restart(op) // it needed its own block before, and very likely does again
 	}
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
-		c.abandon(op, memoryException(fault, at))
+		c.fault(op, memoryException(fault, at))
 		return nil
 	}
-	if _, ok := c.table(write).Find(va, n); ok {
+	if _, ok := c.view().Table(write).Find(va, n); ok {
 		return op
 	}
 	if op.Attr&(micro.Alone|micro.Checked) == 0 && c.mustRunAlone(p, va, n, write) {
@@ -121,7 +120,7 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 
 // mustRunAlone reports whether the instruction that makes this reference needs a
 // block of its own: it reaches a device, the running code, or something watched.
-func (c *CPU) mustRunAlone(p place, va, n uint32, write bool) bool {
+func (c *CPU) mustRunAlone(p located, va, n uint32, write bool) bool {
 	for i, size := range [2]uint32{p.first, n - p.first} {
 		if size > 0 && (!c.ram.Holds(p.pa[i], int(size)) || write && c.code.Holds(c.op.PC, p.pa[i], size)) {
 			return true
@@ -130,7 +129,7 @@ func (c *CPU) mustRunAlone(p place, va, n uint32, write bool) bool {
 	return c.debug.hit(va, n, write)
 }
 
-func (c *CPU) loadAt(p place, va, n uint32) (v uint64) {
+func (c *CPU) loadAt(p located, va, n uint32) (v uint64) {
 	c.checkWatch(va, n, false)
 	for i, width := uint32(0), uint32(0); i < n; i += width {
 		width = busWidth(p.byteAt(i), n-i)
@@ -139,7 +138,7 @@ func (c *CPU) loadAt(p place, va, n uint32) (v uint64) {
 	return v
 }
 
-func (c *CPU) storeAt(p place, va, n uint32, v uint64) {
+func (c *CPU) storeAt(p located, va, n uint32, v uint64) {
 	c.checkWatch(va, n, true)
 	for i, width := uint32(0), uint32(0); i < n; i += width {
 		width = busWidth(p.byteAt(i), n-i)
@@ -236,17 +235,17 @@ func (c *CPU) writeLong(va, v uint32) { c.write(va, 4, uint64(v)) }
 
 // probe checks that from 1 to 512 bytes may be read, or written.
 func (c *CPU) probe(va, n uint32, write bool) {
-	if _, ok := c.table(write).Find(va, n); !ok {
+	if _, ok := c.view().Table(write).Find(va, n); !ok {
 		c.mustLocate(va, n, write)
 	}
 }
 
-// span returns memory itself, from va for n bytes or to the end of the page if
-// that comes first. If write is set it counts them all as written. It returns
-// nil for I/O space, which read and write must be used on.
+// span returns RAM itself, from va for n bytes or to the end of the page if that comes first. If
+// write is set it takes them all to be written. It returns nil for I/O space: use read and write
+// there.
 func (c *CPU) span(va, n uint32, write bool) []byte {
 	n = mmu.InPage(va, n)
-	if p, ok := c.table(write).Find(va, n); ok {
+	if p, ok := c.view().Table(write).Find(va, n); ok {
 		c.observeRun(va, n, write)
 		return unsafe.Slice((*byte)(p), n)
 	}

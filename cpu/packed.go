@@ -39,7 +39,7 @@ func (c *CPU) decimalArg(length, address int) decimalString {
 // signAt returns the address of a packed string's last byte.
 func (s decimalString) signAt() uint32 { return s.va + uint32(s.digits/2) }
 
-// window returns the memory that ends with a packed string, if it is all in a page at hand.
+// window returns the memory that ends with a packed string, if the TLB holds all of it.
 func (s decimalString) window(pages *mmu.Table) (*decimal.Window, bool) {
 	const size = uint32(len(decimal.Window{}))
 	p, ok := pages.Find(s.signAt()+1-size, size)
@@ -50,7 +50,7 @@ func (s decimalString) window(pages *mmu.Table) (*decimal.Window, bool) {
 }
 
 func (c *CPU) readPacked(s decimalString) decimal.Decimal {
-	w, ok := s.window(&c.quietView().Read)
+	w, ok := s.window(&c.directView().Read)
 	if !ok {
 		w = new(decimal.Window)
 		c.readBytes(s.va, w.Bytes(s.digits))
@@ -61,7 +61,7 @@ func (c *CPU) readPacked(s decimalString) decimal.Decimal {
 // writePacked stores a result and sets the condition codes.
 func (c *CPU) writePacked(s decimalString, d decimal.Decimal) {
 	d, overflow := d.Fit(s.digits)
-	if w, ok := s.window(&c.quietView().Write); ok {
+	if w, ok := s.window(&c.directView().Write); ok {
 		w.Pack(s.digits, d)
 	} else {
 		var w decimal.Window
@@ -85,8 +85,8 @@ func (c *CPU) decimalOverflow() {
 	}
 }
 
-// leaveAddresses puts a zero and an address in each pair of registers from R0.
-func (c *CPU) leaveAddresses(addresses ...uint32) {
+// setAddressResults puts a zero and an address in each pair of registers from R0.
+func (c *CPU) setAddressResults(addresses ...uint32) {
 	for i, va := range addresses {
 		c.s.R[2*i], c.s.R[2*i+1] = 0, va
 	}
@@ -96,7 +96,7 @@ func (c *CPU) movp() {
 	from, to, carry := c.decimalArg(0, 1), c.decimalArg(0, 2), c.s.Flags.C
 	c.writePacked(to, c.readPacked(from))
 	c.s.Flags.C = carry
-	c.leaveAddresses(from.va, to.va)
+	c.setAddressResults(from.va, to.va)
 }
 
 func (c *CPU) cmpp() {
@@ -105,7 +105,7 @@ func (c *CPU) cmpp() {
 		b = c.decimalArg(2, 3)
 	}
 	c.setZero(uint32(c.readPacked(a).Compare(c.readPacked(b))))
-	c.leaveAddresses(a.va, b.va)
+	c.setAddressResults(a.va, b.va)
 }
 
 func (c *CPU) decimalArithmetic() {
@@ -129,19 +129,19 @@ func (c *CPU) decimalArithmetic() {
 	default:
 		c.writePacked(to, b.Div(a))
 	}
-	c.leaveAddresses([]uint32{first.va, second.va, to.va}[:strings]...)
+	c.setAddressResults([]uint32{first.va, second.va, to.va}[:strings]...)
 }
 
 func (c *CPU) ashp() {
 	from, to := c.decimalArg(1, 2), c.decimalArg(4, 5)
 	c.writePacked(to, c.readPacked(from).Shift(int(int8(c.arg(0))), uint8(c.arg(3))))
-	c.leaveAddresses(from.va, to.va)
+	c.setAddressResults(from.va, to.va)
 }
 
 func (c *CPU) cvtlp() {
 	to := c.decimalArg(1, 2)
 	c.writePacked(to, decimal.FromInt(int32(c.arg(0))))
-	c.leaveAddresses(0, to.va)
+	c.setAddressResults(0, to.va)
 }
 
 // cvtpl stores its result last, so that it may go to one of R0 to R3.
@@ -149,7 +149,7 @@ func (c *CPU) cvtpl() {
 	from, to := c.decimalArg(0, 1), c.destination(2)
 	i, overflow := c.readPacked(from).ToInt()
 	c.check(to, 4)
-	c.leaveAddresses(from.va, 0)
+	c.setAddressResults(from.va, 0)
 	c.put(to, 4, uint64(i))
 	c.setZero(uint32(i))
 	if overflow {
@@ -162,7 +162,7 @@ func (c *CPU) writeNumeric(from, to decimalString, d decimal.Decimal, text []byt
 	c.writeBytes(to.va, text)
 	_, overflow := d.Fit(to.digits)
 	c.setDecimalCodes(d.Sign(), overflow)
-	c.leaveAddresses(from.va, to.va)
+	c.setAddressResults(from.va, to.va)
 }
 
 func (c *CPU) cvtps() {
@@ -195,7 +195,7 @@ func (c *CPU) packNumeric(from, to decimalString, digits []byte, validSign, nega
 		d = d.Neg()
 	}
 	c.writePacked(to, d)
-	c.leaveAddresses(from.va, to.va)
+	c.setAddressResults(from.va, to.va)
 }
 
 func (c *CPU) cvtsp() {

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"github.com/vax11/vax11/cpu/float"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -65,9 +64,6 @@ func (c *CPU) arg(i int) uint32 { return c.s.R[argCell(i)] }
 // argQuad returns an operand of eight bytes.
 func (c *CPU) argQuad(i int) uint64 { return c.s.Pair(argCell(i)) }
 
-// argOcta returns an operand of sixteen bytes.
-func (c *CPU) argOcta(i int) (low, high uint64) { return c.argQuad(i), c.s.Pair(argCell(i) + 2) }
-
 // destination is an operand that is to be written.
 type destination struct {
 	reg micro.Reg // or micro.InMemory
@@ -76,7 +72,7 @@ type destination struct {
 
 // destination returns where operand i, which is written or modified, lies.
 func (c *CPU) destination(i int) destination {
-	return destination{micro.Reg(c.op.ImmA >> (4 * i) & 15), c.s.R[argCell(i)+micro.ArgPlace]}
+	return destination{micro.Reg(c.op.ImmA >> (4 * i) & 15), c.s.R[argCell(i)+micro.ArgAddress]}
 }
 
 // check makes sure that writing n bytes to a destination will not fault.
@@ -99,16 +95,6 @@ func (c *CPU) put(d destination, n uint32, v uint64) {
 	}
 }
 
-// putOcta writes sixteen bytes to a destination, or none.
-func (c *CPU) putOcta(d destination, low, high uint64) {
-	c.check(d, 16)
-	c.put(d, 8, low)
-	if d.va += 8; d.reg != micro.InMemory {
-		d.reg += 2
-	}
-	c.put(d, 8, high)
-}
-
 // codes returns the condition codes.
 func (c *CPU) codes() isa.PSL { return c.s.Flags.Get() }
 
@@ -118,10 +104,7 @@ func (c *CPU) setCodes(codes isa.PSL) { c.s.Flags.Set(codes) }
 // fail abandons the instruction with a fault that has no parameter.
 func (c *CPU) fail(vector sbi.Vector) { panic(exception{vector: vector}) }
 
-// failFloat abandons the instruction with the fault for a floating status.
-func (c *CPU) failFloat(status float.Status) { panic(floatException(status)) }
-
-// overflow sets V, and traps if the PSW asks for that.
+// overflow sets V, and traps if PSL<IV> is set.
 func (c *CPU) overflow() {
 	c.s.Flags.V |= 1
 	if c.s.PSL()&isa.PSLIV != 0 {
@@ -147,8 +130,8 @@ func (c *CPU) setFirstPartDone(done bool) {
 	}
 }
 
-// stepCycles is what each step of a long instruction after its first costs
-// when time is not modelled.
+// stepCycles is the cost, when time is not modelled, of each page of a long instruction after its
+// first.
 const stepCycles = 10 * micro.InstructionCycles
 
 // pause is called between the steps of a long instruction, each of up to a
@@ -159,8 +142,8 @@ func (c *CPU) pause() bool {
 		c.s.Budget -= stepCycles
 		c.counted += stepCycles
 	}
-	// Only what the guest could see counts, so that Run's limit changes nothing.
-	if c.s.Budget > int32(c.op.Cost) || c.bus.Clock.Next() > c.now()+sbi.Cycle(c.op.Cost) {
+	// Pause only for a real event. A budget that ends at Run's limit must not change the run.
+	if c.s.Budget > int32(c.op.Cost) || c.bus.Clock.Next() > c.s.Now()+sbi.Cycle(c.op.Cost) {
 		return false
 	}
 	c.s.R[micro.PSL] &^= uint32(isa.PSLTP)

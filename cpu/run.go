@@ -22,7 +22,7 @@ const (
 	Yielded
 	// Idle means that the guest is in a loop that only an event or input can end.
 	Idle
-	// Finished means that it is in a loop that nothing can end.
+	// Finished means that the guest loops with all interrupts masked, so nothing can end the loop.
 	Finished
 	// Halted means that the processor halted, for the reason that HaltCause gives.
 	Halted
@@ -36,13 +36,13 @@ func (s Stop) String() string {
 	return [...]string{"running", "elapsed", "yielded", "idle", "finished", "halted", "breakpoint", "watchpoint"}[s]
 }
 
-// Run runs the guest, firing the clock's events and taking interrupts, until
-// the first event point at or after a time. Event points are fixed by the
-// instruction stream, so where that time falls never changes a run.
+// Run runs the guest until the first event point at or after a time. An event point is a place,
+// such as a backward branch, where the clock's events fire and interrupts are taken. The
+// instruction stream alone fixes those places, so the choice of time never changes a run.
 func (c *CPU) Run(until sbi.Cycle) Stop {
 	c.begin(until)
 	for c.stop == running {
-		c.guarded((*CPU).loop)
+		c.catchFaults((*CPU).loop)
 	}
 	return c.finish()
 }
@@ -51,9 +51,9 @@ func (c *CPU) Run(until sbi.Cycle) Stop {
 // be taken after it. Stepping has the same effect as running, but reports no idleness.
 func (c *CPU) Step() Stop {
 	c.begin(sbi.Never)
-	c.guarded(func(c *CPU) { c.execute(c.single()) })
+	c.catchFaults(func(c *CPU) { c.execute(c.single()) })
 	for c.atEventPoint() && c.stop == running {
-		if c.guarded((*CPU).eventPoint); c.stop == Idle || c.stop == Finished {
+		if c.catchFaults((*CPU).eventPoint); c.stop == Idle || c.stop == Finished {
 			c.stop = running // as if Run were called again at once
 		}
 	}
@@ -77,29 +77,26 @@ func (c *CPU) Skip(t sbi.Cycle) {
 func (c *CPU) begin(until sbi.Cycle) {
 	c.until, c.stop = until, running
 	c.s.Deadline, c.s.Budget = c.bus.Clock.Now(), 0
-	c.counted, c.meter.accounted = c.now(), c.now()
+	c.counted, c.meter.accounted = c.s.Now(), c.s.Now()
 	c.schedule()
 }
 
 func (c *CPU) finish() Stop {
-	c.bus.Clock.Sync(c.now())
+	c.bus.Clock.Sync(c.s.Now())
 	if c.timed() {
 		c.countTimed()
 	} else { // every instruction has taken the same time
-		c.counts.Instructions += uint64(c.now()-c.counted) / micro.InstructionCycles
+		c.counts.Instructions += uint64(c.s.Now()-c.counted) / micro.InstructionCycles
 	}
 	return c.stop
 }
-
-// now returns the time at the start of the block that is running.
-func (c *CPU) now() sbi.Cycle { return c.s.Now() }
 
 // longestSlice bounds a budget, since the Go runtime cannot preempt generated code.
 const longestSlice = 40_000 * micro.InstructionCycles
 
 // schedule gives the engines a budget that lasts until something is due.
 func (c *CPU) schedule() {
-	now := c.now()
+	now := c.s.Now()
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	deadline := max(now, min(c.bus.Clock.Next(), c.until, c.idle.Next, now+longestSlice))
 	if c.s.Interrupted() {
@@ -111,10 +108,10 @@ func (c *CPU) schedule() {
 	c.s.Deadline, c.s.Budget = deadline, int32(deadline-now)
 }
 
-// syncClock lets a device see the time, in the middle of a block. What it does
-// may bring an event or an interrupt forward, so this is an event point.
+// syncClock brings the clock up to date before a device is used in mid-block. The device may
+// schedule an event or interrupt, so the instruction ends at an event point.
 func (c *CPU) syncClock() {
-	now := c.now()
+	now := c.s.Now()
 	if c.op != nil {
 		now += sbi.Cycle(c.op.Cost)
 	}
@@ -123,13 +120,13 @@ func (c *CPU) syncClock() {
 	c.requestLeave()
 }
 
-// guarded calls f, and takes the exception if a routine abandons its instruction.
-func (c *CPU) guarded(f func(*CPU)) {
+// catchFaults calls f, and takes the exception if a routine abandons its instruction.
+func (c *CPU) catchFaults(f func(*CPU)) {
 	defer func() {
 		switch e := recover().(type) {
 		case nil:
 		case exception:
-			c.abandon(c.op, e)
+			c.fault(c.op, e)
 		default:
 			panic(e)
 		}
@@ -157,7 +154,7 @@ func (c *CPU) next() (op *micro.Op) {
 		case c.divert.on && c.s.Mode() == isa.User:
 			c.divertToKernel()
 		case c.s.PSL()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.passBreakpoint:
-			if !c.breaksAlone() {
+			if !c.breaksBeforeTraced() {
 				op = c.single()
 			}
 		default:
@@ -173,7 +170,7 @@ func (c *CPU) atEventPoint() bool { return c.event || c.s.Budget <= 0 && c.timed
 func (c *CPU) eventPoint() {
 	c.event = false
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
-	now := c.now()
+	now := c.s.Now()
 	if c.s.Budget > 0 && min(c.bus.Clock.Next(), c.idle.Next) > now && !c.s.Interrupted() && !c.idle.probing {
 		c.schedule()
 		return
@@ -190,14 +187,13 @@ func (c *CPU) eventPoint() {
 		c.requestEvent(true) // the wait will end with an event or with input
 		c.requestStop(idle)
 	}
-	if c.now() >= c.until && !c.idle.probing {
+	if c.s.Now() >= c.until && !c.idle.probing {
 		c.requestStop(Elapsed)
 	}
 	c.schedule()
 }
 
-// execute runs from op, which may be nil, until the next instruction has to be
-// looked up afresh.
+// execute runs from op, which may be nil, until control goes somewhere that is not linked.
 func (c *CPU) execute(op *micro.Op) {
 	for op != nil {
 		op = portable.Run(&c.s, c.view(), c.timer, op)
@@ -225,9 +221,10 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 	case code == micro.Guard:
 		return c.restart(op)
 	case code.Is(micro.Float):
-		c.abandon(op, floatException(portable.Float(&c.s, op)))
+		c.fault(op, floatException(portable.Float(&c.s, op)))
 	case code == micro.Fault:
-		c.abandon(op, flowFault(sbi.Vector(op.ImmB), c.s.A(op)))
+		vector := sbi.Vector(op.ImmB)
+		c.fault(op, exception{vector, micro.Bit(vector == micro.CompatibilityFault), [2]uint32{c.s.A(op)}})
 	case code == micro.Trap:
 		c.requestTrap(micro.Arithmetic(op.ImmB))
 		return c.exit(op, op.PC+uint32(op.Len))
@@ -284,7 +281,7 @@ func (c *CPU) single() *micro.Op {
 	c.passBreakpoint = false
 	psl := c.s.PSL()
 	if psl&isa.PSLTP != 0 {
-		c.abandon(nil, exception{vector: traceVector})
+		c.fault(nil, exception{vector: traceVector})
 		return nil
 	}
 	if psl&isa.PSLT != 0 {
@@ -320,9 +317,9 @@ func (c *CPU) fetched(op *micro.Op) *micro.Op {
 		va = va | mmu.OffsetMask + 1 // the instruction runs on into the next page
 	}
 	if t, fault := c.mmu.Walk(va, c.s.Mode(), false); fault != 0 {
-		c.abandon(nil, memoryException(fault, va))
+		c.fault(nil, memoryException(fault, va))
 	} else {
-		c.abandon(nil, machineCheck(uint32(t.PA)))
+		c.fault(nil, machineCheck(uint32(t.PA)))
 	}
 	return nil
 }

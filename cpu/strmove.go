@@ -9,10 +9,9 @@ import (
 // The character string instructions that move. Like those that search, they keep all their progress
 // in the registers that they will leave their results in, and bring those up to date after each run.
 // A length has a word to itself, and an operand of one byte is kept above it. The condition codes
-// of a move are set at the start, and cross a fault in the PSL.
+// of a move are set at the start, and survive a fault in the saved PSL.
 func init() {
-	defineLong((*CPU).movc3, isa.MOVC3)
-	defineLong((*CPU).movc5, isa.MOVC5)
+	defineLong((*CPU).movc, isa.MOVC3, isa.MOVC5)
 	defineLong((*CPU).movtc, isa.MOVTC)
 	defineLong((*CPU).movtuc, isa.MOVTUC)
 }
@@ -23,16 +22,16 @@ func byteIn(r uint32) byte { return byte(r >> 16) }
 
 func lengthAndByte(length, b uint32) uint32 { return length | b<<16 }
 
-// begins reports whether a long instruction is starting, and marks its first part done. The caller
+// beginLong reports whether a long instruction is starting, and marks its first part done. The caller
 // must then load the registers before it can fault.
-func (c *CPU) begins() bool {
+func (c *CPU) beginLong() bool {
 	fresh := !c.firstPartDone()
 	c.setFirstPartDone(true)
 	return fresh
 }
 
-// ends finishes a long instruction that has kept a byte in R0.
-func (c *CPU) ends() {
+// endLong finishes a long instruction that has kept a byte in R0.
+func (c *CPU) endLong() {
 	c.s.R[0] = lengthIn(c.s.R[0])
 	c.setFirstPartDone(false)
 }
@@ -42,32 +41,30 @@ func (c *CPU) setComparison(a, b uint32, size uint8) {
 	c.s.Flags = micro.Flags{Left: micro.Signed(a, size), Right: micro.Signed(b, size), C: micro.Bit(a < b)}
 }
 
-func (c *CPU) movc3() {
-	if !c.firstPartDone() {
+func (c *CPU) movc() {
+	switch {
+	case !c.beginLong():
+	case c.opcode() == isa.MOVC3:
 		c.beginMove(c.arg(0), c.arg(1), 0, c.arg(0), c.arg(2), 3)
-	}
-	c.movc()
-}
-
-func (c *CPU) movc5() {
-	if !c.firstPartDone() {
+	default:
 		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(3), c.arg(4), 3)
 	}
-	c.movc()
-}
-
-func (c *CPU) movc() {
 	if c.move(3, false) {
 		c.s.R[5] = 0
 	}
 }
 
 func (c *CPU) movtc() {
-	if !c.firstPartDone() {
+	c.beginTranslation()
+	c.move(5, true)
+}
+
+// beginTranslation loads the registers of MOVTC or MOVTUC, unless it is being resumed. R3 is the table.
+func (c *CPU) beginTranslation() {
+	if c.beginLong() {
 		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(4), c.arg(5), 5)
 		c.s.R[3] = c.arg(3)
 	}
-	c.move(5, true)
 }
 
 // beginMove loads R0 and R1 with the source, and R4 and another register with the destination. R2
@@ -76,7 +73,6 @@ func (c *CPU) beginMove(sourceLength, source, fill, length, to uint32, toReg mic
 	r := &c.s.R
 	r[0], r[1], r[2], r[4], r[toReg] = lengthAndByte(sourceLength, fill), source, 0, length, to
 	c.setComparison(sourceLength, length, 2)
-	c.setFirstPartDone(true)
 }
 
 // move goes on with MOVC or MOVTC, and reports whether it has finished.
@@ -102,7 +98,7 @@ func (c *CPU) move(toReg micro.Reg, translate bool) bool {
 		}
 	}
 	r[2], r[4] = 0, 0
-	c.ends()
+	c.endLong()
 	return true
 }
 
@@ -133,10 +129,7 @@ func (c *CPU) moveBuffered(n, to uint32, downward, translate bool) uint32 {
 
 func (c *CPU) movtuc() {
 	r := &c.s.R
-	if !c.firstPartDone() {
-		c.beginMove(c.arg(0), c.arg(1), c.arg(2), c.arg(4), c.arg(5), 5)
-		r[3] = c.arg(3)
-	}
+	c.beginTranslation()
 	var buffer [64]byte // printf's strings are short, and this must be cleared each time
 	left := func() uint32 { return min(lengthIn(r[0]), lengthIn(r[4])) }
 	for left() > 0 {
@@ -153,5 +146,5 @@ func (c *CPU) movtuc() {
 			return
 		}
 	}
-	c.ends()
+	c.endLong()
 }

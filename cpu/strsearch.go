@@ -37,13 +37,13 @@ func (c *CPU) search(pass func(run []byte, operand byte) uint32) bool {
 			return false
 		}
 	}
-	c.ends()
+	c.endLong()
 	c.setZero(r[0])
 	return true
 }
 
 func (c *CPU) locateCharacter() {
-	if c.begins() {
+	if c.beginLong() {
 		c.s.R[0], c.s.R[1] = lengthAndByte(c.arg(1), c.arg(0)), c.arg(2)
 	}
 	if c.opcode() == isa.LOCC {
@@ -55,7 +55,7 @@ func (c *CPU) locateCharacter() {
 
 func (c *CPU) scan() {
 	r := &c.s.R
-	if c.begins() {
+	if c.beginLong() {
 		r[0], r[1], r[2], r[3] = lengthAndByte(c.arg(0), c.arg(3)), c.arg(1), 0, c.arg(2)
 	}
 	c.search(func(run []byte, mask byte) uint32 {
@@ -67,7 +67,7 @@ func (c *CPU) scan() {
 func (c *CPU) compareStrings() {
 	r := &c.s.R
 	switch {
-	case !c.begins():
+	case !c.beginLong():
 	case c.opcode() == isa.CMPC3:
 		r[0], r[1], r[2], r[3] = c.arg(0), c.arg(1), c.arg(0), c.arg(2)
 	default:
@@ -79,7 +79,7 @@ func (c *CPU) compareStrings() {
 			return
 		}
 	}
-	c.ends()
+	c.endLong()
 }
 
 // compareRuns passes what is alike in a run of each string. If it then finds a difference, it sets
@@ -111,7 +111,7 @@ func (c *CPU) compareRuns() bool {
 // matchc has the object in R0 and R1, and in R2 and R3 the source from where it may yet match.
 func (c *CPU) matchc() {
 	r := &c.s.R
-	if c.begins() {
+	if c.beginLong() {
 		r[0], r[1], r[2], r[3] = c.arg(0), c.arg(1), c.arg(2), c.arg(3)
 	}
 	size := lengthIn(r[0])
@@ -133,7 +133,7 @@ func (c *CPU) matchc() {
 	} else {
 		r[2], r[3] = 0, r[3]+r[2]
 	}
-	c.ends()
+	c.endLong()
 	c.setZero(r[0])
 }
 
@@ -155,16 +155,16 @@ func (c *CPU) alike(a, b, size uint32) bool {
 // crc has the remainder in R0, the table in R1 and the string in R2 and R3.
 func (c *CPU) crc() {
 	r := &c.s.R
-	if c.begins() {
+	if c.beginLong() {
 		r[0], r[1], r[2], r[3] = c.arg(1), c.arg(0), c.arg(2), c.arg(3)
 	}
-	table, atHand := c.quietView().Read.Find(r[1], 64)
+	table, direct := c.directView().Read.Find(r[1], 64)
 	for lengthIn(r[2]) > 0 {
 		run, sum := c.readRun(r[3], lengthIn(r[2])), r[0]
 		for _, b := range run {
 			sum ^= uint32(b)
 			for range 2 {
-				if entry := 4 * (sum & 15); atHand {
+				if entry := 4 * (sum & 15); direct {
 					sum = sum>>4 ^ binary.LittleEndian.Uint32((*[64]byte)(table)[entry:])
 				} else {
 					sum = sum>>4 ^ c.readLong(r[1]+entry)

@@ -35,7 +35,7 @@ const (
 	OtherProcesses sbi.Addr = 1<<32 - 1
 )
 
-// meter is the timing model and the accounts, which outlast a spell in fast mode.
+// meter is the timing model and its statistics, which are kept while the machine is in fast mode.
 type meter struct {
 	model *timing.Model // nil until first wanted
 	usage Usage
@@ -49,12 +49,12 @@ type meter struct {
 
 	sampler  Sampler
 	interval sbi.Cycle
-	sampled  sbi.Cycle // the busy cycles that samples have stood for
-	due      sbi.Cycle // and those at which the next is to be taken
+	sampled  sbi.Cycle // the count of busy cycles at the last sample
+	due      sbi.Cycle // and at the next
 }
 
-// A Sampler is called between instructions, and may look at the registers and
-// memory. It is given where so many cycles are to be charged.
+// A Sampler is called between instructions with an address and the cycles to charge to it. It may
+// look at the registers and memory.
 type Sampler func(pc uint32, cycles sbi.Cycle)
 
 func (c *CPU) timed() bool { return c.timer != nil }
@@ -94,8 +94,8 @@ func (c *CPU) model() *timing.Model {
 // timedDeadline adjusts the end of a budget while time is modelled. It allows at
 // least one instruction, unless an event or an interrupt must come first.
 func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
-	if costs := timing.Costs(c.accelerated()); costs != c.timer.Costs() || c.timer.Crowded() {
-		c.timer.Renew(costs) // a program may have turned the accelerator on or off
+	if costs := timing.Costs(c.accelerated()); costs != c.timer.Costs() || c.timer.Full() {
+		c.timer.Reset(costs) // a program may have turned the accelerator on or off
 		c.code.Forget()
 	}
 	if c.meter.sampler != nil {
@@ -107,7 +107,7 @@ func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
 
 // account charges the time since it was last called to the current mode and process.
 func (c *CPU) account() {
-	m, now := &c.meter, c.now()
+	m, now := &c.meter, c.s.Now()
 	cycles := now - m.accounted
 	m.accounted = now
 	if c.s.PSL()&isa.PSLIS != 0 {
@@ -115,14 +115,15 @@ func (c *CPU) account() {
 		return
 	}
 	if pcb := c.pcbAddress(0); pcb != m.pcb {
-		m.settle()
+		m.flushProcess()
 		m.pcb = pcb
 	}
 	m.usage.Modes[c.s.Mode()] += cycles
 	m.process[c.s.Mode()] += cycles
 }
 
-func (m *meter) settle() {
+// flushProcess adds the current process's cycles to usage.Processes.
+func (m *meter) flushProcess() {
 	if m.process == [4]sbi.Cycle{} {
 		return
 	}
@@ -148,8 +149,8 @@ func (c *CPU) countTimed() {
 	c.meter.instructions = n
 }
 
-// SetSampler has f, unless it is nil, called once in so many busy cycles while
-// time is modelled. That changes nothing that the guest can see.
+// SetSampler has f, unless it is nil, called once in each interval of busy cycles while time is
+// modelled. The guest cannot tell.
 func (c *CPU) SetSampler(interval sbi.Cycle, f Sampler) {
 	m := &c.meter
 	m.sampler, m.interval, m.sampled = f, interval, m.usage.Busy()
@@ -172,7 +173,7 @@ func (c *CPU) Statistics() (timing.Stats, Usage) {
 	if c.meter.model == nil {
 		return timing.Stats{}, Usage{}
 	}
-	c.meter.settle()
+	c.meter.flushProcess()
 	usage := c.meter.usage
 	usage.Processes = maps.Clone(usage.Processes)
 	return c.meter.model.Stats(), usage
@@ -186,4 +187,25 @@ func (c *CPU) ClearStatistics() {
 	}
 	m.usage, m.process, m.instructions = Usage{}, [4]sbi.Cycle{}, 0
 	c.SetSampler(m.interval, m.sampler)
+}
+
+// observeReference times a routine's reference to an operand. (A flow has operations for that.)
+func (c *CPU) observeReference(va, n uint32, write bool) {
+	if c.timed() {
+		c.s.SetNow(c.timer.Reference(c.s.Now(), va, n, write, 1))
+	}
+}
+
+// observeRun times its reference to the part of a string that is in one page.
+func (c *CPU) observeRun(va, n uint32, write bool) {
+	if c.timed() {
+		c.s.SetNow(c.timer.Run(c.s.Now(), c.opcode(), va, n, write))
+	}
+}
+
+// observeContext times the moving of the first longwords of the process control block.
+func (c *CPU) observeContext(longwords int, write bool) {
+	if c.timed() {
+		c.s.SetNow(c.timer.Physical(c.s.Now(), c.pcbAddress(0), longwords, write))
+	}
 }

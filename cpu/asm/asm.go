@@ -35,7 +35,7 @@ const (
 	Text Segment = iota
 	Data
 	BSS
-	Absolute // not a place: the segment of a symbol defined by .set
+	Absolute // for symbols defined by .set, which have no address
 )
 
 // A Symbol is a name that the source defines.
@@ -46,7 +46,7 @@ type Symbol struct {
 	Global  bool
 }
 
-// A Span is the place that a statement takes in memory.
+// A Span is the memory that a statement occupies.
 type Span struct {
 	Line       int
 	Addr, Size uint32
@@ -114,7 +114,7 @@ type assembler struct {
 	errors     []*Error
 }
 
-// A statement is an item and its place.
+// A statement is an item with its line and address.
 type statement struct {
 	item
 	line       int

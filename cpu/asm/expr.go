@@ -3,6 +3,7 @@ package asm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -77,12 +78,7 @@ func apply(op byte, x, y int64) (int64, error) {
 
 // isConstant reports whether the value is the same in every layout.
 func (e expr) isConstant() bool {
-	for _, t := range e {
-		if t.sym != nil && t.sym.kind != constant {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(e, func(t term) bool { return t.sym != nil && t.sym.kind != constant })
 }
 
 // evalSized evaluates a number for size bytes. The bits that are dropped must be

@@ -8,7 +8,7 @@ import (
 )
 
 // A jump is a branch that reaches any address: jbr, jeql, jbs and their like.
-// Out of a byte's range it becomes BRW or JMP, which the opposite branch skips.
+// For a distant target, jeql becomes a BNEQ over a BRW or a JMP.
 type jump struct {
 	short instruction
 	reach reach

@@ -89,7 +89,7 @@ func (p *parser) syntax(t isa.DataType) (s syntax) {
 	return s
 }
 
-// starred gives the mode that a star makes of another.
+// starred maps each mode to its deferred form, which is written with a star.
 var starred = map[isa.Mode]isa.Mode{
 	isa.Register:      isa.Deferred,
 	isa.Deferred:      isa.DisplacementDeferred,
@@ -172,7 +172,7 @@ func (o *operand) len() int {
 	return 1 + o.size
 }
 
-// displacement returns the value of one whose operand ends at end.
+// displacement evaluates the displacement of an operand that ends at address end.
 func (o *operand) displacement(end int64) (int32, error) {
 	v, err := o.expr.evalSized(4)
 	if o.mode >= isa.Relative {
@@ -196,7 +196,7 @@ func (o *operand) literal() (lit uint32, ok bool, err error) {
 	return lit, ok, nil
 }
 
-// grow is grower's method, for an operand that ends at end. Errors wait for encode.
+// grow is as in grower, for an operand that ends at address end. It leaves errors for encode to report.
 func (o *operand) grow(end int64, worst bool) bool {
 	if o.fixed {
 		return false

@@ -19,7 +19,7 @@ type parser struct {
 	dot     *symbol  // the statement's address, if it was asked for
 	globals []string // named by .globl
 
-	// registers holds the names that .set gave to registers, and their own once used.
+	// registers holds the aliases that .set has made, and the standard names used so far.
 	registers map[string]isa.Reg
 }
 
@@ -42,7 +42,7 @@ func (a *assembler) parse(source string) {
 	}
 }
 
-// dropPercents makes %name plain, where .set has given a register that name.
+// dropPercents turns %name into name, if that is the name of a register.
 func (p *parser) dropPercents(tokens []token) []token {
 	kept := tokens[:0]
 	for _, t := range tokens {

@@ -126,7 +126,7 @@ func (s *scanner) token() (token, error) {
 	return token{}, fmt.Errorf("unexpected character %+q", r)
 }
 
-// atFloat tells 0f1.5 and 0f-2 from 0f, the next label 0.
+// atFloat reports whether a number such as 0f1.5 or 0f-2 is next. A bare 0f refers to the next label 0.
 func (s *scanner) atFloat() bool {
 	i := 2
 	if s.has(i, "+-") {

@@ -19,7 +19,7 @@ const (
 	minus = 0xD
 )
 
-// Size is the number of bytes in a string of so many digits.
+// Size is the number of bytes in a string of the given length.
 func Size(digits int) int { return digits/2 + 1 }
 
 // IsMinus reports whether the sign in the low half of a string's last byte is negative.
@@ -37,24 +37,24 @@ func (d Decimal) signed(negative bool) Decimal {
 	return d
 }
 
-// A Window is sixteen bytes that end with a packed string. It may be memory itself, whatever comes
-// before the string.
+// A Window is sixteen bytes that end with a packed string. It may point into the guest's memory,
+// since the bytes before the string are ignored and preserved.
 type Window [16]byte
 
-// Bytes returns the bytes of a string of so many digits.
+// Bytes returns the bytes of a string of the given length.
 func (w *Window) Bytes(digits int) []byte { return w[len(w)-Size(digits):] }
 
 func (w *Window) halves() (hi, lo uint64) {
 	return binary.BigEndian.Uint64(w[:]), binary.BigEndian.Uint64(w[8:])
 }
 
-// Unpack reads a string of so many digits.
+// Unpack reads a string of the given length.
 func (w *Window) Unpack(digits int) Decimal {
 	hi, lo := w.halves()
 	return Decimal{hi: hi >> 4, lo: hi<<60 | lo>>4}.low(digits).signed(IsMinus(byte(lo)))
 }
 
-// Pack stores a value that fits in so many digits.
+// Pack stores a value that fits in the given length.
 func (w *Window) Pack(digits int, d Decimal) {
 	sign := uint64(plus)
 	if d.negative {
@@ -66,7 +66,7 @@ func (w *Window) Pack(digits int, d Decimal) {
 	binary.BigEndian.PutUint64(w[8:], lo&^maskLo|d.lo<<4|sign)
 }
 
-// lowDigits returns a mask of so many digits.
+// lowDigits returns a mask for the lowest digits.
 func lowDigits(digits int) (hi, lo uint64) {
 	n := 4 * uint(digits)
 	return 1<<(max(n, 64)-64) - 1, 1<<n - 1
@@ -79,7 +79,7 @@ func (d Decimal) low(digits int) Decimal {
 	return d
 }
 
-// Fit cuts d to so many digits and reports whether any that mattered were lost. If all were, a negative
+// Fit cuts d to the given length and reports whether any that mattered were lost. If all were, a negative
 // value stays a negative zero: the machine stores it so.
 func (d Decimal) Fit(digits int) (fitted Decimal, overflow bool) {
 	fitted = d.low(digits)
@@ -110,10 +110,7 @@ func (d Decimal) Compare(e Decimal) int {
 }
 
 func (d Decimal) compareMagnitude(e Decimal) int {
-	if d.hi != e.hi {
-		return cmp.Compare(d.hi, e.hi)
-	}
-	return cmp.Compare(d.lo, e.lo)
+	return cmp.Or(cmp.Compare(d.hi, e.hi), cmp.Compare(d.lo, e.lo))
 }
 
 // ParseDigits reads up to 31 ASCII digits. It fails on any other character.

@@ -6,7 +6,7 @@
 // exact one rounded to nearest, with halves rounded away from zero.
 //
 // Values are passed as they lie in memory, read little-endian. The methods of Format that take a
-// uint64 are the quick path for F (in the low half), D and G. Number serves every format, H included,
+// uint64 are the fast path for F (in the low half), D and G. Number serves every format, H included,
 // and carries the extra bits that EMOD and POLY need.
 package float
 
@@ -85,7 +85,7 @@ func (l *layout) significand(x uint64) uint64 { return x<<(l.expBits&63) | top }
 
 func (l *layout) reserved(x uint64) bool { return x&^l.fraction == top }
 
-// rangeOf judges a rounded result's biased exponent.
+// rangeOf checks a rounded result's biased exponent for overflow and underflow.
 func (l *layout) rangeOf(exp int) Status {
 	switch {
 	case exp <= 0:

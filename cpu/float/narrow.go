@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// This file is the quick path: F, D and G in 64-bit arithmetic. Rounding halves away from zero needs
+// This file is the fast path: F, D and G in 64-bit arithmetic. Rounding halves away from zero needs
 // no sticky bit, so each operation has only to truncate the exact magnitude.
 
 // pack rounds a normalised fraction and stores it. Only bit 63 of sign counts.
@@ -176,7 +176,7 @@ func (f Format) ToInt(a uint64, round bool) (int32, Status) {
 	return integer(a&top != 0, halves>>1, exp > 32)
 }
 
-// integer gives a magnitude its sign. A huge one has lost bits above the 64 that are given.
+// integer applies a sign and checks for overflow. huge says that magnitude has already lost high bits.
 func integer(negative bool, magnitude uint64, huge bool) (int32, Status) {
 	i := int64(magnitude)
 	if negative {

@@ -13,8 +13,8 @@ import (
 
 //go:generate go run gen.go
 
-// An Opcode is an instruction's first byte or, on the page that Escape
-// introduces, 0xFD00 plus its second.
+// An Opcode is an instruction's first byte. If that is Escape, it is 0xFD00
+// plus the second byte.
 type Opcode uint16
 
 // Escape is the first byte of a two-byte opcode.

@@ -48,12 +48,12 @@ func call(d *Decoder) {
 	} else if target.reg >= AP && target.reg <= SP {
 		target = d.copied(target)
 	}
-	mask := d.known(d.load(Load, at(target), 2), 0xFFFF, guess)
+	mask := d.guardValue(d.load(Load, at(target), 2), 0xFFFF, guess)
 	if mask&isa.MaskMBZ != 0 {
 		d.fault(ReservedOperand)
 		return
 	}
-	align := d.known(cell(SP), 3, 0)
+	align := d.guardValue(cell(SP), 3, 0)
 	saved := align<<savedAlignShift | mask&isa.MaskRegisters<<savedMaskShift | uint32(d.request.PSL&TrapEnables)
 
 	d.chargeMask(mask & isa.MaskRegisters)
@@ -106,7 +106,7 @@ func (d *Decoder) setPSW(psw isa.PSL) isa.PSL {
 
 func ret(d *Decoder) {
 	t := d.load(Load, at(value{FP, 4}), 4)
-	saved := d.known(t, ^uint32(0), d.peek(d.Source.Reg(isa.FP)+4))
+	saved := d.guardValue(t, ^uint32(0), d.peek(d.Source.Reg(isa.FP)+4))
 	if saved&savedPSWReserved != 0 {
 		d.fault(ReservedOperand)
 		return
@@ -128,7 +128,7 @@ func ret(d *Decoder) {
 
 func pushr(d *Decoder) {
 	var values []value
-	for _, r := range registersIn(d.known(d.operands[0].value, 0x7FFF, 0)) {
+	for _, r := range registersIn(d.guardValue(d.operands[0].value, 0x7FFF, 0)) {
 		values = append(values, cell(r))
 	}
 	if len(values) > 0 {
@@ -139,7 +139,7 @@ func pushr(d *Decoder) {
 }
 
 func popr(d *Decoder) {
-	cells := registersIn(d.known(d.operands[0].value, 0x7FFF, 0))
+	cells := registersIn(d.guardValue(d.operands[0].value, 0x7FFF, 0))
 	if len(cells) == 0 {
 		return
 	}

@@ -22,9 +22,9 @@ const (
 
 const wordMask = 0xFFFF
 
-// compatibleLength returns how much of code a PDP-11 instruction is decoded
+// pdp11Length returns how much of code a PDP-11 instruction is decoded
 // from. A word in the next page, which may be page 0, is read at run time.
-func compatibleLength(code []byte, pc uint32) (int, error) {
+func pdp11Length(code []byte, pc uint32) (int, error) {
 	if len(code) == 0 {
 		return 0, isa.ErrShort
 	}
@@ -43,12 +43,12 @@ type compat struct {
 	moved [pdp11.PC]uint32
 	// newPC is where the instruction goes, if it has written PC as a register.
 	newPC *operand
-	// cut is where the operations end, if it has faulted.
+	// cut is the number of operations to keep if the flow has ended in a fault, or else zero.
 	cut int
 }
 
-// compatible expands a PDP-11 instruction.
-func (d *Decoder) compatible(code []byte) {
+// expandPDP11 expands a PDP-11 instruction.
+func (d *Decoder) expandPDP11(code []byte) {
 	c := &compat{Decoder: d, in: pdp11.Decode(code, uint16(d.pc)), have: len(code), size: 2}
 	d.next = d.pc + uint32(c.in.Len)
 	d.follow = d.next
@@ -107,9 +107,9 @@ func (c *compat) wrapped(r uint8, offset value) value {
 	return cell(Reg(r))
 }
 
-// aligned returns the place of an operand in memory, after checking it.
+// aligned returns the address of an operand, and faults if a word is at an odd one.
 func (c *compat) aligned(va value, size uint8) address {
-	if size == 2 && c.cut == 0 && c.whether(va, 1, Neq, 0) {
+	if size == 2 && c.cut == 0 && c.guardTest(va, 1, Neq, 0) {
 		c.fault(compatOddAddress)
 	}
 	return at(va)

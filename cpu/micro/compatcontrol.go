@@ -83,7 +83,7 @@ func (c *compat) rts() {
 // RTI and RTT restore the condition codes and T, and nothing else.
 func (c *compat) rti() {
 	target, psw := c.pop(), c.pop()
-	trace := isa.PSL(c.known(psw, uint32(isa.PSLT), 0))
+	trace := isa.PSL(c.guardValue(psw, uint32(isa.PSLT), 0))
 	psl := c.setPSW(c.request.PSL&^isa.PSLT | trace)
 	c.setCodes(psw)
 	c.commit()

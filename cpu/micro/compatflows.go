@@ -178,7 +178,7 @@ func (c *compat) mul() {
 // A division that fails changes no register.
 func (c *compat) div() {
 	src := c.operand(0, isa.Read)
-	if c.whether(src.value, wordMask, Eql, 0) {
+	if c.guardTest(src.value, wordMask, Eql, 0) {
 		c.setCodes(constant(uint32(isa.PSLV | isa.PSLC)))
 		return
 	}
@@ -207,7 +207,7 @@ func (c *compat) ashc() {
 // the condition codes. C is the last bit out, and V says that the sign changed.
 func (c *compat) shift(count, v value, width uint32) value {
 	var out value
-	toRight, inverse, pad := c.whether(count, 0o40, Neq, 0), c.bits(c.not(count), 31), constant(32-width)
+	toRight, inverse, pad := c.guardTest(count, 0o40, Neq, 0), c.bits(c.not(count), 31), constant(32-width)
 	if toRight {
 		out = c.calc(RightS, c.extend(v, uint8(width/8)), inverse)
 		v = c.calc(RightS, out, constant(1))

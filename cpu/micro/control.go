@@ -62,7 +62,7 @@ func aob(cond Cond) flow {
 
 func acb(d *Decoder) {
 	addend, cond := &d.operands[1], Leq
-	if d.whether(addend.value, 1<<(8*addend.size-1), Neq, 0) {
+	if d.guardTest(addend.value, 1<<(8*addend.size-1), Neq, 0) {
 		cond = Geq
 	}
 	d.loop(&d.operands[2], addend.value, cond)
@@ -89,7 +89,7 @@ func caseOn(d *Decoder) {
 	d.operate(Compare, size, Sink, cell(index), limit)
 	if limit.isConstant() {
 		d.branch(Op{Code: Branch, Cond: Gtru}, d.next+2*limit.imm+2)
-	} else if d.whether(d.calc(Below, limit, cell(index)), 1, Neq, 0) {
+	} else if d.guardTest(d.calc(Below, limit, cell(index)), 1, Neq, 0) {
 		d.jump(d.effective(address{constant(d.next + 2), d.inCell(limit), 1}), Event)
 		return
 	}

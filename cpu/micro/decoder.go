@@ -12,7 +12,7 @@ import (
 // maxBlock is the most instructions in a block. Much of a longer one would never run.
 const maxBlock = 24
 
-// Source is the processor, as the decoder sees it. Looking changes nothing.
+// Source is what the decoder needs to know of the machine. No method has side effects.
 type Source interface {
 	// Code returns the bytes from va to the end of its page, or none if they
 	// cannot be read.
@@ -49,7 +49,7 @@ type Request struct {
 	Depth uint8
 	// Undo holds the Steps that came before that guard, for the block to undo.
 	Undo []Op
-	// Timed is how many timing operations it had done.
+	// Timed is how many timing operations the instruction had done.
 	Timed uint32
 }
 
@@ -80,7 +80,7 @@ type Decoder struct {
 
 	request Request
 	ops     []Op
-	extents []mmu.Range
+	ranges  []mmu.Range
 	count   int  // instructions so far
 	fast    Reg  // the next of the fast temporaries, which are used in turn
 	ended   bool // control does not reach the end of ops
@@ -94,7 +94,7 @@ type instruction struct {
 	follow   uint32 // where decoding goes on
 	start    int    // its first operation
 	guards   int
-	done     uint32 // timing operations still to be left out
+	skip     uint32 // timing operations that were done before a restart
 	fastUsed int
 	slow     Reg
 	in       isa.Instruction
@@ -109,7 +109,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
 	if r.Resume {
 		r.PSL &^= isa.PSLCM // only VAX instructions can be part done
 	}
-	d.request, d.ops, d.extents = r, d.ops[:0], d.extents[:0]
+	d.request, d.ops, d.ranges = r, d.ops[:0], d.ranges[:0]
 	d.count, d.fast, d.ended = 0, 0, false
 	if d.Instruments.Native && !r.Alone {
 		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
@@ -130,7 +130,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
 	if !d.ended {
 		d.jump(constant(pc), 0)
 	}
-	return pruneFlags(d.ops), d.extents
+	return pruneFlags(d.ops), d.ranges
 }
 
 // resume calls a routine again. Its operands are already in the general registers.
@@ -158,7 +158,7 @@ func (d *Decoder) expand(pc uint32) bool {
 		return false
 	}
 	start := uint16(pc & mmu.OffsetMask)
-	d.extents = append(d.extents, mmu.Range{Start: start, End: start + uint16(min(length, here))})
+	d.ranges = append(d.ranges, mmu.Range{Start: start, End: start + uint16(min(length, here))})
 	d.begin(pc, length)
 	if d.request.Resume {
 		d.resume(err)
@@ -169,9 +169,9 @@ func (d *Decoder) expand(pc uint32) bool {
 	}
 	d.issue(err)
 	if d.request.PSL&isa.PSLCM != 0 {
-		d.compatible(code[:length])
+		d.expandPDP11(code[:length])
 	} else {
-		d.native(code, err)
+		d.expandVAX(code, err)
 	}
 	return true
 }
@@ -179,7 +179,7 @@ func (d *Decoder) expand(pc uint32) bool {
 // parse finds the length of the instruction that code starts with.
 func (d *Decoder) parse(code []byte, pc uint32) (int, error) {
 	if d.request.PSL&isa.PSLCM != 0 {
-		return compatibleLength(code, pc)
+		return pdp11Length(code, pc)
 	}
 	err := d.in.Decode(code, pc)
 	return d.in.Len, err
@@ -216,7 +216,7 @@ func (d *Decoder) guardBytes(va uint32, rest []byte) {
 	}
 }
 
-func (d *Decoder) native(code []byte, err error) {
+func (d *Decoder) expandVAX(code []byte, err error) {
 	if errors.Is(err, isa.ErrOpcode) {
 		d.fault(ReservedInstruction)
 		return

@@ -7,7 +7,7 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// value is R[reg]+imm, which an operation can take as an operand for nothing.
+// value is R[reg]+imm. It fits in an operation's fields, so making one emits nothing.
 type value struct {
 	reg Reg
 	imm uint32
@@ -60,9 +60,9 @@ func (d *Decoder) operate(code Code, size uint8, dst Reg, a, b value) {
 	d.emit(Op{Code: code, Size: size, D: dst, A: a.reg, ImmA: a.imm, B: b.reg, ImmB: b.imm, X: Zero})
 }
 
-// temp returns a cell that nothing else in this instruction uses. The fast
-// ones go round, so that the last instruction's results tend to outlive this
-// one's first steps, and a back end need not save its condition codes.
+// temp returns a cell that nothing else in this instruction uses. The fast ones are used in
+// rotation, so that the last instruction's result tends to survive. A back end can then still work
+// out the condition codes from it, and need not save them.
 func (d *Decoder) temp() Reg {
 	if d.fastUsed == FastTemps {
 		return d.temps(1)
@@ -119,7 +119,7 @@ func (d *Decoder) sum(a, b value) value {
 	return d.effective(address{a.plus(b.imm), b.reg, 0})
 }
 
-// Calculate returns the result of an operation from Minus to Lowest.
+// Calculate returns the result of a longword operation that depends only on a and b.
 func Calculate(code Code, a, b uint32) uint32 {
 	switch code {
 	case Minus:
@@ -148,8 +148,7 @@ func Calculate(code Code, a, b uint32) uint32 {
 	return uint32(bits.TrailingZeros32(a))
 }
 
-// calc returns the result of an operation from Minus to Lowest, doing now
-// whatever does not depend on a register.
+// calc returns the result of an operation that Calculate knows. It folds constants.
 func (d *Decoder) calc(code Code, a, b value) value {
 	if a.isConstant() && b.isConstant() {
 		return constant(Calculate(code, a.imm, b.imm))
@@ -228,8 +227,8 @@ func (d *Decoder) store(a address, size uint8, v value, attr Attr) {
 // probe checks that size bytes may be written.
 func (d *Decoder) probe(a address, size uint32) { d.emit(a.in(Op{Code: ProbeWrite, ImmA: size})) }
 
-// span checks size bytes with ProbeRead or ProbeWrite, and says how many of
-// the operations that follow do nothing but move longwords within them.
+// span adds a ProbeRead or a ProbeWrite of size bytes. The next operations, as many as moves, must
+// load or store its longwords in order, so that an engine can do them all at once.
 func (d *Decoder) span(code Code, a address, size uint32, moves int) {
 	if d.Instruments.Timing != nil {
 		d.observe(a, size, code == ProbeWrite, d.cost().Each)
@@ -245,8 +244,8 @@ func (d *Decoder) storeAll(a address, values []value) {
 	}
 }
 
-// loadAll reads longwords upward from a, which none of the cells may be part of.
-// Some more bytes after them must be readable too.
+// loadAll reads longwords upward from a, which must not depend on any of the cells. It also checks
+// that the given number of bytes after them can be read.
 func (d *Decoder) loadAll(a address, cells []Reg, more uint32) {
 	d.span(ProbeRead, a, uint32(4*len(cells)), len(cells))
 	d.ops[len(d.ops)-1].ImmA += more
@@ -273,8 +272,9 @@ func (d *Decoder) seen() (uint32, bool) {
 	return 0, false
 }
 
-// known returns v&mask, and specialises the rest of the flow for it.
-func (d *Decoder) known(v value, mask, guess uint32) uint32 {
+// guardValue returns the value that v&mask had when the instruction last ran, or else a guess, and
+// adds a guard for it. The rest of the flow may treat it as a constant.
+func (d *Decoder) guardValue(v value, mask, guess uint32) uint32 {
 	if v.isConstant() {
 		return v.imm & mask
 	}
@@ -285,9 +285,9 @@ func (d *Decoder) known(v value, mask, guess uint32) uint32 {
 	return guess & mask
 }
 
-// whether reports how v&mask compares with limit, guessing not as cond says,
-// and specialises the rest of the flow for the answer.
-func (d *Decoder) whether(v value, mask uint32, cond Cond, limit uint32) bool {
+// guardTest is guardValue for a comparison. It reports whether v&mask and limit satisfy cond, and
+// its first guess is that they do not.
+func (d *Decoder) guardTest(v value, mask uint32, cond Cond, limit uint32) bool {
 	if v.isConstant() {
 		return cond.Holds(Comparison(v.imm&mask, limit))
 	}
@@ -335,8 +335,8 @@ func (d *Decoder) jumpWith(target value, psl isa.PSL, attr Attr) {
 	d.end(op)
 }
 
-// branch adds a conditional branch. Every loop has a backward one, so events
-// are taken at those; and on leaving a page, or straight code could hold them off.
+// branch adds a conditional branch. A backward one is an event point, since every loop has one. So
+// is one that leaves the page, or long straight code could hold off interrupts.
 func (d *Decoder) branch(op Op, target uint32) {
 	op.ImmB = target
 	if target <= d.pc || !d.inPage(target) {

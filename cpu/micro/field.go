@@ -33,11 +33,11 @@ func withField(first int, then func(*Decoder, field)) flow {
 		position, base := d.operands[first].value, &d.operands[first+2]
 		f := field{position: position, size: d.unsigned(&d.operands[first+1])}
 		switch {
-		case d.whether(f.size, 0xFF, Eql, 0):
+		case d.guardTest(f.size, 0xFF, Eql, 0):
 			f.size = constant(0)
 			then(d, f)
 			return
-		case d.whether(f.size, 0xFF, Gtru, 32), base.inReg && d.whether(position, ^uint32(0), Gtru, 31):
+		case d.guardTest(f.size, 0xFF, Gtru, 32), base.inReg && d.guardTest(position, ^uint32(0), Gtru, 31):
 			d.fault(ReservedOperand)
 			return
 		}
@@ -51,7 +51,7 @@ func withField(first int, then func(*Decoder, field)) flow {
 			high.addr = low.addr.plus(4)
 		}
 		f.longs = []operand{low}
-		if d.whether(d.sum(f.position, f.size), ^uint32(0), Gtru, 32) {
+		if d.guardTest(d.sum(f.position, f.size), ^uint32(0), Gtru, 32) {
 			if base.inReg && high.reg == PC {
 				d.fault(ReservedMode)
 				return
@@ -62,11 +62,11 @@ func withField(first int, then func(*Decoder, field)) flow {
 	}
 }
 
-// longwordOf returns the aligned longword that holds a bit, and its place there.
+// longwordOf returns the aligned longword that holds a bit, and the bit's position in it.
 func (d *Decoder) longwordOf(base address, position value) (address, value) {
 	va := d.effective(base)
 	// Fields are nearly always based on a longword, so guess that this one is.
-	misalignment := (d.known(value{va.reg, 0}, 3, 0) + va.imm) & 3
+	misalignment := (d.guardValue(value{va.reg, 0}, 3, 0) + va.imm) & 3
 	va = va.plus(-misalignment)
 	longs := d.calc(RightS, position, constant(5))
 	position = d.bits(position, 31)
@@ -93,8 +93,8 @@ func (f *field) unused(d *Decoder) value { return d.calc(Minus, constant(32), f.
 // mask returns as many low bits as a field, which is not empty, has.
 func (f *field) mask(d *Decoder) value { return d.calc(Right, constant(^uint32(0)), f.unused(d)) }
 
-// spill returns how many of a field's bits lie in its first longword, when it has two.
-func (f *field) spill(d *Decoder) value { return d.calc(Minus, constant(32), f.position) }
+// inFirst returns how many of a field's bits lie in its first longword, when it has two.
+func (f *field) inFirst(d *Decoder) value { return d.calc(Minus, constant(32), f.position) }
 
 func (f *field) contents(d *Decoder, signed bool) value {
 	if len(f.longs) == 0 {
@@ -103,7 +103,7 @@ func (f *field) contents(d *Decoder, signed bool) value {
 	f.read(d, Load)
 	v := d.calc(Right, f.longs[0].value, f.position)
 	if len(f.longs) == 2 {
-		v = d.calc(Or, v, d.calc(Left, f.longs[1].value, f.spill(d)))
+		v = d.calc(Or, v, d.calc(Left, f.longs[1].value, f.inFirst(d)))
 	}
 	if signed {
 		unused := f.unused(d)
@@ -148,7 +148,7 @@ func insert(d *Decoder, f field) {
 	for i, o := range f.longs {
 		shift, by := Left, f.position
 		if i == 1 {
-			shift, by = Right, f.spill(d)
+			shift, by = Right, f.inFirst(d)
 		}
 		kept := d.calc(And, o.value, d.not(d.calc(shift, mask, by)))
 		merged[i] = d.calc(Or, kept, d.calc(shift, v, by))
@@ -174,7 +174,7 @@ func branchOnBit(cond Cond, update Code) flow {
 			} else {
 				o.value, o.checked = d.load(LoadModify, o.addr, 1), Checked
 			}
-		case d.whether(position, ^uint32(0), Gtru, 31):
+		case d.guardTest(position, ^uint32(0), Gtru, 31):
 			d.fault(ReservedOperand)
 			return
 		default:

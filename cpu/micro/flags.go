@@ -78,26 +78,26 @@ func (c Cond) Not() Cond { return c ^ 1 }
 // AllFlags is both groups of condition codes.
 const AllFlags = DeadNZV | DeadC
 
-// sees reports whether the condition codes must be right before op: it reads
-// them, or may leave the block, if only by a fault.
-func (op *Op) sees() bool { return op.Code.Is(readsFlags|MayExit) && op.Attr&Checked == 0 }
+// needsFlags reports whether the condition codes must be right before op: it reads them, or may
+// leave the block, if only by a fault.
+func (op *Op) needsFlags() bool { return op.Code.Is(readsFlags|MayExit) && op.Attr&Checked == 0 }
 
 // pruneFlags marks the condition codes that nothing will see, and drops the
 // operations that would do no more than set them.
 func pruneFlags(ops []Op) []Op {
 	var dead Attr
-	kept := len(ops) // those from here on
+	kept := len(ops) // ops[kept:] is the result so far
 	for i := len(ops) - 1; i >= 0; i-- {
 		op := &ops[i]
-		sets, sees := op.Code.Sets(), op.sees()
-		if sets != 0 && sets&^dead == 0 && op.D == Sink && !sees {
+		sets, needed := op.Code.Sets(), op.needsFlags()
+		if sets != 0 && sets&^dead == 0 && op.D == Sink && !needed {
 			ops[kept].Attr |= op.Attr & First // a block ends with an exit, so there is one
 			continue
 		}
 		kept--
 		ops[kept] = *op
 		ops[kept].Attr |= sets & dead
-		if dead |= sets; sees {
+		if dead |= sets; needed {
 			dead = 0
 		}
 	}
@@ -107,7 +107,7 @@ func pruneFlags(ops []Op) []Op {
 // IgnoresFlags returns the groups of condition codes that the operations from
 // op on will set before anything can see them.
 func IgnoresFlags(op *Op) (dead Attr) {
-	for ; !op.sees(); op = op.Next() {
+	for ; !op.needsFlags(); op = op.Next() {
 		dead |= op.Code.Sets()
 	}
 	return dead

@@ -25,16 +25,7 @@ func init() {
 // FloatSign is the sign bit of every floating format.
 const FloatSign = 0x8000
 
-// format returns the format of an operand that is F, D or G.
-func (d *Decoder) format(i int) float.Format {
-	switch d.in.Info.Operands[i].Type {
-	case isa.F:
-		return float.F
-	case isa.D:
-		return float.D
-	}
-	return float.G
-}
+func (d *Decoder) format(i int) float.Format { return d.in.Info.Operands[i].Type.Format() }
 
 // onCells returns an operation on floating operands, which must lie in cells.
 func (d *Decoder) onCells(code Code, a, b value) Op {

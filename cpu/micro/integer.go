@@ -29,9 +29,10 @@ func init() {
 	define(bic, isa.BICB2, isa.BICB3, isa.BICW2, isa.BICW3, isa.BICL2, isa.BICL3)
 	define(adawi, isa.ADAWI)
 	define(ashl, isa.ASHL)
-	define(rotl, isa.ROTL)
+	define(logical(Rotate), isa.ROTL)
 	define(emul, isa.EMUL)
 	define(ediv, isa.EDIV)
+	define(index, isa.INDEX)
 }
 
 func mov(d *Decoder) { d.moveAny(d.operands[0].value) }
@@ -125,7 +126,7 @@ func bic(d *Decoder) {
 
 func div(d *Decoder) {
 	divisor := &d.operands[0]
-	if d.whether(divisor.value, Mask(divisor.size), Eql, 0) {
+	if d.guardTest(divisor.value, Mask(divisor.size), Eql, 0) {
 		d.move(Narrow, d.result(), d.signed(&d.operands[1]))
 		d.divideByZero()
 		return
@@ -150,7 +151,7 @@ func (d *Decoder) codes() value {
 func (d *Decoder) setCodes(v value) { d.operate(SetCodes, 4, Sink, v, constant(0)) }
 
 func adawi(d *Decoder) {
-	if sum := d.result(); !sum.inReg && d.whether(d.effective(sum.addr), 1, Neq, 0) {
+	if sum := d.result(); !sum.inReg && d.guardTest(d.effective(sum.addr), 1, Neq, 0) {
 		d.fault(ReservedOperand)
 		return
 	}
@@ -165,8 +166,6 @@ func ashl(d *Decoder) {
 	}
 	arithmetic(Shift)(d)
 }
-
-func rotl(d *Decoder) { logical(Rotate)(d) }
 
 func emul(d *Decoder) {
 	a, b, addend := d.operands[0].value, d.operands[1].value, d.operands[2].value
@@ -185,7 +184,7 @@ func emul(d *Decoder) {
 func ediv(d *Decoder) {
 	divisor, dividend := d.operands[0].value, d.operands[1].value
 	quotient, remainder := &d.operands[2], &d.operands[3]
-	byZero := d.whether(divisor, ^uint32(0), Eql, 0)
+	byZero := d.guardTest(divisor, ^uint32(0), Eql, 0)
 	d.check(remainder)
 	d.check(quotient)
 	t := d.temps(2)
@@ -205,4 +204,17 @@ func ediv(d *Decoder) {
 		return
 	}
 	d.checkOverflow()
+}
+
+// index stores its result even if the subscript is out of range, and then traps.
+func index(d *Decoder) {
+	const signBit = 1 << 31
+	operand := func(i int) value { return d.operands[i].value }
+	subscript, low, high := operand(0).plus(signBit), operand(1).plus(signBit), operand(2).plus(signBit)
+	outside := d.calc(Or, d.calc(Below, subscript, low), d.calc(Below, high, subscript))
+	traps := d.guardTest(outside, 1, Eql, 1)
+	d.move(Narrow, d.result(), d.calc(Times, d.sum(operand(0), operand(4)), operand(3)))
+	if traps {
+		d.trap(SubscriptRange)
+	}
 }

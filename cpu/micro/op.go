@@ -8,7 +8,8 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 )
 
-// Reg is a cell of the register file. The first sixteen are the VAX's own.
+// Reg numbers a longword of the register file, which we call a cell. The first sixteen cells are
+// the VAX's registers; the rest are processor registers, temporaries and arguments.
 type Reg uint8
 
 // The register file.
@@ -21,13 +22,13 @@ const (
 	Sink // never read
 	PSL  // without the condition codes
 
-	// Stacks holds the stack pointers of the four modes and the interrupt
-	// stack's, but for the one that is in SP.
+	// Stacks holds the stack pointers of the four modes and of the interrupt stack. The cell of the
+	// stack in use is stale, since SP has its value.
 	Stacks Reg = 20
 	SCBB   Reg = 25
 	ASTLVL Reg = 26
 
-	// The temporaries from T0 are the ones most worth a host register.
+	// The first FastTemps temporaries, from T0, are the ones most worth a host register.
 	T0        Reg = 28
 	slowTemps Reg = 32
 
@@ -36,11 +37,11 @@ const (
 	Args Reg = 192
 )
 
-// How many cells there are of a kind.
+// The number of fast temporaries, and the layout of each operand in Args.
 const (
-	FastTemps = 3
-	ArgCells  = 6
-	ArgPlace  = 4
+	FastTemps  = 3
+	ArgCells   = 6
+	ArgAddress = 4
 )
 
 // Code says what an operation does. Below, a is R[A]+ImmA, b is R[B]+ImmB,
@@ -70,15 +71,15 @@ const (
 	Pair          // D, D+1 = a, b
 	GetCodes      // D = NZVC
 
-	// Work on R[X] bytes, which is attempted only within a page that the TLB
-	// holds. Otherwise nothing is done, and D = Declined.
+	// Fast paths for strings and system calls. The strings are R[X] bytes long, and must lie in one
+	// page that the TLB holds. Otherwise nothing is done, and D = Declined.
 
-	Copy         // from a to b
-	Fill         // b with the byte a
-	Find         // D = how many at b come before one that compares with the byte a as Cond says
-	Differ       // D = how many at a and b are alike; D+1 = the next of each as a word, or 0
+	Copy         // copy from a to b
+	Fill         // fill b with the byte a
+	Find         // D = the offset of the first byte at b that equals a, or differs if Cond is Neq
+	Differ       // D = the offset at which a and b first differ; D+1 = those two bytes, or 0
 	LoadPhysical // D = the longword at the physical address b, which needs no TLB
-	StoreAs      // the cells from the one numbered a to b, with the access rights of Mode
+	StoreAs      // store the cells numbered from a at b, with the access rights of Mode
 	CheckAccess  // D = 0 if Mode may read both a and b, or write them if Writes is set
 	FlushPage    // flush a's page from the TLB
 
@@ -127,10 +128,10 @@ const (
 	Branch        // if the condition codes satisfy Cond
 	BranchCompare // if comparing a with R[X] would satisfy Cond
 	BranchBits    // if comparing R[A]&ImmA with zero would satisfy Cond
-	Jump          // always
+	Jump          // branch always
 	Guard         // to a variant, unless comparing R[A]&ImmA with ImmB would satisfy Cond
 	Dispatch      // to b, in any page; Key says how the code there was decoded
-	Poll          // to b by way of the processor, if an event or an interrupt is due
+	Poll          // leave for b if an event or an interrupt is due
 
 	// Work that the engines hand back to the processor.
 
@@ -141,18 +142,18 @@ const (
 	TrapOnV // take an integer overflow trap if V is set, after any branch that follows
 	Enter   // a block that the native engine may compile starts here; ImmB is its number
 	Break   // a breakpoint is set on this instruction
-	Observe // an instruction starts; if ImmB is set, it is starting again
+	Observe // tell the tracer that an instruction starts, unless ImmB says that it restarts
 
 	// The modelling of time, which takes cycles from the budget as it goes.
 
 	Issue      // an instruction starts, unless the budget has run out
 	ObserveRef // ImmA bytes at the address are read, or written if Writes is set, in Cycles for each longword
-	Charge     // a cycles pass; or if a is the constant 0, ImmB timing operations have been left out
+	Charge     // a cycles pass; if a is the constant 0, ImmB counts the operations that a restart skipped
 
 	NumCodes
 )
 
-// Declined is the result of an attempt that was not made.
+// Declined is the result of an Attempt that has left the work to a routine.
 const Declined = ^uint32(0)
 
 // Attr is a set of an operation's attributes.
@@ -161,7 +162,7 @@ type Attr uint8
 // The attributes.
 const (
 	First   Attr = 1 << iota // it starts an instruction
-	Event                    // taking this exit is a point at which events are due
+	Event                    // taking this exit is an event point
 	Alone                    // its block is one instruction, which may touch devices or its own code
 	Checked                  // its reference has been checked, and cannot fault
 	DeadNZV                  // nothing will see the N, Z and V that it sets
@@ -179,7 +180,7 @@ type Op struct {
 	aux        uint8 // read through Scale, Format, Mode, Depth or Hint, according to Code
 	Size       uint8
 	ImmA, ImmB uint32
-	Link       *Op    // where a branch or guard leads, or this instruction alone; nil until needed
+	Link       *Op    // a branch's target, a guard's variant, or a reference's instruction decoded alone
 	PC         uint32 // the instruction's address
 	Len        uint8  // and its length
 	Cost       uint8  // cycles from the start of the block to the end of the instruction
@@ -187,7 +188,7 @@ type Op struct {
 	Attr       Attr
 }
 
-// Next returns the operation after op. A block never ends with one that goes on.
+// Next returns the operation after op. A block ends with an exit, so this never runs off the end.
 func (op *Op) Next() *Op { return (*Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op))) }
 
 // Earlier yields the operations of op's instruction that precede it, last first.

@@ -25,7 +25,7 @@ func insque(d *Decoder) {
 func remque(d *Decoder) {
 	entry := d.effective(d.operands[0].addr)
 	successor, predecessor := d.load(Load, at(entry), 4), d.load(Load, at(entry.plus(backward)), 4)
-	empty := d.whether(d.calc(Xor, entry, predecessor), ^uint32(0), Eql, 0)
+	empty := d.guardTest(d.calc(Xor, entry, predecessor), ^uint32(0), Eql, 0)
 	if !empty {
 		d.probe(at(successor.plus(backward)), 4)
 		d.check(d.result())

@@ -109,7 +109,7 @@ func (d *Decoder) fetch(code Code, o *operand) value {
 	return cell(t)
 }
 
-// step adds delta to a register, and keeps the first n operands as they were.
+// step adds delta to a register, and adjusts the first n operands so that they keep their values.
 func (d *Decoder) step(r Reg, delta uint32, n int) {
 	for i := range d.operands[:n] {
 		o := &d.operands[i]
@@ -145,9 +145,9 @@ func (d *Decoder) copyCells(dst, src Reg, size uint8) {
 	}
 }
 
-// unsigned returns an operand of up to four bytes, zero-extended.
+// unsigned returns an operand, zero-extended if it is shorter than a longword.
 func (d *Decoder) unsigned(o *operand) value {
-	if o.inReg {
+	if o.inReg && o.size < 4 {
 		return d.bits(o.value, Mask(o.size))
 	}
 	return o.value
@@ -247,7 +247,7 @@ func (d *Decoder) routine() {
 		case access == isa.Address:
 			d.emit(o.addr.in(Op{Code: Lea, D: arg}))
 		case access != isa.Write:
-			d.put(&operand{size: max(o.size, 4), inReg: true, reg: arg}, d.whole(o))
+			d.put(&operand{size: max(o.size, 4), inReg: true, reg: arg}, d.unsigned(o))
 		}
 		if o.inReg {
 			places |= uint32(o.reg) << (4 * i)
@@ -255,16 +255,8 @@ func (d *Decoder) routine() {
 		}
 		places |= uint32(InMemory) << (4 * i)
 		if access == isa.Write || access == isa.Modify {
-			d.emit(o.addr.in(Op{Code: Lea, D: arg + ArgPlace}))
+			d.emit(o.addr.in(Op{Code: Lea, D: arg + ArgAddress}))
 		}
 	}
 	d.emit(Op{Code: Routine, ImmA: places, ImmB: uint32(d.in.Info.Opcode)})
-}
-
-// whole returns an operand of any size with no junk in it.
-func (d *Decoder) whole(o *operand) value {
-	if o.size < 4 {
-		return d.unsigned(o)
-	}
-	return o.value
 }

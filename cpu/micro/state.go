@@ -24,7 +24,7 @@ type State struct {
 	// RAM is where memory starts in the host, and Frames describes each page of it.
 	RAM    *byte
 	Frames []Frame
-	// Scratch is generated code's own.
+	// Scratch is working space for generated code.
 	Scratch [24]uint64
 
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
@@ -35,8 +35,8 @@ type State struct {
 // Frame is a page of physical memory. While it holds decoded code, no store
 // reaches that code by the fast path.
 type Frame struct {
-	// Writer is the last address of the one virtual page by which the TLB may
-	// let the frame be written, or zero.
+	// Writer identifies the one virtual page through which the TLB may allow writes to the frame. It is
+	// that page's last address, or zero for none.
 	Writer uint32
 	// Page is code that has been decoded from it, if there is any, and Name is
 	// that page's tag with its access mode.
@@ -44,10 +44,10 @@ type Frame struct {
 	Page *Page
 }
 
-// Name returns what tells a page's code from other code made from the same bytes.
+// Name identifies a page of code. The same bytes decode differently for another tag or mode.
 func Name(tag uint32, mode isa.AccessMode) uint32 { return tag | uint32(mode)<<2 }
 
-// Page holds the ways into the code decoded from one page, by offset.
+// Page holds the entry points of the code decoded from one page, by offset.
 type Page struct {
 	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0; it must be first
 	Blocks [mmu.PageSize]*Op

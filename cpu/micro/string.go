@@ -2,19 +2,18 @@ package micro
 
 import "github.com/vax11/vax11/cpu/isa"
 
-// The easy cases of the instructions that the C library and the kernel run on
-// short strings all day. Anything else is left to the instruction's routine,
-// and so is everything while time is modelled.
+// Fast paths for the string instructions that the C library and the kernel use most, on short
+// strings. Other cases go to the instruction's routine, as do all cases while time is modelled.
 func init() {
-	define(shortcut(movc3), isa.MOVC3)
-	define(shortcut(movc5), isa.MOVC5)
-	define(shortcut(locc), isa.LOCC, isa.SKPC)
-	define(shortcut(cmpc3), isa.CMPC3)
-	define(shortcut(probe), isa.PROBER, isa.PROBEW)
+	define(fastPath(movc3), isa.MOVC3)
+	define(fastPath(movc5), isa.MOVC5)
+	define(fastPath(locc), isa.LOCC, isa.SKPC)
+	define(fastPath(cmpc3), isa.CMPC3)
+	define(fastPath(probe), isa.PROBER, isa.PROBEW)
 }
 
-// shortcut makes a flow of a function that may decline.
-func shortcut(try func(*Decoder) bool) flow {
+// fastPath makes a flow that calls the instruction's routine whenever try returns false.
+func fastPath(try func(*Decoder) bool) flow {
 	return func(d *Decoder) {
 		if d.Instruments.Timing != nil || !try(d) {
 			d.routine()
@@ -22,10 +21,11 @@ func shortcut(try func(*Decoder) bool) flow {
 	}
 }
 
-// attempt is try, and reports whether the result is not Declined.
+// attempt adds an Attempt and a guard that it succeeded. It returns false, and adds nothing, in the
+// variant that runs after that guard has failed.
 func (d *Decoder) attempt(op Op, a, b, n value) (value, bool) {
-	// A variant must not try again: one engine may do what the other found hard,
-	// and its guard would then fail after the work had been done.
+	// The variant must not try again. The second try might succeed, and then its guard would fail after
+	// the work had been done.
 	if seen, ok := d.seen(); ok && seen == Declined {
 		return value{}, false
 	}
@@ -42,8 +42,8 @@ func (d *Decoder) try(op Op, a, b, n value) value {
 	return cell(op.D)
 }
 
-// leave puts results in the registers from R0, any of which they may be made from.
-func (d *Decoder) leave(results ...value) {
+// setResults puts values in the registers from R0. The values may depend on those registers.
+func (d *Decoder) setResults(results ...value) {
 	for i, v := range results {
 		if v.reg < Reg(i) {
 			results[i] = d.copied(v)
@@ -60,7 +60,7 @@ func movc3(d *Decoder) bool {
 		return false
 	}
 	zero := constant(0)
-	d.leave(zero, d.sum(from, n), zero, d.sum(to, n), zero, zero)
+	d.setResults(zero, d.sum(from, n), zero, d.sum(to, n), zero, zero)
 	d.setCodes(constant(uint32(isa.PSLZ)))
 	return true
 }
@@ -76,7 +76,7 @@ func movc5(d *Decoder) bool {
 		return false
 	}
 	d.operate(Compare, 2, Sink, zero, n)
-	d.leave(zero, from, zero, d.sum(to, n), zero, zero)
+	d.setResults(zero, from, zero, d.sum(to, n), zero, zero)
 	return true
 }
 
@@ -88,7 +88,7 @@ func locc(d *Decoder) bool {
 	}
 	passed, easy := d.attempt(op, d.operands[0].value, at, n)
 	if easy {
-		d.leave(d.calc(Minus, n, passed), d.sum(at, passed))
+		d.setResults(d.calc(Minus, n, passed), d.sum(at, passed))
 		d.operate(Compare, 4, Sink, cell(0), constant(0))
 	}
 	return easy
@@ -99,13 +99,13 @@ func cmpc3(d *Decoder) bool {
 	passed, easy := d.attempt(Op{Code: Differ}, a, b, n)
 	if easy {
 		left, bytes := d.calc(Minus, n, passed), cell(passed.reg+1)
-		d.leave(left, d.sum(a, passed), left, d.sum(b, passed))
+		d.setResults(left, d.sum(a, passed), left, d.sum(b, passed))
 		d.operate(Compare, 1, Sink, bytes, d.calc(Right, bytes, constant(8)))
 	}
 	return easy
 }
 
-// probe deals with a kernel asking about the user's memory, and getting a yes.
+// probe handles a PROBE of user mode's access that succeeds.
 func probe(d *Decoder) bool {
 	if d.operands[0].value != constant(uint32(isa.User)) {
 		return false

@@ -5,11 +5,11 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// The way into the kernel from user mode and the way back, when there is nothing
-// unusual about either. Every other CHMK and REI is left to its routine.
+// Fast paths for an ordinary system call: CHMK from user mode, and REI back to it. Every other CHMK
+// and REI is left to its routine.
 func init() {
-	define(shortcut(chmk), isa.CHMK)
-	define(shortcut(rei), isa.REI)
+	define(fastPath(chmk), isa.CHMK)
+	define(fastPath(rei), isa.REI)
 }
 
 var (
@@ -22,11 +22,11 @@ var (
 const everything = ^uint32(0)
 
 func chmk(d *Decoder) bool {
-	if d.request.PSL.Current() != isa.User || d.whether(cell(PSL), everything, Neq, uint32(inUser)) {
+	if d.request.PSL.Current() != isa.User || d.guardTest(cell(PSL), everything, Neq, uint32(inUser)) {
 		return false
 	}
 	handler := d.try(Op{Code: LoadPhysical}, constant(0), d.bits(value{SCBB, uint32(ChangeMode)}, uint32(sbi.AddrMask)), constant(0))
-	if d.whether(handler, 3, Neq, 0) {
+	if d.guardTest(handler, 3, Neq, 0) {
 		return false
 	}
 	frame := d.temps(3)
@@ -44,11 +44,11 @@ func chmk(d *Decoder) bool {
 }
 
 func rei(d *Decoder) bool {
-	if d.request.PSL.Current() != isa.Kernel || d.whether(cell(PSL), uint32(isa.PSLIS|isa.PSLTP), Neq, 0) {
+	if d.request.PSL.Current() != isa.Kernel || d.guardTest(cell(PSL), uint32(isa.PSLIS|isa.PSLTP), Neq, 0) {
 		return false
 	}
 	pc, psl := d.load(Load, at(cell(SP)), 4), d.load(Load, at(value{SP, 4}), 4)
-	if d.whether(psl, ^uint32(isa.PSLCC), Neq, uint32(inUser)) || d.whether(cell(ASTLVL), everything, Lequ, uint32(isa.User)) {
+	if d.guardTest(psl, ^uint32(isa.PSLCC), Neq, uint32(inUser)) || d.guardTest(cell(ASTLVL), everything, Lequ, uint32(isa.User)) {
 		return false
 	}
 	d.set(kernelTop.reg, value{SP, 8})

@@ -23,7 +23,7 @@ const iplShift = 16
 func changePSW(set bool) flow {
 	return func(d *Decoder) {
 		mask := d.unsigned(&d.operands[0])
-		controls := isa.PSL(d.known(mask, 0xFFF0, 0))
+		controls := isa.PSL(d.guardValue(mask, 0xFFF0, 0))
 		if controls > 0xFF {
 			d.fault(ReservedOperand)
 			return
@@ -49,7 +49,7 @@ func (d *Decoder) processorRegister(o *operand) sbi.IPR {
 	if d.request.PSL.Current() != isa.Kernel {
 		return sbi.NumIPRs
 	}
-	return sbi.IPR(d.known(o.value, ^uint32(0), uint32(sbi.IPLR)))
+	return sbi.IPR(d.guardValue(o.value, ^uint32(0), uint32(sbi.IPLR)))
 }
 
 func mtpr(d *Decoder) {

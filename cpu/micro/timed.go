@@ -29,10 +29,10 @@ type OperandCosts struct {
 	Term, Pair uint32 // for each term of a polynomial, and each pair of bytes of decimal operands
 }
 
-// timed adds one of them, unless it has been done.
+// timed adds a timing operation, unless it was done before a restart.
 func (d *Decoder) timed(op Op) {
-	if d.done > 0 {
-		d.done--
+	if d.skip > 0 {
+		d.skip--
 		return
 	}
 	d.emit(op)
@@ -61,15 +61,15 @@ func (op *Op) writes(r Reg) bool {
 	return op.Code != Store && (r == op.D || r == op.D+1 && op.Size == 8)
 }
 
-// beginTimed starts an instruction. Its Issue is what checks for events, but it
-// must follow whatever can stop the instruction from starting at all.
-func (d *Decoder) beginTimed(again, hindered bool) {
-	d.done = 0
+// beginTimed starts an instruction. Normally its Issue checks for events. If a breakpoint, the
+// tracer or a fetch from the next page precedes the Issue, a Poll must check before those.
+func (d *Decoder) beginTimed(again, needsPoll bool) {
+	d.skip = 0
 	switch {
 	case again:
-		d.done = d.request.Timed
-		d.emit(Op{Code: Charge, A: Zero, ImmB: d.done})
-	case hindered:
+		d.skip = d.request.Timed
+		d.emit(Op{Code: Charge, A: Zero, ImmB: d.skip})
+	case needsPoll:
 		d.emit(Op{Code: Poll, B: Zero, ImmB: d.pc, Attr: Event})
 	}
 }
@@ -88,7 +88,7 @@ func timedBefore(op *Op) (n uint32) {
 	return n
 }
 
-// issue is given the error, if any, from decoding the instruction.
+// issue adds the instruction's Issue. err is the error, if any, from decoding it.
 func (d *Decoder) issue(err error) {
 	var issue uint64
 	switch model, pdp11 := d.Instruments.Timing, d.request.PSL&isa.PSLCM != 0; {
@@ -122,7 +122,7 @@ func (d *Decoder) charge(cycles value) {
 	}
 }
 
-// chargeMask is the search of an entry mask for the registers to save.
+// chargeMask adds the time that the microcode takes to search an entry mask.
 func (d *Decoder) chargeMask(registers uint32) {
 	if d.Instruments.Timing != nil && registers != 0 {
 		d.charge(constant(d.cost().Scan * uint32(int(AP)-bits.TrailingZeros32(registers))))

@@ -203,7 +203,8 @@ func (m *MMU) check(at sbi.Addr, mode isa.AccessMode, write bool) (PTE, Fault) {
 	return pte, 0
 }
 
-// regions describes the page tables, leaving out whatever is unusual.
+// regions describes the page tables for generated code. It leaves out a system table that is not in
+// RAM.
 func (m *MMU) regions() (r [4]Region) {
 	if !m.Enabled {
 		return r
@@ -217,8 +218,8 @@ func (m *MMU) regions() (r [4]Region) {
 	return r
 }
 
-// Usable returns a bit for each value of the top six bits of an entry with
-// which a reference may go ahead.
+// Usable says which entries allow a reference. Bit n is set if an entry whose top six bits are n
+// does.
 func Usable(mode isa.AccessMode, write bool) (set uint64) {
 	for top := range PTE(64) {
 		if pte := top << UsableShift; pte&Valid != 0 && pte.Protection().Allows(mode, write) {
@@ -228,5 +229,5 @@ func Usable(mode isa.AccessMode, write bool) (set uint64) {
 	return set
 }
 
-// UsableShift brings down the bits of an entry that Usable judges.
+// UsableShift is the position of those six bits.
 const UsableShift = 26

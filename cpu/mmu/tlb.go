@@ -9,26 +9,25 @@ import (
 
 // The sizes of the soft TLB's tables, which the low bits of a page number index.
 const (
-	DataSlots  = 1 << 16
-	FetchSlots = 1 << 12
-	HoleSlots  = 1 << 4
+	DataSlots    = 1 << 16
+	FetchSlots   = 1 << 12
+	PartialSlots = 1 << 4
 )
 
-// Table maps pages to host memory for one kind of access. An entry serves va
-// when va-Base is an offset in a page, so one comparison checks the tag and
-// that the whole operand lies in the page.
+// Table maps pages to host memory for one kind of access. An entry serves va when va-Base is an
+// offset in a page, so one comparison checks both the tag and that the operand lies in the page.
 //
-// An entry is emptied by giving it a base that belongs to another slot. Zero
-// will do for all but the first, so unused parts cost no host memory.
+// An empty entry has a base that belongs to another slot. Zero serves for every slot but the first,
+// so unused parts of the table cost no host memory.
 type Table struct {
-	Base  [DataSlots]uint32
-	Host  [DataSlots]uintptr // into RAM, which the processor keeps alive
-	Holed [HoleSlots]Holed
+	Base    [DataSlots]uint32
+	Host    [DataSlots]uintptr // into RAM, which the processor keeps alive
+	Partial [PartialSlots]Partial
 }
 
-// Holed is a page that the fast path may use but for one run of bytes, which
-// holds decoded code or something that the debugger watches.
-type Holed struct {
+// Partial is a page that engines may use except for a hole, which holds decoded code or watched
+// bytes.
+type Partial struct {
 	Tag  uint32 // the page's last address, so never zero
 	Hole Range
 	Host uintptr
@@ -57,11 +56,11 @@ func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 	return nil, false
 }
 
-// FindBeside is Find for the pages that have holes.
+// FindPartial is Find for the pages that have holes.
 //
 //go:nocheckptr
-func (t *Table) FindBeside(va, size uint32) (unsafe.Pointer, bool) {
-	h, start := &t.Holed[va>>PageShift%HoleSlots], va&OffsetMask
+func (t *Table) FindPartial(va, size uint32) (unsafe.Pointer, bool) {
+	h, start := &t.Partial[va>>PageShift%PartialSlots], va&OffsetMask
 	if h.Tag == va|OffsetMask && (start+size <= uint32(h.Hole.Start) || start >= uint32(h.Hole.End) && start+size <= PageSize) {
 		return unsafe.Add(nil, h.Host+uintptr(start)), true
 	}
@@ -84,7 +83,7 @@ func Put(p unsafe.Pointer, size uint32, v uint64) {
 
 func (t *Table) drop(va uint32) {
 	i := uint16(va >> PageShift)
-	t.Base[i], t.Holed[i%HoleSlots].Tag = uint32(i^1)<<PageShift, 0
+	t.Base[i], t.Partial[i%PartialSlots].Tag = uint32(i^1)<<PageShift, 0
 }
 
 // View is the address space as one access mode sees it.
@@ -127,12 +126,12 @@ type Region struct {
 // 780's own buffer, which package timing models, and a guest cannot see it.
 type TLB struct {
 	Regions [4]Region
-	// Watched has a byte set for each slot whose page must not be filled whole.
+	// Watched marks the slots whose pages may have watchpoints, which generated code must not fill.
 	Watched [FetchSlots]bool
 
 	Views [4]View
-	// Blind holds nothing, so that every reference takes the slow path.
-	Blind View
+	// Empty is never filled, so every reference made through it takes the slow path.
+	Empty View
 
 	Filled [2]Filled // in process space and in system space
 	mmu    *MMU
@@ -141,8 +140,8 @@ type TLB struct {
 // Init makes a zero TLB an empty one for an MMU.
 func (t *TLB) Init(m *MMU) {
 	t.mmu = m
-	t.Blind.Read.drop(0)
-	t.Blind.Write.drop(0)
+	t.Empty.Read.drop(0)
+	t.Empty.Write.drop(0)
 	t.FlushAll()
 }
 
@@ -155,7 +154,7 @@ func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole 
 		table.Host[i] = uintptr(unsafe.Pointer(page))
 		return
 	}
-	h := &table.Holed[i%HoleSlots]
+	h := &table.Partial[i%PartialSlots]
 	if h.Tag != va|OffsetMask {
 		t.set(&h.Tag, va|OffsetMask)
 	}

@@ -38,13 +38,14 @@ type Block struct {
 	code backend.Offset
 }
 
-type place struct {
+// returnPoint is where a call returns to.
+type returnPoint struct {
 	page   *micro.Page
 	offset uint32
 }
 
-// gate is the code for the calls that return to one place.
-type gate struct {
+// callStub is the host call shared by the guest calls that return to one place.
+type callStub struct {
 	code    backend.Offset
 	landing backend.Offset
 	jump    backend.Offset // the landing's, if it is not followed by its block
@@ -57,12 +58,12 @@ type Engine struct {
 	compiler  *amd64.Compiler
 	hot       int
 
-	blocks []Block
-	sites  []backend.Site
-	gates  map[place]gate
+	blocks    []Block
+	sites     []backend.Site
+	callStubs map[returnPoint]callStub
 
 	compiling *Block
-	newGate   *uint32 // the return address of a gate that it has just made
+	newStub   *uint32 // the return address of a callStub that it has just made
 }
 
 // Available returns nil if this host can run the engine, or else the reason why not.
@@ -71,7 +72,7 @@ func Available() error { return amd64.Available() }
 // New returns an engine that compiles a block after some runs of it, or says
 // why this host cannot have one.
 func New(s *micro.State, p Processor, hot int) (*Engine, error) {
-	e := &Engine{s: s, processor: p, hot: hot, gates: map[place]gate{}}
+	e := &Engine{s: s, processor: p, hot: hot, callStubs: map[returnPoint]callStub{}}
 	var err error
 	if e.compiler, err = amd64.New((*linker)(e)); err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func (e *Engine) Reset() {
 	e.compiler.Reset()
 	clear(e.blocks)
 	clear(e.sites[backend.SharedSites:])
-	clear(e.gates)
+	clear(e.callStubs)
 	e.blocks, e.sites = e.blocks[:0], e.sites[:backend.SharedSites]
 }
 
@@ -143,7 +144,7 @@ func (e *Engine) Run(op *micro.Op) *micro.Op {
 // answer deals with a return from generated code. It gives the code to go back
 // to, or else the next operation.
 func (e *Engine) answer(at *backend.Site) (*micro.Op, backend.Offset) {
-	at.Owed.Pay(e.s)
+	at.Flags.Materialize(e.s)
 	e.s.Budget += int32(at.Charged)
 	op, code, charged := at.Op, at.At, int32(at.Charged) // helping may reset the sites
 	wanted := op
@@ -168,36 +169,36 @@ func (e *Engine) answer(at *backend.Site) (*micro.Op, backend.Offset) {
 // compile compiles a block and, if it ends with a call, the block returned to.
 func (e *Engine) compile(b *Block) {
 	for landing := false; b != nil; landing = true {
-		e.compiling, e.newGate = b, nil
+		e.compiling, e.newStub = b, nil
 		b.code = e.compiler.Compile(b.Ops, b.Mode, b.Key, landing)
 		if offset := b.Ops[0].PC & mmu.OffsetMask; b.Listed && !landing {
-			if g, ok := e.gates[place{b.Page, offset}]; !ok {
+			if g, ok := e.callStubs[returnPoint{b.Page, offset}]; !ok {
 				b.Page.Native[offset] = b.code
 			} else if g.jump != 0 {
 				e.compiler.Link(g.jump, b.code)
 			}
 		}
-		b = e.followGate(b)
+		b = e.followStub(b)
 	}
 }
 
-// followGate returns the block to put after a new gate, or puts a jump there.
-func (e *Engine) followGate(b *Block) *Block {
-	if e.newGate == nil {
+// followStub returns the block to put after a new call stub, or puts a jump there.
+func (e *Engine) followStub(b *Block) *Block {
+	if e.newStub == nil {
 		return nil
 	}
-	pc := *e.newGate
+	pc := *e.newStub
 	if (pc^b.Ops[0].PC)&^mmu.OffsetMask != 0 {
 		return nil // the return is to another page, so it will not come here
 	}
-	at := place{b.Page, pc & mmu.OffsetMask}
-	g, op := e.gates[at], b.Page.Blocks[at.offset]
+	at := returnPoint{b.Page, pc & mmu.OffsetMask}
+	g, op := e.callStubs[at], b.Page.Blocks[at.offset]
 	b.Page.Native[at.offset] = g.landing
 	if op != nil && e.blocks[op.ImmB].code == 0 && !e.Full() && e.blocks[op.ImmB].worthCompiling() {
 		return &e.blocks[op.ImmB]
 	}
 	g.jump = e.compiler.Landing(pc)
-	e.gates[at] = g
+	e.callStubs[at] = g
 	if code := (*linker)(e).Compiled(op); code != 0 {
 		e.compiler.Link(g.jump, code)
 	}
@@ -220,12 +221,12 @@ func (l *linker) Compiled(op *micro.Op) backend.Offset {
 }
 
 // A return address past the end of the page is kept apart from those within it.
-func (l *linker) place(pc uint32) place {
-	return place{l.compiling.Page, pc - l.compiling.Ops[0].PC&^mmu.OffsetMask}
+func (l *linker) returnPoint(pc uint32) returnPoint {
+	return returnPoint{l.compiling.Page, pc - l.compiling.Ops[0].PC&^mmu.OffsetMask}
 }
 
-func (l *linker) Gate(pc uint32) backend.Offset { return l.gates[l.place(pc)].code }
+func (l *linker) CallStub(pc uint32) backend.Offset { return l.callStubs[l.returnPoint(pc)].code }
 
-func (l *linker) SetGate(pc uint32, code, landing backend.Offset) {
-	l.gates[l.place(pc)], l.newGate = gate{code: code, landing: landing}, &pc
+func (l *linker) SetCallStub(pc uint32, code, landing backend.Offset) {
+	l.callStubs[l.returnPoint(pc)], l.newStub = callStub{code: code, landing: landing}, &pc
 }

@@ -59,7 +59,7 @@ func narrow(s *micro.State, op *micro.Op, v int64) {
 	merge(s, op, uint32(r))
 }
 
-// arithmetic does the operations that are too rare to have a place in Run.
+// arithmetic does the operations that are too rare for a case of their own in Run.
 func arithmetic(s *micro.State, op *micro.Op) {
 	a, b, shift := s.A(op), s.B(op), unused(op)
 	sa, sb := int64(micro.Signed(a, op.Size)), int64(micro.Signed(b, op.Size))

@@ -2,10 +2,10 @@ package portable
 
 import "github.com/vax11/vax11/cpu/micro"
 
-// Choosing the next operation is most of the cost of one, so the common ones
-// have forms of their own: one size with no index, or a sequence that is run as
-// one. Any other operation's form is its code. Each operation in a sequence has
-// a form of its own too, so that work can go on from the middle of one.
+// Dispatch is most of the cost of an operation, so common ones have forms of their own: either one
+// size with no index, or a sequence fused into one (a superinstruction). Any other operation's form
+// is its code. The later operations of a sequence keep their own forms, so that execution can
+// resume in the middle.
 const (
 	load1 = micro.NumCodes + iota
 	load2
@@ -103,8 +103,9 @@ type sequence struct {
 	rest []micro.Code
 }
 
-// sequences lists those that each form can begin, the longest first. A probe
-// stands for the moves that it covers as well.
+// sequences lists, longest first, the fused sequences that each form can begin. A probe includes
+// its Moves. Run's case for a sequence assumes this order, and the tests check that flows still
+// have it.
 var sequences = [numForms][]sequence{
 	load1: {
 		{load1Compare, []micro.Code{compare1, micro.Branch}},

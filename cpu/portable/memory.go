@@ -12,7 +12,6 @@ func get16(p unsafe.Pointer) uint32    { return uint32(binary.LittleEndian.Uint1
 func get32(p unsafe.Pointer) uint32    { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
 func get64(p unsafe.Pointer) uint64    { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
 func put32(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], v) }
-func put64(p unsafe.Pointer, v uint64) { binary.LittleEndian.PutUint64((*[8]byte)(p)[:], v) }
 
 // Reference does a memory operation on the host memory at p, and returns the next.
 func Reference(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
@@ -41,7 +40,7 @@ func Loaded(s *micro.State, op *micro.Op, v uint64) {
 	}
 }
 
-// holdsEnds reports whether a table holds both pages of a probe that crosses.
+// holdsEnds reports whether a table holds both pages of a probe that crosses a page boundary.
 func holdsEnds(s *micro.State, t *mmu.Table, op *micro.Op) bool {
 	va := s.Address(op)
 	_, first := t.Find(va, 1)

@@ -9,11 +9,9 @@ import (
 	"github.com/vax11/vax11/cpu/timing"
 )
 
-// Run runs operations from op, through the view of memory that goes with the
-// current mode, until one needs the processor. It returns that one, not yet
-// done: a reference that the TLB cannot serve, a floating exception, a guard
-// that fails or a branch that is taken but cannot be followed, or one of the
-// operations from Leave on.
+// Run runs operations from op, through the current mode's view of memory, until one needs the
+// processor, and returns that one undone. It may be a TLB miss, a floating exception, a guard or
+// branch with no Link, or work that only the processor does. timer is nil unless time is modelled.
 //
 // It is one function because a call costs as much as most operations do. Most
 // forms that are sequences do their first step and fall into the rest.
@@ -140,7 +138,7 @@ func Run(s *micro.State, view *mmu.View, timer *timing.Model, op *micro.Op) *mic
 			if p, ok = view.Write.Find(s.B(op), 8); !ok {
 				return op
 			}
-			put64(p, s.Pair(op.A))
+			mmu.Put(p, 8, s.Pair(op.A))
 		case micro.Store:
 			if p, ok = view.Write.Find(s.Address(op), uint32(op.Size)); !ok {
 				return op

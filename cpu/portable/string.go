@@ -49,7 +49,7 @@ func attempt(s *micro.State, view *mmu.View, op *micro.Op) uint32 {
 		}
 		return micro.Declined
 	case micro.StoreAs:
-		if p, ok := s.TLB.Views[op.Mode()].Write.Find(b, n); ok && view != &s.TLB.Blind {
+		if p, ok := s.TLB.Views[op.Mode()].Write.Find(b, n); ok && view != &s.TLB.Empty {
 			for i := range n / 4 {
 				put32(unsafe.Add(p, 4*i), s.R[micro.Reg(a+i)])
 			}

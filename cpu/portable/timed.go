@@ -6,9 +6,9 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// keepTime runs timing operations from op, up to the next instruction's, and
-// returns the operation after them. The model's short ways
-// are inlined here, and nothing is kept across a call.
+// keepTime runs timing operations from op, up to the next instruction's, and returns the operation
+// after them. The model's fast paths are inlined here. Slow cases are tail calls, so that no
+// register has to be saved.
 func keepTime(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 	if micro.Code(op.Form) == timedIssue {
 		if m.Follows(op.PC) {
@@ -43,7 +43,7 @@ func keepTime(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 	return op
 }
 
-// keepTimeSlowly is keepTime from the first operation that has no short way.
+// keepTimeSlowly is keepTime from the first operation that has no fast path.
 func keepTimeSlowly(s *micro.State, m *timing.Model, op *micro.Op) *micro.Op {
 	now := s.Now()
 	if op.Code == micro.Issue {

@@ -14,7 +14,7 @@ type bus struct {
 	transfers []sbi.DMA
 	dmaFrom   Ticks // the first of their starts
 
-	writeThrough Ticks // from the table, and nearer to hand
+	writeThrough Ticks // a copy from the table, for speed
 }
 
 const never = Ticks(sbi.Never)
@@ -52,16 +52,16 @@ func (m *Model) slot(d sbi.DMA) Ticks {
 func (m *Model) occupy(hold Ticks) Ticks {
 	start := max(ticks(m.now), m.bus.free)
 	if start >= m.bus.dmaFrom {
-		start = m.yield(start)
+		start = m.waitForDMA(start)
 	}
 	m.stats.ProcessorBusy += hold
 	m.bus.free = start + hold
 	return m.bus.free
 }
 
-// yield returns when the adaptors, which come first, let the processor have the
-// bus that it wants at t. Each takes it for a quadword at even intervals.
-func (m *Model) yield(t Ticks) Ticks {
+// waitForDMA returns when the processor gets the bus that it wants at t. Adaptors have priority,
+// and each takes the bus for one quadword at even intervals.
+func (m *Model) waitForDMA(t Ticks) Ticks {
 	b, asked := &m.bus, t
 	b.transfers = slices.DeleteFunc(b.transfers, func(d sbi.DMA) bool { return d.Start+d.Duration <= asked.Cycles() })
 	b.dmaFrom = never

@@ -27,31 +27,31 @@ type cache struct {
 }
 
 func (c *cache) init(config Config, memory int) {
-	c.present = make([]byte, (memory+mmu.PageSize)>>blockShift+glance)
+	c.present = make([]byte, (memory+mmu.PageSize)>>blockShift+maxBlocks)
 	c.blocks = make([]uint32, config.Cache/blockSize)
 	c.ways = uint32(config.CacheWays)
 	c.sets = uint32(len(c.blocks)) / c.ways
 }
 
-// glance is how many blocks holdsAll can look at.
-const glance = 8
+// maxBlocks is how many blocks holdsAll can look at.
+const maxBlocks = 8
 
-// allPresent has, for each number of blocks, what so many bytes of present are
-// when the cache has them all; or for too many, what they never are.
+// allPresent[n] is n bytes of 1, to compare with present. Past maxBlocks it is a pattern that never
+// matches.
 var allPresent = func() (patterns [256]uint64) {
 	for n := range patterns {
 		patterns[n] = 2
-		if n <= glance {
-			patterns[n] = 0x0101010101010101 >> (8 * (glance - n))
+		if n <= maxBlocks {
+			patterns[n] = 0x0101010101010101 >> (8 * (maxBlocks - n))
 		}
 	}
 	return patterns
 }()
 
-// holdsAll reports whether it has so many blocks in a row. It runs for every
-// instruction, and so takes on trust that pa is in memory.
+// holdsAll reports whether the cache has a number of consecutive blocks. It runs for every
+// instruction, so it skips the bounds check: pa must be in memory.
 func (c *cache) holdsAll(pa uint32, blocks uint8) bool {
-	row := (*[glance]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.present)), pa>>blockShift))
+	row := (*[maxBlocks]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.present)), pa>>blockShift))
 	return allPresent[blocks]&^binary.LittleEndian.Uint64(row[:]) == 0
 }
 

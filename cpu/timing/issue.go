@@ -10,8 +10,8 @@ import (
 // in a micro-operation.
 type Issue uint64
 
-// An Issue holds the cycles that it takes when fallen into and when jumped to,
-// how many blocks it and the prefetching behind it touch, and its shape's number.
+// An Issue holds the instruction's cycles when fallen into and when jumped to, the number of cache
+// blocks that it and its prefetching touch, and the number of its shape.
 const (
 	cyclesBits  = 16
 	blocksShift = 2 * cyclesBits
@@ -102,7 +102,7 @@ func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64
 	if offset == 0 || offset+length > mmu.PageSize {
 		blocks |= atEdge
 	}
-	kind.stalls = [...]uint8{FallenInto: m.starvation(pc, steps, int(size)), JumpedTo: m.starvation(pc, steps, 0)}
+	kind.stalls = [...]uint8{FallenInto: m.bufferStall(pc, steps, int(size)), JumpedTo: m.bufferStall(pc, steps, 0)}
 	fallenInto, jumpedTo := cycles+uint32(kind.stalls[FallenInto]), cycles+uint32(kind.stalls[JumpedTo])+m.costs.jump
 	return uint64(fallenInto) | uint64(jumpedTo)<<cyclesBits | uint64(blocks)<<blocksShift | uint64(m.mix.number(kind))<<shapeShift
 }
@@ -110,10 +110,10 @@ func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64
 // atEdge, in an Issue's blocks, says that it starts a page or runs on into another.
 const atEdge = 0x80
 
-// starvation returns how many cycles an instruction waits for its bytes when
-// they are all in the cache, and the buffer starts with so many. In each cycle
-// the buffer takes what it has room for of one aligned longword.
-func (m *Model) starvation(pc uint32, steps []step, have int) (stall uint8) {
+// bufferStall returns how many cycles an instruction waits for its bytes when they are all in the
+// cache and the buffer starts with have bytes. In each cycle the buffer takes as much of one
+// aligned longword as it has room for.
+func (m *Model) bufferStall(pc uint32, steps []step, have int) (stall uint8) {
 	size, next := m.config.InstructionBuffer, int(pc&3)+have
 	fetch := func() {
 		n := min(size-have, 4-next&3)

@@ -9,7 +9,7 @@ import (
 // Model is the processor's buffers and its share of the SBI.
 //
 // Its methods are told the time at which something begins, and return the time
-// at which it ends. The commonest have a short way, small enough to be inlined,
+// at which it ends. The commonest have a fast path, small enough to be inlined,
 // for when everything hits.
 type Model struct {
 	stream stream
@@ -24,7 +24,7 @@ type Model struct {
 	config Config
 	mmu    *mmu.MMU
 	memory uint32    // its size
-	now    sbi.Cycle // how far the reference in hand has got
+	now    sbi.Cycle // the time that the current reference has reached
 }
 
 // New returns a model whose buffers are empty. The config must pass its Check.
@@ -36,17 +36,14 @@ func New(config Config, costs *Table, unit *mmu.MMU, memory int) *Model {
 	return m
 }
 
-// Config returns the sizes.
-func (m *Model) Config() Config { return m.config }
-
 // Costs returns the table in use.
 func (m *Model) Costs() *Table { return m.costs }
 
-// Crowded reports whether so many kinds of Issue have been made that it is time to Renew.
-func (m *Model) Crowded() bool { return len(m.mix.shapes) > maxShapes }
+// Full reports whether the statistics hold so many shapes of instruction that it is time to Reset.
+func (m *Model) Full() bool { return len(m.mix.shapes) > maxShapes }
 
-// Renew sets the table. No Issue made before then may be used again.
-func (m *Model) Renew(costs *Table) {
+// Reset sets the table of costs and forgets the shapes. No earlier Issue may be used again.
+func (m *Model) Reset(costs *Table) {
 	m.stats, m.mix = m.Stats(), mix{}
 	m.costs, m.bus.writeThrough = costs, costs.writeThrough
 }
@@ -66,8 +63,8 @@ func (r *random) below(powerOfTwo uint32) uint32 {
 	return uint32(*r>>48) & (powerOfTwo - 1)
 }
 
-// Read is the short way to read 1, 2 or 4 bytes, in one cycle. If it reports
-// that there is none, it has done nothing.
+// Read is the fast path to read 1, 2 or 4 bytes, in one cycle. If it returns false it has done
+// nothing.
 func (m *Model) Read(va, n uint32) bool {
 	e := &m.tb.recent[slot(va)]
 	if e.read != va&(pageMask+n-1) || !m.cache.holds(e.frame+va&mmu.OffsetMask) {
@@ -82,7 +79,7 @@ func (m *Model) Writable(now sbi.Cycle, va, n uint32) bool {
 	return m.tb.recent[slot(va)].write == va&(pageMask+n-1) && max(ticks(now), m.bus.free) < m.bus.dmaFrom
 }
 
-// Write is the short way to write, but for the cycle that starts it.
+// Write is the fast path to write. It returns when the write starts; the caller adds its one cycle.
 func (m *Model) Write(now sbi.Cycle) sbi.Cycle {
 	start := max(ticks(now), m.bus.free)
 	m.bus.free = start + m.bus.writeThrough
@@ -92,8 +89,8 @@ func (m *Model) Write(now sbi.Cycle) sbi.Cycle {
 	return start.Cycles()
 }
 
-// Reference is the reading or writing of n bytes a longword at a time, with
-// each taking so many cycles if it need not wait.
+// Reference times the reading or writing of n bytes, a longword at a time. Apart from stalls, a
+// longword takes each cycles.
 func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) sbi.Cycle {
 	e, longwords := &m.tb.recent[slot(va)], uint64(n+3)/4
 	switch page := (va + n - 1) & pageMask; {
@@ -107,7 +104,7 @@ func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) 
 		return now
 	}
 	for end := va + n; int32(end-va) > 0; va += 4 {
-		now = m.longWay(now, va, min(end-va, 4), write) + sbi.Cycle(each)
+		now = m.slowReference(now, va, min(end-va, 4), write) + sbi.Cycle(each)
 	}
 	return now
 }
@@ -127,7 +124,7 @@ func (m *Model) readLongwords(now sbi.Cycle, pa, count uint32, each sbi.Cycle) s
 // longestWrites is more than it takes to write the largest frame.
 const longestWrites = 256
 
-func (m *Model) longWay(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle {
+func (m *Model) slowReference(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle {
 	m.now = now
 	if va&3+n > 4 {
 		m.stats.Unaligned++
@@ -149,8 +146,7 @@ func (m *Model) Physical(now sbi.Cycle, pa sbi.Addr, longwords int, write bool) 
 	return m.now
 }
 
-// Run is an instruction's reading or writing of n bytes of a string, which lie
-// in one page of memory.
+// Run times an instruction's reading or writing of n bytes of a string, which lie in one page.
 func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) sbi.Cycle {
 	if n == 0 {
 		return now
@@ -174,8 +170,8 @@ func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) 
 	return m.now
 }
 
-// Exception is the microcode's work to start the handler whose address is at
-// entry, apart from the frame that it pushes.
+// Exception times the microcode's work to start the handler whose address is at entry, apart from
+// the frame that it pushes.
 func (m *Model) Exception(now sbi.Cycle, entry sbi.Addr, interrupt bool) sbi.Cycle {
 	if interrupt {
 		m.stats.Interrupts++
@@ -185,7 +181,7 @@ func (m *Model) Exception(now sbi.Cycle, entry sbi.Addr, interrupt bool) sbi.Cyc
 	return m.Physical(now+m.costs.exception, entry, 1, false)
 }
 
-// physical is a reference to one longword, but for the cycle that starts it.
+// physical adds the stalls of a reference to one longword. The caller adds its one cycle.
 func (m *Model) physical(pa uint32, write bool) {
 	switch {
 	case pa == unmapped:

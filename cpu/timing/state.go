@@ -31,7 +31,7 @@ func (m *Model) Snapshot() State {
 // Restore returns a model to the state that it had at a time. If that was of
 // other sizes, only the statistics carry over.
 func (m *Model) Restore(s State, now sbi.Cycle) error {
-	if s.Config == m.config && !m.possible(&s, now) {
+	if s.Config == m.config && !m.valid(&s, now) {
 		return errors.New("the timing model's state is out of range")
 	}
 	m.Empty()
@@ -57,7 +57,7 @@ func (m *Model) refill(s *State) {
 	m.stream, m.bus.free, m.random = s.Stream, s.BusFree, random(s.Random)
 }
 
-func (m *Model) possible(s *State, now sbi.Cycle) bool {
+func (m *Model) valid(s *State, now sbi.Cycle) bool {
 	if len(s.Cache) != len(m.cache.blocks) || len(s.Translations) != len(m.tb.sets) {
 		return false
 	}

@@ -67,7 +67,7 @@ func (s *Stats) Translations() uint64 {
 	return s.Reads + s.Writes + s.RegisterReferences + s.Jumps + s.InstructionBytes/mmu.PageSize
 }
 
-// A shape is all that the statistics want to know of an instruction.
+// A shape is the opcode, addressing modes and length of an instruction, which the statistics count.
 type shape struct {
 	opcode                 isa.Opcode
 	modes                  [isa.MaxOperands]isa.Mode

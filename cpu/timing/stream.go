@@ -22,16 +22,16 @@ const (
 	JumpedTo
 )
 
-// Follows reports whether the instruction at pc is FallenInto.
+// Follows reports whether the instruction at pc is the one after the last, and so was not jumped
+// to.
 func (m *Model) Follows(pc uint32) bool { return pc == m.stream.Next }
 
-// Fetched reports whether it and the prefetching behind it all hit.
+// Fetched reports whether the cache holds an instruction and the bytes prefetched after it.
 func (m *Model) Fetched(pc uint32, issue Issue) bool {
 	return m.cache.holdsAll(m.stream.Frame+pc&mmu.OffsetMask, issue.blocks())
 }
 
-// Jump is the short way to translate the address of one that is JumpedTo. If it
-// reports that there is none, it has done nothing.
+// Jump is the fast path to translate the target of a jump. If it returns false it has done nothing.
 func (m *Model) Jump(pc uint32) bool {
 	e := &m.tb.recent[slot(pc)]
 	if e.read != pc&pageMask {
@@ -49,7 +49,7 @@ func (m *Model) Begin(pc uint32, length uint8, issue Issue, how Arrival) sbi.Cyc
 	return sbi.Cycle(uint16(issue >> (cyclesBits * how)))
 }
 
-// Instruction is the long way to do all of that.
+// Instruction is the slow path, which does the work of Follows, Jump, Fetched and Begin.
 func (m *Model) Instruction(now sbi.Cycle, pc uint32, length uint8, issue Issue) sbi.Cycle {
 	m.now = now
 	how := JumpedTo
@@ -83,9 +83,9 @@ func (m *Model) Last(pc uint32) uint32 {
 	return pc
 }
 
-// fetchBlocks reads the blocks that the cache lacks, of those that an instruction
-// and the prefetching behind it touch. One that lies ahead comes while the
-// instruction does its work, and those between take about a cycle a byte.
+// fetchBlocks reads the cache blocks that an instruction and its prefetching miss. A block beyond
+// the instruction arrives while the instruction works, and we allow a further cycle for each byte
+// of code before that block is needed.
 func (m *Model) fetchBlocks(pc, length, blocks uint32, work sbi.Cycle) {
 	pa := m.stream.Frame + pc&mmu.OffsetMask
 	for i := range blocks {

@@ -26,16 +26,16 @@ const (
 type translationBuffer struct {
 	sets [][2]Translation
 	mask uint32
-	// recent is a quicker way to some of the entries that lead to memory. What
-	// it holds changes no result.
-	recent [1 << slotBits]shortcut
+	// recent caches some of the entries that map RAM, to save searching a set.
+	// It affects only speed.
+	recent [1 << slotBits]recentPage
 }
 
-// A shortcut holds its page's address for each kind of reference that it serves.
-// An address keeps its low bits when it is compared, so that it must be aligned too.
-type shortcut struct{ read, write, frame, _ uint32 }
+// A recentPage holds its page's address in read, and in write if it may be written. Callers compare
+// an address with its low bits kept, so an unaligned reference does not match.
+type recentPage struct{ read, write, frame, _ uint32 }
 
-var noShortcut = shortcut{read: mmu.PageSize / 2, write: mmu.PageSize / 2}
+var noPage = recentPage{read: mmu.PageSize / 2, write: mmu.PageSize / 2}
 
 const slotBits = 10
 
@@ -45,7 +45,7 @@ func (t *translationBuffer) init(config Config) {
 	t.sets = make([][2]Translation, config.TranslationBuffer/2)
 	t.mask = uint32(len(t.sets) - 1)
 	for i := range t.recent {
-		t.recent[i] = noShortcut
+		t.recent[i] = noPage
 	}
 }
 
@@ -54,7 +54,7 @@ func (t *translationBuffer) set(va uint32) *[2]Translation {
 }
 
 func (t *translationBuffer) drop(e *Translation) {
-	t.recent[slot(e.Tag)], *e = noShortcut, Translation{}
+	t.recent[slot(e.Tag)], *e = noPage, Translation{}
 }
 
 // translate returns the physical address of va, once the microcode has done
@@ -74,7 +74,7 @@ func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 		e.Modified = true
 	}
 	if frame := va&pageMask + e.Offset; frame < m.memory {
-		*quick = shortcut{read: va & pageMask, write: noShortcut.write, frame: frame}
+		*quick = recentPage{read: va & pageMask, write: noPage.write, frame: frame}
 		if e.Modified {
 			quick.write = quick.read
 		}

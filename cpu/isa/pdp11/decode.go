@@ -90,8 +90,8 @@ func Decode(code []byte, pc uint16) Instruction {
 
 // Disassemble returns the text and length of the instruction at pc, as the
 // UNIX assembler writes it, with numbers in octal. If that is no instruction,
-// or not one that can be written, it returns one ".word". Given name, which may
-// be nil, it asks it for each address.
+// or not one that can be written, it returns one ".word". name, which may be
+// nil, returns the symbol for an address.
 func Disassemble(code []byte, pc uint16, name func(addr uint16) string) (text string, n int) {
 	if len(code) < 2 || pc&1 != 0 {
 		return fmt.Sprintf(".byte   %#o", code[0]), 1

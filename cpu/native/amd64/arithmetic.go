@@ -16,7 +16,7 @@ var shiftOps = [micro.NumCodes]shiftOp{micro.Left: shl, micro.Right: shr, micro.
 func (c *Compiler) plain() {
 	op, t := c.op, target(c.op.D)
 	if op.Code == micro.GetCodes {
-		c.pay(micro.AllFlags)
+		c.materialize(micro.AllFlags)
 	}
 	c.overwriting(op.D)
 	switch op.Code {
@@ -135,7 +135,7 @@ func (c *Compiler) arithmetic() {
 		c.shiftArithmetic()
 		return
 	case micro.AddCarry, micro.SubCarry:
-		c.pay(micro.DeadC)
+		c.materialize(micro.DeadC)
 	}
 	c.replacing()
 	switch op.Code {
@@ -267,7 +267,7 @@ func (c *Compiler) dividePair() {
 	c.pop(rdx)
 	c.giveUp(notEqual)
 	c.forget(micro.AllFlags)
-	c.held = held{}
+	c.checked = checkedRange{}
 	c.result(4, rax)
 	c.mov(4, cells[op.D+1], r(rcx))
 }

@@ -50,7 +50,7 @@ type Compiler struct {
 type progress struct {
 	flags   flags
 	charged uint8 // cycles taken from the budget
-	held    held
+	checked checkedRange
 }
 
 // Available returns nil if this host can run compiled code, or else the reason why not.
@@ -114,7 +114,7 @@ func (c *Compiler) cold(emit func()) uint32 {
 }
 
 // Compile compiles a block that runs with a mode and a key, and returns its code.
-// If landing is set, the block goes right after the gate that was just made.
+// If landing is set, the block goes right after the call stub that was just made.
 func (c *Compiler) Compile(ops []micro.Op, mode isa.AccessMode, key micro.Key, landing bool) backend.Offset {
 	if !landing {
 		c.at = (c.at+origin+15)&^15 - origin
@@ -154,7 +154,7 @@ const siteSize = 10
 
 // site emits a return to Go, at which the state is as it is now.
 func (c *Compiler) site(reason backend.Reason, at uint32) {
-	n := c.linker.AddSite(backend.Site{Op: c.op, Owed: c.flags.owed, At: at, Charged: c.charged, Reason: reason})
+	n := c.linker.AddSite(backend.Site{Op: c.op, Flags: c.flags.lazy, At: at, Charged: c.charged, Reason: reason})
 	c.mov(4, r(rax), imm(n))
 	c.jump(always, c.stubs.exit)
 }
@@ -173,7 +173,7 @@ func constant(n uint32) backend.Value { return backend.Value{Reg: micro.Zero, Im
 // scratch returns rax or rcx, for the caller to overwrite.
 func (c *Compiler) scratch(x reg) reg {
 	if x == rcx {
-		c.held = held{}
+		c.checked = checkedRange{}
 	}
 	return x
 }
@@ -250,8 +250,8 @@ func (c *Compiler) result(size uint8, from reg) {
 
 // overwriting comes before a cell is written. It may use rax and the host's flags.
 func (c *Compiler) overwriting(cell micro.Reg) {
-	if c.held.base == cell || c.held.index == cell {
-		c.held = held{}
+	if c.checked.base == cell || c.checked.index == cell {
+		c.checked = checkedRange{}
 	}
 	c.saveFlagsFrom(cell)
 }

@@ -34,12 +34,12 @@ func (c *Compiler) decide(groups micro.Attr) condition {
 	x := backend.Comparison{Left: c.a(), Right: cell(op.X), Size: 4}
 	if op.Code == micro.Branch {
 		if x = c.flags.deciding(op.Cond); x.Size == 0 {
-			c.pay(micro.AllFlags)
+			c.materialize(micro.AllFlags)
 			return c.testWritten(op.Cond)
 		}
 	}
-	carry := c.flags.owed.C
-	compared := c.pay(groups)
+	carry := c.flags.lazy.C
+	compared := c.materialize(groups)
 	switch {
 	case op.Code == micro.BranchBits:
 		c.test(4, c.stowed(cell(op.A), rax), imm(op.ImmA))
@@ -89,7 +89,7 @@ func (c *Compiler) branch(i int) {
 		c.leave()
 	}
 	c.land(over)
-	c.progress, c.held = before, held{}
+	c.progress, c.checked = before, checkedRange{}
 }
 
 // loops reports whether the operation is the block's first jump back to its start.
@@ -106,7 +106,7 @@ func (c *Compiler) loop(i int) {
 	c.looped = true
 	c.charge(op.Cost, true)
 	c.giveUp(lessOrEqual)
-	c.charged, c.held = 0, held{}
+	c.charged, c.checked = 0, checkedRange{}
 	top, start := c.at, c.flags
 	c.lowerAll(1, i)
 	c.op = op
@@ -129,7 +129,7 @@ func (c *Compiler) loop(i int) {
 	c.land(done)
 	c.progress = after
 	if c.flags != end.flags {
-		c.pay(micro.AllFlags)
+		c.materialize(micro.AllFlags)
 	}
 	c.charge(end.charged, false)
 }
@@ -151,7 +151,7 @@ func (c *Compiler) leave() {
 		c.dispatch(constant(c.op.ImmB), c.key, c.mode)
 		return
 	}
-	c.pay(needed(c.op.Link))
+	c.materialize(needed(c.op.Link))
 	if c.op.Attr&micro.Event == 0 {
 		c.charge(c.cost(), false)
 		c.link(always)
@@ -176,7 +176,7 @@ func (c *Compiler) link(when condition) {
 // dispatch goes to any address, by way of the TLB and its page's table.
 func (c *Compiler) dispatch(to backend.Value, key micro.Key, mode isa.AccessMode) {
 	op := c.op
-	c.pay(micro.AllFlags)
+	c.materialize(micro.AllFlags)
 	c.load(rcx, to)
 	c.charge(op.Cost, op.Attr&micro.Event != 0)
 	if op.Attr&micro.Event != 0 {
@@ -219,17 +219,17 @@ func (c *Compiler) transfer() {
 		c.ret()
 	case kind != micro.Calls:
 		c.jumpTo(r(rax))
-	case c.linker.Gate(next) != 0:
-		c.jump(always, c.linker.Gate(next))
+	case c.linker.CallStub(next) != 0:
+		c.jump(always, c.linker.CallStub(next))
 	default:
-		gate := c.at
+		callStub := c.at
 		c.callTo(r(rax))
 		c.prefix()
-		c.linker.SetGate(next, gate, c.at-origin)
+		c.linker.SetCallStub(next, callStub, c.at-origin)
 	}
 }
 
-// Landing follows a gate with a jump, and returns it for Link to aim. Until
+// Landing follows a call stub with a jump, and returns it for Link to aim. Until
 // then it hands pc to the processor.
 func (c *Compiler) Landing(pc uint32) backend.Offset {
 	return c.jump(always, c.cold(func() {
@@ -266,11 +266,11 @@ func (c *Compiler) control() {
 		c.alu(cmp, 4, r(rax), imm(1))
 		c.jump(above, due)
 	case micro.TrapOnV:
-		c.pay(micro.AllFlags)
+		c.materialize(micro.AllFlags)
 		c.giveUp(c.testWritten(micro.Overflow))
 	case micro.Routine:
 		c.site(backend.Resume, c.at+siteSize-origin)
-		c.flags, c.held = flags{}, held{}
+		c.flags, c.checked = flags{}, checkedRange{}
 	default:
 		c.site(backend.Interpret, 0)
 	}

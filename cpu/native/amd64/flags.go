@@ -12,7 +12,7 @@ import (
 // control leaves the block, or one of those registers is about to change.
 type flags struct {
 	nz, c backend.Comparison // what the codes follow from, if that is known
-	owed  backend.Owed       // and what of it has not been written
+	lazy  backend.LazyFlags  // and what of it has not been written
 	v     knowledge          // of the V field as written
 }
 
@@ -37,17 +37,17 @@ func (c *Compiler) live(group micro.Attr) bool { return c.op.Attr&group == 0 }
 func (c *Compiler) forget(groups micro.Attr) {
 	f := &c.flags
 	if groups&micro.DeadNZV != 0 {
-		f.nz, f.owed.NZ, f.owed.ClearV = backend.Comparison{}, backend.Comparison{}, false
+		f.nz, f.lazy.NZ, f.lazy.ClearV = backend.Comparison{}, backend.Comparison{}, false
 	}
 	if groups&micro.DeadC != 0 {
-		f.c, f.owed.C = backend.Comparison{}, backend.Comparison{}
+		f.c, f.lazy.C = backend.Comparison{}, backend.Comparison{}
 	}
 }
 
 // setNZ says what N and Z follow from, and clears V.
 func (c *Compiler) setNZ(from backend.Comparison) {
 	if c.live(micro.DeadNZV) {
-		c.flags.nz, c.flags.owed.NZ, c.flags.owed.ClearV = from, from, c.flags.v != zero
+		c.flags.nz, c.flags.lazy.NZ, c.flags.lazy.ClearV = from, from, c.flags.v != zero
 	}
 }
 
@@ -57,7 +57,7 @@ func (c *Compiler) setC(from backend.Comparison) {
 		from = carryClear
 	}
 	if c.live(micro.DeadC) {
-		c.flags.c, c.flags.owed.C = from, from
+		c.flags.c, c.flags.lazy.C = from, from
 	}
 }
 
@@ -71,7 +71,7 @@ func (c *Compiler) setResult(v condition, size uint8) {
 	c.flags.v = noAlsoN
 	if c.op.D != micro.Sink {
 		c.flags.nz = versusZero(cell(c.op.D), size)
-		c.flags.owed.NZ = c.flags.nz
+		c.flags.lazy.NZ = c.flags.nz
 		return
 	}
 	c.widen(true, size, rax, r(rax))
@@ -91,51 +91,51 @@ func (c *Compiler) saveFlagsFrom(cell micro.Reg) {
 	if f.c.Uses(cell) {
 		groups |= micro.DeadC
 	}
-	c.pay(groups &^ micro.IgnoresFlags(c.op.Next()))
+	c.materialize(groups &^ micro.IgnoresFlags(c.op.Next()))
 	c.forget(groups)
 }
 
-// pay writes groups of codes that are owed. It may use rax, and reports whether
+// pay writes groups of codes that are lazy. It may use rax, and reports whether
 // it left the host's flags as C's comparison sets them.
-func (c *Compiler) pay(groups micro.Attr) (compared bool) {
-	owed := c.flags.owed
+func (c *Compiler) materialize(groups micro.Attr) (compared bool) {
+	lazy := c.flags.lazy
 	if groups&micro.DeadNZV == 0 {
-		owed.NZ, owed.ClearV = backend.Comparison{}, false
+		lazy.NZ, lazy.ClearV = backend.Comparison{}, false
 	} else {
-		c.flags.owed.NZ, c.flags.owed.ClearV = backend.Comparison{}, false
+		c.flags.lazy.NZ, c.flags.lazy.ClearV = backend.Comparison{}, false
 	}
 	if groups&micro.DeadC == 0 {
-		owed.C = backend.Comparison{}
+		lazy.C = backend.Comparison{}
 	} else {
-		c.flags.owed.C = backend.Comparison{}
+		c.flags.lazy.C = backend.Comparison{}
 	}
-	if owed.ClearV {
+	if lazy.ClearV {
 		c.flags.v = zero
 	}
 	// V and C follow Right in memory, so a wide store can clear them too.
-	both := owed.ClearV && owed.C.Size != 0
-	switch nz, right := owed.NZ, micro.Signed(owed.NZ.Right.Imm, owed.NZ.Size); {
+	both := lazy.ClearV && lazy.C.Size != 0
+	switch nz, right := lazy.NZ, micro.Signed(lazy.NZ.Right.Imm, lazy.NZ.Size); {
 	case nz.Size == 0:
 	case nz.Right.Reg == micro.Zero && right >= 0 && both:
 		c.mov(4, leftField, c.extended(nz.Left, nz.Size))
 		c.mov(8, rightField, imm(uint32(right)))
-		owed.ClearV = false
+		lazy.ClearV = false
 	case nz.Right == constant(0) && (nz.Left.Reg != micro.Zero || micro.Signed(nz.Left.Imm, nz.Size) >= 0):
 		c.mov(8, leftField, c.extended(nz.Left, nz.Size))
 	default:
 		c.mov(4, leftField, c.extended(nz.Left, nz.Size))
 		c.mov(4, rightField, c.extended(nz.Right, nz.Size))
 	}
-	if owed.ClearV && both {
+	if lazy.ClearV && both {
 		c.mov(4, vField, imm(0))
-	} else if owed.ClearV {
+	} else if lazy.ClearV {
 		c.mov(1, vField, imm(0))
 	}
 	switch {
-	case owed.C == carryClear && !both:
+	case lazy.C == carryClear && !both:
 		c.mov(1, cField, imm(0))
-	case owed.C != carryClear && owed.C.Size != 0:
-		c.compare(owed.C)
+	case lazy.C != carryClear && lazy.C.Size != 0:
+		c.compare(lazy.C)
 		c.set(below, cField)
 		return true
 	}
@@ -168,11 +168,11 @@ func (c *Compiler) compare(x backend.Comparison) {
 	case !left.is(rax):
 		c.alu(cmp, x.Size, left, r(c.load(rax, x.Right)))
 	default:
-		held := c.held
+		checked := c.checked
 		c.push(rcx)
 		c.alu(cmp, x.Size, left, r(c.load(rcx, x.Right)))
 		c.pop(rcx)
-		c.held = held
+		c.checked = checked
 	}
 }
 
@@ -229,8 +229,8 @@ func (c *Compiler) setCodes() {
 	c.setC(backend.Comparison{Left: constant(0), Right: constant(uint32(f.C)), Size: 4})
 	if f.V != 0 {
 		c.mov(1, vField, imm(uint32(f.V)))
-		c.flags.owed.ClearV, c.flags.v = false, unknown
-		c.pay(micro.DeadNZV)
+		c.flags.lazy.ClearV, c.flags.v = false, unknown
+		c.materialize(micro.DeadNZV)
 		c.forget(micro.DeadNZV)
 	}
 }

@@ -28,7 +28,7 @@ func (c *Compiler) floating(i int) {
 		c.loadFloat(rax, f, op.A, rcx)
 		c.loadFloat(rcx, f, op.B, rdx)
 	}
-	c.held = held{}
+	c.checked = checkedRange{}
 	c.call(stub)
 	c.restore(saved)
 	c.giveUp(below)

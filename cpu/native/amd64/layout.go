@@ -64,11 +64,11 @@ var (
 func stored(cell micro.Reg) operand { return field(&layout.R[cell]) }
 
 // table is where the columns of a table of the TLB are.
-type table struct{ base, host, holed operand }
+type table struct{ base, host, partial operand }
 
 func tableOf(mode isa.AccessMode, write bool) table {
 	t := layout.TLB.Views[mode].Table(write)
-	return table{field(&t.Base), field(&t.Host), field(&t.Holed)}
+	return table{field(&t.Base), field(&t.Host), field(&t.Partial)}
 }
 
 func tagsOf(mode isa.AccessMode) operand  { return field(&layout.TLB.Views[mode].Fetch) }

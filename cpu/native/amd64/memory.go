@@ -6,32 +6,32 @@ import (
 	"github.com/vax11/vax11/cpu/native/backend"
 )
 
-// held is a run of guest memory that has been checked, and that rcx leads to.
-type held struct {
+// checkedRange is a run of guest memory that has been checked, and that rcx leads to.
+type checkedRange struct {
 	base, index micro.Reg
 	shift       uint8
 	write       bool
-	from, size  uint32 // as the operations' ImmB count; no size if nothing is held
+	from, size  uint32 // as the operations' ImmB count; no size if nothing has been checked
 	offset      int32  // of from, from rcx
 }
 
-// serves reports whether an operation needs no more than is held. A table for
+// serves reports whether an operation needs no more than has been checked. A table for
 // writing serves for reading too, but not the other way round.
-func (h held) serves(op *micro.Op) bool {
+func (h checkedRange) serves(op *micro.Op) bool {
 	size, write := op.Extent()
 	return h.size >= size && op.ImmB-h.from <= h.size-size &&
 		h.base == op.B && h.index == op.X && h.shift == op.Scale() && (h.write || !write)
 }
 
-func (h held) absolute() bool { return h.base == micro.Zero && h.index == micro.Zero }
+func (h checkedRange) absolute() bool { return h.base == micro.Zero && h.index == micro.Zero }
 
 // needs returns the memory that operation i refers to. If it is a read, that
 // includes what the reads just after it want from near by, such as other
 // arguments or the rest of a frame, and then wider is set.
-func (c *Compiler) needs(i int) (h held, wider bool) {
+func (c *Compiler) needs(i int) (h checkedRange, wider bool) {
 	op := c.op
 	size, write := op.Extent()
-	h = held{base: op.B, index: op.X, shift: op.Scale(), write: write, from: op.ImmB, size: size}
+	h = checkedRange{base: op.B, index: op.X, shift: op.Scale(), write: write, from: op.ImmB, size: size}
 	for ; !write && h.index == micro.Zero && !h.absolute() && (!c.ops[i].Code.Is(micro.Control) || c.ops[i].Code == micro.Guard); i++ {
 		next := &c.ops[i]
 		if n, write := next.Extent(); next.Code.Is(micro.Memory) {
@@ -71,7 +71,7 @@ func (c *Compiler) address(dst reg, displacement uint32) reg {
 
 // find is the fast path. It sets rcx, and returns its jump for when the TLB
 // does not hold the whole operand.
-func (c *Compiler) find(h *held) (miss uint32) {
+func (c *Compiler) find(h *checkedRange) (miss uint32) {
 	t := tableOf(c.mode, h.write)
 	if va := h.from; h.absolute() && va&mmu.OffsetMask+h.size <= mmu.PageSize {
 		slot := int32(uint16(va >> mmu.PageShift))
@@ -91,7 +91,7 @@ func (c *Compiler) find(h *held) (miss uint32) {
 }
 
 // lookUp is the slow path. Unless that fails too, it sets rcx as find would have.
-func (c *Compiler) lookUp(h held, reason backend.Reason, retry uint32) {
+func (c *Compiler) lookUp(h checkedRange, reason backend.Reason, retry uint32) {
 	c.address(rcx, h.from)
 	c.mov(4, r(rax), imm(h.size))
 	c.call(c.memory.operand[c.mode][micro.Bit(h.write)])
@@ -106,7 +106,7 @@ func (c *Compiler) lookUp(h held, reason backend.Reason, retry uint32) {
 // reference compiles memory operation i of the block. It returns how many more
 // it has compiled, because they write to what it has found.
 func (c *Compiler) reference(i int) int {
-	if c.held.serves(c.op) {
+	if c.checked.serves(c.op) {
 		c.access()
 		return 0
 	}
@@ -117,7 +117,7 @@ func (c *Compiler) reference(i int) int {
 	}
 	miss := c.find(&h)
 	rest := func() {
-		c.op, c.held = &c.ops[i], h
+		c.op, c.checked = &c.ops[i], h
 		c.access()
 		c.lowerAll(i+1, last+1)
 	}
@@ -136,14 +136,14 @@ func (c *Compiler) reference(i int) int {
 	c.aim(miss, c.cold(func() {
 		c.lookUp(h, reason, retry)
 		rest()
-		if c.held.size != 0 && c.held == h {
+		if c.checked.size != 0 && c.checked == h {
 			c.call(c.memory.putBack)
 		}
 		done = c.jump(always, 0)
 	}))
 	rest()
 	c.land(done)
-	c.held = held{}
+	c.checked = checkedRange{}
 	return last - i
 }
 
@@ -165,9 +165,9 @@ func (c *Compiler) lastWriter(i int) int {
 	return i
 }
 
-// access does the operation on memory that is held.
+// access does the operation on memory that has been checked.
 func (c *Compiler) access() {
-	op, at := c.op, mem(rcx, c.held.offset+int32(c.op.ImmB-c.held.from))
+	op, at := c.op, mem(rcx, c.checked.offset+int32(c.op.ImmB-c.checked.from))
 	switch {
 	case op.Code.Is(micro.Probe):
 	case op.Code == micro.Store:

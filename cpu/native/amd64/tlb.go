@@ -33,7 +33,7 @@ var (
 	copyOrigin = [2]operand{copyField.plus(2 * copied), copyField.plus(2*copied + 8)}
 
 	frame                        micro.Frame
-	holed                        mmu.Holed
+	partial                      mmu.Partial
 	region                       mmu.Region
 	framesField, frameCountField = field(&layout.Frames), field(&layout.Frames).plus(8)
 )
@@ -149,15 +149,15 @@ func (c *Compiler) emitRun(mode isa.AccessMode, write bool) {
 
 	// A page with a hole comes first, since it is looked up at every reference.
 	c.rorx(4, rsi, r(rcx), mmu.PageShift-entryShift)
-	c.alu(and, 4, r(rsi), imm((mmu.HoleSlots-1)<<entryShift))
-	c.alu(cmp, 4, r(rcx), t.holed.by(rsi, 0))
+	c.alu(and, 4, r(rsi), imm((mmu.PartialSlots-1)<<entryShift))
+	c.alu(cmp, 4, r(rcx), t.partial.by(rsi, 0))
 	whole := c.jump(notEqual, 0)
-	c.alu(cmp, 2, r(rax), t.holed.plus(offsetIn(&holed, &holed.Hole.Start)).by(rsi, 0))
+	c.alu(cmp, 2, r(rax), t.partial.plus(offsetIn(&partial, &partial.Hole.Start)).by(rsi, 0))
 	before := c.jump(belowOrEqual, 0)
-	c.alu(cmp, 2, r(rdx), t.holed.plus(offsetIn(&holed, &holed.Hole.End)).by(rsi, 0))
+	c.alu(cmp, 2, r(rdx), t.partial.plus(offsetIn(&partial, &partial.Hole.End)).by(rsi, 0))
 	inHole := c.jump(below, 0)
 	c.land(before)
-	c.mov(8, r(rcx), t.holed.plus(offsetIn(&holed, &holed.Host)).by(rsi, 0))
+	c.mov(8, r(rcx), t.partial.plus(offsetIn(&partial, &partial.Host)).by(rsi, 0))
 	found := c.at
 	c.alu(add, 8, r(rcx), r(rdx))
 	c.pop(rsi)
@@ -246,8 +246,8 @@ func (c *Compiler) drop(va reg, kinds ...bool) {
 		}
 	}
 	each(func(t table) { c.mov(4, t.base.by(rax, 2), r(va)) })
-	c.shift(shl, 4, r(c.slot(va, rax, mmu.HoleSlots)), entryShift)
-	each(func(t table) { c.mov(4, t.holed.by(va, 0), imm(0)) })
+	c.shift(shl, 4, r(c.slot(va, rax, mmu.PartialSlots)), entryShift)
+	each(func(t table) { c.mov(4, t.partial.by(va, 0), imm(0)) })
 }
 
 func (c *Compiler) emitForget() {

@@ -28,16 +28,16 @@ func (c Comparison) values(s *micro.State) (left, right int32) {
 	return micro.Signed(s.R[c.Left.Reg]+c.Left.Imm, c.Size), micro.Signed(s.R[c.Right.Reg]+c.Right.Imm, c.Size)
 }
 
-// Owed is the condition codes that generated code has put off writing, because
+// LazyFlags is the condition codes that generated code has put off writing, because
 // they can still be worked out from registers.
-type Owed struct {
+type LazyFlags struct {
 	NZ     Comparison
 	C      Comparison // set if Left is below Right
 	ClearV bool
 }
 
-// Pay writes the codes.
-func (o *Owed) Pay(s *micro.State) {
+// Materialize works out the codes and writes them.
+func (o *LazyFlags) Materialize(s *micro.State) {
 	if o.NZ.Size != 0 {
 		s.Flags.Left, s.Flags.Right = o.NZ.values(s)
 	}
@@ -72,7 +72,7 @@ const (
 // leaving the site's number in the state's Exit.
 type Site struct {
 	Op      *micro.Op
-	Owed    Owed
+	Flags   LazyFlags
 	At      Offset
 	Charged uint8 // cycles of the block already taken from the budget
 	Reason  Reason
@@ -91,10 +91,10 @@ type Linker interface {
 	AddSite(Site) uint32
 	// Compiled returns the code of the block that starts with op, or zero.
 	Compiled(op *micro.Op) Offset
-	// Gate returns the code that makes every call that returns to pc, or zero.
+	// CallStub returns the code that makes every call that returns to pc, or zero.
 	// One place must make them all for the host to predict the returns.
-	Gate(pc uint32) Offset
-	// SetGate records that code, and where it expects the return. The compiler
+	CallStub(pc uint32) Offset
+	// SetCallStub records that code, and where it expects the return. The compiler
 	// puts nothing after that, so the engine must add a block or a Landing.
-	SetGate(pc uint32, gate, landing Offset)
+	SetCallStub(pc uint32, callStub, landing Offset)
 }
