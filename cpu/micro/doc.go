@@ -10,8 +10,9 @@
 //	add.4  r0, r0, t0
 //
 // Faults are precise because every flow keeps to one order: first whatever can
-// fail, then the writes to registers and condition codes. The only exception
-// is Step, which the processor undoes by reading the operations backward.
+// fail, then the writes to registers and condition codes. The exceptions are
+// Step, which the processor undoes by reading the operations backward, and
+// CASE's Compare, which is simply done again. The tests verify this order.
 //
 // A flow may be specialised for a value that is known only at run time, such
 // as a procedure's entry mask. It asks for the value, and gets a guess and a

@@ -95,8 +95,8 @@ func (c *Compiler) saveFlagsFrom(cell micro.Reg) {
 	c.forget(groups)
 }
 
-// pay writes groups of codes that are lazy. It may use rax, and reports whether
-// it left the host's flags as C's comparison sets them.
+// materialize writes groups of codes that are still lazy. It may use rax, and reports
+// whether it left the host's flags as C's comparison sets them.
 func (c *Compiler) materialize(groups micro.Attr) (compared bool) {
 	lazy := c.flags.lazy
 	if groups&micro.DeadNZV == 0 {
