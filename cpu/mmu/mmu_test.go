@@ -90,7 +90,8 @@ func TestOnlyARealWriteSetsTheModifyBit(t *testing.T) {
 		found, _ := m.Walk(0, isa.User, true)
 		return found.PTE&Modified != 0
 	}
-	if _, _ = m.Translate(0, isa.User, false); modified() || modified() {
+	modified()
+	if _, _ = m.Translate(0, isa.User, false); modified() {
 		t.Error("a read or a Walk set it")
 	}
 	if _, _ = m.Translate(0, isa.User, true); !modified() {
