@@ -11,11 +11,8 @@ func NativeAvailable() bool { return native.Available() == nil }
 // NativeError says why the native engine did not start, if it was asked for and did not.
 func (c *CPU) NativeError() error { return c.nativeErr }
 
-// helper is the processor as the native engine sees it.
-type helper CPU
-
-func (h *helper) Help(op *micro.Op) *micro.Op {
-	c := (*CPU)(h)
+// help implements native.Helper.
+func (c *CPU) help(op *micro.Op) *micro.Op {
 	if op = c.assist(op); op == nil {
 		op = c.next()
 	}
@@ -31,7 +28,7 @@ func (c *CPU) openNative() {
 	if c.config.Eager {
 		hot = 0
 	}
-	c.native, c.nativeErr = native.New(&c.s, (*helper)(c), hot)
+	c.native, c.nativeErr = native.New(&c.s, c.help, hot)
 }
 
 // enter hands a block to the native engine. During a probe for idleness it does not,

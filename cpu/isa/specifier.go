@@ -32,9 +32,6 @@ func (r Reg) String() string { return regNames[r&0xF] }
 // ParseReg returns the register with a name in either case. R12 to R15 are
 // other names for AP, FP, SP and PC.
 func ParseReg(name string) (Reg, bool) {
-	if len(name) > 3 {
-		return 0, false
-	}
 	for r, n := range regNames {
 		if strings.EqualFold(name, n) {
 			return Reg(r), true

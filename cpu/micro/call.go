@@ -1,10 +1,6 @@
 package micro
 
-import (
-	"encoding/binary"
-
-	"github.com/vax11/vax11/cpu/isa"
-)
+import "github.com/vax11/vax11/cpu/isa"
 
 // The flows of the procedure instructions. Each is specialised for its
 // register mask, which at any one place is nearly always the same.
@@ -24,11 +20,7 @@ const (
 )
 
 // peek guesses at the longword that will be at va; it need not be right.
-func (d *Decoder) peek(va uint32) uint32 {
-	var long [4]byte
-	copy(long[:], d.Source.Code(va))
-	return binary.LittleEndian.Uint32(long[:])
-}
+func (d *Decoder) peek(va uint32) uint32 { return longword(d.Source.Code(va)) }
 
 func registersIn(mask uint32) []Reg {
 	regs := make([]Reg, 0, PC)

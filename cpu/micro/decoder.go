@@ -1,7 +1,6 @@
 package micro
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -206,13 +205,11 @@ func (d *Decoder) begin(pc uint32, length int) {
 // guardBytes checks the part of an instruction that lies in the next page, so
 // that a block depends on no page but its own.
 func (d *Decoder) guardBytes(va uint32, rest []byte) {
-	for ; len(rest) > 0; va += 4 {
-		var long [4]byte
-		n := copy(long[:], rest)
-		rest = rest[n:]
+	for piece := range slices.Chunk(rest, 4) {
 		t := d.temp()
 		d.emit(absolute(va).in(Op{Code: Load, D: t, Size: 4}))
-		d.guard(cell(t), Mask(uint8(n)), Eql, binary.LittleEndian.Uint32(long[:]))
+		d.guard(cell(t), Mask(uint8(len(piece))), Eql, longword(piece))
+		va += 4
 	}
 }
 

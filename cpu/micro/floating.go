@@ -7,8 +7,8 @@ import (
 
 // The flows of the everyday F, D and G floating instructions.
 func init() {
-	define(movFloat(0), isa.MOVF, isa.MOVD, isa.MOVG)
-	define(movFloat(FloatSign), isa.MNEGF, isa.MNEGD, isa.MNEGG)
+	define(movFloat(0, FloatTest), isa.MOVF, isa.MOVD, isa.MOVG)
+	define(movFloat(FloatSign, FloatDone), isa.MNEGF, isa.MNEGD, isa.MNEGG)
 	define(cmpFloat, isa.CMPF, isa.CMPD, isa.CMPG)
 	define(tstFloat, isa.TSTF, isa.TSTD, isa.TSTG)
 	define(floating(FloatAdd), isa.ADDF2, isa.ADDF3, isa.ADDD2, isa.ADDD3, isa.ADDG2, isa.ADDG3)
@@ -47,15 +47,11 @@ func (d *Decoder) floatResult(op Op, test Code) {
 	d.operate(test, 2, Sink, cell(op.D), constant(0))
 }
 
-func movFloat(flip uint32) flow {
+func movFloat(flip uint32, test Code) flow {
 	return func(d *Decoder) {
 		op := d.onCells(FloatMove, d.operands[0].value, constant(0))
 		op.ImmB = flip
-		if flip == 0 {
-			d.floatResult(op, FloatTest)
-		} else {
-			d.floatResult(op, FloatDone)
-		}
+		d.floatResult(op, test)
 	}
 }
 

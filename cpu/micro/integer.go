@@ -77,7 +77,7 @@ func pusha(d *Decoder) {
 }
 
 func pushl(d *Decoder) {
-	top := d.stack()
+	top := d.stack() // first, since it adjusts an operand that uses SP
 	d.move(Move, top, d.operands[0].value)
 }
 

@@ -43,11 +43,16 @@ func (d *Decoder) specifier(i int, code []byte) {
 	}
 }
 
+// longword returns up to four bytes from the start of data, zero-extended.
+func longword(data []byte) uint32 {
+	var long [4]byte
+	copy(long[:], data)
+	return binary.LittleEndian.Uint32(long[:])
+}
+
 func (d *Decoder) immediate(data []byte) value {
 	if len(data) <= 4 {
-		var long [4]byte
-		copy(long[:], data)
-		return constant(binary.LittleEndian.Uint32(long[:]))
+		return constant(longword(data))
 	}
 	t := d.temps(uint8(len(data) / 4))
 	for i := 0; i < len(data); i += 8 {

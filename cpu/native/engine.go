@@ -18,12 +18,9 @@ import (
 // costs about as much as those runs did.
 const Hot = 40
 
-// Processor does what generated code cannot.
-type Processor interface {
-	// Help does an operation that an engine would hand back, and returns the
-	// next to run, wherever that is; or nil if the processor is to stop.
-	Help(op *micro.Op) *micro.Op
-}
+// A Helper does an operation that generated code cannot. It returns the next to
+// run, wherever that is, or nil if the processor is to stop.
+type Helper func(op *micro.Op) *micro.Op
 
 // Block is decoded code that the engine may compile. It starts with Enter.
 type Block struct {
@@ -53,10 +50,10 @@ type callStub struct {
 
 // Engine holds the code for one processor.
 type Engine struct {
-	s         *micro.State
-	processor Processor
-	compiler  *amd64.Compiler
-	hot       int
+	s        *micro.State
+	help     Helper
+	compiler *amd64.Compiler
+	hot      int
 
 	blocks    []Block
 	sites     []backend.Site
@@ -71,8 +68,8 @@ func Available() error { return amd64.Available() }
 
 // New returns an engine that compiles a block after some runs of it, or says
 // why this host cannot have one.
-func New(s *micro.State, p Processor, hot int) (*Engine, error) {
-	e := &Engine{s: s, processor: p, hot: hot, callStubs: map[returnPoint]callStub{}}
+func New(s *micro.State, help Helper, hot int) (*Engine, error) {
+	e := &Engine{s: s, help: help, hot: hot, callStubs: map[returnPoint]callStub{}}
 	var err error
 	if e.compiler, err = amd64.New((*linker)(e)); err != nil {
 		return nil, err
@@ -159,7 +156,7 @@ func (e *Engine) answer(at *backend.Site) (*micro.Op, backend.Offset) {
 	case backend.Resume:
 		wanted = op.Next()
 	}
-	if next := e.processor.Help(op); next != wanted {
+	if next := e.help(op); next != wanted {
 		return next, 0
 	}
 	e.s.Budget -= charged

@@ -29,9 +29,10 @@ type Model struct {
 
 // New returns a model whose buffers are empty. The config must pass its Check.
 func New(config Config, costs *Table, unit *mmu.MMU, memory int) *Model {
-	m := &Model{config: config, costs: costs, mmu: unit, memory: uint32(memory), random: random(config.Seed)}
+	m := &Model{config: config, mmu: unit, memory: uint32(memory), random: random(config.Seed)}
 	m.cache.init(config, memory)
 	m.tb.init(config)
+	m.Reset(costs)
 	m.Empty()
 	return m
 }
@@ -44,7 +45,7 @@ func (m *Model) Full() bool { return len(m.mix.shapes) > maxShapes }
 
 // Reset sets the table of costs and forgets the shapes. No earlier Issue may be used again.
 func (m *Model) Reset(costs *Table) {
-	m.stats, m.mix = m.Stats(), mix{}
+	m.stats, m.mix = m.Stats(), mix{numbers: map[shape]int{}}
 	m.costs, m.bus.writeThrough = costs, costs.writeThrough
 }
 

@@ -88,9 +88,6 @@ type mix struct {
 func (x *mix) number(kind shape) int {
 	n, known := x.numbers[kind]
 	if !known {
-		if x.numbers == nil {
-			x.numbers = map[shape]int{}
-		}
 		n = len(x.shapes)
 		x.numbers[kind], x.shapes, x.counts = n, append(x.shapes, kind), append(x.counts, [2]uint64{})
 	}
