@@ -16,13 +16,13 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 		t.Skip("generated code runs only on 64-bit hosts")
 	}
 	var (
-		flags  micro.Flags
-		page   micro.Page
-		frame  micro.Frame
-		holed  mmu.Holed
-		region mmu.Region
-		view   = &layout.TLB.Views[0]
-		filled = &layout.TLB.Filled[0]
+		flags   micro.Flags
+		page    micro.Page
+		frame   micro.Frame
+		partial mmu.Partial
+		region  mmu.Region
+		view    = &layout.TLB.Views[0]
+		filled  = &layout.TLB.Filled[0]
 	)
 	for _, c := range []struct {
 		what      string
@@ -37,11 +37,11 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 
 		// These are used through a pointer to their struct, with no displacement.
 		{"the offset of Page.Native", unsafe.Offsetof(page.Native), 0},
-		{"the offset of Holed.Tag", unsafe.Offsetof(holed.Tag), 0},
+		{"the offset of Partial.Tag", unsafe.Offsetof(partial.Tag), 0},
 
 		// An index is scaled by a shift.
 		{"the size of a Frame", unsafe.Sizeof(frame), 1 << entryShift},
-		{"the size of a Holed", unsafe.Sizeof(holed), 1 << entryShift},
+		{"the size of a Partial", unsafe.Sizeof(partial), 1 << entryShift},
 		{"the size of a Region", unsafe.Sizeof(region), 1 << entryShift},
 		{"the size of a cell", unsafe.Sizeof(layout.R[0]), 4},
 		{"the size of an entry of Page.Native", unsafe.Sizeof(page.Native[0]), 4},
@@ -59,9 +59,9 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 		{"the size of Filled.Count", unsafe.Sizeof(filled.Count), 4},
 		{"the size of Frame.Writer", unsafe.Sizeof(frame.Writer), 4},
 		{"the size of Frame.Name", unsafe.Sizeof(frame.Name), 4},
-		{"the size of Holed.Tag", unsafe.Sizeof(holed.Tag), 4},
-		{"the size of Holed.Start", unsafe.Sizeof(holed.Start), 2},
-		{"the size of Holed.End", unsafe.Sizeof(holed.End), 2},
+		{"the size of Partial.Tag", unsafe.Sizeof(partial.Tag), 4},
+		{"the size of Partial.Hole.Start", unsafe.Sizeof(partial.Hole.Start), 2},
+		{"the size of Partial.Hole.End", unsafe.Sizeof(partial.Hole.End), 2},
 		{"the size of Region.First", unsafe.Sizeof(region.First), 4},
 		{"the size of Region.Pages", unsafe.Sizeof(region.Pages), 4},
 		{"the size of Region.Table", unsafe.Sizeof(region.Table), 4},
