@@ -119,6 +119,7 @@ func (c *CPU) instrument() {
 	if c.timed() {
 		instruments.Timing = c.timer
 	}
+	c.s.Timer = instruments.Timing
 	c.code.Instrument(instruments, c.native)
 }
 

@@ -196,7 +196,7 @@ func (c *CPU) eventPoint() {
 // execute runs from op, which may be nil, until control goes somewhere that is not linked.
 func (c *CPU) execute(op *micro.Op) {
 	for op != nil {
-		op = portable.Run(&c.s, c.view(), c.timer, op)
+		op = portable.Run(&c.s, c.view(), op)
 		if op.Code == micro.Enter {
 			op = c.enter(op)
 		} else {

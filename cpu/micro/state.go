@@ -18,6 +18,8 @@ type State struct {
 	Flags Flags
 	R     [256 + 1]uint32 // any Reg is in range, and so is its pair
 
+	// Timer is nil unless time is modelled.
+	Timer Timer
 	// Deadline is the time at which the budget runs out.
 	Deadline sbi.Cycle
 

@@ -117,8 +117,8 @@ func TestFusionChangesNoResult(t *testing.T) {
 			for i := range b {
 				b[i].Form = uint8(single(&b[i]))
 			}
-			x := *Run(&fused.State, &fused.TLB.Views[isa.Kernel], nil, Prepare(a))
-			y := *Run(&plain.State, &plain.TLB.Views[isa.Kernel], nil, &b[0])
+			x := *Run(&fused.State, &fused.TLB.Views[isa.Kernel], Prepare(a))
+			y := *Run(&plain.State, &plain.TLB.Views[isa.Kernel], &b[0])
 			if x.Code.Is(micro.Memory) || x.Code == micro.Guard {
 				t.Fatalf("%s stopped early, at %v", source, x)
 			}
@@ -135,7 +135,7 @@ func TestAMissReturnsItsOperationUndone(t *testing.T) {
 	ops := r.load(t, "movl (r1),(r2)", 0)
 	r.TLB.DropWrite(r.R[2])
 	before := bytes.Clone(r.ram.Bytes())
-	if op := Run(&r.State, &r.TLB.Views[isa.Kernel], nil, Prepare(ops)); op.Code != micro.Store || !bytes.Equal(before, r.ram.Bytes()) {
+	if op := Run(&r.State, &r.TLB.Views[isa.Kernel], Prepare(ops)); op.Code != micro.Store || !bytes.Equal(before, r.ram.Bytes()) {
 		t.Errorf("stopped at %v, or wrote to memory", op)
 	}
 }

@@ -11,11 +11,11 @@ import (
 
 // Run runs operations from op, through the current mode's view of memory, until one needs the
 // processor, and returns that one undone. It may be a TLB miss, a floating exception, a guard or
-// branch with no Link, or work that only the processor does. timer is nil unless time is modelled.
+// branch with no Link, or work that only the processor does.
 //
 // It is one function because a call costs as much as most operations do. Most
 // forms that are sequences do their first step and fall into the rest.
-func Run(s *micro.State, view *mmu.View, timer *timing.Model, op *micro.Op) *micro.Op {
+func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 	var p unsafe.Pointer
 	var ok bool
 	_, _ = s.Budget, view.Read.Base[0] // check for nil once, and not in every case
@@ -386,7 +386,7 @@ func Run(s *micro.State, view *mmu.View, timer *timing.Model, op *micro.Op) *mic
 				if s.Budget <= 0 && op.Code == micro.Issue {
 					return op
 				}
-				op = keepTime(s, timer, op)
+				op = keepTime(s, s.Timer.(*timing.Model), op)
 				continue
 			}
 			arithmetic(s, op)
