@@ -14,14 +14,14 @@ func TestScratchWritesOutlastTheirDrive(t *testing.T) {
 	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk), pace: newPacer()}
 	try.Do(m.build())
 	defer func() { try.Do(m.close()) }()
-	try.Get(m.units[0].disk.WriteAt([]byte("W"), 0))
+	try.Get(m.drives()[0].Disk.WriteAt([]byte("W"), 0))
 	for i, step := range []func() error{
 		func() error { return m.Attach("RP0", disk+",ro") },
 		func() error { try.Do(m.Detach("RP0")); return m.Attach("RP0", disk) },
 	} {
 		try.Do(step())
 		got := []byte{0}
-		if try.Get(m.units[0].disk.ReadAt(got, 0)); got[0] != 'W' {
+		if try.Get(m.drives()[0].Disk.ReadAt(got, 0)); got[0] != 'W' {
 			t.Errorf("after step %d the disk holds %q", i, got)
 		}
 	}

@@ -15,7 +15,7 @@ func (s *session) systemDisk() machine.Drive {
 	if s.guest != nil {
 		return s.guest.Disk()
 	}
-	drives, _ := machine.Place(s.forMachine()) // the error is reported when they are all open
+	drives, _ := machine.Place(s.drives()) // the error is reported when they are all open
 	d, _ := guest.SystemDisk(drives, s.config.Boot)
 	return d
 }

@@ -30,12 +30,8 @@ func (s *session) checkOutput(name string, earlier outputKind) error {
 	if err != nil {
 		return nil // it is a new file, or opening it will say what is wrong
 	}
-	files := []string{s.floppyMedium.File}
-	for _, u := range s.units {
-		files = append(files, u.File)
-	}
-	for _, file := range files {
-		if sameFile(file, name) {
+	for _, v := range s.volumes {
+		if sameFile(v.File, name) {
 			return fmt.Errorf("%s is in one of this machine's drives", name)
 		}
 	}

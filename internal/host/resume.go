@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -65,33 +64,34 @@ func (s *session) saveMedia(file string) (l *savedMedia, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, u := range s.units {
-		saved := savedMedium{Medium: u.Medium}
-		if c := u.container(); c != nil {
-			if saved, err = saveMedium(u.Medium, c, dir); err != nil {
-				return nil, err
-			}
+	for _, v := range s.volumes {
+		saved, err := v.save(dir)
+		if err != nil {
+			return nil, err
 		}
-		// A tape that was blank keeps its write ring now that it is not.
-		saved.Medium.Writable = u.tape != nil && !u.tape.ReadOnly()
-		l.Units = append(l.Units, savedUnit{u.name, saved})
+		if v.unit != floppyUnit {
+			l.Units = append(l.Units, savedUnit{v.unit, saved})
+		} else if v.image != nil {
+			l.Floppy = saved
+		}
 	}
-	if s.floppy != nil {
-		l.Floppy, err = saveMedium(s.floppyMedium, s.floppy, dir)
-	}
-	return l, err
+	return l, nil
 }
 
-func saveMedium(medium Medium, c container, dir string) (s savedMedium, err error) {
-	s.Medium = medium
-	if s.Absolute, err = filepath.Abs(medium.File); err != nil {
+func (v volume) save(dir string) (s savedMedium, err error) {
+	if s.Medium = v.Medium; v.image == nil {
+		return s, nil
+	}
+	// A tape that was blank keeps its write ring now that it is not.
+	s.Medium.Writable = v.unit.Family.Tapes() && !v.image.ReadOnly()
+	if s.Absolute, err = filepath.Abs(v.File); err != nil {
 		return s, err
 	}
 	s.Medium.File = s.Absolute
 	if relative, err := filepath.Rel(dir, s.Absolute); err == nil {
 		s.Medium.File = "./" + filepath.ToSlash(relative)
 	}
-	s.Image, err = c.Snapshot()
+	s.Image, err = v.image.Snapshot()
 	return s, err
 }
 
@@ -173,41 +173,24 @@ func (c *Config) adopt(built machine.Config, media *savedMedia) error {
 	return c.check()
 }
 
-func (s *session) openSavedMedia(l *savedMedia) error {
-	dir := filepath.Dir(s.config.Snapshot)
-	for _, saved := range l.Units {
-		if err := s.adoptUnit(saved, dir); err != nil {
+func (s *session) openSavedMedia(media *savedMedia) error {
+	if media.Floppy.Medium.File != "" {
+		media.Units = append(media.Units, savedUnit{floppyUnit, media.Floppy})
+	}
+	for _, saved := range media.Units {
+		medium, err := saved.In.find(filepath.Dir(s.config.Snapshot))
+		if err != nil {
 			return err
 		}
-	}
-	if len(s.units) == 0 {
-		return errors.New("it has no drives")
-	}
-	if l.Floppy.Medium.File == "" {
-		return nil
-	}
-	medium, err := l.Floppy.find(dir)
-	if err != nil {
-		return err
-	}
-	if err := s.loadFloppy(medium); err != nil {
-		return err
-	}
-	return s.floppy.Restore(l.Floppy.Image)
-}
-
-func (s *session) adoptUnit(saved savedUnit, dir string) error {
-	medium, err := saved.In.find(dir)
-	if err != nil {
-		return err
-	}
-	v, err := s.openIn(saved.Name.Family, "", medium)
-	if err != nil {
-		return err
-	}
-	s.units = append(s.units, &unit{name: saved.Name, volume: v})
-	if c := v.container(); c != nil {
-		return c.Restore(saved.In.Image)
+		v, err := s.open(saved.Name, "", medium)
+		if err != nil {
+			return err
+		}
+		if s.volumes = append(s.volumes, v); v.image != nil {
+			if err := v.image.Restore(saved.In.Image); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

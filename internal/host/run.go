@@ -110,7 +110,7 @@ func (s *session) build() error {
 		return err
 	}
 	if s.config.Boot == "" && s.config.bootTape {
-		s.config.Boot = s.units[len(s.config.Disks)].name.String()
+		s.config.Boot = s.volumes[len(s.config.Disks)].unit.String()
 	}
 	family := s.identify()
 	s.config.Memory = cmp.Or(s.config.Memory, Size(family.Memory))
@@ -122,7 +122,7 @@ func (s *session) build() error {
 	return nil
 }
 
-func (s *session) identify() guest.Family { return guest.Identify(s.forMachine(), s.bootOptions()) }
+func (s *session) identify() guest.Family { return guest.Identify(s.drives(), s.bootOptions()) }
 
 func (s *session) bootOptions() guest.Options {
 	return guest.Options{Unit: s.config.Boot, Single: s.config.Single}

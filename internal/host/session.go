@@ -20,7 +20,9 @@ type session struct {
 	vax   *machine.Machine
 	guest *guest.System
 	lines *terminal.Server
-	drives
+
+	volumes  []volume
+	detached []scratchWrites
 
 	terminal *operator.Terminal
 	keys     keys
@@ -52,7 +54,7 @@ func (s *session) wire() (err error) {
 		return err
 	}
 	s.vax, err = machine.New(machine.Config{
-		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.forMachine(), Lines: s.lines.Ports(),
+		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(),
 		Terminal: operator.WriterFunc(s.print), Messages: operator.WriterFunc(s.reply), Baud: c.Baud, Host: consoleHost{s},
 		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.elapsed, Clock: c.Clock,
 	})
@@ -62,8 +64,8 @@ func (s *session) wire() (err error) {
 	s.lines.Connect(s.vax.Lines, &s.vax.Bus.Clock)
 	s.vax.Add(s.lines)
 	s.wireKeys()
-	if s.floppy != nil {
-		s.vax.Console.SetFloppy(s.floppy, s.floppyMedium.File)
+	if floppy := s.volumeIn(floppyUnit); floppy != nil {
+		s.warn(s.load(*floppy))
 	}
 	s.guest = guest.Attach(s.vax)
 	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.noteStamp
