@@ -56,6 +56,14 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 	return about(path, publish(temp, path, force))
 }
 
+// CreateFrom is Create for a file that is to hold what r gives.
+func CreateFrom(path string, force bool, r io.Reader) error {
+	return Create(path, force, func(f *os.File) error {
+		_, err := io.Copy(f, r)
+		return err
+	})
+}
+
 // An unfinished file has its final name, then this and a random tag.
 const partial, tagLength = ".partial-", 8
 

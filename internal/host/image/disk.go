@@ -30,7 +30,7 @@ func EditDisk(path string, opt Options) (*Disk, error) {
 }
 
 func openDisk(name string, opt Options, write bool) (*Disk, error) {
-	path, err := unpackedCopy(name, opt)
+	path, err := unpackedCopy(name, write, opt)
 	if err != nil {
 		return nil, about(name, err)
 	}

@@ -19,207 +19,203 @@ import (
 
 // A compressed disk is used through an unpacked copy, which holds the guest's
 // work. Each compressed file has a copy of its own. Nothing may be written in
-// or beside that file, so the data folder records which copy is whose.
+// or beside that file, so an index in the data folder records which copy is whose.
 //
-// Where it is not certain that a file is the owner of some work, it is given a
-// duplicate of that work. So a wrong guess takes nothing from the true owner.
+// When a file has disappeared, its work is an orphan. An unknown file with the
+// same contents may be that file, moved, so it inherits the work. That is a
+// guess, and three rules keep a wrong guess from harming the true owner: the
+// heir gets a duplicate, a file with a stronger claim can still get another,
+// and a file that is only read inherits nothing.
 
 // fileID is what a file keeps when it is renamed or moved within a file system.
-// The time is there because hosts use a deleted file's number again.
+// The time is there because hosts reuse a deleted file's inode.
 type fileID struct {
 	Inode    uint64
 	Modified int64
 }
 
-// owner is the compressed file that an unpacked copy belongs to.
+func idOf(info fs.FileInfo) fileID { return fileID{inodeOf(info), info.ModTime().UnixNano()} }
+
+// owner is an entry of the index: an unpacked copy, and the file that it belongs to.
 type owner struct {
-	Copy   string // the copy's name
-	Path   string // where the file was last seen
-	Device uint64
-	ID     fileID   // zero if the copy is from before owners were recorded
-	Former []fileID // other files that have been at Path
-	// Inherited says that a file which seemed to be this one, moved, has had a duplicate.
-	Inherited bool
+	Copy      string // the copy's name
+	Path      string // where the file was last seen
+	Device    uint64
+	ID        fileID   // zero for a copy made by the first release, which kept no index
+	Former    []fileID // other files that have been at Path
+	Pristine  bool     // the copy has never been opened for writing, so it holds no work
+	Ancestors []string // the copies whose work this one inherited, directly or not
+	Given     claim    // the strongest claim of any heir since the file was last seen
+
+	written time.Time // when the copy was last written, or zero if it has been deleted
 }
 
 // packedFile is a compressed disk that is being opened.
 type packedFile struct {
-	path   string // absolute, and through no link
-	info   fs.FileInfo
-	stamp  Stamp
-	prefix string // of the names of the copies of all files with its contents
+	name  string // as the user gave it
+	path  string // absolute, with links resolved
+	info  fs.FileInfo
+	id    fileID
+	stamp Stamp
 }
 
-func (p packedFile) id() fileID { return idOf(p.info) }
-
-func idOf(info fs.FileInfo) fileID { return fileID{inodeOf(info), info.ModTime().UnixNano()} }
-
-// unpackedCopy returns the file to use for a disk: path itself, unless that is compressed.
-func unpackedCopy(path string, opt Options) (string, error) {
-	r, err := openReader(path)
+// unpackedCopy returns the file to use for a disk: name itself, unless that is compressed.
+func unpackedCopy(name string, write bool, opt Options) (string, error) {
+	r, err := openReader(name)
 	if err != nil {
 		return "", err
 	}
 	defer r.Close() //nolint:errcheck // only read
 	if r.compressed == nil {
-		return path, nil
+		return name, nil
 	}
-	absolute, err := filepath.Abs(path)
+	info, statErr := r.file.Stat()
+	absolute, absErr := filepath.Abs(name)
+	path, linkErr := filepath.EvalSymlinks(absolute)
+	if err := cmp.Or(statErr, absErr, linkErr); err != nil {
+		return "", err
+	}
+	digest, err := (&hostFile{file: r.file, size: info.Size()}).readDigest()
 	if err != nil {
 		return "", err
 	}
-	if absolute, err = filepath.EvalSymlinks(absolute); err != nil {
-		return "", err
-	}
-	p := packedFile{path: absolute, stamp: stampOf(r.file)}
-	p.info, err = r.file.Stat()
-	if err != nil {
-		return "", err
-	}
-	digest, err := (&hostFile{file: r.file, size: p.info.Size()}).readDigest()
-	if err != nil {
-		return "", err
-	}
-	p.prefix = fmt.Sprintf("%x", digest[:6])
-	s, err := openShelf(p.prefix)
-	if err != nil {
-		return "", fmt.Errorf("unpacking it: %w", err)
-	}
-	defer s.lock.Close() //nolint:errcheck // nothing was written through it
-	unpacked, err := s.copyFor(p, path, r, opt)
-	if err == nil {
-		opt.notify("%s is compressed: using its unpacked copy, %s", path, unpacked)
-	}
-	return unpacked, err
-}
-
-// shelf is the unpacked copies of all files with the same contents.
-type shelf struct {
-	dir, index string
-	lock       *flock.Flock
-	owners     []*owner
-	saved      []byte // what the index holds
-}
-
-func openShelf(prefix string) (*shelf, error) {
 	data, err := DataDir()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	s := &shelf{dir: filepath.Join(data, "unpacked"), index: filepath.Join(data, "owners", prefix)}
-	s.lock = flock.New(s.index + ".lock")
-	if err := cmp.Or(os.MkdirAll(s.dir, 0o700), os.MkdirAll(filepath.Dir(s.index), 0o700), s.lock.Lock()); err != nil {
-		return nil, err
+	x := &index{prefix: fmt.Sprintf("%x", digest[:6]), copies: filepath.Join(data, "unpacked")}
+	x.file = filepath.Join(data, "owners", x.prefix)
+	lock := flock.New(x.file + ".lock")
+	defer lock.Close() //nolint:errcheck // nothing was written through it
+	if err := cmp.Or(os.MkdirAll(x.copies, 0o700), os.MkdirAll(filepath.Dir(x.file), 0o700), lock.Lock(), x.read()); err != nil {
+		return "", fmt.Errorf("unpacking it: %w", err)
 	}
-	if err := s.read(prefix); err != nil {
-		return nil, errors.Join(err, s.lock.Close())
+	o, err := x.copyFor(packedFile{name, path, info, idOf(info), stampOf(r.file)}, r, write, opt)
+	if err != nil {
+		return "", err
 	}
-	return s, nil
+	opt.notify("%s is compressed: using its unpacked copy, %s", name, x.path(o))
+	return x.path(o), x.save()
 }
 
-func (s *shelf) read(prefix string) (err error) {
-	if s.saved, err = os.ReadFile(s.index); err == nil {
-		if err := gob.NewDecoder(bytes.NewReader(s.saved)).Decode(&s.owners); err != nil {
-			return fmt.Errorf("%s is damaged (%w); without it, copies are found by name", s.index, err)
+// index lists the unpacked copies of all files that have the same contents.
+type index struct {
+	file   string
+	copies string   // their folder
+	prefix string   // of their names
+	owners []*owner // oldest first
+	saved  []byte   // what file holds
+}
+
+func (x *index) read() (err error) {
+	if x.saved, err = os.ReadFile(x.file); err == nil {
+		if err := gob.NewDecoder(bytes.NewReader(x.saved)).Decode(&x.owners); err != nil {
+			return fmt.Errorf("%s is damaged (%w); without it, copies are found by name", x.file, err)
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	files, err := os.ReadDir(s.dir)
+	files, err := os.ReadDir(x.copies)
 	for _, f := range files {
-		if _, partial := unfinished(f.Name()); !partial && strings.HasPrefix(f.Name(), prefix) && !s.has(f.Name()) {
-			s.owners = append(s.owners, &owner{Copy: f.Name()})
+		if _, partial := unfinished(f.Name()); !partial && strings.HasPrefix(f.Name(), x.prefix) && !x.has(f.Name()) {
+			x.owners = append(x.owners, &owner{Copy: f.Name()})
+		}
+	}
+	for _, o := range x.owners {
+		if info, err := os.Stat(x.path(o)); err == nil {
+			o.written = info.ModTime()
 		}
 	}
 	return err
 }
 
-func (s *shelf) save() error {
-	var index bytes.Buffer
-	if err := gob.NewEncoder(&index).Encode(s.owners); err != nil || bytes.Equal(index.Bytes(), s.saved) {
+func (x *index) save() error {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(x.owners); err != nil || bytes.Equal(encoded.Bytes(), x.saved) {
 		return err
 	}
-	return Create(s.index, true, func(f *os.File) error {
-		_, err := index.WriteTo(f)
-		return err
-	})
+	return CreateFrom(x.file, true, &encoded)
 }
 
-func (s *shelf) find(match func(*owner) bool) *owner {
-	if i := slices.IndexFunc(s.owners, match); i >= 0 {
-		return s.owners[i]
+// latest returns the newest entry that matches, or nil.
+func (x *index) latest(match func(*owner) bool) *owner {
+	for _, o := range slices.Backward(x.owners) {
+		if match(o) {
+			return o
+		}
 	}
 	return nil
 }
 
-func (s *shelf) has(name string) bool {
-	return s.find(func(o *owner) bool { return o.Copy == name }) != nil
+func (x *index) has(name string) bool {
+	return x.latest(func(o *owner) bool { return o.Copy == name }) != nil
 }
 
-func (s *shelf) path(o *owner) string { return filepath.Join(s.dir, o.Copy) }
+func (x *index) path(o *owner) string { return filepath.Join(x.copies, o.Copy) }
 
-// written returns when a copy was last written, or zero if it has been deleted.
-func (s *shelf) written(o *owner) time.Time {
-	info, err := os.Stat(s.path(o))
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
-// copyFor returns the copy that belongs to p, and makes it if need be. The user
-// knows p as name, and contents reads it.
-func (s *shelf) copyFor(p packedFile, name string, contents io.Reader, opt Options) (string, error) {
-	o := cmp.Or(s.find(p.is), s.find(p.remains))
-	var earlier *owner
-	if o == nil {
-		earlier, o = s.predecessor(p, name), &owner{}
-		for n := 1; o.Copy == "" || s.has(o.Copy); n++ {
-			o.Copy = fmt.Sprintf("%s.%d-%s", p.prefix, n, plainName(name))
+// copyFor returns the entry of the copy that p is to use. If there is no such
+// copy yet, it makes one from inherited work, or else from contents.
+func (x *index) copyFor(p packedFile, contents io.Reader, write bool, opt Options) (*owner, error) {
+	own := cmp.Or(x.latest(p.is), x.latest(p.remains))
+	o, strength := x.bestClaim(p, own)
+	switch {
+	case o == nil:
+		o = x.add(p)
+		if orphan := x.latest(p.findsOrphan); orphan != nil {
+			opt.notify("%s starts afresh; work on a file with the same contents, which has moved or gone, is in %s", p.name, x.path(orphan))
 		}
-		s.owners = append(s.owners, o)
-	}
-	if earlier != nil {
-		work, err := openHost(s.path(earlier), false)
+	case o != own && !write:
+		opt.notify("%s seems to be a file that has moved, so it is read with that file's work", p.name)
+		return o, nil
+	case o != own:
+		earlier := o
+		work, err := openHost(x.path(earlier), false)
 		if err != nil {
-			return "", about(s.path(earlier), err)
+			return nil, about(x.path(earlier), err)
 		}
 		defer work.Close() //nolint:errcheck // only read
-		contents, earlier.Inherited = io.NewSectionReader(work.file, 0, work.size), true
+		o, contents = x.add(p), io.NewSectionReader(work, 0, work.size)
+		o.Ancestors, earlier.Given = append(slices.Clone(earlier.Ancestors), earlier.Copy), max(earlier.Given, strength)
+		opt.notify("%s carries on from the work in %s, which is left as it is", p.name, x.path(earlier))
 	}
-	if s.written(o).IsZero() {
-		if err := unpack(contents, s.path(o)); err != nil {
-			return "", err
+	if o.written.IsZero() {
+		if err := unpack(contents, x.path(o)); err != nil {
+			return nil, err
 		}
+		o.Pristine = true
 	}
-	if earlier != nil {
-		opt.notify("%s carries on from the work in %s, which is left as it is", name, s.path(earlier))
-	}
-	if o.ID != p.id() && o.ID != (fileID{}) && !slices.Contains(o.Former, o.ID) {
+	if o.ID != p.id && !slices.Contains(o.Former, o.ID) {
 		o.Former = append(o.Former, o.ID)
 	}
-	o.Path, o.Device, o.ID, o.Inherited = p.path, p.stamp.Device, p.id(), false
-	return s.path(o), s.save()
+	o.Path, o.Device, o.ID = p.path, p.stamp.Device, p.id
+	o.Given, o.Pristine = noClaim, o.Pristine && !write
+	return o, nil
 }
 
-// is reports whether p is o's very file, under whatever name.
-func (p packedFile) is(o *owner) bool {
-	if o.ID != p.id() {
-		return false
+// add makes an entry for p, with a name that no other copy has.
+func (x *index) add(p packedFile) *owner {
+	o := &owner{ID: p.id}
+	for n := 1; o.Copy == "" || x.has(o.Copy); n++ {
+		o.Copy = fmt.Sprintf("%s.%d-%s", x.prefix, n, plainName(p.name))
 	}
+	x.owners = append(x.owners, o)
+	return o
+}
+
+// is reports whether p is o's file, under whatever name.
+func (p packedFile) is(o *owner) bool {
 	there, err := os.Stat(o.Path)
-	return err != nil || os.SameFile(there, p.info) || idOf(there) != o.ID
+	return o.ID == p.id && (err != nil || os.SameFile(there, p.info) || idOf(there) != o.ID)
 }
 
-// remains reports whether p is o's file in its old place, though it has been
-// touched, or is on a file system whose numbers do not last.
+// remains reports whether p is o's file in its old place, on a file system whose
+// inode numbers change from one mount to the next.
 func (p packedFile) remains(o *owner) bool {
-	alike := o.ID.Inode == p.id().Inode || o.ID.Modified == p.id().Modified
-	return o.Path == p.path && alike && !o.Inherited && !o.renamed()
+	return o.Path == p.path && o.ID.Modified == p.id.Modified && o.Given == noClaim && !o.inFolder()
 }
 
-// renamed reports whether o's file is still in its folder.
-func (o *owner) renamed() bool {
+// inFolder reports whether o's file is still in its folder, under any name.
+func (o *owner) inFolder() bool {
 	files, _ := os.ReadDir(filepath.Dir(o.Path))
 	return slices.ContainsFunc(files, func(f fs.DirEntry) bool {
 		info, err := f.Info()
@@ -227,64 +223,75 @@ func (o *owner) renamed() bool {
 	})
 }
 
-// predecessor returns the work that a file with no copy yet should start from, or nil.
-func (s *shelf) predecessor(p packedFile, name string) *owner {
-	var best *owner
+func (o *owner) hasWork() bool { return !o.Pristine && !o.written.IsZero() }
+
+// findsOrphan reports whether o holds work, and its owner has gone or may be p.
+func (p packedFile) findsOrphan(o *owner) bool {
+	there, err := os.Stat(o.Path)
+	occupied := err == nil && o.Path != p.path && there.Size() == p.info.Size()
+	if occupied && idOf(there).Modified != o.ID.Modified {
+		occupied = p.id.Modified != o.ID.Modified // p has the owner's time, and the file there has not
+	}
+	return o.hasWork() && !occupied && !o.inFolder()
+}
+
+// claim is a set of reasons why some work may be a file's. A larger one is stronger.
+type claim uint8
+
+const (
+	noClaim      claim = 0
+	sameContents claim = 1 << iota
+	oldEnough          // to have done the work in a copy that the first release made
+	sameName
+	sameTime // of modification, which a move to another file system keeps
+	sameFile
+)
+
+// bestClaim returns the copy that p has the strongest claim to, or nil. That is
+// own, if p has one, unless its work has been carried on elsewhere.
+func (x *index) bestClaim(p packedFile, own *owner) (best *owner, strength claim) {
+	claims := map[*owner]claim{}
+	for _, o := range x.owners {
+		claims[o] = p.claimTo(o, o == own)
+	}
 	var bestScore []int64
-	for _, o := range s.owners {
-		written := s.written(o)
-		if written.IsZero() {
-			continue
-		}
-		claim := p.claimTo(o, name, written)
-		score := []int64{int64(claim), commonEnding(o.Path, p.path), written.UnixNano()}
-		if claim != noClaim && slices.Compare(score, bestScore) > 0 {
+	for _, o := range x.owners {
+		// A file that is moved away and back may get its old inode again, but its
+		// latest work is in the copy that it was given in between.
+		outdated := slices.ContainsFunc(x.owners, func(heir *owner) bool {
+			return claims[heir] != noClaim && claims[heir]&sameTime >= claims[o]&sameTime &&
+				slices.Contains(heir.Ancestors, o.Copy) && !o.written.IsZero() && !heir.written.Before(o.written)
+		})
+		score := []int64{int64(claims[o]), commonEnding(o.Path, p.path), o.written.UnixNano()}
+		if claims[o] != noClaim && !outdated && slices.Compare(score, bestScore) > 0 {
 			best, bestScore = o, score
 		}
 	}
-	return best
+	return best, claims[best]
 }
 
-// claim is why some work may be a file's, from the weakest reason to the strongest.
-type claim int
-
-const (
-	noClaim      claim = iota
-	sameContents       // and the work has no other owner
-	sameTime           // which a move to another file system keeps
-	sameName           // by which copies were found before owners were recorded
-	samePlace          // as a second download has
-	formerOwner
-)
-
-func (p packedFile) claimTo(o *owner, name string, written time.Time) claim {
-	if o.ID == (fileID{}) {
-		// Every file of that name shared this copy, but not one that was made later.
-		_, plain, _ := strings.Cut(o.Copy, "-")
-		switch named := plain == plainName(name) || plain == filepath.Base(name); {
-		case named && (!o.Inherited || !p.info.ModTime().After(written)):
-			return sameName
-		case !o.Inherited:
-			return sameContents
-		}
-		return noClaim
+func (p packedFile) claimTo(o *owner, own bool) claim {
+	c := sameContents
+	if o.ID.Modified == p.id.Modified {
+		c |= sameTime
 	}
-	there, err := os.Stat(o.Path)
-	// A file that was here while the other was in use is a second copy of it.
-	coexisted := p.stamp != (Stamp{}) && p.stamp.Device == o.Device && p.stamp.Changed <= written.UnixNano()
+	_, copyName, _ := strings.Cut(o.Copy, "-")
+	if copyName == plainName(p.name) || copyName == filepath.Base(p.name) || filepath.Base(o.Path) == filepath.Base(p.path) {
+		c |= sameName
+	}
+	// A file that was already here while the other was in use is a second copy of it.
+	coexisted := p.stamp != (Stamp{}) && p.stamp.Device == o.Device && p.stamp.Changed <= o.written.UnixNano()
 	switch {
-	case slices.Contains(o.Former, p.id()):
-		return formerOwner
-	case o.Inherited || o.renamed():
+	case own:
+		return c | sameFile
+	case o.hasWork() && slices.Contains(o.Former, p.id):
+		return c | sameTime
+	case o.ID == (fileID{}) && o.hasWork() && !p.info.ModTime().After(o.written):
+		return c | oldEnough // several files could share such a copy, so each gets the work
+	case c <= o.Given || coexisted && o.Path != p.path || !p.findsOrphan(o):
 		return noClaim
-	case o.Path == p.path:
-		return samePlace
-	case coexisted || err == nil && there.Size() == p.info.Size():
-		return noClaim
-	case o.ID.Modified == p.id().Modified:
-		return sameTime
 	}
-	return sameContents
+	return c
 }
 
 // commonEnding returns how many bytes two paths end in alike.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -103,12 +104,7 @@ func TestAWrongGuessLosesNoWork(t *testing.T) {
 func TestWorkFromBeforeOwnersWereRecordedIsFound(t *testing.T) {
 	for _, first := range []string{"a/d.dsk.gz", "renamed.gz"} {
 		u := newDownloads(t, first, "b/d.dsk.gz")
-		// This is the name that the first release gave it.
-		old := filepath.Join(try.Get(DataDir()), "unpacked", "a8751873df4e-d.dsk")
-		try.Do(os.MkdirAll(filepath.Dir(old), 0o777))
-		try.Do(os.WriteFile(old, []byte("O"), 0o666))
-		time.Sleep(stampGrain)
-
+		old := u.firstReleaseWork("O")
 		u.use(first, "O", "A")
 		u.use("b/d.dsk.gz", "O", "B") // it too had that work
 		u.fetch("c/d.dsk.gz")
@@ -123,6 +119,128 @@ func TestWorkFromBeforeOwnersWereRecordedIsFound(t *testing.T) {
 func TestDeletingTheCopyStartsAfresh(t *testing.T) {
 	u := newDownloads(t, "d.gz")
 	u.use("d.gz", "-", "A")
-	try.Do(os.Remove(try.Get(unpackedCopy("d.gz", Options{}))))
+	try.Do(os.Remove(try.Get(unpackedCopy("d.gz", false, Options{}))))
 	u.use("d.gz", "-", "B")
+}
+
+// look expects to find some work without doing any, and returns the messages.
+func (u downloads) look(path, want string) (heard string) {
+	u.t.Helper()
+	d := try.Get(OpenDisk(path, Options{ReadOnly: true, Notify: func(s string) { heard += s }}))
+	if got := read(d, 0, 1); string(got) != want {
+		u.t.Errorf("%s holds %q, want %q", path, got, want)
+	}
+	try.Do(d.Close())
+	return heard
+}
+
+// moveFar does what mv does between file systems: the file keeps only its time.
+// The old inode is kept as "inodes/" + to, so that a test can bring it back.
+func (u downloads) moveFar(from, to string) {
+	when := try.Get(os.Stat(from)).ModTime()
+	u.fetch(to)
+	try.Do(os.Chtimes(to, when, when))
+	try.Do(os.MkdirAll(filepath.Dir("inodes/"+to), 0o777))
+	try.Do(os.Rename(from, "inodes/"+to))
+}
+
+func TestAStrongerClaimWinsOverAnEarlierHeir(t *testing.T) {
+	for _, newcomer := range []string{"b/other.gz", "b/d.gz", "a/d.gz"} {
+		for _, moved := range []string{"far/d.gz", "far/renamed.gz"} {
+			u := newDownloads(t, "a/d.gz")
+			u.use("a/d.gz", "-", "A")
+			u.moveFar("a/d.gz", moved)
+			u.fetch(newcomer)
+			u.use(newcomer, "A", "N")
+			u.use(moved, "A", "M")
+			u.use(newcomer, "N", "N")
+		}
+	}
+}
+
+func TestReadingInheritsNothing(t *testing.T) {
+	u := newDownloads(t, "a/d.gz")
+	u.use("a/d.gz", "-", "A")
+	u.fetch("far/e.gz") // this move keeps neither the time nor the name
+	try.Do(os.Remove("a/d.gz"))
+	u.fetch("b/d.gz")
+	u.look("b/d.gz", "A")
+	u.use("far/e.gz", "A", "M")
+	u.use("far/e.gz", "M", "M")
+}
+
+func TestARenamedFileFindsTheFirstReleasesWork(t *testing.T) {
+	for _, other := range []string{"old.gz", "new.gz", "new/d.dsk.gz"} {
+		u := newDownloads(t, "renamed.gz", "old.gz")
+		u.firstReleaseWork("O")
+		u.fetch("new.gz")
+		u.fetch("new/d.dsk.gz")
+		u.look(other, "O")
+		u.look("renamed.gz", "O")
+		u.use(other, "O", "N")
+		u.use("renamed.gz", "O", "R")
+	}
+}
+
+func TestStartingAfreshNamesOrphanedWork(t *testing.T) {
+	u := newDownloads(t, "a/d.gz", "b/d.gz", "c/d.gz")
+	u.use("a/d.gz", "-", "A")
+	work := try.Get(unpackedCopy("a/d.gz", false, Options{}))
+	if heard := u.look("b/d.gz", "-"); strings.Contains(heard, work) {
+		t.Errorf("while the owner is there, heard %q", heard)
+	}
+	try.Do(os.Remove("a/d.gz"))
+	try.Do(os.Remove("b/d.gz")) // it did no work
+	if heard := u.look("c/d.gz", "-"); !strings.Contains(heard, "moved or gone, is in "+work) {
+		t.Errorf("heard %q", heard)
+	}
+}
+
+func TestAFileThatComesBackKeepsItsLatestWork(t *testing.T) {
+	for name, comeBack := range map[string]func(downloads){
+		"with its old inode": func(downloads) {
+			try.Do(os.Rename("inodes/far/d.gz", "a/d.gz"))
+			try.Do(os.Remove("farther/d.gz"))
+		},
+		"with its time": func(u downloads) { u.moveFar("farther/d.gz", "a/d.gz") },
+		"as a copy": func(u downloads) {
+			u.fetch("a/d.gz")
+			try.Do(os.Remove("farther/d.gz"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newDownloads(t, "a/d.gz")
+			u.use("a/d.gz", "-", "1")
+			u.moveFar("a/d.gz", "far/d.gz")
+			u.use("far/d.gz", "1", "2")
+			u.moveFar("far/d.gz", "farther/d.gz")
+			u.use("farther/d.gz", "2", "3")
+			comeBack(u)
+			u.look("a/d.gz", "3")
+			u.use("a/d.gz", "3", "4")
+			u.use("a/d.gz", "4", "5")
+			u.moveFar("a/d.gz", "far/d.gz")
+			u.use("far/d.gz", "5", "6")
+		})
+	}
+}
+
+// firstReleaseWork leaves an unpacked copy of d.dsk.gz under the name that the
+// first release gave it, and returns its path.
+func (downloads) firstReleaseWork(work string) string {
+	old := filepath.Join(try.Get(DataDir()), "unpacked", "a8751873df4e-d.dsk")
+	try.Do(os.MkdirAll(filepath.Dir(old), 0o777))
+	try.Do(os.WriteFile(old, []byte(work), 0o666))
+	time.Sleep(stampGrain)
+	return old
+}
+
+func TestATouchedFileKeepsItsWork(t *testing.T) {
+	u := newDownloads(t, "a/d.gz")
+	u.use("a/d.gz", "-", "A")
+	try.Do(os.Chtimes("a/d.gz", time.Now(), time.Now()))
+	u.fetch("b/d.gz")
+	u.use("b/d.gz", "-", "B")
+	u.use("a/d.gz", "A", "C")
+	u.use("a/d.gz", "C", "C")
 }
