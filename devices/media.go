@@ -3,24 +3,19 @@
 package devices
 
 import (
-	"errors"
-	"io"
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/tape"
 )
 
-// Disk is a pack. Reading past what has been written gives zeros, and a write
-// has reached the host's file when WriteAt returns.
-type Disk interface {
-	io.ReaderAt
-	io.WriterAt
-	ReadOnly() bool
-}
+// Disk is a disk pack. A write has reached the host's file when WriteAt returns.
+type Disk = disk.Device
 
 // What a tape can meet in place of a record.
 var (
-	ErrTapeMark  = errors.New("tape mark")
-	ErrLoadPoint = errors.New("beginning of tape")
-	ErrBlankTape = errors.New("end of recorded data")
-	ErrBadRecord = errors.New("bad record") // returned with the record's data
+	ErrTapeMark  = tape.ErrMark
+	ErrLoadPoint = tape.ErrLoadPoint
+	ErrBlankTape = tape.ErrBlank
+	ErrBadRecord = tape.ErrBadRecord // returned with the record's data
 )
 
 // Tape is a reel and its position. A record that is returned is in forward

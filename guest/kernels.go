@@ -15,6 +15,7 @@ import (
 	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/formats/aout"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/machine"
 )
@@ -140,7 +141,7 @@ func roots(d machine.Drive) iter.Seq2[string, fs.FS] {
 }
 
 func pack(d machine.Drive) unixfs.Disk {
-	return unixfs.Disk{Device: d.Disk, Types: []*drive.Disk{drive.DiskNamed(d.Type)}}
+	return unixfs.Disk{Device: d.Disk, Types: disk.Types{drive.DiskNamed(d.Type).Type}}
 }
 
 // readFile returns a program among the guest's files, and its full name; or nil.

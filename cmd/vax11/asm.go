@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -102,10 +103,7 @@ func writeOutput(cmd *cobra.Command, name, source string, data []byte, force boo
 	if err := image.CheckNotImage(name); err != nil && force {
 		return err
 	}
-	return image.Create(name, force, func(f *os.File) error {
-		_, err := f.Write(data)
-		return err
-	})
+	return image.CreateFrom(name, force, bytes.NewReader(data))
 }
 
 // buffered gives write the standard output, and returns the first error in writing to it.

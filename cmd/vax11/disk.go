@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/host/image"
 )
 
@@ -14,7 +15,7 @@ func newDiskCommand() *cobra.Command {
 		Short: "Show a disk's drive type and file systems",
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return readDisk(cmd, args[0], func(d *image.Disk) error { return d.Report(cmd.OutOrStdout()) })
+			return readDisk(cmd, args[0], func(d *image.Disk) error { return d.Contents().Report(cmd.OutOrStdout()) })
 		},
 	})
 }
@@ -27,15 +28,16 @@ func newDiskCreateCommand() *cobra.Command {
 		Short: "Make a blank disk",
 		Args:  between(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			t, err := image.DiskType(typeName)
+			t, err := disk.Named(typeName)
 			if err != nil {
 				return err
 			}
 			return image.CreateDisk(args[0], t.Size(), force)
 		},
 	}
-	cmd.Flags().StringVar(&typeName, "type", "rp06", "the `DRIVE`: "+strings.Join(image.DiskTypeNames(), ", "))
+	names := strings.Fields(strings.ToLower(disk.All().Join(" ")))
+	cmd.Flags().StringVar(&typeName, "type", "rp06", "the `DRIVE`: "+strings.Join(names, ", "))
 	cmd.Flags().BoolVar(&force, "force", false, "replace an existing file")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(image.DiskTypeNames(), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }

@@ -35,9 +35,9 @@ mounts there. A command that fails changes nothing on the disk.`
 
 func (c *fsCommands) open(d *image.Disk) (f *unixfs.FS, err error) {
 	if c.partition == "" {
-		f, err = d.Partitions().Tree()
+		f, err = d.Contents().Partitions().Tree()
 	} else {
-		f, err = d.Partitions().Partition(c.partition)
+		f, err = d.Contents().Partitions().Partition(c.partition)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Name(), err)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/formats/aout"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/host/image"
 )
@@ -162,11 +162,11 @@ func (m *mkfs) run(cmd *cobra.Command, name string) (err error) {
 	m.Time = time.Now()
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return image.Create(name, false, func(f *os.File) error {
-			return errors.Join(f.Truncate(drive.RP06.Size()), unixfs.Disk{Device: f, Types: []*drive.Disk{drive.RP06}}.Mkfs(m.partition, m.MkfsOptions, false))
+			return errors.Join(f.Truncate(disk.RP06.Size()), unixfs.Disk{Device: f, Types: disk.Types{disk.RP06}}.Mkfs(m.partition, m.MkfsOptions, false))
 		})
 	}
 	return editDisk(cmd, name, func(d *image.Disk) error {
-		if err := d.Partitions().Mkfs(m.partition, m.MkfsOptions, m.force); err != nil {
+		if err := d.Contents().Partitions().Mkfs(m.partition, m.MkfsOptions, m.force); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/internal/catalog"
 	"github.com/vax11/vax11/internal/host"
 	"github.com/vax11/vax11/internal/host/image"
@@ -82,7 +83,7 @@ func openDisk(name string, open func(string, image.Options) (*image.Disk, error)
 	if err != nil {
 		return nil, err
 	}
-	if kind != image.KindDisk {
+	if kind != formats.KindDisk {
 		return nil, fmt.Errorf("%s is a %v, not a disk image", name, kind)
 	}
 	return open(name, opt)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/internal/host/image"
 )
 
@@ -20,17 +22,17 @@ func newTapeCommand() *cobra.Command {
 		Short: "List the files on a tape",
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return readTape(cmd, args[0], func(t *image.Tape) error { return t.Report(cmd.OutOrStdout()) })
+			return readTape(cmd, args[0], func(t *image.Tape) error { return formats.ReportTape(cmd.OutOrStdout(), t.Format(), t.Reel) })
 		},
 	})
 }
 
 func readTape(cmd *cobra.Command, name string, use func(*image.Tape) error) error {
-	tape, err := image.OpenTape(name, image.Options{ReadOnly: true, Notify: notifier(cmd)})
+	t, err := image.OpenTape(name, image.Options{ReadOnly: true, Notify: notifier(cmd)})
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(tape), tape.Close())
+	return errors.Join(use(t), t.Close())
 }
 
 func newTapeCreateCommand() *cobra.Command {
@@ -61,7 +63,7 @@ becomes a tar archive.`,
 
 // parseTapeFile takes options from the right, so that a name can hold commas.
 func parseTapeFile(arg string) (file image.TapeFile, err error) {
-	file = image.TapeFile{Path: arg, RecordSize: image.TarRecord}
+	file = image.TapeFile{Path: arg, RecordSize: tape.TarRecord}
 	for i := strings.LastIndexByte(arg, ','); i >= 0; i = strings.LastIndexByte(file.Path, ',') {
 		option := file.Path[i+1:]
 		if size, ok := strings.CutPrefix(option, "bs="); ok {
@@ -79,7 +81,7 @@ func parseTapeFile(arg string) (file image.TapeFile, err error) {
 		return file, fmt.Errorf("%q names no file", arg)
 	}
 	// Any other fault is reported as the file is read.
-	if err := image.CheckContainer(file.Path); errors.Is(err, image.ErrContainer) && !file.Raw {
+	if _, err := image.Identify(file.Path); errors.Is(err, formats.ErrContainer) && !file.Raw {
 		return file, fmt.Errorf("%w; %s,raw puts it on the tape as it is", err, arg)
 	}
 	return file, nil
@@ -130,8 +132,5 @@ func extract(r io.Reader, stdout io.Writer, dir, name string, force bool) error 
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return image.Create(filepath.Join(dir, name), force, func(f *os.File) error {
-		_, err := io.Copy(f, r)
-		return err
-	})
+	return image.CreateFrom(filepath.Join(dir, name), force, r)
 }

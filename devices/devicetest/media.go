@@ -3,11 +3,12 @@ package devicetest
 
 import (
 	"bytes"
-	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // Noise returns n bytes that depend only on seed.
@@ -17,66 +18,59 @@ func Noise(seed byte, n int) []byte {
 	return p
 }
 
-const sectorSize = 512
-
-// Disk is a devices.Disk. The zero value is blank and writable.
+// Disk is a devices.Disk that can fail. The zero value is blank and writable.
 type Disk struct {
 	Locked bool
 	Err    error // what every read and write fails with, if not nil
 	Calls  int   // reads and writes so far
 
-	sectors map[int64][sectorSize]byte
+	memory disk.Memory
 }
 
 // ReadOnly implements devices.Disk.
 func (d *Disk) ReadOnly() bool { return d.Locked }
 
 // ReadAt implements devices.Disk.
-func (d *Disk) ReadAt(p []byte, off int64) (n int, err error) {
-	for d.Calls++; n < len(p) && d.Err == nil; {
-		at := off + int64(n)
-		sector := d.sectors[at/sectorSize]
-		n += copy(p[n:], sector[at%sectorSize:])
+func (d *Disk) ReadAt(p []byte, off int64) (int, error) {
+	if d.Calls++; d.Err != nil {
+		return 0, d.Err
 	}
-	return n, d.Err
+	return d.memory.ReadAt(p, off)
 }
 
 // WriteAt implements devices.Disk.
-func (d *Disk) WriteAt(p []byte, off int64) (n int, err error) {
+func (d *Disk) WriteAt(p []byte, off int64) (int, error) {
 	if d.Locked {
 		panic("write to a locked disk")
 	}
-	if d.sectors == nil {
-		d.sectors = make(map[int64][sectorSize]byte)
+	if d.Calls++; d.Err != nil {
+		return 0, d.Err
 	}
-	for d.Calls++; n < len(p) && d.Err == nil; {
-		at := off + int64(n)
-		sector := d.sectors[at/sectorSize]
-		n += copy(sector[at%sectorSize:], p[n:])
-		d.sectors[at/sectorSize] = sector
-	}
-	return n, d.Err
+	return d.memory.WriteAt(p, off)
 }
 
 // Put stores p from the start of a block.
-func (d *Disk) Put(block int64, p []byte) { _, _ = d.WriteAt(p, block*sectorSize) }
+func (d *Disk) Put(block int64, p []byte) { _, _ = d.WriteAt(p, block*disk.SectorSize) }
 
 // Get returns n bytes from the start of a block.
 func (d *Disk) Get(block int64, n int) []byte {
 	p := make([]byte, n)
-	_, _ = d.ReadAt(p, block*sectorSize)
+	_, _ = d.ReadAt(p, block*disk.SectorSize)
 	return p
 }
 
 // Clone returns a copy of the disk.
 func (d *Disk) Clone() *Disk {
 	c := *d
-	c.sectors = maps.Clone(d.sectors)
+	copied, _ := d.memory.Scratch().Over(nil, d.memory.Size()) // these writes are sound
+	c.memory = *copied
 	return &c
 }
 
 // Equal reports whether the same has been written to both disks.
-func (d *Disk) Equal(other *Disk) bool { return maps.Equal(d.sectors, other.sectors) }
+func (d *Disk) Equal(other *Disk) bool {
+	return reflect.DeepEqual(d.memory.Scratch(), other.memory.Scratch())
+}
 
 // Tape is a devices.Tape whose position counts records.
 type Tape struct {

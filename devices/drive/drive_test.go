@@ -14,11 +14,6 @@ func TestTableAgreesWithItself(t *testing.T) {
 		if d.Cylinder(d.Blocks-1) != d.Cylinders-1 {
 			t.Errorf("%s: %d blocks do not end on its last cylinder", d, d.Blocks)
 		}
-		for i, p := range d.BSD {
-			if p.Start+p.Blocks > d.Blocks && d != RA80 {
-				t.Errorf("%s: partition %c runs past the end", d, 'a'+i)
-			}
-		}
 	}
 }
 

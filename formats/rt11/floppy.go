@@ -1,15 +1,14 @@
 // Package rt11 reads and writes the RT-11 volume on the console's RX01 floppy.
 //
-// A floppy is a devices.Disk in physical order: 77 tracks of 26 sectors of 128
+// A floppy is a disk.Device in physical order: 77 tracks of 26 sectors of 128
 // bytes. RT-11 leaves track 0 alone, and spreads its 512-byte blocks over the
 // rest so that a slow PDP-11 need not wait a turn between sectors.
 package rt11
 
 import (
 	"errors"
-	"io"
 
-	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // The shape of an RX01 floppy.
@@ -53,7 +52,7 @@ func bySector(p []byte, off int64, transfer func(p []byte, off int64) (int, erro
 
 // mapped is a disk whose sectors lie elsewhere on another.
 type mapped struct {
-	devices.Disk
+	disk.Device
 	size  int64
 	where func(sector int64) (off int64, ok bool) // not ok: the other disk leaves it out
 }
@@ -63,7 +62,7 @@ var errNoSector = errors.New("the floppy's image has no such sector")
 func (m mapped) ReadAt(p []byte, off int64) (int, error) {
 	return bySector(p, off, func(p []byte, off int64) (int, error) {
 		if at, ok := m.find(off); ok {
-			return m.Disk.ReadAt(p, at)
+			return m.Device.ReadAt(p, at)
 		}
 		clear(p)
 		return len(p), nil
@@ -73,7 +72,7 @@ func (m mapped) ReadAt(p []byte, off int64) (int, error) {
 func (m mapped) WriteAt(p []byte, off int64) (int, error) {
 	return bySector(p, off, func(p []byte, off int64) (int, error) {
 		if at, ok := m.find(off); ok {
-			return m.Disk.WriteAt(p, at)
+			return m.Device.WriteAt(p, at)
 		}
 		return 0, errNoSector
 	})
@@ -88,15 +87,15 @@ func (m mapped) find(off int64) (int64, bool) {
 }
 
 // asBlocks shows a floppy in RT-11's order.
-func asBlocks(floppy devices.Disk) devices.Disk {
+func asBlocks(floppy disk.Device) disk.Device {
 	return mapped{floppy, blocks * blockSize, func(n int64) (int64, bool) { return physical(n), true }}
 }
 
 // Physical shows an image in physical order, whichever order it is kept in.
 // That is told by where its directory is; one with none is taken as it stands.
-func Physical(image devices.Disk) devices.Disk {
+func Physical(image disk.Device) disk.Device {
 	// An image in logical order may begin with block 0, or with track 0.
-	inLogicalOrder := func(start int64) devices.Disk {
+	inLogicalOrder := func(start int64) disk.Device {
 		return mapped{image, Size, func(n int64) (int64, bool) {
 			if n < Sectors {
 				return n * SectorSize, start > 0
@@ -104,7 +103,7 @@ func Physical(image devices.Disk) devices.Disk {
 			return start + logical(n*SectorSize)*SectorSize, true
 		}}
 	}
-	for _, floppy := range []devices.Disk{image, inLogicalOrder(0), inLogicalOrder(trackSize)} {
+	for _, floppy := range []disk.Device{image, inLogicalOrder(0), inLogicalOrder(trackSize)} {
 		if _, err := Open(floppy).readDirectory(); err == nil {
 			return floppy
 		}
@@ -112,29 +111,9 @@ func Physical(image devices.Disk) devices.Disk {
 	return image
 }
 
-// memory is a floppy that no file holds.
-type memory [Size]byte
-
-func (m *memory) ReadOnly() bool { return false }
-
-func (m *memory) ReadAt(p []byte, off int64) (int, error) {
-	if off < 0 {
-		return 0, errNoSector
-	}
-	clear(p[copy(p, m[min(off, Size):]):])
-	return len(p), nil
-}
-
-func (m *memory) WriteAt(p []byte, off int64) (int, error) {
-	if off < 0 || off+int64(len(p)) > Size {
-		return 0, io.ErrShortWrite
-	}
-	return copy(m[off:], p), nil
-}
-
 // Blank returns a floppy in memory with an empty directory.
-func Blank() devices.Disk {
-	floppy := new(memory)
+func Blank() disk.Device {
+	floppy := disk.InMemory(make([]byte, Size))
 	empty := directory{segments: 4, entries: []entry{{status: statusEmpty, start: firstSegment + 8, length: blocks - firstSegment - 8}}}
 	_ = Open(floppy).writeDirectory(&empty) // memory cannot fail, and one entry fits
 	return floppy

@@ -12,15 +12,10 @@ import (
 	"testing/fstest"
 
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/guesttest"
 	"github.com/vax11/vax11/internal/try"
 )
-
-func holding(image []byte) *memory {
-	m := new(memory)
-	copy(m[:], image)
-	return m
-}
 
 func contents(d devices.Disk, size int64) []byte {
 	return try.Get(io.ReadAll(io.NewSectionReader(d, 0, size)))
@@ -44,7 +39,7 @@ func TestInterleave(t *testing.T) {
 
 func TestBerkeleysFloppy(t *testing.T) {
 	packed := try.Get(os.ReadFile(guesttest.Media(t, "quasijarus/floppy.gz")))
-	v := Open(Physical(holding(try.Get(io.ReadAll(try.Get(gzip.NewReader(bytes.NewReader(packed))))))))
+	v := Open(Physical(disk.InMemory(try.Get(io.ReadAll(try.Get(gzip.NewReader(bytes.NewReader(packed))))))))
 	write(t, v, "new.cmd", []byte("HALT\r\n"))
 	if got := try.Get(fs.ReadDir(v, ".")); len(got) != 16 {
 		t.Errorf("it lists %v", got)
@@ -63,7 +58,7 @@ func TestEitherOrder(t *testing.T) {
 		"logical":              inBlocks,
 		"logical with track 0": append(make([]byte, trackSize), inBlocks...),
 	} {
-		got := Physical(holding(image))
+		got := Physical(disk.InMemory(image))
 		if !bytes.Equal(contents(got, Size), contents(floppy, Size)) {
 			t.Errorf("%s: the sectors differ", name)
 		}
@@ -103,7 +98,7 @@ func TestNames(t *testing.T) {
 	if err := fstest.TestFS(v, "DEFBOO.CMD"); err != nil {
 		t.Error(err)
 	}
-	if _, err := Open(new(memory)).Open("BOOT"); !errors.Is(err, ErrNoVolume) {
+	if _, err := Open(new(disk.Memory)).Open("BOOT"); !errors.Is(err, ErrNoVolume) {
 		t.Errorf("an unformatted floppy gave %v", err)
 	}
 }
@@ -115,7 +110,7 @@ func FuzzDirectory(f *testing.F) {
 	write(f, Open(floppy), "B", make([]byte, 2000))
 	f.Add(contents(asBlocks(floppy), segmentOffset(1)+80)[segmentOffset(1):])
 	f.Fuzz(func(t *testing.T, directory []byte) {
-		floppy := new(memory)
+		floppy := new(disk.Memory)
 		_, _ = asBlocks(floppy).WriteAt(directory, segmentOffset(1)) // as much as fits
 		v := Open(Physical(floppy))
 		before, err := v.files(".")

@@ -10,7 +10,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // The directory is a chain of two-block segments. Each has a header and then an
@@ -54,10 +54,10 @@ type directory struct {
 // A file is whole blocks, so text ends in NULs.
 //
 // Nothing is remembered between calls, since the guest may write the floppy too.
-type Volume struct{ blocks devices.Disk }
+type Volume struct{ blocks disk.Device }
 
 // Open returns the volume on a floppy that is in physical order.
-func Open(floppy devices.Disk) *Volume { return &Volume{asBlocks(floppy)} }
+func Open(floppy disk.Device) *Volume { return &Volume{asBlocks(floppy)} }
 
 func (v *Volume) readDirectory() (*directory, error) {
 	d := new(directory)
@@ -273,8 +273,33 @@ func (n name) String() string {
 	return strings.TrimSuffix(base+"."+ext, ".")
 }
 
-// ValidName reports whether a file on a volume can have that name, in any case.
-func ValidName(s string) bool {
-	_, err := parseName(s)
-	return err == nil
+// AddFolder copies the plain files at the top of a folder, but for hidden ones.
+// It leaves off those whose names RT-11 cannot hold, and returns those names.
+func (v *Volume) AddFolder(folder fs.FS) (leftOff []string, err error) {
+	entries, err := fs.ReadDir(folder, ".")
+	for _, entry := range entries {
+		name := entry.Name()
+		info, err := fs.Stat(folder, name)
+		if err != nil || !info.Mode().IsRegular() || name[0] == '.' {
+			continue
+		}
+		if _, err := parseName(name); err != nil {
+			leftOff = append(leftOff, name)
+			continue
+		}
+		if _, err := fs.Stat(v, name); err == nil {
+			return nil, fmt.Errorf("two files would both be %s on the floppy", strings.ToUpper(name))
+		}
+		if info.Size() > Size {
+			return nil, fmt.Errorf("%s: %w", name, ErrFull)
+		}
+		data, err := fs.ReadFile(folder, name)
+		if err == nil {
+			err = v.writeFile(name, data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return leftOff, err
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/try"
 )
 
@@ -118,7 +118,7 @@ func TestV8MountsItsOwnPartitions(t *testing.T) {
 	for i, e := range []string{"\x02\x00etc", "\x03\x00fstab", "\x04\x00usr"} {
 		dev.text(4096+48+16*int64(i), e)
 	}
-	if got := try.Get(fs.ReadFile(try.Get(Disk{dev, []*drive.Disk{drive.RA81}}.Tree()), "usr/file")); string(got) != "in usr" {
+	if got := try.Get(fs.ReadFile(try.Get(Disk{dev, disk.Types{disk.RA81}}.Tree()), "usr/file")); string(got) != "in usr" {
 		t.Errorf("read %q", got)
 	}
 }
@@ -228,7 +228,7 @@ func TestUnreadablePartitionLeavesTheRoot(t *testing.T) {
 	try.Do(f.WriteFile("etc/fstab", []byte("/dev/hp0g:/usr:rw:1:2\n"), plain))
 	try.Do(f.Flush())
 	dev.poke(49324*sectorSize+ffsSuperAt, longs{fsMagic: ffsMagic})
-	f = try.Get(Disk{dev, []*drive.Disk{drive.RP06}}.Tree())
+	f = try.Get(Disk{dev, disk.Types{disk.RP06}}.Tree())
 	try.Get(fs.ReadFile(f, "etc/fstab"))
 	try.Fails(t, f.WriteFile("usr/hidden", nil, plain), "partition g: damaged")
 }
@@ -256,7 +256,7 @@ func TestUltrixPlacesItsOwnPartitions(t *testing.T) {
 	dev := memory{}
 	try.Do(Mkfs(dev, MkfsOptions{Start: 777, Sectors: 100}))
 	dev.poke(16384-72, longs{0: 0x032957, 4: 1, 56: 100, 60: 777})
-	if f := try.Get(Disk{dev, []*drive.Disk{drive.RA81}}.Partition("g")); f.Start() != 777 {
+	if f := try.Get(Disk{dev, disk.Types{disk.RA81}}.Partition("g")); f.Start() != 777 {
 		t.Errorf("partition g starts at %d", f.Start())
 	}
 }

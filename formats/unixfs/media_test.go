@@ -8,7 +8,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/guesttest"
 	"github.com/vax11/vax11/internal/try"
 )
@@ -33,7 +33,7 @@ func TestRealDisk(t *testing.T) {
 	file := try.Get(os.Open(guesttest.BSDDisk(t)))
 	defer func() { try.Do(file.Close()) }()
 	var writes int
-	f := try.Get(Disk{readOnly{file, t, &writes}, []*drive.Disk{drive.RP06}}.Tree())
+	f := try.Get(Disk{readOnly{file, t, &writes}, disk.Types{disk.RP06}}.Tree())
 
 	// The guest's fsck says "385 files, 4180 used, 3241 free".
 	if u := try.Get(f.Usage()); u.Files != 385 || u.Free != 3241<<10 {

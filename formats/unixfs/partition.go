@@ -11,61 +11,83 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // A disk of this age does not say where its partitions are: each kernel has a
 // table for each drive. So a letter has a few places where it may start, and
 // the one that holds a file system is right.
 
-type table = [8]drive.Partition
+// partition is a range of sectors.
+type partition struct{ start, sectors int64 }
+
+// table is partitions a to h. Unused ones are empty.
+type table [8]partition
+
+// tablesBSD are those of 4.3BSD's drivers.
+var tablesBSD = map[*disk.Type]table{
+	disk.RP05: onCylinders(disk.RP05, table{{0, 15884}, {38, 33440}, {0, 171798}, {118, 15884}, {156, 55936}, {290, 50512}, {118, 122408}}),
+	disk.RP06: onCylinders(disk.RP06, table{{0, 15884}, {38, 33440}, {0, 340670}, {118, 15884}, {156, 55936}, {290, 219384}, {118, 291280}}),
+	disk.RP07: onCylinders(disk.RP07, table{{0, 15884}, {10, 66880}, {0, 1008000}, {235, 15884}, {245, 307200}, {437, 308650}, {235, 631850}, {52, 291346}}),
+	disk.RM03: onCylinders(disk.RM03, table{{0, 15884}, {100, 33440}, {0, 131680}, {309, 15884}, {409, 55936}, {759, 10144}, {309, 82144}}),
+	disk.RM05: onCylinders(disk.RM05, table{{0, 15884}, {27, 33440}, {0, 500384}, {562, 15884}, {589, 55936}, {681, 86240}, {562, 158592}, {82, 291346}}),
+	disk.RM80: onCylinders(disk.RM80, table{{0, 15884}, {37, 33440}, {0, 242606}, {115, 15884}, {152, 55936}, {281, 120559}, {115, 192603}}),
+	disk.RA60: {{0, 15884}, {15884, 33440}, {0, 400176}, {49324, 82080}, {131404, 268772}, {49324, 350852}, {242606, 157570}, {49324, 193282}},
+	// The RA80's partitions c, e, g and h run past its end, because BSD takes it for an RM80.
+	disk.RA80: {{0, 15884}, {15884, 33440}, {0, 242606}, {}, {49324, 193282}, {49324, 82080}, {49910, 192696}, {131404, 111202}},
+	disk.RA81: {{0, 15884}, {16422, 66880}, {0, 891072}, {375564, 15884}, {391986, 307200}, {699720, 191352}, {375564, 515508}, {83538, 291346}},
+}
+
+// onCylinders converts a table whose partitions start at cylinder numbers.
+func onCylinders(t *disk.Type, partitions table) table {
+	for i := range partitions {
+		partitions[i].start *= int64(t.Tracks * t.Sectors)
+	}
+	return partitions
+}
 
 // tables32V are those of the only two drives that 32V knows.
-var tables32V = map[*drive.Disk]table{
-	drive.RP06: {part(0, 9614), part(23*418, 8778), part(44*418, 35948), part(130*418, 286330), 6: part(25*418, 330220), part(44*418, 322278)},
-	drive.RM03: {part(0, 9600), part(60*160, 8800), 6: part(60*160, 122080), part(115*160, 113280)},
+var tables32V = map[*disk.Type]table{
+	disk.RP06: {{0, 9614}, {23 * 418, 8778}, {44 * 418, 35948}, {130 * 418, 286330}, 6: {25 * 418, 330220}, {44 * 418, 322278}},
+	disk.RM03: {{0, 9600}, {60 * 160, 8800}, 6: {60 * 160, 122080}, {115 * 160, 113280}},
 }
 
 // olderBSD are the partitions that lay elsewhere before 4.3BSD: in 4.0BSD for
 // the RM03, and in 4.2BSD for the UDA50's drives.
-var olderBSD = map[*drive.Disk]table{
-	drive.RM03: {6: part(310*160, 82080)},
-	drive.RA60: {6: part(49324, 82080), part(131404, 268772)},
-	drive.RA80: {6: part(49324, 82080)},
-	drive.RA81: {5: part(412490, 478582), part(49324, 82080), part(131404, 759668)},
+var olderBSD = map[*disk.Type]table{
+	disk.RM03: {6: {310 * 160, 82080}},
+	disk.RA60: {6: {49324, 82080}, {131404, 268772}},
+	disk.RA80: {6: {49324, 82080}},
+	disk.RA81: {5: {412490, 478582}, {49324, 82080}, {131404, 759668}},
 }
 
 // tablesSystemIII and tableV8RA number their partitions from 0, which is our a.
 // V8 has one table for all the UDA50's drives.
 var (
-	tablesSystemIII = map[*drive.Disk]table{
-		drive.RP06: {part(0, 18392), part(44*418, 322278), part(201*418, 256652), part(358*418, 191026), part(515*418, 125400), part(672*418, 59774)},
+	tablesSystemIII = map[*disk.Type]table{
+		disk.RP06: {{0, 18392}, {44 * 418, 322278}, {201 * 418, 256652}, {358 * 418, 191026}, {515 * 418, 125400}, {672 * 418, 59774}},
 	}
-	tableV8RA = table{part(0, 10240), part(10240, 20480), part(30720, 249848), part(280568, 249848), part(530416, 249848), part(780264, 110808), part(30720, 749544)}
+	tableV8RA = table{{0, 10240}, {10240, 20480}, {30720, 249848}, {280568, 249848}, {530416, 249848}, {780264, 110808}, {30720, 749544}}
 )
 
 // bellTable returns the partitions of a drive in the Bell Labs system that has
 // that format, if it does not use Berkeley's.
-func bellTable(format Format, t *drive.Disk) (partitions table, ok bool) {
+func bellTable(format Format, t *disk.Type) (partitions table, ok bool) {
 	switch format {
 	case V7:
 		partitions, ok = tables32V[t]
 	case SystemIII, SystemV:
 		partitions, ok = tablesSystemIII[t]
 	case V8, V8BitMap:
-		partitions, ok = tableV8RA, t == drive.RA60 || t == drive.RA80 || t == drive.RA81
+		partitions, ok = tableV8RA, t.MSCP
 	}
 	return partitions, ok
-}
-
-func part(start, sectors int64) drive.Partition {
-	return drive.Partition{Start: start, Blocks: sectors}
 }
 
 // Disk is a whole pack, and the types of drive that it may be for.
 type Disk struct {
 	Device io.ReaderAt
-	Types  []*drive.Disk
+	Types  disk.Types
 }
 
 // Mkfs makes a file system in a partition, which it fills unless opt gives a
@@ -76,10 +98,10 @@ func (d Disk) Mkfs(name string, opt MkfsOptions, force bool) error {
 		return err
 	}
 	p := places[0]
-	if opt.Sectors > p.Blocks {
-		return fmt.Errorf("partition %s has %d sectors, not %d", name, p.Blocks, opt.Sectors)
+	if opt.Sectors > p.sectors {
+		return fmt.Errorf("partition %s has %d sectors, not %d", name, p.sectors, opt.Sectors)
 	}
-	opt.Start, opt.Sectors = p.Start, cmp.Or(opt.Sectors, p.Blocks)
+	opt.Start, opt.Sectors = p.start, cmp.Or(opt.Sectors, p.sectors)
 	if !force {
 		if err := d.checkUnused(opt.Start, opt.Sectors); err != nil {
 			return fmt.Errorf("partition %s %w (--force writes over it)", name, err)
@@ -115,25 +137,27 @@ func (d Disk) checkUnused(start, sectors int64) error {
 }
 
 // places returns where a partition may be, as the kernels of format have it.
-func (d Disk) places(name string, format Format) ([]drive.Partition, error) {
+func (d Disk) places(name string, format Format) ([]partition, error) {
 	if start, err := strconv.ParseInt(name, 10, 32); err == nil && start >= 0 && start < d.sectors() {
-		return []drive.Partition{part(start, d.sectors()-start)}, nil
+		return []partition{{start, d.sectors() - start}}, nil
 	}
 	letter := strings.Index("abcdefgh", strings.ToLower(name))
 	if len(name) != 1 || letter < 0 {
 		return nil, fmt.Errorf("a partition is a letter from a to h, or the number of its first sector, not %q", name)
 	}
-	places := []drive.Partition{d.label()[letter], d.ultrixLabel()[letter]}
+	places := []partition{d.label()[letter], d.ultrixLabel()[letter]}
 	for _, t := range d.Types {
 		if bell, ok := bellTable(format, t); ok {
 			places = append(places, bell[letter])
-		} else {
-			places = append(places, t.BSD[letter], olderBSD[t][letter])
+		} else if bsd, ok := tablesBSD[t]; ok {
+			places = append(places, bsd[letter], olderBSD[t][letter])
+		} else if letter == 0 { // of a drive that we do not have, only the root can be found
+			places = append(places, partition{0, t.Blocks})
 		}
 	}
-	places = slices.DeleteFunc(places, func(p drive.Partition) bool { return p.Blocks == 0 })
+	places = slices.DeleteFunc(places, func(p partition) bool { return p.sectors == 0 })
 	for i, p := range places {
-		places[i].Blocks = min(p.Blocks, d.sectors()-p.Start)
+		places[i].sectors = min(p.sectors, d.sectors()-p.start)
 	}
 	if len(places) == 0 {
 		return nil, fmt.Errorf("%w: the drive has no partition %s", ErrNoFileSystem, name)
@@ -175,7 +199,7 @@ func (d Disk) ultrixLabel() (t table) {
 }
 
 // labelRow reads a partition's size and start.
-func labelRow(b []byte) drive.Partition { return part(int64(le.Uint32(b[4:])), int64(le.Uint32(b))) }
+func labelRow(b []byte) partition { return partition{int64(le.Uint32(b[4:])), int64(le.Uint32(b))} }
 
 // Partition opens the file system in one partition. The name is a letter from
 // a to h, or the number of a sector, from which it runs to the drive's end.
@@ -189,7 +213,7 @@ func (d Disk) Partition(name string) (*FS, error) {
 	for _, format := range formats {
 		places, err := d.places(name, format)
 		for _, p := range places {
-			f, err := openAt(d.Device, p.Start*sectorSize, (d.sectors()-p.Start)*sectorSize)
+			f, err := openAt(d.Device, p.start*sectorSize, (d.sectors()-p.start)*sectorSize)
 			if !errors.Is(err, ErrNoFileSystem) {
 				return f, err
 			}

@@ -14,7 +14,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/try"
 )
 
@@ -292,7 +292,7 @@ func TestAbsurdGroupSize(t *testing.T) {
 	for _, size := range []uint32{0, 1 << 31} {
 		_, dev := blank(FFS, 4000)
 		try.Get(dev.WriteAt(le.AppendUint32(nil, size), ffsSuperAt+160))
-		if got := (Disk{dev, []*drive.Disk{drive.RP06}}).Stamps(); len(got.groups) != 0 {
+		if got := (Disk{dev, disk.Types{disk.RP06}}).Stamps(); len(got.groups) != 0 {
 			t.Errorf("stamps were read from %d groups", len(got.groups))
 		}
 		try.Fails(t, try.Get(Open(dev)).Mkdir("d", open), "a cylinder group has the size")
@@ -301,30 +301,30 @@ func TestAbsurdGroupSize(t *testing.T) {
 
 func TestPartitionsFollowTheGuestsTables(t *testing.T) {
 	dev := memory{}
-	disk := Disk{dev, []*drive.Disk{drive.RP06}}
-	try.Do(disk.Mkfs("a", MkfsOptions{}, false))
-	try.Do(disk.Mkfs("h", MkfsOptions{Sectors: 2000}, false))
-	try.Fails(t, disk.Mkfs("c", MkfsOptions{}, false), "would destroy the V7/32V file system at sector 18392")
-	try.Fails(t, disk.Mkfs("e", MkfsOptions{}, false), "no partition e")
-	try.Fails(t, disk.Mkfs("b", MkfsOptions{Sectors: 8779}, false), "has 8778 sectors")
+	pack := Disk{dev, disk.Types{disk.RP06}}
+	try.Do(pack.Mkfs("a", MkfsOptions{}, false))
+	try.Do(pack.Mkfs("h", MkfsOptions{Sectors: 2000}, false))
+	try.Fails(t, pack.Mkfs("c", MkfsOptions{}, false), "would destroy the V7/32V file system at sector 18392")
+	try.Fails(t, pack.Mkfs("e", MkfsOptions{}, false), "no partition e")
+	try.Fails(t, pack.Mkfs("b", MkfsOptions{Sectors: 8779}, false), "has 8778 sectors")
 	try.Get(dev.WriteAt([]byte{1}, 23*418*sectorSize))
-	try.Fails(t, disk.Mkfs("b", MkfsOptions{}, false), "holds data")
+	try.Fails(t, pack.Mkfs("b", MkfsOptions{}, false), "holds data")
 
-	root := try.Get(disk.Partition("a"))
+	root := try.Get(pack.Partition("a"))
 	try.Do(root.MkdirAll("etc", open))
 	try.Do(root.MkdirAll("usr", open))
 	try.Do(root.WriteFile("etc/rc", []byte(": /etc/mount /dev/rp0g /etc\n/etc/mount /dev/rp1h /etc\n/etc/mount /dev/rp0h /usr\n"), plain))
 	try.Do(root.Flush())
-	tree := try.Get(disk.Tree())
+	tree := try.Get(pack.Tree())
 	try.Do(tree.WriteFile("/usr/../usr/mounted", []byte("x"), plain))
 	try.Fails(t, tree.Remove("/usr"), "mounted on it")
 	try.Do(tree.Flush())
 	for _, name := range []string{"h", "H", "18392"} {
-		if _, err := fs.Stat(try.Get(disk.Partition(name)), "mounted"); err != nil {
+		if _, err := fs.Stat(try.Get(pack.Partition(name)), "mounted"); err != nil {
 			t.Errorf("partition %s: %v", name, err)
 		}
 	}
-	_, err := disk.Partition("z")
+	_, err := pack.Partition("z")
 	try.Fails(t, err, "a letter from a to h")
 }
 
@@ -336,7 +336,7 @@ func TestDiskLabelPlacesPartitions(t *testing.T) {
 	le.PutUint16(label[138:], 2)
 	putLongs(label[148+16:], 100, 777)
 	try.Get(dev.WriteAt(label, 64))
-	if f := try.Get(Disk{dev, []*drive.Disk{drive.RA81}}.Partition("b")); f.Start() != 777 {
+	if f := try.Get(Disk{dev, disk.Types{disk.RA81}}.Partition("b")); f.Start() != 777 {
 		t.Errorf("partition b starts at %d", f.Start())
 	}
 }
@@ -435,10 +435,10 @@ func FuzzFileSystem(f *testing.F) {
 }
 
 func exercise(t *testing.T, dev memory) {
-	small := &drive.Disk{Blocks: 8000, BSD: table{part(0, 8000)}}
-	disk := Disk{dev, []*drive.Disk{small}}
-	disk.Stamps()
-	f, err := disk.Tree()
+	small := &disk.Type{Blocks: 8000}
+	pack := Disk{dev, disk.Types{small}}
+	pack.Stamps()
+	f, err := pack.Tree()
 	if err != nil {
 		return
 	}
@@ -460,6 +460,16 @@ func exercise(t *testing.T, dev memory) {
 	if f, err := Open(dev); err == nil {
 		if _, err := f.Usage(); err != nil {
 			t.Errorf("after the changes: %v", err)
+		}
+	}
+}
+
+func TestBSDPartitionsLieOnTheirDrives(t *testing.T) {
+	for _, drive := range disk.All() {
+		for i, p := range tablesBSD[drive] {
+			if p.start+p.sectors > drive.Blocks && drive != disk.RA80 || i == 0 && p.sectors == 0 {
+				t.Errorf("%s: partition %c is %v", drive, 'a'+i, p)
+			}
 		}
 	}
 }

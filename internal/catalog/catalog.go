@@ -21,6 +21,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/internal/host"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/printable"
@@ -173,7 +174,7 @@ func (s *System) check() error {
 			return fmt.Errorf("folder %q: write it as in \"usr\" or \"usr/src\"", f.Folder)
 		}
 		if f.Record == 0 {
-			s.Files[i].Record = image.TarRecord
+			s.Files[i].Record = tape.TarRecord
 		}
 	}
 	for _, step := range s.Steps {

@@ -18,6 +18,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/version"
 )
@@ -132,7 +133,7 @@ func (c *Catalog) verify(path, origin string, f File) error {
 	defer r.Close() //nolint:errcheck // only read
 	if len(f.SHA256) > 0 {
 		hash := sha256.New()
-		if _, err := io.Copy(hash, io.LimitReader(r.Raw(), image.MaxUnpacked)); err != nil {
+		if _, err := io.Copy(hash, io.LimitReader(r.Raw(), formats.MaxUnpacked)); err != nil {
 			return err
 		}
 		if sum := fmt.Sprintf("%x", hash.Sum(nil)); !slices.ContainsFunc(f.SHA256, func(s string) bool { return strings.EqualFold(s, sum) }) {
@@ -187,8 +188,8 @@ func (c *Catalog) download(ctx context.Context, out io.Writer, address, name str
 	for total := 0; ; {
 		n, err := response.Body.Read(buf)
 		silence.Reset(patience)
-		if total += n; max(int64(total), response.ContentLength) > image.MaxUnpacked {
-			return failed(image.ErrTooLarge)
+		if total += n; max(int64(total), response.ContentLength) > formats.MaxUnpacked {
+			return failed(formats.ErrTooLarge)
 		}
 		if _, err := out.Write(buf[:n]); err != nil {
 			return err

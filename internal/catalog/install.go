@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/host"
 	"github.com/vax11/vax11/internal/host/image"
 )
@@ -238,7 +239,7 @@ func (s *System) makeTape(paths []string, work string) ([]source, error) {
 func (s *System) makeDisks(work string) error {
 	disks, err := s.disks()
 	for _, d := range disks {
-		t, err := image.DiskType(cmp.Or(d.Type, "rp06"))
+		t, err := disk.Named(cmp.Or(d.Type, "rp06"))
 		if err == nil {
 			err = image.CreateDisk(filepath.Join(work, d.File), t.Size(), false)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
@@ -26,11 +27,11 @@ func (c *Config) SetTarget(target string) error {
 		return err
 	}
 	switch kind {
-	case image.KindSnapshot:
+	case formats.KindSnapshot:
 		c.Snapshot = target
-	case image.KindMachine:
+	case formats.KindMachine:
 		return c.load(target)
-	case image.KindTape:
+	case formats.KindTape:
 		c.Tapes, c.bootTape = append([]Medium{medium}, c.Tapes...), true
 	default:
 		c.Disks = append([]Medium{medium}, c.Disks...)

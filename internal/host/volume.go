@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/machine"
 )
@@ -86,9 +87,9 @@ func (s *session) imageOptions(medium Medium) image.Options {
 // openDisk opens a pack and finds its type. If usual is not nil, that is the
 // type unless the medium or the image says otherwise.
 func (s *session) openDisk(medium Medium, usual *drive.Disk) (v volume, err error) {
-	kind := cmp.Or(usual, drive.RP06)
+	kind := cmp.Or(usual, drive.RP06).Type
 	if medium.Type != "" {
-		if kind, err = image.DiskType(medium.Type); err != nil {
+		if kind, err = disk.Named(medium.Type); err != nil {
 			return v, fmt.Errorf("%s: %w", medium.File, err)
 		}
 	}
@@ -97,7 +98,7 @@ func (s *session) openDisk(medium Medium, usual *drive.Disk) (v volume, err erro
 		if err != nil {
 			return v, err
 		}
-		if medium.Type == "" && usual != nil && disk.Suits(usual) {
+		if medium.Type == "" && usual != nil && disk.Contents().Suits(usual.Type) {
 			medium.Type = usual.Name
 		}
 		kind, err = disk.Type(medium.Type)

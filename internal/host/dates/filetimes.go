@@ -88,7 +88,7 @@ type DiskTimes struct {
 
 // ForDisk returns a disk's.
 func ForDisk(d *image.Disk) *DiskTimes {
-	stamps := d.Partitions().Stamps()
+	stamps := d.Contents().Partitions().Stamps()
 	last := stamps.LastWrite()
 	battery := LoadBattery(d.Name(), last)
 	var family guest.Family

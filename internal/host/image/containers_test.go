@@ -12,17 +12,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/internal/try"
 )
 
-func unpackAll(path string) ([]byte, error) {
+func unpackAll(path string) ([]byte, error) { return readHead(path, formats.MaxUnpacked) }
+
+func readHead(path string, n int64) ([]byte, error) {
 	r, err := OpenReader(path)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close() //nolint:errcheck // only read
-	return io.ReadAll(r)
+	return io.ReadAll(io.LimitReader(r, n))
 }
 
 // The files are from ncompress, with -b 10 and with its default. In the first
@@ -112,7 +115,7 @@ func TestWhatQEMUMakesIsRefusedByName(t *testing.T) {
 func TestMagicByChanceIsNoContainer(t *testing.T) {
 	// These lengths and names begin as compress and ImageDisk do.
 	for _, data := range [][]byte{frames(simhFormat, strings.Repeat("x", 0x9d1f), ""), tarOf(t, "IMD notes")} {
-		if files := tape(t, file(t, "x", data), Options{}).Files(); len(files) != 1 {
+		if files := mount(t, file(t, "x", data), Options{}).Files(); len(files) != 1 {
 			t.Errorf("the files are %v", files)
 		}
 	}
@@ -124,11 +127,11 @@ func TestOtherImagesAreNotWrittenAsDisks(t *testing.T) {
 		try.Fails(t, err, want)
 	}
 	archive := file(t, "x", tarOf(t, "bsd.dsk"))
-	if d := disk(t, archive, Options{}); !d.ReadOnly() || d.Close() != nil {
+	if d := load(t, archive, Options{}); !d.ReadOnly() || d.Close() != nil {
 		t.Error("a tar archive can be written as a disk")
 	}
 	try.Do(os.Truncate(archive, 174423040))
-	if disk(t, archive, Options{}).ReadOnly() {
+	if load(t, archive, Options{}).ReadOnly() {
 		t.Error("a whole disk is locked because tar has written on it")
 	}
 }
@@ -136,7 +139,7 @@ func TestOtherImagesAreNotWrittenAsDisks(t *testing.T) {
 func FuzzLZW(f *testing.F) {
 	f.Add(try.Get(os.ReadFile("testdata/numbers10.Z"))[2:900])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if head, _, _ := readHead(file(t, "a.Z", append([]byte("\x1f\x9d"), data...)), 1<<20); len(head) > len(data)*len(data)+2 {
+		if head, _ := readHead(file(t, "a.Z", append([]byte("\x1f\x9d"), data...)), 1<<20); len(head) > len(data)*len(data)+2 {
 			t.Errorf("%d bytes gave %d, more than its codes can stand for", len(data), len(head))
 		}
 	})

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 type existsError struct{}
@@ -24,9 +26,9 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 	switch {
 	case err != nil:
 	case !force:
-		return about(path, existsError{})
+		return printable.About(path, existsError{})
 	case !info.Mode().IsRegular():
-		return about(path, errors.New("is not a plain file"))
+		return printable.About(path, errors.New("is not a plain file"))
 	default:
 		lock, err := Hold(path)
 		if err != nil {
@@ -39,7 +41,7 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 	temp := path + partial + rand.Text()[:tagLength]
 	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return about(path, err)
+		return printable.About(path, err)
 	}
 	defer os.Remove(temp) //nolint:errcheck // gone already after a rename
 	if err = fill(f); err == nil {
@@ -49,11 +51,11 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 		err = closeErr
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == temp {
-		return about(path, pathErr)
+		return printable.About(path, pathErr)
 	} else if err != nil {
 		return err
 	}
-	return about(path, publish(temp, path, force))
+	return printable.About(path, publish(temp, path, force))
 }
 
 // CreateFrom is Create for a file that is to hold what r gives.
@@ -90,7 +92,7 @@ func removeAbandoned(path string) {
 // Hold keeps every drive and program from opening an image, until it is closed.
 func Hold(path string) (io.Closer, error) {
 	lock, err := lockFile(path, true)
-	return lock, about(path, err)
+	return lock, printable.About(path, err)
 }
 
 // publish gives a finished file its name.
@@ -113,38 +115,4 @@ func SyncFolder(dir string) {
 	if f, err := os.Open(dir); err == nil {
 		_, _ = f.Sync(), f.Close()
 	}
-}
-
-// copySparse copies r to an empty file, leaving holes for runs of zeros.
-func copySparse(f *os.File, r io.Reader) error {
-	buf := make([]byte, chunkSize)
-	for size := int64(0); ; {
-		n, err := fill(r, buf)
-		if err != nil {
-			return err
-		}
-		if n == 0 {
-			return f.Truncate(size)
-		}
-		if !allZero(buf[:n]) {
-			if _, err := f.WriteAt(buf[:n], size); err != nil {
-				return err
-			}
-		}
-		size += int64(n)
-	}
-}
-
-// fill reads until p is full or r ends. Unlike io.ReadFull, it tells a clean
-// end from a decompressor's io.ErrUnexpectedEOF.
-func fill(r io.Reader, p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var m int
-		m, err = r.Read(p[n:])
-		n += m
-	}
-	if err == io.EOF {
-		err = nil
-	}
-	return n, err
 }

@@ -1,14 +1,13 @@
 package image
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"os"
+	"time"
 
-	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // Disk is a pack in a file of bare sectors. It implements devices.Disk.
@@ -32,43 +31,25 @@ func EditDisk(path string, opt Options) (*Disk, error) {
 func openDisk(name string, opt Options, write bool) (*Disk, error) {
 	path, err := unpackedCopy(name, write, opt)
 	if err != nil {
-		return nil, about(name, err)
+		return nil, printable.About(name, err)
 	}
 	host, err := openHost(path, write)
 	if err != nil {
-		return nil, about(name, err)
+		return nil, printable.About(name, err)
 	}
 	if path != name {
 		host.holdSource(name)
 	}
-	if err := host.findTrailer(); err != nil {
-		return nil, errors.Join(about(name, err), host.Close())
-	}
-	archive, err := host.checkSectors()
+	found, err := formats.OpenDisk(host, host.size)
 	if err != nil {
-		return nil, errors.Join(about(name, err), host.Close())
+		return nil, errors.Join(printable.About(name, err), host.Close())
 	}
-	if archive && write {
+	host.size, host.trailer = found.Size, found.Trailer
+	if found.Tar && write {
 		opt.notify("%s is a tar archive, so it is write-locked; if it holds a disk image, extract that first", name)
 		opt.ReadOnly = true
 	}
 	return &Disk{medium: newMedium(name, host, opt)}, nil
-}
-
-// checkSectors refuses a file that is known to be something other than bare
-// sectors. A guest can read a tar archive from a raw disk, so that is only reported.
-func (h *hostFile) checkSectors() (archive bool, err error) {
-	head := make([]byte, min(h.size, headSize))
-	if _, err := h.ReadAt(head, 0); err != nil {
-		return false, err
-	}
-	switch {
-	case bytes.HasPrefix(head, []byte(snapshot.Magic)):
-		return false, fmt.Errorf("is a %v, not a disk image", KindSnapshot)
-	case beginsWithRecord(head) && !h.wholeDisk():
-		return false, fmt.Errorf("is a %v, not a disk image", KindTape)
-	}
-	return isTar(head) && !h.wholeDisk(), refuseContainer(h, h.size)
 }
 
 // CreateDisk makes a blank disk of size bytes. It takes no room on most hosts
@@ -77,43 +58,33 @@ func CreateDisk(path string, size int64, force bool) error {
 	return Create(path, force, func(f *os.File) error { return f.Truncate(size) })
 }
 
-// ReadAt fills p, with zeros past the end of the image.
-func (d *Disk) ReadAt(p []byte, off int64) (int, error) { return d.readAt(p, off) }
-
-// WriteAt writes p, and grows a short image to hold it.
-func (d *Disk) WriteAt(p []byte, off int64) (int, error) { return d.writeAt(p, off) }
-
 // Commit writes the changes to a disk from EditDisk, and flushes them.
-func (d *Disk) Commit() error { return about(d.name, d.scratch.commit()) }
+func (d *Disk) Commit() error { return printable.About(d.name, d.host.commit(d.scratch)) }
 
-// SIMH's trailer is one sector: "simh", the simulator's name, the drive type
-// and more, and at the end a big-endian CRC-32 of the rest.
-const (
-	trailerSize    = 512
-	trailerTypeAt  = 68
-	trailerTypeLen = 16
-)
-
-func (h *hostFile) findTrailer() error {
-	if h.size < trailerSize {
-		return nil
-	}
-	t := make([]byte, trailerSize)
-	if _, err := h.ReadAt(t, h.size-trailerSize); err != nil {
-		return err
-	}
-	body, sum := t[:trailerSize-4], t[trailerSize-4:]
-	if bytes.HasPrefix(t, []byte("simh")) && crc32.ChecksumIEEE(body) == binary.BigEndian.Uint32(sum) {
-		h.trailer, h.size = t, h.size-trailerSize
-	}
-	return nil
+// Contents returns the disk as package formats reads it.
+func (d *Disk) Contents() formats.Disk {
+	return formats.Disk{Sectors: d, Size: d.Size(), Trailer: d.host.trailer}
 }
 
-// Trailer returns the drive type that SIMH's trailer names, if there is one.
-func (d *Disk) Trailer() (driveType string, ok bool) {
-	if d.host.trailer == nil {
-		return "", false
+// Type returns the drive that the disk belongs in: the one named, or else the
+// one that its contents suggest. If there is not just one, the error lists them.
+func (d *Disk) Type(name string) (t *disk.Type, err error) {
+	if name != "" {
+		t, err = disk.Named(name)
+	} else {
+		t, err = d.Contents().GuessType().Only(d.name)
 	}
-	name, _, _ := bytes.Cut(d.host.trailer[trailerTypeAt:][:trailerTypeLen], []byte{0})
-	return string(name), true
+	if err == nil && d.Size() > t.Size() {
+		d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
+	}
+	return t, printable.About(d.name, err)
+}
+
+// ModTime returns when the host's file was last written, or the zero time if that is not known.
+func (d *Disk) ModTime() time.Time {
+	info, err := d.host.file.Stat()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }

@@ -20,7 +20,8 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/try"
@@ -41,7 +42,7 @@ func closing[C io.Closer](t testing.TB, c C) C {
 	return c
 }
 
-func disk(t testing.TB, path string, opt Options) *Disk {
+func load(t testing.TB, path string, opt Options) *Disk {
 	return closing(t, try.Get(OpenDisk(path, opt)))
 }
 
@@ -76,7 +77,7 @@ func trailer(driveType string) []byte {
 
 func TestShortImageReadsZerosAndGrows(t *testing.T) {
 	path := file(t, "short.dsk", []byte("abc"))
-	d := disk(t, path, Options{})
+	d := load(t, path, Options{})
 	if got := read(d, 1, 5); string(got) != "bc\x00\x00\x00" {
 		t.Errorf("read %q", got)
 	}
@@ -89,8 +90,8 @@ func TestShortImageReadsZerosAndGrows(t *testing.T) {
 func TestTrailerIsHiddenAndStaysLast(t *testing.T) {
 	data := bytes.Repeat([]byte{1}, 512)
 	path := file(t, "simh.dsk", slices.Concat(data, trailer("RA81")))
-	d := disk(t, path, Options{})
-	if !allZero(read(d, 512, 512)) || d.Size() != 512 || try.Get(d.Type("")) != drive.RA81 {
+	d := load(t, path, Options{})
+	if !allZero(read(d, 512, 512)) || d.Size() != 512 || try.Get(d.Type("")) != disk.RA81 {
 		t.Errorf("the trailer shows: size %d", d.Size())
 	}
 	try.Get(d.WriteAt(data, 1024))
@@ -100,14 +101,14 @@ func TestTrailerIsHiddenAndStaysLast(t *testing.T) {
 
 	notOne := trailer("RA81")
 	notOne[100]++
-	if d := disk(t, file(t, "data.dsk", notOne), Options{}); d.Size() != 512 {
+	if d := load(t, file(t, "data.dsk", notOne), Options{}); d.Size() != 512 {
 		t.Error("a sector with a bad CRC was taken for a trailer")
 	}
 }
 
 func TestLocking(t *testing.T) {
 	path := file(t, "held.dsk", []byte("x"))
-	writer := disk(t, path, Options{})
+	writer := load(t, path, Options{})
 	for _, opt := range []Options{{}, {ReadOnly: true}, {Scratch: true}} {
 		_, err := OpenDisk(path, opt)
 		try.Fails(t, err, "held.dsk: in use")
@@ -116,8 +117,8 @@ func TestLocking(t *testing.T) {
 	try.Do(writer.Close())
 
 	try.Do(errors.Join(CheckOutput(path), CheckOutput(path+".new")))
-	disk(t, path, Options{ReadOnly: true})
-	disk(t, path, Options{Scratch: true})
+	load(t, path, Options{ReadOnly: true})
+	load(t, path, Options{Scratch: true})
 	try.Fails(t, CheckOutput(path), "held.dsk: in use")
 	_, err := EditDisk(path, Options{})
 	try.Fails(t, err, "held.dsk: in use")
@@ -137,13 +138,13 @@ func TestScratchAgreesWithASliceAndChangesNothing(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 80))
 	original := bytes.Repeat([]byte("0123456"), 5000)
 	path := file(t, "d.dsk", original)
-	if _, err := disk(t, path, Options{ReadOnly: true}).WriteAt([]byte{1}, 0); !errors.Is(err, ErrWriteLocked) {
+	if _, err := load(t, path, Options{ReadOnly: true}).WriteAt([]byte{1}, 0); !errors.Is(err, disk.ErrWriteLocked) {
 		t.Errorf("a write to a locked disk gave %v", err)
 	}
-	d := disk(t, path, Options{Scratch: true})
+	d := load(t, path, Options{Scratch: true})
 	want := append(slices.Clone(original), make([]byte, 100000)...)
 	for i := range 300 {
-		off, n := rng.IntN(100000), rng.IntN(3*pageSize)
+		off, n := rng.IntN(100000), rng.IntN(3*disk.PageSize)
 		if !bytes.Equal(read(d, int64(off), n), want[off:][:n]) {
 			t.Fatalf("step %d: %d bytes at %d differ", i, n, off)
 		}
@@ -177,7 +178,7 @@ func TestEditIsAllOrNothing(t *testing.T) {
 func TestWritesAreFlushedWithinSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var heard []string
-		d := disk(t, file(t, "d.dsk", nil), Options{Notify: func(s string) { heard = append(heard, s) }})
+		d := load(t, file(t, "d.dsk", nil), Options{Notify: func(s string) { heard = append(heard, s) }})
 		try.Get(d.WriteAt([]byte("x"), 0))
 		// A flush of a closed file fails, which shows that it was tried.
 		try.Do(d.host.file.Close())
@@ -200,7 +201,7 @@ func TestCompressedDiskIsUnpackedOnce(t *testing.T) {
 		path := file(t, name, packed)
 		for _, want := range []string{"hello, disk", "Hello, disk"} {
 			var heard string
-			d := disk(t, path, Options{Notify: func(s string) { heard = s }})
+			d := load(t, path, Options{Notify: func(s string) { heard = s }})
 			if got := read(d, 0, len(hello)); string(got) != want || !strings.Contains(heard, "unpacked copy, "+data) {
 				t.Errorf("%s: read %q and heard %q", name, got, heard)
 			}
@@ -244,7 +245,7 @@ func TestNoShortDownloadPassesForWhole(t *testing.T) {
 	path := file(t, "d", nil)
 	unpack := func(packed []byte) (string, error) {
 		try.Do(os.WriteFile(path, packed, 0o666))
-		head, _, err := readHead(path, 100)
+		head, err := readHead(path, 100)
 		return string(head), err
 	}
 	for _, packed := range [][]byte{gzipped(hello), xzed(hello), try.Get(hex.DecodeString(helloBzip2))} {
@@ -261,7 +262,7 @@ func TestNoShortDownloadPassesForWhole(t *testing.T) {
 
 func TestSnapshotKnowsAChangedDisk(t *testing.T) {
 	path := file(t, "a.dsk", nil)
-	d := disk(t, path, Options{})
+	d := load(t, path, Options{})
 	try.Get(d.WriteAt([]byte("data"), 1<<20))
 	state := try.Get(d.Snapshot())
 	try.Do(d.Restore(state))
@@ -270,24 +271,24 @@ func TestSnapshotKnowsAChangedDisk(t *testing.T) {
 	// A copy has another stamp and no holes, and SIMH may have lengthened it.
 	padded := slices.Concat(saved, make([]byte, 1<<20-4), trailer("RP06"))
 	for _, data := range [][]byte{saved, padded} {
-		try.Do(disk(t, file(t, "copy.dsk", data), Options{}).Restore(state))
+		try.Do(load(t, file(t, "copy.dsk", data), Options{}).Restore(state))
 	}
 
 	try.Get(d.WriteAt([]byte("D"), 1<<20))
 	try.Do(d.Close())
 	try.Do(os.Chtimes(path, when, when))
-	err := disk(t, path, Options{}).Restore(state)
+	err := load(t, path, Options{}).Restore(state)
 	try.Fails(t, err, "a.dsk has changed since")
 }
 
 func TestSnapshotHoldsScratchWrites(t *testing.T) {
 	path := file(t, "a.dsk", []byte("base"))
-	d := disk(t, path, Options{Scratch: true})
+	d := load(t, path, Options{Scratch: true})
 	try.Get(d.WriteAt([]byte("B"), 0))
 	state := try.Get(d.Snapshot())
 	try.Do(d.Close())
 	for _, opt := range []Options{{Scratch: true}, {}, {Scratch: true}} {
-		d := disk(t, path, opt)
+		d := load(t, path, opt)
 		try.Do(d.Restore(state))
 		if got := read(d, 0, 4); string(got) != "Base" {
 			t.Errorf("%+v: read %q", opt, got)
@@ -296,7 +297,7 @@ func TestSnapshotHoldsScratchWrites(t *testing.T) {
 		try.Do(d.Close())
 	}
 	state.Scratch.Numbers[0] = -1
-	try.Fails(t, disk(t, path, Options{}).Restore(state), "damaged")
+	try.Fails(t, load(t, path, Options{}).Restore(state), "damaged")
 }
 
 func TestCreateIsWholeOrNothing(t *testing.T) {
@@ -344,11 +345,11 @@ func TestDiskType(t *testing.T) {
 		{size: 174423040 + 1024, want: "RP06"},
 		{size: 167 << 20, want: "RP06"},
 		{size: 456228864 + 512, want: "RA81"},
-		{size: drive.RM03.Size() + 1024, want: "RM03"},
-		{size: drive.RM03.Size() + 500e3, want: "RP06"},
+		{size: disk.RM03.Size() + 1024, want: "RM03"},
+		{size: disk.RM03.Size() + 500e3, want: "RP06"},
 		{data: madeFor(19, 22), size: 174423040 + 1024, want: "RP06"},
-		{data: madeFor(19, 22), size: drive.RM03.Size() + 1024, want: "RP06"},
-		{data: madeFor(5, 32), size: drive.RM03.Size() + 500e3, want: "RM03"},
+		{data: madeFor(19, 22), size: disk.RM03.Size() + 1024, want: "RP06"},
+		{data: madeFor(5, 32), size: disk.RM03.Size() + 500e3, want: "RM03"},
 		{data: madeFor(19, 22), size: 200e6, want: "may be an RP06 or"},
 		{data: madeFor(19, 22), size: 600e6, want: "RP06"},
 		{size: 300e6, want: "may be an RP07 or RA81"},
@@ -358,7 +359,7 @@ func TestDiskType(t *testing.T) {
 	} {
 		path := file(t, "d.dsk", c.data)
 		try.Do(os.Truncate(path, max(c.size, int64(len(c.data)))))
-		if got, err := disk(t, path, Options{}).Type(c.name); err != nil {
+		if got, err := load(t, path, Options{}).Type(c.name); err != nil {
 			try.Fails(t, err, c.want)
 		} else if got.Name != c.want {
 			t.Errorf("size %d: got %v, want %s", c.size, got, c.want)
@@ -367,9 +368,9 @@ func TestDiskType(t *testing.T) {
 }
 
 func TestDiskTypeFromWhereUsrIs(t *testing.T) {
-	for _, want := range []*drive.Disk{drive.RM03, drive.RP06} {
-		d := disk(t, file(t, "short.dsk", nil), Options{Scratch: true})
-		pack := unixfs.Disk{Device: d, Types: []*drive.Disk{want}}
+	for _, want := range []*disk.Type{disk.RM03, disk.RP06} {
+		d := load(t, file(t, "short.dsk", nil), Options{Scratch: true})
+		pack := unixfs.Disk{Device: d, Types: disk.Types{want}}
 		try.Do(pack.Mkfs("a", unixfs.MkfsOptions{Sectors: 100}, true))
 		try.Do(pack.Mkfs("h", unixfs.MkfsOptions{Sectors: 100}, true))
 		root := try.Get(pack.Partition("a"))
@@ -387,18 +388,18 @@ func TestIdentify(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		data []byte
-		want Kind
+		want formats.Kind
 	}{
-		{"a", make([]byte, 2048), KindDisk},
-		{"a", nil, KindDisk},
-		{"a.gz", gzipped(madeFor(19, 22)), KindDisk},
-		{"a.dsk", tape, KindTape},
-		{"a", xzed(tape), KindTape},
-		{"a", frames(e11Format, "odd", ""), KindTape},
-		{"a.TPC.gz", gzipped(frames(tpcFormat, "odd", "")), KindTape},
-		{"a", tarOf(t, "file"), KindTape},
-		{"a", []byte(snapshot.Magic + "\x00\x01"), KindSnapshot},
-		{"a", []byte("mem = \"8M\"\r\n"), KindMachine},
+		{"a", make([]byte, 2048), formats.KindDisk},
+		{"a", nil, formats.KindDisk},
+		{"a.gz", gzipped(madeFor(19, 22)), formats.KindDisk},
+		{"a.dsk", tape, formats.KindTape},
+		{"a", xzed(tape), formats.KindTape},
+		{"a", frames(e11Format, "odd", ""), formats.KindTape},
+		{"a.TPC.gz", gzipped(frames(tpcFormat, "odd", "")), formats.KindTape},
+		{"a", tarOf(t, "file"), formats.KindTape},
+		{"a", []byte(snapshot.Magic + "\x00\x01"), formats.KindSnapshot},
+		{"a", []byte("mem = \"8M\"\r\n"), formats.KindMachine},
 	} {
 		if got := try.Get(Identify(file(t, c.name, c.data))); got != c.want {
 			t.Errorf("%s, % .8X: got a %v, want a %v", c.name, c.data, got, c.want)
@@ -442,16 +443,16 @@ func FuzzImage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := file(t, "image", data)
 		t.Setenv("XDG_DATA_HOME", filepath.Dir(path))
-		if head, _, _ := readHead(path, 1<<18); len(head) == 1<<18 {
+		if head, _ := readHead(path, 1<<18); len(head) == 1<<18 {
 			t.Skip("large, and so only slow")
 		}
 		_, _ = Identify(path)
 		opt := Options{Scratch: true}
 		if d, err := OpenDisk(path, opt); err == nil {
-			try.Do(errors.Join(d.Report(io.Discard), d.Close()))
+			try.Do(errors.Join(d.Contents().Report(io.Discard), d.Close()))
 		}
 		if tape, err := OpenTape(path, opt); err == nil {
-			try.Do(errors.Join(tape.Report(io.Discard), tape.Close()))
+			try.Do(errors.Join(formats.ReportTape(io.Discard, "", tape.Reel), tape.Close()))
 		}
 		if !bytes.Equal(try.Get(os.ReadFile(path)), data) {
 			t.Error("the file changed")
@@ -461,7 +462,7 @@ func FuzzImage(f *testing.F) {
 
 // BenchmarkDigest is the cost, at a resume, of a full RA81 that has been copied.
 func BenchmarkDigest(b *testing.B) {
-	d := disk(b, file(b, "ra81.dsk", bytes.Repeat([]byte("sectors."), int(drive.RA81.Size()/8))), Options{ReadOnly: true})
+	d := load(b, file(b, "ra81.dsk", bytes.Repeat([]byte("sectors."), int(disk.RA81.Size()/8))), Options{ReadOnly: true})
 	b.SetBytes(d.Size())
 	for b.Loop() {
 		try.Get(d.host.readDigest())

@@ -6,10 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/formats/rt11"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // Floppy is the console's RX01 floppy. It implements devices.Disk, in physical
@@ -26,7 +26,7 @@ type Floppy struct {
 func OpenFloppy(path string, opt Options) (*Floppy, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, about(path, err)
+		return nil, printable.About(path, err)
 	}
 	var disk *Disk
 	if info.IsDir() {
@@ -43,15 +43,10 @@ func OpenFloppy(path string, opt Options) (*Floppy, error) {
 		return nil, errors.Join(fmt.Errorf("%s: an RX01 floppy holds %d bytes, and this is %d", path, rt11.Size, size), disk.Close())
 	}
 	f := &Floppy{medium: disk.medium}
-	f.sectors = rt11.Physical(bareSectors{&f.medium})
+	f.sectors = rt11.Physical(&f.medium)
 	f.Volume = rt11.Open(f.sectors)
 	return f, nil
 }
-
-type bareSectors struct{ *medium }
-
-func (b bareSectors) ReadAt(p []byte, off int64) (int, error)  { return b.readAt(p, off) }
-func (b bareSectors) WriteAt(p []byte, off int64) (int, error) { return b.writeAt(p, off) }
 
 // ReadAt reads sectors in physical order.
 func (f *Floppy) ReadAt(p []byte, off int64) (int, error) { return f.sectors.ReadAt(p, off) }
@@ -61,53 +56,18 @@ func (f *Floppy) WriteAt(p []byte, off int64) (int, error) { return f.sectors.Wr
 
 func folderFloppy(dir string, opt Options) (*Disk, error) {
 	floppy := rt11.Blank()
-	if err := copyToFloppy(rt11.Open(floppy), dir, opt); err != nil {
-		return nil, about(dir, err)
+	if leftOff, err := rt11.Open(floppy).AddFolder(os.DirFS(dir)); err != nil {
+		return nil, printable.About(dir, err)
+	} else if len(leftOff) > 0 {
+		opt.notify("%s: left off the floppy: %q (%v)", dir, leftOff, rt11.ErrName)
 	}
 	host, err := writeTemporary(func(out *os.File) error {
 		_, err := io.Copy(out, io.NewSectionReader(floppy, 0, rt11.Size))
 		return err
 	})
 	if err != nil {
-		return nil, about(dir, err)
+		return nil, printable.About(dir, err)
 	}
 	opt.ReadOnly = opt.ReadOnly || !opt.Scratch
 	return &Disk{medium: newMedium(dir, host, opt)}, nil
-}
-
-func copyToFloppy(volume *rt11.Volume, dir string, opt Options) error {
-	folder := os.DirFS(dir)
-	entries, err := fs.ReadDir(folder, ".")
-	if err != nil {
-		return err
-	}
-	var unnamed []string
-	for _, entry := range entries {
-		name := entry.Name()
-		info, err := fs.Stat(folder, name)
-		if err != nil || !info.Mode().IsRegular() || name[0] == '.' {
-			continue
-		}
-		if !rt11.ValidName(name) {
-			unnamed = append(unnamed, name)
-			continue
-		}
-		if _, err := fs.Stat(volume, name); err == nil {
-			return fmt.Errorf("two files would both be %s on the floppy", strings.ToUpper(name))
-		}
-		if info.Size() > rt11.Size {
-			return about(name, rt11.ErrFull)
-		}
-		data, err := fs.ReadFile(folder, name)
-		if err != nil {
-			return about(name, err)
-		}
-		if err := volume.WriteFile(name, data); err != nil {
-			return err
-		}
-	}
-	if len(unnamed) > 0 {
-		opt.notify("%s: left off the floppy: %q (%v)", dir, unnamed, rt11.ErrName)
-	}
-	return nil
 }

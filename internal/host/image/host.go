@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // flushDelay is how long a write may wait for stable storage. Waiting gathers
@@ -23,7 +25,7 @@ type hostFile struct {
 	lock    *flock.Flock // nil for a temporary file, which Close removes
 	source  *flock.Flock // on the file that this one was made from, if any
 	size    int64        // without the trailer
-	trailer []byte       // SIMH's, if the file ends in one
+	trailer disk.Trailer // SIMH's, if the file ends in one
 
 	// digest is that of the contents for as long as the file's stamp is this one.
 	digest Digest
@@ -38,28 +40,36 @@ type hostFile struct {
 
 // openHost opens a file with an exclusive lock to write it, or a shared one.
 func openHost(path string, write bool) (*hostFile, error) {
-	if err := checkFile(path); err != nil {
-		return nil, err
-	}
 	mode := os.O_RDONLY
 	if write {
 		mode = os.O_RDWR
 	}
-	file, err := os.OpenFile(path, mode, 0)
+	file, size, err := openFile(path, mode)
 	if err != nil {
-		if write && readable(path) {
+		if write && checkFile(path) == nil && readable(path) {
 			err = fmt.Errorf("cannot be written: %w (ro or --scratch only reads it)", errors.Unwrap(err))
 		}
 		return nil, err
 	}
-	h := &hostFile{file: file}
+	h := &hostFile{file: file, size: size}
 	if h.lock, err = lockFile(path, write); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	if h.size, err = file.Seek(0, io.SeekEnd); err != nil {
-		return nil, errors.Join(err, h.Close())
-	}
 	return h, nil
+}
+
+// openFile opens a file or a block device, and returns its size.
+func openFile(path string, mode int) (file *os.File, size int64, err error) {
+	if err = checkFile(path); err == nil {
+		file, err = os.OpenFile(path, mode, 0)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if size, err = file.Seek(0, io.SeekEnd); err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, size, nil
 }
 
 // checkFile refuses what cannot be read at random; opening a pipe would hang.
@@ -81,23 +91,15 @@ func readable(path string) bool {
 	return err == nil && f.Close() == nil
 }
 
-// newTemporary returns an empty file that lasts until Close.
-func newTemporary() (*hostFile, error) {
+// writeTemporary returns a file that convert has filled, which lasts until Close.
+func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
 	file, err := os.CreateTemp("", "vax11-*")
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary file: %w", err)
 	}
 	// Where an open file can lose its name, not even a crash leaves it behind.
 	_ = os.Remove(file.Name())
-	return &hostFile{file: file}, nil
-}
-
-// writeTemporary returns a temporary file that convert has filled.
-func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
-	host, err := newTemporary()
-	if err != nil {
-		return nil, err
-	}
+	host := &hostFile{file: file}
 	if err = convert(host.file); err == nil {
 		host.size, err = host.file.Seek(0, io.SeekEnd)
 	}
@@ -113,7 +115,8 @@ func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
 
 func (h *hostFile) temporary() bool { return h.lock == nil }
 
-func (h *hostFile) Size() int64 { return h.size }
+func (h *hostFile) Size() int64    { return h.size }
+func (h *hostFile) ReadOnly() bool { return false } // the medium has the write lock
 
 func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
 	n := within(len(p), off, h.size)
@@ -150,16 +153,14 @@ func (h *hostFile) WriteAt(p []byte, off int64) (int, error) {
 // at every step.
 func (h *hostFile) moveTrailer(end int64) error {
 	old := h.size
-	end = max(roundUp(end, trailerSize), old+trailerSize)
+	end = max((end+disk.SectorSize-1)&^(disk.SectorSize-1), old+disk.SectorSize)
 	if _, err := h.file.WriteAt(h.trailer, end); err != nil {
-		return errors.Join(err, h.file.Truncate(old+trailerSize))
+		return errors.Join(err, h.file.Truncate(old+disk.SectorSize))
 	}
 	h.size = end
-	_, err := h.file.WriteAt(make([]byte, trailerSize), old)
+	_, err := h.file.WriteAt(make([]byte, disk.SectorSize), old)
 	return err
 }
-
-func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 
 // Truncate cuts a file short. It must have no trailer.
 func (h *hostFile) Truncate(size int64) error {
@@ -171,7 +172,7 @@ func (h *hostFile) Truncate(size int64) error {
 	return nil
 }
 
-// changed sees that a flush follows, on the timer's goroutine so that the
+// changed schedules a flush. It runs on the timer's goroutine so that the
 // guest does not wait for it.
 func (h *hostFile) changed() {
 	h.stamp = Stamp{}

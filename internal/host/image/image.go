@@ -2,21 +2,14 @@
 //
 // A medium is a stack of layers. At the bottom is the host's file, locked
 // against other writers and flushed soon after each write. Scratch writes, when
-// asked for, lie over it in memory. Disk and Tape give those bytes the shape
-// that a drive expects.
+// asked for, lie over it in memory. Package formats says what those bytes mean.
 package image
 
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 )
-
-// MaxUnpacked is the most that a compressed file, or a folder read as a tape,
-// may hold. It is a little more than the largest drive, the RP07.
-const MaxUnpacked = 512 << 20
 
 // Options says how to open an image.
 type Options struct {
@@ -45,23 +38,6 @@ func (o Options) changesFile() bool { return !o.ReadOnly && !o.Scratch }
 
 // Errors that callers may want to tell apart.
 var (
-	ErrInUse       = errors.New("in use by another drive or program")
-	ErrWriteLocked = errors.New("write-locked")
-	ErrChanged     = errors.New("has changed since the snapshot was saved")
-	ErrContainer   = errors.New("which vax11 does not read")
-	ErrTooLarge    = fmt.Errorf("holds more than the limit of %d MB", MaxUnpacked>>20)
+	ErrInUse   = errors.New("in use by another drive or program")
+	ErrChanged = errors.New("has changed since the snapshot was saved")
 )
-
-// about puts the user's name for a file in front of an error, in place of the
-// system call and path that the host reported.
-func about(name string, err error) error {
-	switch e := err.(type) { //nolint:errorlint // a wrapped one has been given its context already
-	case nil:
-		return nil
-	case *fs.PathError:
-		err = e.Err
-	case *os.LinkError:
-		err = e.Err
-	}
-	return fmt.Errorf("%s: %w", name, err)
-}

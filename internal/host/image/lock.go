@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 func lockFile(path string, exclusive bool) (*flock.Flock, error) {
@@ -84,7 +86,7 @@ func (m *medium) Reopen(open func() error) error {
 	}
 	err := open()
 	if err != nil && take(lock, m.host.file.Name(), exclusive) != nil {
-		err = errors.Join(err, about(m.name, ErrLockLost))
+		err = errors.Join(err, printable.About(m.name, ErrLockLost))
 	}
 	return err
 }

@@ -1,24 +1,18 @@
 package image
 
 import (
-	"errors"
-	"io"
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/tape"
+	"github.com/vax11/vax11/internal/printable"
 )
 
-// store is a host file, or the scratch writes over one.
-type store interface {
-	io.ReaderAt
-	io.WriterAt
-	Size() int64
-	Truncate(size int64) error
-}
-
-// medium is what disks and tapes share.
+// medium is the bytes of a disk or tape: a host file, and any scratch writes over it.
+// Its errors name the file.
 type medium struct {
 	name    string
 	opt     Options
 	host    *hostFile
-	scratch *overlay // nil when writes go to the host
+	scratch *disk.Memory // nil when writes go to the host
 	// unchecked is set for a folder, whose archive holds times that a copy of
 	// the folder need not keep.
 	unchecked bool
@@ -27,13 +21,13 @@ type medium struct {
 func newMedium(name string, host *hostFile, opt Options) medium {
 	m := medium{name: name, opt: opt, host: host}
 	if opt.Scratch {
-		m.scratch = newOverlay(host)
+		m.scratch = disk.Over(host, host.size)
 	}
-	host.onError = func(err error) { opt.notify("%v; recent writes may be lost", about(name, err)) }
+	host.onError = func(err error) { opt.notify("%v; recent writes may be lost", printable.About(name, err)) }
 	return m
 }
 
-func (m *medium) store() store {
+func (m *medium) store() tape.Image {
 	if m.scratch != nil {
 		return m.scratch
 	}
@@ -50,28 +44,36 @@ func (m *medium) Size() int64 { return m.store().Size() }
 func (m *medium) ReadOnly() bool { return m.opt.ReadOnly }
 
 // Sync returns once every write so far is on stable storage.
-func (m *medium) Sync() error { return about(m.name, m.host.Sync()) }
+func (m *medium) Sync() error { return printable.About(m.name, m.host.Sync()) }
 
 // Close flushes the file and gives up its lock.
-func (m *medium) Close() error { return about(m.name, m.host.Close()) }
+func (m *medium) Close() error { return printable.About(m.name, m.host.Close()) }
 
-var errOffset = errors.New("negative offset")
-
-func (m *medium) readAt(p []byte, off int64) (int, error) {
+// ReadAt fills p, with zeros past the end of the image.
+func (m *medium) ReadAt(p []byte, off int64) (int, error) {
 	if off < 0 {
-		return 0, about(m.name, errOffset)
+		return 0, printable.About(m.name, disk.ErrOffset)
 	}
 	n, err := m.store().ReadAt(p, off)
-	return n, about(m.name, err)
+	return n, printable.About(m.name, err)
 }
 
-func (m *medium) writeAt(p []byte, off int64) (int, error) {
+// WriteAt writes p, and grows a short image to hold it.
+func (m *medium) WriteAt(p []byte, off int64) (int, error) {
 	switch {
 	case m.opt.ReadOnly:
-		return 0, about(m.name, ErrWriteLocked)
+		return 0, printable.About(m.name, disk.ErrWriteLocked)
 	case off < 0:
-		return 0, about(m.name, errOffset)
+		return 0, printable.About(m.name, disk.ErrOffset)
 	}
 	n, err := m.store().WriteAt(p, off)
-	return n, about(m.name, err)
+	return n, printable.About(m.name, err)
+}
+
+// Truncate discards everything from size on.
+func (m *medium) Truncate(size int64) error { return printable.About(m.name, m.store().Truncate(size)) }
+
+// hasScratch reports whether scratch writes make the medium differ from its file.
+func (m *medium) hasScratch() bool {
+	return m.scratch != nil && (len(m.scratch.Pages()) > 0 || m.scratch.Size() != m.host.size)
 }

@@ -7,16 +7,20 @@ import (
 	"fmt"
 	"hash/crc32"
 	"time"
+
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/tape"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // State is a medium's part of a snapshot.
 type State struct {
 	Digest  Digest // of the host's file
 	Stamp   Stamp
-	Scratch *Scratch // nil if there are no scratch writes
+	Scratch *disk.Scratch // nil if there are no scratch writes
 }
 
-// Digest stands for a file's contents. It is the same for any copy, sparse or
+// Digest is a hash of a file's contents. It is the same for any copy, sparse or
 // not, and with or without SIMH's trailer or zeros at the end.
 type Digest [sha256.Size]byte
 
@@ -39,20 +43,20 @@ func (m *medium) Snapshot() (State, error) {
 	var s State
 	if !m.unchecked {
 		if err := m.host.updateDigest(); err != nil {
-			return State{}, about(m.name, err)
+			return State{}, printable.About(m.name, err)
 		}
 		s.Digest, s.Stamp = m.host.digest, m.host.stamp
 	}
-	if m.scratch.changed() {
-		s.Scratch = m.scratch.snapshot()
+	if m.hasScratch() {
+		s.Scratch = m.scratch.Scratch()
 	}
 	return s, nil
 }
 
-// Aside returns what the medium holds and its file does not say, for Restore to
-// give back if the file is opened again. A folder is always read afresh.
+// Aside returns any scratch writes, so that Restore can give them back if the
+// file is opened again. A folder is always read afresh.
 func (m *medium) Aside() (*State, error) {
-	if !m.scratch.changed() || m.unchecked {
+	if !m.hasScratch() || m.unchecked {
 		return nil, nil
 	}
 	s, err := m.Snapshot()
@@ -67,7 +71,7 @@ func (m *medium) Restore(s State) error {
 			m.host.digest, m.host.stamp = s.Digest, s.Stamp
 		}
 		if err := m.host.updateDigest(); err != nil {
-			return about(m.name, err)
+			return printable.About(m.name, err)
 		}
 		if m.host.digest != s.Digest {
 			return fmt.Errorf("%s %w", m.name, ErrChanged)
@@ -75,18 +79,23 @@ func (m *medium) Restore(s State) error {
 	}
 	switch {
 	case s.Scratch != nil:
-		o, err := restoreOverlay(m.host, s.Scratch)
+		o, err := m.host.under(s.Scratch)
 		if err != nil {
-			return about(m.name, err)
+			return printable.About(m.name, err)
 		}
 		if m.scratch == nil {
 			m.opt.notify("%s was saved with scratch writes, so this run's writes to it are scratch too", m.name)
 		}
 		m.scratch = o
 	case m.scratch != nil:
-		m.scratch = newOverlay(m.host)
+		m.scratch = disk.Over(m.host, m.host.size)
 	}
 	return nil
+}
+
+// under returns the file with a snapshot's scratch writes over it.
+func (h *hostFile) under(s *disk.Scratch) (*disk.Memory, error) {
+	return s.Over(h, max(h.size, tape.MaxSize))
 }
 
 func (h *hostFile) updateDigest() error {

@@ -4,32 +4,30 @@ import (
 	"archive/tar"
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
-	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/tape"
+	"github.com/vax11/vax11/internal/printable"
 )
 
-// Tape is a reel and its position. It implements devices.Tape.
+// Tape is a reel in a host file. It implements devices.Tape.
 type Tape struct {
 	medium
-	reel
+	*tape.Reel
 	source string // what the image was made from, if it is not the user's file
 	output bool   // it is a new file, written although other writes are scratch
-	next   int    // the object in front of the head
-	buf    []byte
 }
 
 // OpenTape mounts a tape image, a tar archive or a folder, at the load point.
 // A tape that holds data is write-locked unless opt.Writable is set.
 func OpenTape(path string, opt Options) (*Tape, error) {
 	t, err := openTape(path, opt)
-	return t, about(path, err)
+	return t, printable.About(path, err)
 }
 
 func openTape(path string, opt Options) (*Tape, error) {
@@ -39,7 +37,7 @@ func openTape(path string, opt Options) (*Tape, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	source, convert, err := tapeSource(path, info, opt)
+	source, convert, err := tapeSource(path, opt)
 	if err != nil {
 		return nil, err
 	}
@@ -64,16 +62,12 @@ func openTape(path string, opt Options) (*Tape, error) {
 	if convert != nil && !info.IsDir() {
 		host.holdSource(path)
 	}
-	if err = refuseContainer(host, host.size); err == nil {
-		t.reel, err = detectFormat(host, host.size, namedAsTape(path))
-	}
-	if err != nil {
+	if t.Reel, err = formats.OpenTape(path, &t.medium); err != nil {
 		return nil, errors.Join(err, host.Close())
 	}
-	if t.ending != sound {
-		opt.notify("%s: %s", path, t.note)
+	if warning := t.Warning(); warning != "" {
+		opt.notify("%s: %s", path, warning)
 	}
-	t.opt.ReadOnly = t.opt.ReadOnly || t.ending == damage
 	return t, nil
 }
 
@@ -96,134 +90,12 @@ func blankTape(path string, opt Options) (*Tape, error) {
 }
 
 // Format says what kind of file the tape is.
-func (t *Tape) Format() string { return cmp.Or(t.source, t.format.name+" tape image") }
+func (t *Tape) Format() string { return cmp.Or(t.source, t.Reel.Format()) }
 
-// Next passes forward over one record or tape mark.
-func (t *Tape) Next() ([]byte, error) {
-	if t.next == len(t.objects) {
-		return nil, devices.ErrBlankTape
-	}
-	t.next++
-	return t.read(t.objects[t.next-1])
-}
+// ReadOnly reports whether the tape is write-locked.
+func (t *Tape) ReadOnly() bool { return t.Reel.ReadOnly() }
 
-// Previous passes backward over one record or tape mark.
-func (t *Tape) Previous() ([]byte, error) {
-	if t.next == 0 {
-		return nil, devices.ErrLoadPoint
-	}
-	t.next--
-	return t.read(t.objects[t.next])
-}
-
-func (t *Tape) read(o object) ([]byte, error) {
-	if o.isMark() {
-		return nil, devices.ErrTapeMark
-	}
-	t.buf = slices.Grow(t.buf[:0], int(o.length()))[:o.length()]
-	if _, err := t.readAt(t.buf, o.at+t.format.word); err != nil {
-		return nil, err
-	}
-	if o.header&badRecord != 0 {
-		return t.buf, devices.ErrBadRecord
-	}
-	return t.buf, nil
-}
-
-// WriteRecord writes a record, and discards whatever followed.
-func (t *Tape) WriteRecord(p []byte) error {
-	if len(p) == 0 || len(p) > t.format.maxRecord() {
-		return fmt.Errorf("%s: a %s image cannot hold a record of %d bytes", t.name, t.format.name, len(p))
-	}
-	return t.write(p)
-}
-
-// WriteMark writes a tape mark, and discards whatever followed.
-func (t *Tape) WriteMark() error { return t.write(nil) }
-
-func (t *Tape) write(p []byte) error {
-	o := object{t.Position(), uint32(len(p))}
-	if t.next == MaxRecords || o.at+t.format.span(o) > maxTapeSize {
-		return fmt.Errorf("%s: the tape is full", t.name)
-	}
-	if err := t.Erase(); err != nil {
-		return err
-	}
-	// p may be the record last read, so the frame is built after it.
-	t.buf = t.format.appendRecord(t.buf, p)
-	frame := t.buf[len(t.buf)-int(t.format.span(o)):]
-	t.buf = t.buf[:len(t.buf)-len(frame)]
-	if _, err := t.writeAt(frame, o.at); err != nil {
-		_ = t.store().Truncate(o.at) // half a record would spoil the image
-		return err
-	}
-	t.objects = append(t.objects, o)
-	t.next++
-	return nil
-}
-
-// Erase discards everything in front of the head.
-func (t *Tape) Erase() error {
-	if t.ReadOnly() {
-		return about(t.name, ErrWriteLocked)
-	}
-	if t.ending == cutRecord && t.next == len(t.objects) {
-		if err := t.finishRecord(t.objects[t.next-1]); err != nil {
-			return err
-		}
-	}
-	t.ending = sound
-	if at := t.Position(); at < t.Size() {
-		if err := t.store().Truncate(at); err != nil {
-			return about(t.name, err)
-		}
-	}
-	t.objects = t.objects[:t.next]
-	return nil
-}
-
-// finishRecord frames what there is of a cut record, so that more can follow it.
-func (t *Tape) finishRecord(o object) error {
-	data := make([]byte, o.length())
-	if _, err := t.readAt(data, o.at+t.format.word); err != nil {
-		return err
-	}
-	frame := t.format.appendRecord(nil, data)
-	if t.format.trailed { // TPC cannot mark a record as bad
-		binary.LittleEndian.PutUint32(frame, o.header)
-		binary.LittleEndian.PutUint32(frame[len(frame)-4:], o.header)
-	}
-	_, err := t.writeAt(frame, o.at)
-	return err
-}
-
-// Position returns the offset in the image of the end of the object behind the head.
-func (t *Tape) Position() int64 {
-	if t.next == 0 {
-		return 0
-	}
-	return t.end(t.objects[t.next-1])
-}
-
-func (t *Tape) end(o object) int64 { return o.at + t.format.span(o) }
-
-// SetPosition goes to 0, or to an offset that Position gave.
-func (t *Tape) SetPosition(offset int64) error {
-	i, found := slices.BinarySearchFunc(t.objects, offset, func(o object, offset int64) int {
-		return cmp.Compare(t.end(o), offset)
-	})
-	switch {
-	case offset == 0:
-		t.next = 0
-	case found:
-		t.next = i + 1
-	default:
-		return fmt.Errorf("%s: no record ends at offset %d", t.name, offset)
-	}
-	return nil
-}
-
-// Snapshot is as for a disk. A folder may change before a resume, unless the
+// Snapshot records what the tape holds. A folder may change before a resume, unless the
 // guest is part of the way through it.
 func (t *Tape) Snapshot() (State, error) {
 	s, err := t.medium.Snapshot()
@@ -232,13 +104,13 @@ func (t *Tape) Snapshot() (State, error) {
 		return s, err
 	case t.output:
 		err = t.addOutput(&s)
-	case t.unchecked && s.Scratch == nil && t.next > 0 && t.next < t.Files()[0].Records:
+	case t.unchecked && s.Scratch == nil && t.InFirstFile():
 		s.Digest, err = t.folderDigest()
 	}
-	return s, about(t.name, err)
+	return s, printable.About(t.name, err)
 }
 
-// folderDigest stands for the names and contents in a folder's archive, and not the times.
+// folderDigest hashes the names and contents in a folder's archive, but not the times.
 func (t *Tape) folderDigest() (Digest, error) {
 	sum := sha256.New()
 	for r := tar.NewReader(t.Reader(t.Files()[0])); ; {
@@ -255,8 +127,8 @@ func (t *Tape) folderDigest() (Digest, error) {
 	}
 }
 
-// Restore is as for a disk, and leaves the tape at the load point: its
-// position is the drive's to restore.
+// Restore gives back what Snapshot recorded. It leaves the tape at the load
+// point, because the drive restores its position.
 func (t *Tape) Restore(s State) error {
 	if t.unchecked && s.Digest != (Digest{}) {
 		if digest, err := t.folderDigest(); err != nil || digest != s.Digest {
@@ -265,17 +137,15 @@ func (t *Tape) Restore(s State) error {
 	}
 	var err error
 	if t.savedAsOutput(s) {
-		err = about(t.name, t.restoreOutput(s))
+		err = printable.About(t.name, t.restoreOutput(s))
 	} else {
 		err = t.medium.Restore(s)
 	}
 	if err != nil {
 		return err
 	}
-	t.next = 0
-	if s.Scratch == nil && t.scratch == nil {
-		return nil
+	if s.Scratch != nil || t.scratch != nil {
+		t.Reload()
 	}
-	t.reel, _ = t.format.read(t.store(), t.Size()) // a fault was reported when it was opened
-	return nil
+	return t.SetPosition(0)
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -13,24 +14,44 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/internal/try"
 )
 
+// framing is a format of tape image.
+type framing struct {
+	word            int
+	padded, trailed bool
+}
+
+var simhFormat, e11Format, tpcFormat = framing{4, true, true}, framing{4, false, true}, framing{2, true, false}
+
 // frames makes an image of records, with "" for a tape mark.
-func frames(f *tapeFormat, records ...string) (image []byte) {
+func frames(f framing, records ...string) (image []byte) {
 	for _, r := range records {
-		image = f.appendRecord(image, []byte(r))
+		length := binary.LittleEndian.AppendUint32(nil, uint32(len(r)))[:f.word]
+		image = append(append(image, length...), r...)
+		if f.padded && len(r)%2 == 1 {
+			image = append(image, 0)
+		}
+		if f.trailed && r != "" {
+			image = append(image, length...)
+		}
 	}
 	return image
 }
 
+const tarBlock = 512
+
 func tarOf(t testing.TB, name string) []byte {
 	var b bytes.Buffer
-	try.Do(writeTar(&b, filepath.Dir(file(t, name, []byte("contents"))), nil))
+	try.Do(TapeFile{Path: filepath.Dir(file(t, name, []byte("contents")))}.copyTo(&b))
 	return b.Bytes()
 }
 
-func tape(t testing.TB, path string, opt Options) *Tape {
+func mount(t testing.TB, path string, opt Options) *Tape {
 	return closing(t, try.Get(OpenTape(path, opt)))
 }
 
@@ -69,7 +90,7 @@ func TestTapeFormats(t *testing.T) {
 		{"TPC", "\x03\x00odd\x00\x02\x00ab\x00\x00", "odd ab |"},
 	} {
 		path := file(t, "t.tap", []byte(c.image))
-		reel := tape(t, path, Options{Writable: true})
+		reel := mount(t, path, Options{Writable: true})
 		wantTape(t, reel, c.want)
 		if reel.Format() != c.format+" tape image" {
 			t.Errorf("%q is a %s", c.image, reel.Format())
@@ -78,7 +99,7 @@ func TestTapeFormats(t *testing.T) {
 		// A write keeps the format, and discards what followed.
 		_, _ = reel.Next()
 		try.Do(errors.Join(reel.WriteRecord([]byte("x")), reel.WriteMark(), reel.Close()))
-		wantTape(t, tape(t, path, Options{}), strings.Fields(c.want)[0]+" x |")
+		wantTape(t, mount(t, path, Options{}), strings.Fields(c.want)[0]+" x |")
 	}
 }
 
@@ -91,7 +112,7 @@ func TestTapeGivesWhatIsThereAndSaysWhereItEnds(t *testing.T) {
 	}{
 		{image: simh + mark + "old bytes", want: "ab | |", note: "closing marks, at offset 18; the 9 bytes after"},
 		{image: simh + mark + mark + mark + eight + "old", want: "ab | |", note: "at offset 18; the 15 bytes"},
-		{image: simh + mark + strings.Repeat(mark, MaxRecords), want: "ab | |", note: "at offset 18"},
+		{image: simh + mark + strings.Repeat(mark, tape.MaxRecords), want: "ab | |", note: "at offset 18"},
 		{image: mark + mark + "old bytes", want: "| |", note: "at offset 8"},
 		{image: string(frames(e11Format, "odd", "", "")) + "old bytes", want: "odd | |", note: "at offset 19"},
 		{image: simh + eight + "abc", want: "ab | !abc", note: "offset 14, where the file is cut short: 3 of its 8 bytes"},
@@ -108,7 +129,7 @@ func TestTapeGivesWhatIsThereAndSaysWhereItEnds(t *testing.T) {
 		var heard string
 		opt := Options{Writable: true, Notify: func(s string) { heard += s }}
 		path := file(t, "t.tap", []byte(c.image))
-		reel := tape(t, path, opt)
+		reel := mount(t, path, opt)
 		wantTape(t, reel, c.want)
 		if !strings.Contains(heard, c.note) || (heard == "") != (c.note == "") || reel.ReadOnly() != c.locked {
 			t.Errorf("%.60q: heard %q, and the lock is %v", c.image, heard, reel.ReadOnly())
@@ -122,10 +143,10 @@ func TestTapeGivesWhatIsThereAndSaysWhereItEnds(t *testing.T) {
 		// Writing at the end leaves a sound tape.
 		passOver(reel.Next)
 		try.Do(errors.Join(reel.WriteRecord([]byte("xy")), reel.WriteMark(), reel.Close()))
-		if heard = ""; reel.format == tpcFormat {
+		if heard = ""; reel.Format() == "TPC tape image" {
 			c.want = strings.ReplaceAll(c.want, "!", "")
 		}
-		if wantTape(t, tape(t, path, opt), c.want+" xy |"); heard != "" {
+		if wantTape(t, mount(t, path, opt), c.want+" xy |"); heard != "" {
 			t.Errorf("%.60q: after writing, heard %q", c.image, heard)
 		}
 	}
@@ -159,8 +180,8 @@ func TestTapeWriteLock(t *testing.T) {
 		{nil, Options{ReadOnly: true}, true},
 	} {
 		path := file(t, "t.tap", c.image)
-		reel := tape(t, path, c.opt)
-		if err := reel.WriteMark(); reel.ReadOnly() != c.locked || errors.Is(err, ErrWriteLocked) != c.locked {
+		reel := mount(t, path, c.opt)
+		if err := reel.WriteMark(); reel.ReadOnly() != c.locked || errors.Is(err, disk.ErrWriteLocked) != c.locked {
 			t.Errorf("%q, %+v: writing gave %v", c.image, c.opt, err)
 		}
 		if bytes.Equal(try.Get(os.ReadFile(path)), c.image) != c.locked {
@@ -173,7 +194,7 @@ func TestTapeWriteLock(t *testing.T) {
 	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing tape gave %v", err)
 	}
-	try.Do(tape(t, missing, Options{Writable: true}).WriteRecord([]byte("data")))
+	try.Do(mount(t, missing, Options{Writable: true}).WriteRecord([]byte("data")))
 	if !bytes.Equal(try.Get(os.ReadFile(missing)), data) {
 		t.Error("the new tape is wrong")
 	}
@@ -184,12 +205,12 @@ func TestTapeWriteLock(t *testing.T) {
 func TestScratchTapeInASnapshot(t *testing.T) {
 	image := frames(simhFormat, "one", strings.Repeat("2", 9000), "")
 	path, opt := file(t, "t.tap", image), Options{Writable: true, Scratch: true}
-	reel := tape(t, path, opt)
+	reel := mount(t, path, opt)
 	try.Get(reel.Next())
 	try.Do(reel.WriteRecord([]byte("new")))
 	state, position := try.Get(reel.Snapshot()), reel.Position()
 
-	resumed := tape(t, path, opt)
+	resumed := mount(t, path, opt)
 	try.Do(resumed.Restore(state))
 	wantTape(t, resumed, "one new")
 	try.Fails(t, resumed.SetPosition(position-1), "no record ends at offset")
@@ -203,7 +224,7 @@ func TestCreateTape(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "t.tap")
 	first := file(t, "a.gz", gzipped([]byte("abcdefg")))
 	try.Do(CreateTape(out, []TapeFile{{Path: first, RecordSize: 3}, {Path: file(t, "empty", nil), RecordSize: 9}, {Path: first, RecordSize: 7}}, false))
-	reel := tape(t, out, Options{})
+	reel := mount(t, out, Options{})
 	wantTape(t, reel, "abc def g\x00\x00 | | abcdefg | |")
 	if files := reel.Files(); len(files) != 3 || string(try.Get(io.ReadAll(reel.Reader(files[0])))) != "abcdefg\x00\x00" {
 		t.Errorf("its files are %+v", files)
@@ -216,7 +237,7 @@ func TestTapeMadeInsideItsFolder(t *testing.T) {
 	dir := filepath.Dir(file(t, "file", []byte("contents")))
 	out := filepath.Join(dir, "t.tap")
 	try.Do(CreateTape(out, []TapeFile{{Path: dir, RecordSize: tarBlock}}, false))
-	if got := tape(t, out, Options{}).Files()[0].Bytes; got != int64(len(want)) {
+	if got := mount(t, out, Options{}).Files()[0].Bytes; got != int64(len(want)) {
 		t.Errorf("the archive has %d bytes, and its one file needs %d", got, len(want))
 	}
 }
@@ -225,7 +246,7 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 	dir := t.TempDir()
 	try.Do(os.MkdirAll(filepath.Join(dir, "src", "empty"), 0o777))
 	try.Do(os.WriteFile(filepath.Join(dir, "src", "hello.c"), []byte("main(){}"), 0o666))
-	folder := tape(t, dir, Options{})
+	folder := mount(t, dir, Options{})
 	archive := try.Get(io.ReadAll(folder.Reader(folder.Files()[0])))
 	var names []string
 	for r := tar.NewReader(bytes.NewReader(archive)); ; {
@@ -239,28 +260,28 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 		t.Errorf("the archive holds %q", names)
 	}
 	for _, data := range [][]byte{archive[:5*tarBlock], gzipped(archive)} {
-		wantTape(t, tape(t, file(t, "x", data), Options{}), string(archive)+" | |")
+		wantTape(t, mount(t, file(t, "x", data), Options{}), string(archive)+" | |")
 	}
 
 	try.Do(os.WriteFile(filepath.Join(dir, "src", strings.Repeat("n", 96)), nil, 0o666))
 	_, err := OpenTape(dir, Options{})
 	try.Fails(t, err, "names of up to 99 ASCII characters")
 	huge := file(t, "huge", nil)
-	try.Do(os.Truncate(huge, MaxUnpacked))
+	try.Do(os.Truncate(huge, formats.MaxUnpacked))
 	_, err = OpenTape(filepath.Dir(huge), Options{})
 	try.Fails(t, err, "limit of 512 MB")
 }
 
 func TestFolderMayNotChangeUnderAGuestThatIsReadingIt(t *testing.T) {
-	path := file(t, "big", make([]byte, 3*TarRecord))
-	reopen := func() *Tape { return tape(t, filepath.Dir(path), Options{}) }
+	path := file(t, "big", make([]byte, 3*tape.TarRecord))
+	reopen := func() *Tape { return mount(t, filepath.Dir(path), Options{}) }
 	reel := reopen()
 	atLoadPoint := try.Get(reel.Snapshot())
 	try.Get(reel.Next())
 	partWay := try.Get(reel.Snapshot())
 	try.Do(os.Chtimes(path, time.Unix(1e9, 0), time.Unix(1e9, 0)))
 	try.Do(reopen().Restore(partWay))
-	try.Do(os.WriteFile(path, bytes.Repeat([]byte{1}, 3*TarRecord), 0o666))
+	try.Do(os.WriteFile(path, bytes.Repeat([]byte{1}, 3*tape.TarRecord), 0o666))
 	try.Do(reopen().Restore(atLoadPoint))
 	try.Fails(t, reopen().Restore(partWay), "has changed since")
 }
@@ -268,32 +289,8 @@ func TestFolderMayNotChangeUnderAGuestThatIsReadingIt(t *testing.T) {
 func TestFolderTimesAreTranslated(t *testing.T) {
 	path, written := file(t, "a.c", nil), time.Unix(3e9, 0)
 	try.Do(os.Chtimes(path, written, written))
-	folder := tape(t, filepath.Dir(path), Options{FileTime: func(host time.Time) time.Time { return host.Add(-25e8 * time.Second) }})
+	folder := mount(t, filepath.Dir(path), Options{FileTime: func(host time.Time) time.Time { return host.Add(-25e8 * time.Second) }})
 	if got := try.Get(tar.NewReader(folder.Reader(folder.Files()[0])).Next()).ModTime.Unix(); got != 5e8 {
 		t.Errorf("the file's time is %d", got)
 	}
-}
-
-// FuzzTapeFormat checks that an image which is accepted can be read to its end.
-func FuzzTapeFormat(f *testing.F) {
-	for _, format := range []*tapeFormat{simhFormat, e11Format, tpcFormat} {
-		f.Add(frames(format, "odd", "even", "", ""))
-	}
-	f.Add([]byte("\xFF\xFF\xFE\xFF\xFF\xFF\x00\x00\x00\x80\x00\x00\x00\x80\xFF\xFF\xFF\xFF"))
-	f.Fuzz(func(t *testing.T, image []byte) {
-		r, err := detectFormat(bytes.NewReader(image), int64(len(image)), true)
-		if err != nil {
-			return
-		}
-		var end, data int64
-		for _, o := range r.objects {
-			if o.at < end {
-				t.Fatalf("objects overlap at %d", o.at)
-			}
-			end, data = o.at+r.format.span(o), o.at+r.format.word+o.length()
-		}
-		if size := int64(len(image)); data > size || end > size && r.ending != cutRecord {
-			t.Errorf("the last object ends at %d of %d", end, len(image))
-		}
-	})
 }

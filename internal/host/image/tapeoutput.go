@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // A tape that did not exist is an output, so it is kept even when other writes
@@ -18,15 +20,16 @@ func (s State) NeedsNoFile() bool { return s.Stamp == outputStamp || s.Digest ==
 
 // addOutput puts the whole of the tape in s.
 func (t *Tape) addOutput(s *State) error {
-	whole := &overlay{pages: map[int64]*[pageSize]byte{}, base: t.host}
+	whole := new(disk.Memory)
 	if _, err := io.Copy(io.NewOffsetWriter(whole, 0), io.NewSectionReader(t.host, 0, t.host.size)); err != nil {
 		return err
 	}
-	s.Stamp, s.Scratch = outputStamp, whole.snapshot()
+	s.Stamp, s.Scratch = outputStamp, whole.Scratch()
 	return nil
 }
 
-// Aside is as for a disk. An output is still one when it is opened again.
+// Aside returns what Restore needs if the tape is opened again. For an output,
+// that is the whole tape, so that it is still an output then.
 func (t *Tape) Aside() (*State, error) {
 	if !t.output {
 		return t.medium.Aside()
@@ -47,14 +50,14 @@ func (t *Tape) savedAsOutput(s State) bool {
 // restoreOutput goes on writing the file if it is blank or as the snapshot left
 // it. Otherwise the file is some other run's output, and is left alone.
 func (t *Tape) restoreOutput(s State) error {
-	saved, err := restoreOverlay(t.host, s.Scratch)
+	saved, err := t.host.under(s.Scratch)
 	if err != nil {
 		return err
 	}
 	if err := t.host.updateDigest(); err != nil {
 		return err
 	}
-	same := t.host.digest == s.Digest && t.host.size == saved.size
+	same := t.host.digest == s.Digest && t.host.size == saved.Size()
 	t.output = same || t.host.size == 0 && !t.ReadOnly()
 	if t.output && t.scratch != nil && !t.ReadOnly() {
 		if err := t.openToWrite(); errors.Is(err, ErrLockLost) {
@@ -68,13 +71,12 @@ func (t *Tape) restoreOutput(s State) error {
 		t.opt.notify("%s has been used since: it is left as it is, and this run's writes to it are scratch", t.name)
 		t.scratch = saved
 	case !same:
-		saved.base = t.host
-		return saved.commit()
+		return t.host.commit(saved)
 	}
 	return nil
 }
 
-// openToWrite has writes go to the file from now on.
+// openToWrite sends writes to the file from now on.
 func (t *Tape) openToWrite() error {
 	var host *hostFile
 	err := t.Reopen(func() (err error) {

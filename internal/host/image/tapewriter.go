@@ -2,16 +2,15 @@ package image
 
 import (
 	"bufio"
-	"fmt"
+	"cmp"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
-)
 
-// TarRecord is the record size that tar and dump write, and the default here.
-const TarRecord = 10240
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/tape"
+	"github.com/vax11/vax11/internal/printable"
+)
 
 // TapeFile is a file to put on a new tape.
 type TapeFile struct {
@@ -30,113 +29,67 @@ type TapeFile struct {
 // files the tape is blank.
 func CreateTape(path string, files []TapeFile, force bool) error {
 	return Create(path, force, func(out *os.File) error {
-		return writeTape(out, files, func(f TapeFile, err error) error { return about(f.Path, err) })
+		return writeTape(out, files, func(f TapeFile, err error) error { return printable.About(f.Path, err) })
 	})
 }
 
 // writeTape passes each error of an input file through explain.
 func writeTape(out *os.File, files []TapeFile, explain func(TapeFile, error) error) error {
 	w := bufio.NewWriterSize(out, 4*chunkSize)
-	records := &recordWriter{out: w}
+	records := tape.NewWriter(w)
 	for i, f := range files {
-		if f.RecordSize < 1 || f.RecordSize > 1<<16 {
-			return explain(f, fmt.Errorf("a record is from 1 to 65536 bytes, not %d", f.RecordSize))
+		err := records.WriteFile(f.RecordSize, f.copyTo)
+		if err == nil && i == len(files)-1 {
+			err = records.WriteMark()
 		}
-		records.record = make([]byte, 0, f.RecordSize)
-		var err error
-		if f.Path != "" {
-			err = copyContents(records, f)
-		}
-		if err == nil {
-			err = records.endFile(i == len(files)-1)
-		}
-		if flushErr := w.Flush(); flushErr != nil {
-			return flushErr
-		} else if err != nil {
-			return explain(f, err)
+		// Flush fails again if the error was the output's.
+		if err := cmp.Or(w.Flush(), explain(f, err)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func copyContents(w io.Writer, f TapeFile) error {
-	if info, err := os.Stat(f.Path); err == nil && info.IsDir() {
-		return writeTar(w, f.Path, f.FileTime)
+func (f TapeFile) copyTo(w io.Writer) error {
+	if f.Path == "" {
+		return nil
 	}
-	if f.Raw {
-		if err := checkFile(f.Path); err != nil {
-			return err
-		}
-		return copyFile(w, os.DirFS(filepath.Dir(f.Path)), filepath.Base(f.Path))
+	if isFolder(f.Path) {
+		// An unfinished file may be the very tape that is being made.
+		return formats.WriteTar(w, os.DirFS(f.Path), f.FileTime, func(name string) bool { _, skip := unfinished(name); return skip })
 	}
-	r, err := openReader(f.Path)
+	file, size, err := openFile(f.Path, os.O_RDONLY)
 	if err != nil {
 		return err
 	}
-	defer r.Close() //nolint:errcheck // only read
-	_, err = io.Copy(w, r)
-	return err
-}
-
-// recordWriter cuts each tape file into records of the capacity of record.
-type recordWriter struct {
-	out    *bufio.Writer
-	record []byte
-	count  int
-}
-
-func (w *recordWriter) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		n := min(len(rest), cap(w.record)-len(w.record))
-		w.record, rest = append(w.record, rest[:n]...), rest[n:]
-		if len(w.record) == cap(w.record) {
-			if err := w.frame(w.record); err != nil {
-				return 0, err
-			}
-			w.record = w.record[:0]
-		}
-	}
-	return len(p), nil
-}
-
-func (w *recordWriter) frame(p []byte) error {
-	if w.count++; w.count > MaxRecords {
-		return fmt.Errorf("needs more than the limit of %d records", MaxRecords)
-	}
-	_, err := w.out.Write(simhFormat.appendRecord(w.out.AvailableBuffer(), p))
-	return err
-}
-
-func (w *recordWriter) endFile(last bool) error {
-	if len(w.record) > 0 {
-		if _, err := w.Write(zeros[:cap(w.record)-len(w.record)]); err != nil {
+	defer file.Close() //nolint:errcheck // only read
+	var contents io.Reader = io.NewSectionReader(file, 0, size)
+	if !f.Raw {
+		if contents, err = formats.Unpack(file, size); err != nil {
 			return err
 		}
 	}
-	err := w.frame(nil)
-	if last && err == nil {
-		err = w.frame(nil)
-	}
+	_, err = io.Copy(w, contents)
 	return err
 }
 
 // tapeSource says what path is if it is not a plain tape image, and returns a
 // function that writes it out as one.
-func tapeSource(path string, info fs.FileInfo, opt Options) (source string, convert func(*os.File) error, err error) {
+func tapeSource(path string, opt Options) (source string, convert func(*os.File) error, err error) {
 	asRecords := func(out *os.File) error {
-		return writeTape(out, []TapeFile{{Path: path, RecordSize: TarRecord, FileTime: opt.FileTime}}, func(_ TapeFile, err error) error { return err })
+		return writeTape(out, []TapeFile{{Path: path, RecordSize: tape.TarRecord, FileTime: opt.FileTime}}, func(_ TapeFile, err error) error { return err })
 	}
-	if info.IsDir() {
+	if isFolder(path) {
 		return "folder", asRecords, nil
 	}
-	head, compressed, err := readHead(path, tarBlock)
+	found, err := examine(path)
 	switch {
 	case err != nil:
 		return "", nil, err
-	case isTar(head):
+	case found.Tar:
 		return "tar archive", asRecords, nil
-	case compressed:
-		return "compressed tape image", func(out *os.File) error { return copyContents(out, TapeFile{Path: path}) }, nil
+	case found.Compressed:
+		return "compressed tape image", func(out *os.File) error { return TapeFile{Path: path}.copyTo(out) }, nil
 	}
 	return "", nil, nil
 }

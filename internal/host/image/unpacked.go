@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // A compressed disk is used through an unpacked copy, which holds the guest's
@@ -66,7 +69,7 @@ func unpackedCopy(name string, write bool, opt Options) (string, error) {
 		return "", err
 	}
 	defer r.Close() //nolint:errcheck // only read
-	if r.compressed == nil {
+	if !r.Compressed() {
 		return name, nil
 	}
 	info, statErr := r.file.Stat()
@@ -90,7 +93,7 @@ func unpackedCopy(name string, write bool, opt Options) (string, error) {
 	if err := cmp.Or(os.MkdirAll(x.copies, 0o700), os.MkdirAll(filepath.Dir(x.file), 0o700), lock.Lock(), x.read()); err != nil {
 		return "", fmt.Errorf("unpacking it: %w", err)
 	}
-	o, err := x.copyFor(packedFile{name, path, info, idOf(info), stampOf(r.file)}, r, write, opt)
+	o, err := x.copyFor(packedFile{name, path, info, idOf(info), stampOf(r.file)}, r.Reader, write, opt)
 	if err != nil {
 		return "", err
 	}
@@ -171,7 +174,7 @@ func (x *index) copyFor(p packedFile, contents io.Reader, write bool, opt Option
 		earlier := o
 		work, err := openHost(x.path(earlier), false)
 		if err != nil {
-			return nil, about(x.path(earlier), err)
+			return nil, printable.About(x.path(earlier), err)
 		}
 		defer work.Close() //nolint:errcheck // only read
 		o, contents = x.add(p), io.NewSectionReader(work, 0, work.size)
@@ -196,7 +199,7 @@ func (x *index) copyFor(p packedFile, contents io.Reader, write bool, opt Option
 func (x *index) add(p packedFile) *owner {
 	o := &owner{ID: p.id}
 	for n := 1; o.Copy == "" || x.has(o.Copy); n++ {
-		o.Copy = fmt.Sprintf("%s.%d-%s", x.prefix, n, plainName(p.name))
+		o.Copy = fmt.Sprintf("%s.%d-%s", x.prefix, n, formats.PlainName(p.name))
 	}
 	x.owners = append(x.owners, o)
 	return o
@@ -276,7 +279,7 @@ func (p packedFile) claimTo(o *owner, own bool) claim {
 		c |= sameTime
 	}
 	_, copyName, _ := strings.Cut(o.Copy, "-")
-	if copyName == plainName(p.name) || copyName == filepath.Base(p.name) || filepath.Base(o.Path) == filepath.Base(p.path) {
+	if copyName == formats.PlainName(p.name) || copyName == filepath.Base(p.name) || filepath.Base(o.Path) == filepath.Base(p.path) {
 		c |= sameName
 	}
 	// A file that was already here while the other was in use is a second copy of it.
@@ -302,15 +305,24 @@ func commonEnding(a, b string) (n int64) {
 	return n
 }
 
+// unpack makes a file of contents, with holes for its runs of zeros.
 func unpack(contents io.Reader, to string) error {
 	return Create(to, false, func(f *os.File) error {
-		if err := copySparse(f, contents); err != nil {
-			return err
+		var chunk bytes.Buffer
+		for size := int64(0); ; chunk.Reset() {
+			n, err := chunk.ReadFrom(io.LimitReader(contents, chunkSize))
+			if err == nil && !allZero(chunk.Bytes()) {
+				_, err = f.WriteAt(chunk.Bytes(), size)
+			}
+			if size += n; err != nil {
+				return err
+			} else if n == 0 {
+				if err := f.Truncate(size); err != nil {
+					return err
+				}
+				_, err = formats.OpenDisk(f, size) // a copy of something else is not kept
+				return err
+			}
 		}
-		size, err := f.Seek(0, io.SeekEnd)
-		if err != nil {
-			return err
-		}
-		return refuseContainer(f, size)
 	})
 }

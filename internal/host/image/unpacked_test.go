@@ -51,7 +51,7 @@ func TestEachCompressedFileHasItsOwnWork(t *testing.T) {
 	u := newDownloads(t, "a/d.gz", "b/d.gz", "c/d.gz")
 	u.use("a/d.gz", "-", "A")
 	u.use("b/d.gz", "-", "B")
-	disk(t, "a/d.gz", Options{ReadOnly: true})
+	load(t, "a/d.gz", Options{ReadOnly: true})
 	try.Fails(t, CheckOutput("a/d.gz"), "in use")
 	u.use("b/d.gz", "B", "B")
 }

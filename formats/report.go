@@ -1,6 +1,8 @@
-package image
+package formats
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -9,31 +11,31 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/formats/unixfs"
 )
 
 // Report writes what "vax11 disk info" prints.
-func (d *Disk) Report(out io.Writer) error {
+func (d Disk) Report(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	types, evidence := d.Candidates()
-	size := fmt.Sprintf("%d bytes", d.Size())
-	switch len(types) {
+	guess := d.GuessType()
+	size := fmt.Sprintf("%d bytes", d.Size)
+	switch len(guess.Types) {
 	case 0:
-		fmt.Fprintf(w, "drive:\tunknown: none fits %s\n", evidence)
+		fmt.Fprintf(w, "drive:\tunknown: none fits %s\n", guess.Evidence)
 	case 1:
-		t := types[0]
-		fmt.Fprintf(w, "drive:\t%v, by %s\n", t, evidence)
+		t := guess.Types[0]
+		fmt.Fprintf(w, "drive:\t%v, by %s\n", t, guess.Evidence)
 		fmt.Fprintf(w, "geometry:\t%d cylinders, %d tracks, %d sectors; %d bytes\n", t.Cylinders, t.Tracks, t.Sectors, t.Size())
-		if d.Size() < t.Size() {
+		if d.Size < t.Size() {
 			size += ", short: the rest reads as zeros"
-		} else if d.Size() > t.Size() {
-			size += fmt.Sprintf(", of which the last %d are beyond the drive's end", d.Size()-t.Size())
+		} else if d.Size > t.Size() {
+			size += fmt.Sprintf(", of which the last %d are beyond the drive's end", d.Size-t.Size())
 		}
 	default:
-		fmt.Fprintf(w, "drive:\t%s, by %s\n", typeNames(types, " or "), evidence)
+		fmt.Fprintf(w, "drive:\t%s, by %s\n", guess.Types.Join(" or "), guess.Evidence)
 	}
-	if _, ok := d.Trailer(); ok {
+	if d.Trailer != nil {
 		size += ", and SIMH's trailer"
 	}
 	fmt.Fprintf(w, "image:\t%s\n\n", size)
@@ -41,7 +43,7 @@ func (d *Disk) Report(out io.Writer) error {
 	return w.Flush()
 }
 
-func (d *Disk) reportPartitions(w io.Writer) {
+func (d Disk) reportPartitions(w io.Writer) {
 	disk := d.Partitions()
 	dirs := map[string]string{"a": "/"}
 	if root, err := disk.Partition("a"); err == nil {
@@ -86,21 +88,21 @@ func (d *Disk) reportPartitions(w io.Writer) {
 	}
 }
 
-// Report writes what "vax11 tape ls" prints.
-func (t *Tape) Report(out io.Writer) error {
+// ReportTape writes what "vax11 tape ls" prints, under a title.
+func ReportTape(out io.Writer, title string, t *tape.Reel) error {
 	files := t.Files()
 	if len(files) == 0 {
-		_, err := fmt.Fprintf(out, "%s, blank\n", t.Format())
+		_, err := fmt.Fprintf(out, "%s, blank\n", title)
 		return err
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\nFILE\tRECORDS\tRECORD SIZE\tBYTES\tCONTENT\n", t.Format())
+	fmt.Fprintf(w, "%s\nFILE\tRECORDS\tRECORD SIZE\tBYTES\tCONTENT\n", title)
 	for i, f := range files {
 		size := strconv.FormatInt(f.Smallest, 10)
 		if f.Largest != f.Smallest {
 			size += fmt.Sprintf("-%d", f.Largest)
 		}
-		content := t.Content(f)
+		content := describe(t.Reader(f))
 		if f.Bad > 0 {
 			content = strings.TrimSpace(fmt.Sprintf("%s (%d bad)", content, f.Bad))
 		}
@@ -109,7 +111,22 @@ func (t *Tape) Report(out io.Writer) error {
 	return w.Flush()
 }
 
-// DiskTypeNames returns the names that DiskType takes, in lower case.
-func DiskTypeNames() []string {
-	return strings.Fields(strings.ToLower(typeNames(drive.Disks(), " ")))
+// describe guesses what a file of a tape holds, or returns "".
+func describe(file io.Reader) string {
+	head, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // what cannot be read is not recognised
+	// dump's header has its magic number at 24 since 4.2BSD, and at 20 before.
+	const oldDump, newDump = 60011, 60012
+	if isTar(head) {
+		return "tar archive"
+	}
+	if len(head) >= 28 && (binary.LittleEndian.Uint32(head[24:]) == newDump || binary.LittleEndian.Uint32(head[20:]) == oldDump) {
+		return "dump"
+	}
+	if root, err := unixfs.Open(bytes.NewReader(head)); err == nil {
+		return root.Format().String() + " file system"
+	}
+	if _, err := unixfs.OpenTP(head); !errors.Is(err, unixfs.ErrNoTP) {
+		return "tp archive"
+	}
+	return ""
 }

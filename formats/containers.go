@@ -1,9 +1,11 @@
-package image
+package formats
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"io"
+
+	"github.com/vax11/vax11/formats/tape"
 )
 
 // container is a format that wraps an image and is not read here. Taken for
@@ -62,50 +64,31 @@ var containers = []container{
 	{"packed by pack", 0, "\x1f\x1e", unpackIt},
 }
 
-// refuseContainer names the container that a file's contents are in, if any.
-func refuseContainer(contents io.ReaderAt, size int64) error {
-	head := make([]byte, min(size, headSize))
-	if _, err := contents.ReadAt(head, 0); err != nil && len(head) > 0 {
-		return err
+// ErrContainer says that a file is in a container. The error that wraps it says how to convert it.
+var ErrContainer = errors.New("which vax11 does not read")
+
+// selfChecking reports whether a file is a tar archive or a tape image. These begin
+// with a file's name or a record's length, which may look like any magic number.
+func selfChecking(head []byte) bool { return isTar(head) || tape.BeginsWithRecord(head) }
+
+// readHead returns the start of a file. If the file is in a container, it also
+// returns an error that names the container.
+func readHead(file io.ReaderAt, size int64) ([]byte, error) {
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(size, headSize)))
+	if err != nil {
+		return nil, err
 	}
-	// These begin with a file's name or a record's length, which may be anything.
-	selfChecking := isTar(head) || beginsWithRecord(head)
-	if c := compressionOf(head); c != nil && !selfChecking {
-		return fmt.Errorf("is packed twice, first by %s, %w: unpack it once", c.name, ErrContainer)
+	if c := compressionOf(head); c != nil {
+		return head, fmt.Errorf("is packed twice, first by %s, %w: unpack it once", c.name, ErrContainer)
 	}
 	for _, c := range containers {
 		at, found := c.at, make([]byte, len(c.magic))
 		if at < 0 {
 			at += size
-		} else if selfChecking {
-			continue
 		}
-		if n, _ := contents.ReadAt(found, max(at, 0)); at >= 0 && n == len(found) && bytes.Equal(found, []byte(c.magic)) {
-			return fmt.Errorf("is %s, %w: %s", c.name, ErrContainer, c.advice)
+		if n, _ := file.ReadAt(found, max(at, 0)); at >= 0 && string(found[:n]) == c.magic && (c.at < 0 || !selfChecking(head)) {
+			return head, fmt.Errorf("is %s, %w: %s", c.name, ErrContainer, c.advice)
 		}
 	}
-	return nil
-}
-
-// CheckContainer refuses a file that is in a container which is not read here.
-// Of a compressed file it sees only the start.
-func CheckContainer(path string) error {
-	r, err := openReader(path)
-	if err != nil {
-		return about(path, err)
-	}
-	defer r.Close() //nolint:errcheck // only read
-	if r.compressed == nil {
-		size, err := r.file.Seek(0, io.SeekEnd)
-		if err != nil {
-			return about(path, err)
-		}
-		return about(path, refuseContainer(r.file, size))
-	}
-	head := make([]byte, headSize)
-	n, err := fill(r, head)
-	if err != nil {
-		return about(path, err)
-	}
-	return about(path, refuseContainer(bytes.NewReader(head[:n]), int64(n)))
+	return head, nil
 }

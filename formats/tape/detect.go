@@ -1,4 +1,4 @@
-package image
+package tape
 
 import (
 	"errors"
@@ -7,42 +7,42 @@ import (
 	"slices"
 )
 
-// reel is what can be read of a tape image.
-type reel struct {
-	format  *tapeFormat
+// listing is what can be read of a tape image.
+type listing struct {
+	format  *format
 	objects []object
 	ending  ending
-	note    string // says where the tape ends, unless it is sound
+	note    string // says where the tape ends, unless it is clean
 }
 
 // ending is why a tape ends where it does.
 type ending uint8
 
 const (
-	sound     ending = iota
-	oldBytes         // follow the closing marks: SIMH does not shorten a file that it rewrites
+	clean     ending = iota
+	oldBytes         // old bytes follow the closing marks, since SIMH does not shorten a file that it rewrites
 	cutRecord        // the last object is the part of a record that the file has
 	cutLength        // the file ends before the data of a record
 	damage           // what follows is not understood, so it must not be written over
 )
 
 // read lists an image as far as it makes sense. The fault is what stopped it there.
-func (f *tapeFormat) read(image io.ReaderAt, size int64) (r reel, fault *tapeFault) {
+func (f *format) read(image io.ReaderAt, size int64) (r listing, stop *fault) {
 	r.format = f
-	if r.objects, fault = f.scan(image, size); fault == nil {
+	if r.objects, stop = f.scan(image, size); stop == nil {
 		return r, nil
 	}
 	if closed := f.closingMarks(r.objects); closed > 0 {
 		r.objects, r.ending = r.objects[:closed], oldBytes
 		end := r.objects[closed-1].at + f.word
 		r.note = fmt.Sprintf("the tape ends with its closing marks, at offset %d; the %d bytes after them are not read", end, size-end)
-		return r, fault
+		return r, stop
 	}
-	o := fault.object
+	o := stop.object
 	switch there := min(size-o.at-f.word, o.length()); {
-	case !errors.Is(fault, errCut):
+	case !errors.Is(stop, errCut):
 		r.ending = damage
-		r.note = fmt.Sprintf("the tape is damaged %v; it ends there, is write-locked, and %d bytes are not read", fault, size-o.at)
+		r.note = fmt.Sprintf("the tape is damaged %v; it ends there, is write-locked, and %d bytes are not read", stop, size-o.at)
 	case there <= 0:
 		r.ending = cutLength
 		r.note = fmt.Sprintf("the tape ends at offset %d, where the file is cut short", o.at)
@@ -53,12 +53,12 @@ func (f *tapeFormat) read(image io.ReaderAt, size int64) (r reel, fault *tapeFau
 		}
 		r.objects, r.ending = append(r.objects, o), cutRecord
 	}
-	return r, fault
+	return r, stop
 }
 
 // closingMarks returns how many objects there are up to the two marks that
 // close a tape whose scan met a fault, or 0 if it was not closed.
-func (f *tapeFormat) closingMarks(objects []object) int {
+func (f *format) closingMarks(objects []object) int {
 	// Old zeros pass for more marks. With no second length to check, any old
 	// bytes pass for records too.
 	from := len(objects)
@@ -73,43 +73,43 @@ func (f *tapeFormat) closingMarks(objects []object) int {
 	return 0
 }
 
-// detectFormat finds the format that makes the most of an image. It takes less
+// detectFormat finds the format in which the most of an image can be read. It takes less
 // proof if the file is named as a tape.
-func detectFormat(image io.ReaderAt, size int64, named bool) (reel, error) {
-	var best reel
-	var fault *tapeFault
-	for _, f := range []*tapeFormat{simhFormat, e11Format} {
+func detectFormat(image io.ReaderAt, size int64, named bool) (listing, error) {
+	var best listing
+	var stop *fault
+	for _, f := range []*format{simhFormat, e11Format} {
 		r, stopped := f.read(image, size)
 		if stopped == nil {
 			return r, nil
 		}
-		if fault == nil || stopped.at > fault.at {
-			best, fault = r, stopped
+		if stop == nil || stopped.at > stop.at {
+			best, stop = r, stopped
 		}
 	}
-	if errors.Is(fault, errTooMany) && best.ending == damage {
-		return reel{}, fault
+	if errors.Is(stop, errTooMany) && best.ending == damage {
+		return listing{}, stop
 	}
-	if slices.ContainsFunc(best.objects, func(o object) bool { return !o.isMark() && o.at < fault.at }) {
+	if slices.ContainsFunc(best.objects, func(o object) bool { return !o.isMark() && o.at < stop.at }) {
 		return best, nil
 	}
 	if r, stopped := tpcFormat.read(image, size); r.plausibleTPC(named) && (stopped == nil || !errors.Is(stopped, errTooMany)) {
 		return r, nil
 	}
-	if named && !errors.Is(fault, errTooMany) && (best.ending == oldBytes || best.ending == cutRecord) {
+	if named && !errors.Is(stop, errTooMany) && (best.ending == oldBytes || best.ending == cutRecord) {
 		return best, nil
 	}
-	return reel{}, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", fault)
+	return listing{}, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", stop)
 }
 
-// plausibleTPC asks for more than a scan does, since TPC has nothing to check a
-// length against, and nearly any file begins as one.
-func (r reel) plausibleTPC(named bool) bool {
+// plausibleTPC reports whether a file is likely to be a TPC image. That format has
+// nothing to check a length against, so nearly any file can be scanned as one.
+func (r listing) plausibleTPC(named bool) bool {
 	o := r.objects
 	switch {
 	case len(o) < 2 || o[0].isMark() || r.ending == damage:
 		return false
-	case r.ending == sound && o[len(o)-1].isMark():
+	case r.ending == clean && o[len(o)-1].isMark():
 		return true
 	}
 	alike := o[0].length() == o[1].length()

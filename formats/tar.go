@@ -1,4 +1,4 @@
-package image
+package formats
 
 import (
 	"archive/tar"
@@ -7,11 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/vax11/vax11/internal/printable"
 )
 
 const (
@@ -39,10 +40,10 @@ func isTar(head []byte) bool {
 	return err == nil && (want == unsigned || want == signed)
 }
 
-// writeTar archives a folder's contents for the tar of 32V and the BSDs.
-func writeTar(w io.Writer, dir string, fileTime func(time.Time) time.Time) error {
-	folder := os.DirFS(dir)
-	headers, err := tarHeaders(folder)
+// WriteTar archives a folder's contents for the tar of 32V and the BSDs, leaving
+// out the files that skip chooses. If fileTime is not nil, it converts their times.
+func WriteTar(w io.Writer, folder fs.FS, fileTime func(time.Time) time.Time, skip func(name string) bool) error {
+	headers, err := tarHeaders(folder, skip)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func writeTar(w io.Writer, dir string, fileTime func(time.Time) time.Time) error
 			err = copyFile(tw, folder, h.Name)
 		}
 		if err != nil {
-			return about(h.Name, err)
+			return printable.About(h.Name, err)
 		}
 	}
 	return tw.Close()
@@ -73,19 +74,16 @@ func copyFile(w io.Writer, folder fs.FS, name string) error {
 }
 
 // tarHeaders lists a folder, so that it can be refused before any is copied.
-func tarHeaders(folder fs.FS) ([]*tar.Header, error) {
+func tarHeaders(folder fs.FS, skip func(string) bool) ([]*tar.Header, error) {
 	var headers []*tar.Header
 	var total int64
 	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return about(name, err)
-		}
-		if _, ok := unfinished(name); ok {
-			return nil // such as the very tape that is being made
+		if err != nil || name == "." || skip(name) {
+			return printable.About(name, err)
 		}
 		h, err := tarHeader(folder, name, entry)
 		if err != nil {
-			return about(name, err)
+			return printable.About(name, err)
 		}
 		if total += tarBlock + h.Size; total > MaxUnpacked {
 			return ErrTooLarge

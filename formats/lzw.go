@@ -1,11 +1,10 @@
-package image
+package formats
 
 import (
 	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 )
 
@@ -38,7 +37,7 @@ type lzwReader struct {
 	unread   []byte // the end of text
 }
 
-func newLZWReader(in *bufio.Reader, _ *os.File) (io.Reader, error) {
+func newLZWReader(in *bufio.Reader, _ *io.SectionReader) (io.Reader, error) {
 	var header [3]byte
 	if _, err := io.ReadFull(in, header[:]); err != nil {
 		return nil, err
@@ -78,11 +77,9 @@ func (z *lzwReader) code() (int, error) {
 			return 0, io.ErrUnexpectedEOF
 		}
 		clear(z.group[:])
-		n, err := fill(z.in, z.group[:z.width])
-		if err != nil {
+		n, err := io.ReadFull(z.in, z.group[:z.width])
+		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // the last group may be short
 			return 0, err
-		} else if n == 0 {
-			return 0, io.EOF
 		}
 		z.bit, z.bits = 0, 8*n
 		return z.code()

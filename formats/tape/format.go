@@ -1,42 +1,44 @@
-package image
+package tape
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Limits on a tape image. A reel holds under 200 MB, and no drive here can
 // write a record of more than 64 KB.
 const (
-	MaxRecord   = 1 << 20
-	MaxRecords  = 1 << 21 // tape marks included
-	maxTapeSize = 4 << 30
+	MaxRecord  = 1 << 20
+	MaxRecords = 1 << 21 // tape marks included
+	MaxSize    = 4 << 30
 )
 
 // Lengths with a meaning of their own. A length of zero is a tape mark.
 const (
 	endOfMedium = 0xFFFFFFFF
 	eraseGap    = 0xFFFFFFFE
-	halfGap     = 0xFFFEFFFF // what a record of odd words left of a gap that it overwrote
-	tpcEnd      = 0xFFFF     // unless that many bytes follow
+	halfGap     = 0xFFFEFFFF // the half of a gap that is left when a record overwrites the other half
+	tpcEnd      = 0xFFFF     // ends a TPC image, unless a record of that length follows
 	badRecord   = 1 << 31
 )
 
-// tapeFormat is a way of framing records.
-type tapeFormat struct {
+// format is a way of framing records.
+type format struct {
 	name    string
 	word    int64 // bytes in a length, which is little-endian
-	padded  bool  // odd data is followed by one more byte
+	padded  bool  // a record of odd length is followed by one more byte
 	trailed bool  // the length stands after the data too
 }
 
 var (
-	simhFormat = &tapeFormat{name: "SIMH", word: 4, padded: true, trailed: true}
-	e11Format  = &tapeFormat{name: "E11", word: 4, trailed: true}
-	tpcFormat  = &tapeFormat{name: "TPC", word: 2, padded: true}
+	simhFormat = &format{name: "SIMH", word: 4, padded: true, trailed: true}
+	e11Format  = &format{name: "E11", word: 4, trailed: true}
+	tpcFormat  = &format{name: "TPC", word: 2, padded: true}
 )
 
 // object is a record or a tape mark.
@@ -49,7 +51,7 @@ func (o object) isMark() bool  { return o.header == 0 }
 func (o object) length() int64 { return int64(o.header &^ badRecord) }
 
 // span returns the bytes that o takes in the image.
-func (f *tapeFormat) span(o object) int64 {
+func (f *format) span(o object) int64 {
 	n := f.word + o.length()
 	if f.padded {
 		n += n & 1
@@ -61,7 +63,7 @@ func (f *tapeFormat) span(o object) int64 {
 }
 
 // appendRecord frames a record, or a tape mark if p is empty.
-func (f *tapeFormat) appendRecord(b, p []byte) []byte {
+func (f *format) appendRecord(b, p []byte) []byte {
 	var length [4]byte
 	binary.LittleEndian.PutUint32(length[:], uint32(len(p)))
 	b = append(append(b, length[:f.word]...), p...)
@@ -74,16 +76,16 @@ func (f *tapeFormat) appendRecord(b, p []byte) []byte {
 	return b
 }
 
-func (f *tapeFormat) maxRecord() int { return int(min(MaxRecord, int64(1)<<(8*f.word)-1)) }
+func (f *format) maxRecord() int { return int(min(MaxRecord, int64(1)<<(8*f.word)-1)) }
 
-// tapeFault is an object that makes no sense, and why.
-type tapeFault struct {
+// fault is an object that makes no sense, and why.
+type fault struct {
 	object
 	err error
 }
 
-func (f *tapeFault) Error() string { return fmt.Sprintf("at offset %d: %v", f.at, f.err) }
-func (f *tapeFault) Unwrap() error { return f.err }
+func (f *fault) Error() string { return fmt.Sprintf("at offset %d: %v", f.at, f.err) }
+func (f *fault) Unwrap() error { return f.err }
 
 var (
 	errCut     = errors.New("the file ends inside a record")
@@ -91,9 +93,9 @@ var (
 )
 
 // scan checks an image and lists what is on it, up to the first fault.
-func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, *tapeFault) {
+func (f *format) scan(image io.ReaderAt, size int64) ([]object, *fault) {
 	var objects []object
-	r := bufio.NewReaderSize(io.NewSectionReader(image, 0, size), chunkSize)
+	r := bufio.NewReaderSize(io.NewSectionReader(image, 0, size), 64<<10)
 	for at := int64(0); at < size; {
 		header, err := f.peekLength(r)
 		step := f.word
@@ -117,14 +119,14 @@ func (f *tapeFormat) scan(image io.ReaderAt, size int64) ([]object, *tapeFault) 
 			err = errCut
 		}
 		if err != nil {
-			return objects, &tapeFault{object{at, header}, err}
+			return objects, &fault{object{at, header}, err}
 		}
 		at += step
 	}
 	return objects, nil
 }
 
-func (f *tapeFormat) peekLength(r *bufio.Reader) (uint32, error) {
+func (f *format) peekLength(r *bufio.Reader) (uint32, error) {
 	var length [4]byte
 	p, err := r.Peek(int(f.word))
 	copy(length[:], p)
@@ -132,7 +134,7 @@ func (f *tapeFormat) peekLength(r *bufio.Reader) (uint32, error) {
 }
 
 // pass reads over o, and checks that it ends as it began.
-func (f *tapeFormat) pass(r *bufio.Reader, o object) error {
+func (f *format) pass(r *bufio.Reader, o object) error {
 	if o.length() > MaxRecord {
 		return fmt.Errorf("a record of %d bytes, and the limit is %d", o.length(), MaxRecord)
 	}
@@ -152,4 +154,12 @@ func (f *tapeFormat) pass(r *bufio.Reader, o object) error {
 	}
 	_, err := r.Discard(int(rest))
 	return err
+}
+
+// BeginsWithRecord reports whether the start of a file is that of a SIMH or E11 image.
+func BeginsWithRecord(head []byte) bool {
+	return slices.ContainsFunc([]*format{simhFormat, e11Format}, func(f *format) bool {
+		objects, _ := f.scan(bytes.NewReader(head), int64(len(head))) // head may end inside a record
+		return len(objects) > 0 && !objects[0].isMark()
+	})
 }
