@@ -65,13 +65,6 @@ func (u unibus) timeOut(off uint32) {
 	}
 }
 
-func extract(word uint16, off uint32, size sbi.Size) uint32 {
-	if size == sbi.Byte {
-		return uint32(byte(word >> (off % 2 * 8)))
-	}
-	return uint32(word)
-}
-
 func (u unibus) Read(off uint32, size sbi.Size) (uint32, bool) {
 	if !legal(off, size) {
 		return 0, false
@@ -81,7 +74,7 @@ func (u unibus) Read(off uint32, size sbi.Size) (uint32, bool) {
 		u.timeOut(off)
 		return 0, true
 	}
-	return extract(d.Read(reg), off, size), true
+	return size.Part(uint32(d.Read(reg)), off%2), true
 }
 
 func (u unibus) Peek(off uint32, size sbi.Size) (uint32, bool) {
@@ -92,7 +85,7 @@ func (u unibus) Peek(off uint32, size sbi.Size) (uint32, bool) {
 	if d == nil {
 		return 0, true
 	}
-	return extract(d.Peek(reg), off, size), true
+	return size.Part(uint32(d.Peek(reg)), off%2), true
 }
 
 func (u unibus) Steady(off uint32) bool {

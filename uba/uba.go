@@ -116,9 +116,6 @@ func New(bus *sbi.Bus, ram *mem.RAM, tr sbi.TR) *Adaptor {
 	return a
 }
 
-// TR returns the adaptor's slot.
-func (a *Adaptor) TR() sbi.TR { return a.tr }
-
 // Now returns the present time.
 func (a *Adaptor) Now() sbi.Cycle { return a.bus.Clock.Now() }
 

@@ -99,15 +99,12 @@ type State struct {
 
 // Drive is one disk drive.
 type Drive struct {
-	// OnError, if set, is told when the host fails to read or write the pack.
-	OnError func(error)
-
-	s       State
-	kind    *drive.Disk
-	port    mba.Port
-	done    *sbi.Event
-	pack    devices.Disk
-	failure devices.Failure
+	devices.Reporter
+	s    State
+	kind *drive.Disk
+	port mba.Port
+	done *sbi.Event
+	pack devices.Disk
 }
 
 // New connects an empty drive of an RP or RM type.
@@ -117,9 +114,6 @@ func New(a *mba.Adaptor, unit int, kind *drive.Disk) *Drive {
 	d.done = d.port.NewEvent("done", d.complete)
 	return d
 }
-
-// Type returns the drive's type.
-func (d *Drive) Type() *drive.Disk { return d.kind }
 
 // Usage returns what the drive has done.
 func (d *Drive) Usage() drive.Usage { return d.s.Usage }

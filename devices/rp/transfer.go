@@ -83,7 +83,7 @@ func (d *Drive) transfer() {
 	}
 	n, err := move(p)
 	if err != nil {
-		d.failure.Report(err, d.OnError)
+		d.Report(err)
 		d.s.Errors |= failure
 		return
 	}

@@ -80,9 +80,6 @@ type State struct {
 
 // Drive is the RX01.
 type Drive struct {
-	// OnError, if set, is told when the host's file fails.
-	OnError func(error)
-
 	s     State
 	port  *cty.Port
 	clock *sbi.Clock
@@ -104,9 +101,6 @@ func (d *Drive) Mount(disk devices.Disk) {
 	d.disk = disk
 	clear(d.s.Deleted[:])
 }
-
-// Disk returns the diskette, or nil.
-func (d *Drive) Disk() devices.Disk { return d.disk }
 
 // Command implements cty.Floppy.
 func (d *Drive) Command(b byte) {
@@ -197,9 +191,6 @@ func (d *Drive) transfer(data []byte) uint8 {
 	}
 	switch {
 	case err != nil:
-		if d.OnError != nil {
-			d.OnError(err)
-		}
 		return statusError | statusCRC
 	case d.s.Deleted[n]:
 		return statusDeleted

@@ -22,15 +22,12 @@ const longestTape = 1 << 40
 
 // Transport is one tape drive.
 type Transport struct {
-	// OnError, if set, is told when the host fails to read or write the tape.
-	OnError func(error)
-
+	devices.Reporter
 	s         TransportState
 	formatter *Formatter
 	kind      *drive.Tape
 	tape      devices.Tape
 	rewinding *sbi.Event
-	failure   devices.Failure
 }
 
 // AddTransport connects an empty transport as a slave from 0 to 7.
@@ -41,9 +38,6 @@ func (f *Formatter) AddTransport(slave int, kind *drive.Tape) *Transport {
 	return t
 }
 
-// Type returns the transport's type.
-func (t *Transport) Type() *drive.Tape { return t.kind }
-
 // Usage returns what the transport has done.
 func (t *Transport) Usage() drive.Usage { return t.s.Usage }
 
@@ -51,7 +45,7 @@ func (t *Transport) Usage() drive.Usage { return t.s.Usage }
 func (t *Transport) Mount(tape devices.Tape) {
 	t.Unmount()
 	t.tape = tape
-	t.Rewind()
+	t.toLoadPoint()
 	t.formatter.s.Flags |= slaveOnline
 	t.changed()
 }
@@ -69,8 +63,8 @@ func (t *Transport) Unmount() {
 	t.changed()
 }
 
-// Rewind puts the tape on line at its load point, in no time, as for a boot.
-func (t *Transport) Rewind() {
+// toLoadPoint puts the tape on line at its load point, in no time.
+func (t *Transport) toLoadPoint() {
 	t.s.Wound, t.s.Unloaded = 0, false
 	if t.tape != nil {
 		t.check(t.tape.SetPosition(0))
@@ -88,7 +82,7 @@ func (t *Transport) check(err error) uint16 {
 	if err == nil {
 		return 0
 	}
-	t.failure.Report(err, t.OnError)
+	t.Report(err)
 	return mba.Unsafe
 }
 
@@ -109,7 +103,7 @@ func (t *Transport) move(l drive.Length) sbi.Cycle {
 // the UNIX drivers wait for exactly one interrupt.
 func (t *Transport) startRewind(unload bool) {
 	d := mba.CommandTime + t.kind.RewindTime(t.s.Wound)
-	t.Rewind()
+	t.toLoadPoint()
 	t.s.Unloaded = unload
 	t.s.Usage.Seeks++
 	t.s.Usage.Busy += d

@@ -13,13 +13,13 @@ const longestTape = 1 << 40
 // move accounts for a length of tape, negative in reverse.
 func (d *Drive) move(l drive.Length) {
 	d.s.Wound = min(max(d.s.Wound+l, 0), longestTape)
-	d.travel += d.Type().MoveTime(max(l, -l))
+	d.travel += drive.TS04.MoveTime(max(l, -l))
 	d.s.Result.XS0 |= xs0Moved
 }
 
 func (d *Drive) hostFailed(err error) bool {
 	if err != nil {
-		d.failure.Report(err, d.OnError)
+		d.Report(err)
 		d.s.Result.raise(positionLost, 0)
 		d.s.Result.XS1 |= xs1Uncorrectable
 	}
@@ -172,7 +172,7 @@ func (d *Drive) rewind(unload bool) {
 	if unload {
 		d.s.Unloaded, d.s.VolumeCheck = true, true
 	} else {
-		d.travel += d.Type().RewindTime(d.s.Wound)
+		d.travel += drive.TS04.RewindTime(d.s.Wound)
 	}
 	d.toLoadPoint()
 }

@@ -136,15 +136,12 @@ type State struct {
 
 // Drive is one TS11.
 type Drive struct {
-	// OnError, if set, is told when the host fails to read or write the tape.
-	OnError func(error)
-
+	devices.Reporter
 	s         State
 	adaptor   *uba.Adaptor
 	interrupt *uba.Request
 	done      *sbi.Event
 	tape      devices.Tape
-	failure   devices.Failure
 	// travel is how long the command that is starting keeps the tape moving.
 	travel sbi.Cycle
 }
@@ -158,17 +155,14 @@ func New(a *uba.Adaptor) *Drive {
 	return d
 }
 
-// Type returns the transport's type.
-func (d *Drive) Type() *drive.Tape { return drive.TS04 }
-
 // Usage returns what the drive has done.
 func (d *Drive) Usage() drive.Usage { return d.s.Usage }
 
 // Mount threads a tape, in place of any other, and takes it to its load point.
 func (d *Drive) Mount(tape devices.Tape) {
 	d.Unmount()
-	d.tape = tape
-	d.Rewind()
+	d.tape, d.s.Unloaded = tape, false
+	d.toLoadPoint()
 	d.changed()
 }
 
@@ -184,12 +178,6 @@ func (d *Drive) Unmount() {
 		d.done.After(commandTime)
 	}
 	d.changed()
-}
-
-// Rewind puts the tape on line at its load point, in no time, as for a boot.
-func (d *Drive) Rewind() {
-	d.s.Unloaded = false
-	d.toLoadPoint()
 }
 
 func (d *Drive) toLoadPoint() {

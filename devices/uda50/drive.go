@@ -29,16 +29,13 @@ func (s DriveState) clone() DriveState {
 
 // Drive is one RA disk.
 type Drive struct {
-	// OnError, if set, is told when the host fails to read or write the pack.
-	OnError func(error)
-
+	devices.Reporter
 	s          DriveState
 	controller *Controller
 	unit       uint16
 	kind       *drive.Disk
 	pack       devices.Disk
 	moving     *sbi.Event
-	failure    devices.Failure
 }
 
 // AddDrive connects an empty drive with a unit number that no other has.
@@ -49,9 +46,6 @@ func (c *Controller) AddDrive(unit int, kind *drive.Disk) *Drive {
 	slices.SortFunc(c.drives, func(a, b *Drive) int { return int(a.unit) - int(b.unit) })
 	return d
 }
-
-// Type returns the drive's type.
-func (d *Drive) Type() *drive.Disk { return d.kind }
 
 // Usage returns what the drive has done.
 func (d *Drive) Usage() drive.Usage { return d.s.Usage }

@@ -18,12 +18,8 @@ import (
 	"github.com/vax11/vax11/uba"
 )
 
-const (
-	// Address is where the first controller's registers are.
-	Address uba.Addr = 0o772150
-	// MaxDrives is the number of drives that a controller has ports for.
-	MaxDrives = 4
-)
+// Address is where the first controller's registers are.
+const Address uba.Addr = 0o772150
 
 // The registers, by offset.
 const (
@@ -240,21 +236,15 @@ func (c *Controller) clearRings() {
 		header = purgeWords
 	}
 	area := make([]byte, int(header)+4*(int(s.Responses.Size)+int(s.Commands.Size)))
-	if c.store(s.Responses.Base-header, area, fatalRingWrite) {
+	if c.dma(c.adaptor.Store, s.Responses.Base-header, area, fatalRingWrite) {
 		c.enter(step4, model<<4|microcode)
 	}
 }
 
-// fetch and store move the port's own data, to fail at which is fatal.
-func (c *Controller) fetch(ua uba.Addr, p []byte, code uint16) bool {
-	return c.require(c.adaptor.Fetch(ua, p) == len(p), code)
-}
-
-func (c *Controller) store(ua uba.Addr, p []byte, code uint16) bool {
-	return c.require(c.adaptor.Store(ua, p) == len(p), code)
-}
-
-func (c *Controller) require(ok bool, code uint16) bool {
+// dma moves a ring entry or a packet, by adaptor.Fetch or Store. If that fails,
+// the controller stops with a fatal error code.
+func (c *Controller) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, code uint16) bool {
+	ok := move(ua, p) == len(p)
 	if !ok {
 		c.fatal(code)
 	}

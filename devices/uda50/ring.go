@@ -65,7 +65,7 @@ type Message struct {
 // entry returns entry i of a ring if the controller owns it.
 func (c *Controller) entry(r *Ring, i uint8) (uint32, bool) {
 	var p [4]byte
-	ok := c.fetch(r.slot(i), p[:], fatalRingRead)
+	ok := c.dma(c.adaptor.Fetch, r.slot(i), p[:], fatalRingRead)
 	entry := le.Uint32(p[:])
 	return entry, ok && entry&entryOwned != 0
 }
@@ -76,12 +76,12 @@ func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
 	_, awaited := c.entry(r, (r.Next+r.Size-1)%r.Size)
 	var p [4]byte
 	le.PutUint32(p[:], entry&^entryOwned|entryFlag)
-	if c.s.Phase != running || !c.store(r.slot(r.Next), p[:], fatalRingWrite) {
+	if c.s.Phase != running || !c.dma(c.adaptor.Store, r.slot(r.Next), p[:], fatalRingWrite) {
 		return false
 	}
 	r.Next = (r.Next + 1) % r.Size
 	if awaited && entry&entryFlag != 0 {
-		if !c.store(c.s.Responses.Base-flag, []byte{1, 0}, fatalRingWrite) {
+		if !c.dma(c.adaptor.Store, c.s.Responses.Base-flag, []byte{1, 0}, fatalRingWrite) {
 			return false
 		}
 		c.signal()
@@ -116,7 +116,7 @@ func (c *Controller) takeCommand() {
 	}
 	// Drivers do not trouble to set the length, so we read the longest command.
 	var p [envelopeSize + commandSize]byte
-	if !c.fetch(envelopeOf(entry), p[:], fatalPacketRead) || !c.release(ring, entry, commandFlag) {
+	if !c.dma(c.adaptor.Fetch, envelopeOf(entry), p[:], fatalPacketRead) || !c.release(ring, entry, commandFlag) {
 		return
 	}
 	var command Packet
@@ -171,5 +171,5 @@ func (c *Controller) post(m *Message) bool {
 		c.s.Credits = 0
 	}
 	copy(p[envelopeSize:], m.Packet[:])
-	return c.store(envelopeOf(entry), p[:envelopeSize+m.Length], fatalPacketWrite) && c.release(ring, entry, responseFlag)
+	return c.dma(c.adaptor.Store, envelopeOf(entry), p[:envelopeSize+m.Length], fatalPacketWrite) && c.release(ring, entry, responseFlag)
 }

@@ -117,7 +117,7 @@ func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, st
 	data = data[:count*drive.SectorSize]
 	clear(data[n:])
 	if _, err := d.pack.WriteAt(data, block*drive.SectorSize); err != nil {
-		d.failure.Report(err, d.OnError)
+		d.Report(err)
 		return 0, driveError
 	}
 	d.s.Flaws.Written(block, count)
@@ -126,7 +126,7 @@ func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, st
 
 func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
 	if _, err := d.pack.ReadAt(data, block*drive.SectorSize); err != nil {
-		d.failure.Report(err, d.OnError)
+		d.Report(err)
 		return 0, unreadable
 	}
 	d.meetFlaws(p, block, sectors(uint32(len(data))))

@@ -25,9 +25,17 @@ func (c *Catalog) Configure(ctx context.Context, config *host.Config, name strin
 	if _, err := c.Install(ctx, s, false); err != nil {
 		return err
 	}
+	return s.loadMachine(config)
+}
+
+// loadMachine applies the machine file of an installed system to config.
+func (s *System) loadMachine(config *host.Config) error {
 	dir, err := s.Dir()
 	if err != nil {
 		return err
+	}
+	if !s.Installed() {
+		return errors.New(s.Name + " is not installed: vax11 system install " + s.Name)
 	}
 	return config.SetTarget(filepath.Join(dir, machineFile))
 }
@@ -48,15 +56,8 @@ func (s *System) Disk() (string, error) {
 	if s.BuiltIn() {
 		return demoDisk()
 	}
-	dir, err := s.Dir()
-	if err != nil {
-		return "", err
-	}
-	if !s.Installed() {
-		return "", errors.New(s.Name + " is not installed: vax11 system install " + s.Name)
-	}
 	config := host.NewConfig()
-	if err := config.SetTarget(filepath.Join(dir, machineFile)); err != nil {
+	if err := s.loadMachine(config); err != nil {
 		return "", err
 	}
 	if len(config.Disks) == 0 {

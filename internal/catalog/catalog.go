@@ -88,18 +88,21 @@ const maxEntry = 1 << 20
 // A name is used in paths and addresses, so it is kept plain.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]*$`)
 
-// entries returns a reader for each system's file, by name. The user's own, in
-// the data folder, take the place of ours.
-func entries() map[string]func() (string, []byte, error) {
-	found := map[string]func() (string, []byte, error){}
-	add := func(folder fs.FS, where string) {
+// location is where a system's file is.
+type location struct {
+	folder    fs.FS
+	dir, file string // dir names the folder in messages
+}
+
+// entries finds each system's file, by name. The user's own, in the data folder,
+// take the place of the built-in ones.
+func entries() map[string]location {
+	found := map[string]location{}
+	add := func(folder fs.FS, dir string) {
 		files, _ := fs.Glob(folder, "*.toml") // only a bad pattern is an error
 		for _, file := range files {
 			if name := strings.TrimSuffix(file, ".toml"); plainName.MatchString(name) {
-				found[strings.ToLower(name)] = func() (string, []byte, error) {
-					text, err := readEntry(folder, file)
-					return filepath.Join(where, file), text, err
-				}
+				found[strings.ToLower(name)] = location{folder, dir, file}
 			}
 		}
 	}
@@ -112,11 +115,15 @@ func entries() map[string]func() (string, []byte, error) {
 	return found
 }
 
-func readEntry(folder fs.FS, file string) ([]byte, error) {
-	if info, err := fs.Stat(folder, file); err == nil && info.Size() > maxEntry {
+func (e location) load(name string) (*System, error) {
+	if info, err := fs.Stat(e.folder, e.file); err == nil && info.Size() > maxEntry {
 		return nil, fmt.Errorf("longer than the limit of %d bytes", maxEntry)
 	}
-	return fs.ReadFile(folder, file)
+	text, err := fs.ReadFile(e.folder, e.file)
+	if err != nil {
+		return nil, err
+	}
+	return parse(name, text)
 }
 
 // Names lists the systems, the demonstration included.
@@ -133,18 +140,15 @@ func Find(name string) (*System, error) {
 	if lower == Demo {
 		return demoSystem(), nil
 	}
-	read := entries()[lower]
-	if read == nil {
+	e, ok := entries()[lower]
+	if !ok {
 		return nil, fmt.Errorf("no system %q; the catalog has %s", name, strings.Join(Names(), ", "))
 	}
-	path, text, err := read()
-	if err == nil {
-		var s *System
-		if s, err = parse(lower, text); err == nil {
-			return s, nil
-		}
+	s, err := e.load(lower)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(e.dir, e.file), err)
 	}
-	return nil, fmt.Errorf("%s: %w", path, err)
+	return s, nil
 }
 
 func parse(name string, text []byte) (*System, error) {

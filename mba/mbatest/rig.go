@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/mba"
-	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/sbi/sbitest"
 )
 
 // The adaptor's registers, as offsets from 20010000.
@@ -30,16 +30,13 @@ const Buffer = 0x1_0000
 
 // Rig is an adaptor at TR8 and 256 KB of memory.
 type Rig struct {
-	Bus     *sbi.Bus
-	RAM     *mem.RAM
+	sbitest.Machine
 	Adaptor *mba.Adaptor
-
-	t testing.TB
 }
 
 // New returns a rig with no drives.
 func New(t testing.TB) *Rig {
-	r := &Rig{Bus: sbi.New(), RAM: mem.NewRAM(256 << 10), t: t}
+	r := &Rig{Machine: sbitest.New(t)}
 	r.Adaptor = mba.New(r.Bus, r.RAM, 8)
 	return r
 }
@@ -48,29 +45,22 @@ func New(t testing.TB) *Rig {
 func Reg(unit, n int) uint32 { return uint32(0x400 + unit*0x80 + n*4) }
 
 // Get reads a register.
-func (r *Rig) Get(off uint32) uint32 {
-	v, ok := r.Bus.Read(0x2001_0000+sbi.Addr(off), sbi.Long)
-	if !ok {
-		r.t.Helper()
-		r.t.Fatalf("machine check on reading offset %X", off)
-	}
-	return v
-}
+func (r *Rig) Get(off uint32) uint32 { return r.ReadIO(0x2001_0000+off, sbi.Long) }
 
 // Set writes a register.
 func (r *Rig) Set(off, v uint32) { r.Bus.Write(0x2001_0000+sbi.Addr(off), sbi.Long, v) }
 
 // Want checks the bits of a register that are in mask.
 func (r *Rig) Want(off, mask, want uint32) {
-	r.t.Helper()
+	r.T.Helper()
 	if got := r.Get(off) & mask; got != want {
-		r.t.Fatalf("register at %X, masked with %X, is %X (%#o); want %X (%#o)", off, mask, got, got, want, want)
+		r.T.Fatalf("register at %X, masked with %X, is %X (%#o); want %X (%#o)", off, mask, got, got, want, want)
 	}
 }
 
 // WantStatus checks the whole of the adaptor's status.
 func (r *Rig) WantStatus(want uint32) {
-	r.t.Helper()
+	r.T.Helper()
 	r.Want(Status, ^uint32(0), want)
 }
 
@@ -79,21 +69,6 @@ func (r *Rig) Reset() {
 	r.Set(Control, 1)
 	r.Set(Control, 4)
 }
-
-// Settle runs until nothing is pending, and returns how long that took.
-func (r *Rig) Settle() sbi.Cycle {
-	start := r.Bus.Clock.Now()
-	for r.Bus.Clock.Busy() {
-		r.Step()
-	}
-	return r.Bus.Clock.Now() - start
-}
-
-// Step runs until the next event.
-func (r *Rig) Step() { r.Bus.Clock.AdvanceTo(r.Bus.Clock.Next()) }
-
-// Wait lets time pass.
-func (r *Rig) Wait(d sbi.Cycle) { r.Bus.Clock.AdvanceTo(r.Bus.Clock.Now() + d) }
 
 // Interrupted takes the adaptor's interrupt, if it is asking for one.
 func (r *Rig) Interrupted() bool {
@@ -127,18 +102,18 @@ func (r *Rig) Memory(n int) []byte { return r.RAM.Bytes()[Buffer:][:n] }
 
 // WantMemory checks the start of Buffer.
 func (r *Rig) WantMemory(want []byte) {
-	r.t.Helper()
+	r.T.Helper()
 	for i, got := range r.Memory(len(want)) {
 		if got != want[i] {
-			r.t.Fatalf("byte %d of %d is %02X, want %02X", i, len(want), got, want[i])
+			r.T.Fatalf("byte %d of %d is %02X, want %02X", i, len(want), got, want[i])
 		}
 	}
 }
 
 // WantTime checks a duration to within 2%.
 func (r *Rig) WantTime(what string, got sbi.Cycle, ms float64) {
-	r.t.Helper()
+	r.T.Helper()
 	if g := float64(got) / float64(sbi.Millisecond); g < ms*0.98 || g > ms*1.02 {
-		r.t.Errorf("%s took %.2f ms, want %.2f", what, g, ms)
+		r.T.Errorf("%s took %.2f ms, want %.2f", what, g, ms)
 	}
 }

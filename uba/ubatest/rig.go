@@ -7,8 +7,8 @@ import (
 	"encoding/gob"
 	"testing"
 
-	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/sbi/sbitest"
 	"github.com/vax11/vax11/uba"
 )
 
@@ -27,17 +27,14 @@ const Valid = 1 << 31
 
 // Rig is an adaptor at TR3 and 256 KB of memory.
 type Rig struct {
-	Bus     *sbi.Bus
-	RAM     *mem.RAM
+	sbitest.Machine
 	Adaptor *uba.Adaptor
-
-	t testing.TB
 }
 
 // New returns a rig with no devices, whose map is the identity and whose
 // devices' interrupts are enabled.
 func New(t testing.TB) *Rig {
-	r := &Rig{Bus: sbi.New(), RAM: mem.NewRAM(256 << 10), t: t}
+	r := &Rig{Machine: sbitest.New(t)}
 	r.Adaptor = uba.New(r.Bus, r.RAM, 3)
 	r.SetReg(Control, 0x60)
 	for page := range uint32(496) {
@@ -46,25 +43,17 @@ func New(t testing.TB) *Rig {
 	return r
 }
 
-func (r *Rig) read(pa uint32, size sbi.Size) uint32 {
-	v, ok := r.Bus.Read(sbi.Addr(pa), size)
-	if !ok {
-		r.t.Fatalf("machine check on reading %X", pa)
-	}
-	return v
-}
-
 // Reg reads one of the adaptor's registers.
-func (r *Rig) Reg(off uint32) uint32 { return r.read(0x2000_6000+off, sbi.Long) }
+func (r *Rig) Reg(off uint32) uint32 { return r.ReadIO(0x2000_6000+off, sbi.Long) }
 
 // SetReg writes one of the adaptor's registers.
 func (r *Rig) SetReg(off, v uint32) { r.Bus.Write(0x2000_6000+sbi.Addr(off), sbi.Long, v) }
 
 // Word reads a word of UNIBUS space.
-func (r *Rig) Word(ua uint32) uint16 { return uint16(r.read(0x2010_0000+ua, sbi.Word)) }
+func (r *Rig) Word(ua uint32) uint16 { return uint16(r.ReadIO(0x2010_0000+ua, sbi.Word)) }
 
 // Byte reads a byte of UNIBUS space.
-func (r *Rig) Byte(ua uint32) byte { return byte(r.read(0x2010_0000+ua, sbi.Byte)) }
+func (r *Rig) Byte(ua uint32) byte { return byte(r.ReadIO(0x2010_0000+ua, sbi.Byte)) }
 
 // SetWord writes a word of UNIBUS space.
 func (r *Rig) SetWord(ua uint32, v uint16) {
@@ -80,48 +69,25 @@ func (r *Rig) Memory(pa uint32, n int) []byte { return r.RAM.Bytes()[pa:][:n] }
 // Interrupt takes a BR5 interrupt as a kernel does, and returns its UNIBUS
 // vector, or 0 if none is requested.
 func (r *Rig) Interrupt() uint32 {
-	r.t.Helper()
+	r.T.Helper()
 	if r.Bus.Requests()&(1<<0x15) == 0 {
 		return 0
 	}
 	if got := r.Bus.Acknowledge(0x15); got != 0x14C {
-		r.t.Fatalf("SCB vector %X, want 14C", got)
+		r.T.Fatalf("SCB vector %X, want 14C", got)
 	}
 	v := r.Reg(BRRVR5)
 	if v == 0 {
-		r.t.Fatal("zero vector")
+		r.T.Fatal("zero vector")
 	}
 	return v
-}
-
-// Wait lets time pass.
-func (r *Rig) Wait(d sbi.Cycle) { r.Bus.Clock.AdvanceTo(r.Bus.Clock.Now() + d) }
-
-// Step fires the next event, and reports whether there was one.
-func (r *Rig) Step() bool {
-	next := r.Bus.Clock.Next()
-	if next != sbi.Never {
-		r.Bus.Clock.AdvanceTo(next)
-	}
-	return next != sbi.Never
-}
-
-// Settle fires events until none is left, and returns the time that passed.
-func (r *Rig) Settle() sbi.Cycle {
-	start := r.Bus.Clock.Now()
-	for n := 0; r.Step(); n++ {
-		if n > 1_000_000 {
-			r.t.Fatal("the devices never fall idle")
-		}
-	}
-	return r.Bus.Clock.Now() - start
 }
 
 // Resume makes r the machine that old is, apart from the devices' own state.
 func (r *Rig) Resume(old *Rig) {
 	copy(r.RAM.Bytes(), old.RAM.Bytes())
-	Transfer(r.t, old.Adaptor.Snapshot(), r.Adaptor.Restore)
-	Transfer(r.t, old.Bus.Snapshot(), r.Bus.Restore)
+	Transfer(r.T, old.Adaptor.Snapshot(), r.Adaptor.Restore)
+	Transfer(r.T, old.Bus.Snapshot(), r.Bus.Restore)
 }
 
 // Transfer restores a state by way of its encoding in a snapshot file.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
+
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 // MaxLine is the most keys that one command line may take.
@@ -141,7 +143,7 @@ func (e *editor) inject(keys ...byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.injected = append(e.injected, keys...)
-	nudge(e.terminal.keys.arrived)
+	spool.Notify(e.terminal.keys.arrived)
 }
 
 func (e *editor) holdsText() bool {

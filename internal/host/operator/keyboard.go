@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 // typeAhead is how many keys wait here. Any more wait in the host's buffers.
@@ -43,7 +44,7 @@ func (k *keyboard) readLocal(r io.Reader, isTerminal bool) {
 }
 
 func (k *keyboard) announce() {
-	nudge(k.arrived)
+	spool.Notify(k.arrived)
 	k.wake()
 }
 
@@ -53,23 +54,16 @@ func (k *keyboard) read(r io.Reader) {
 	for {
 		n, err := r.Read(buf)
 		for _, key := range buf[:n] {
-			if !k.put(key) {
+			select {
+			case k.queue <- key:
+				k.announce()
+			case <-k.done:
 				return
 			}
 		}
 		if err != nil {
 			return
 		}
-	}
-}
-
-func (k *keyboard) put(key byte) bool {
-	select {
-	case k.queue <- key:
-		k.announce()
-		return true
-	case <-k.done:
-		return false
 	}
 }
 
@@ -100,5 +94,3 @@ func (k *keyboard) take() (byte, bool) {
 }
 
 func (k *keyboard) exhausted() bool { return k.ended.Load() && len(k.queue) == 0 && k.text.empty() }
-
-func (k *keyboard) close() { close(k.done) }

@@ -8,12 +8,14 @@ package operator
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 
 	"golang.org/x/term"
 
+	"github.com/vax11/vax11/internal/host/spool"
 	"github.com/vax11/vax11/internal/printable"
 )
 
@@ -44,9 +46,9 @@ type Terminal struct {
 	options Options
 	keys    *keyboard
 	editor  *editor
-	local   *outlet
-	log     *outlet // nil if there is none
-	remote  *port   // nil if there is none
+	local   *spool.Spool
+	log     *spool.Spool // nil if there is none
+	remote  *port        // nil if there is none
 	logFile *os.File
 	restore func() // nil unless the host's terminal is in raw mode
 
@@ -56,7 +58,7 @@ type Terminal struct {
 
 // Open takes over the streams. If In is a terminal it is raw until Close.
 func Open(o Options) (_ *Terminal, err error) {
-	t := &Terminal{options: o, keys: newKeyboard(o.Wake), local: newOutlet(o.Wake)}
+	t := &Terminal{options: o, keys: newKeyboard(o.Wake), local: spool.New(o.Wake, 0)}
 	defer func() {
 		if err != nil {
 			_ = t.Close() // the first error is the one to report
@@ -66,7 +68,7 @@ func Open(o Options) (_ *Terminal, err error) {
 		if t.logFile, err = os.OpenFile(o.Log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err != nil {
 			return nil, fmt.Errorf("log: %w", err)
 		}
-		t.log = newOutlet(o.Wake)
+		t.log = spool.New(o.Wake, 0)
 	}
 	if o.Remote != "" {
 		if t.remote, err = listen(o.Remote, t.keys); err != nil {
@@ -112,7 +114,7 @@ func (t *Terminal) Exhausted() bool {
 // Lost reports whether the terminal has been closed, or the reader of the
 // output has gone.
 func (t *Terminal) Lost() bool {
-	return t.local.failure() != nil || t.Interactive() && t.keys.ended.Load()
+	return t.local.Err() != nil || t.Interactive() && t.keys.ended.Load()
 }
 
 // WriterFunc makes an io.Writer of a function.
@@ -128,7 +130,7 @@ func (t *Terminal) Console() io.Writer { return t.buffered(&t.console, &t.progra
 
 func (t *Terminal) buffered(own, other *bytes.Buffer) io.Writer {
 	return WriterFunc(func(p []byte) (int, error) {
-		if other.Len() > 0 || own.Len() > backlogLimit {
+		if other.Len() > 0 || own.Len() > spool.Limit {
 			t.Flush()
 		}
 		return own.Write(p)
@@ -186,7 +188,7 @@ func (t *Terminal) Announce(notes []string) {
 // Any goroutine may call it.
 func (t *Terminal) paint(p []byte) {
 	if t.Interactive() {
-		t.local.send(t.options.Out, p, t.options.Abandon)
+		t.local.Send(t.options.Out, p, t.options.Abandon)
 	}
 	t.remote.send(p)
 }
@@ -194,10 +196,10 @@ func (t *Terminal) paint(p []byte) {
 // record prints on the files, which see only finished lines.
 func (t *Terminal) record(raw, plain []byte) {
 	if !t.Interactive() {
-		t.local.send(t.options.Out, plain, t.options.Abandon)
+		t.local.Send(t.options.Out, plain, t.options.Abandon)
 	}
 	if t.log != nil {
-		t.log.send(t.logFile, plain, t.options.Abandon)
+		t.log.Send(t.logFile, plain, t.options.Abandon)
 	}
 	t.remote.remember(raw)
 }
@@ -217,7 +219,7 @@ func (t *Terminal) Notef(format string, args ...any) {
 		}
 	}
 	t.editor.above(func() {
-		t.local.send(t.options.Err, note, t.options.Abandon)
+		t.local.Send(t.options.Err, note, t.options.Abandon)
 		t.remote.send(forRemote)
 	})
 	t.remote.remember(forRemote)
@@ -232,22 +234,18 @@ func (t *Terminal) Close() error {
 	if t.midLine() && t.Interactive() {
 		t.paint([]byte("\r\n"))
 	}
-	t.keys.close()
+	close(t.keys.done)
 	t.editor.close()
 	t.remote.close()
-	t.local.close(t.options.Abandon)
+	t.local.Close(t.options.Abandon)
 	if t.restore != nil {
 		t.restore()
 	}
 	if t.log == nil {
 		return nil
 	}
-	t.log.close(t.options.Abandon)
-	err := t.logFile.Close()
-	if failure := t.log.failure(); failure != nil {
-		err = failure
-	}
-	if err != nil {
+	t.log.Close(t.options.Abandon)
+	if err := cmp.Or(t.log.Err(), t.logFile.Close()); err != nil {
 		return fmt.Errorf("log: %w", err)
 	}
 	return nil

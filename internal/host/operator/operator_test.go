@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 // desk is a Terminal and the machine's side of it.
@@ -21,7 +23,7 @@ type desk struct {
 func open(t *testing.T, o Options) desk {
 	t.Helper()
 	d := desk{t: t, wake: make(chan struct{}, 1)}
-	o.Wake, o.Escape, o.Err = func() { nudge(d.wake) }, 0x10, io.Discard
+	o.Wake, o.Escape, o.Err = func() { spool.Notify(d.wake) }, 0x10, io.Discard
 	var err error
 	if d.Terminal, err = Open(o); err != nil {
 		t.Fatal(err)
@@ -93,11 +95,11 @@ func TestAReaderWhoHasStoppedCannotHoldUpTheExit(t *testing.T) {
 	d := open(t, Options{Streams: Streams{Out: w}, Abandon: abandon})
 	time.AfterFunc(10*time.Millisecond, func() { close(abandon) })
 	for range 8 {
-		_, _ = d.Program().Write(make([]byte, backlogLimit))
+		_, _ = d.Program().Write(make([]byte, spool.Limit))
 		d.Flush()
 	}
-	if d.local.size > 2*backlogLimit {
-		t.Errorf("%d bytes are waiting", d.local.size)
+	if d.local.Backlog() > 2*spool.Limit {
+		t.Errorf("%d bytes are waiting", d.local.Backlog())
 	}
 	_ = d.Close()
 }
@@ -123,7 +125,7 @@ func TestACallerSeesRecentOutputAndOneWhoStallsIsCutOff(t *testing.T) {
 	if _, err := io.ReadFull(conn, replay); err != nil || !bytes.HasSuffix(replay, []byte("old\r\nnew\r\n")) {
 		t.Fatalf("the replay ends %q, %v", replay[replaySize-12:], err)
 	}
-	const flood = 16 * backlogLimit
+	const flood = 16 * spool.Limit
 	for range flood / 4096 {
 		_, _ = d.Program().Write(make([]byte, 4096))
 		d.Flush()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 const (
@@ -27,7 +28,7 @@ type port struct {
 	serving  sync.WaitGroup
 
 	mu      sync.Mutex
-	callers map[net.Conn]*outlet
+	callers map[net.Conn]*spool.Spool
 	recent  []byte
 }
 
@@ -41,7 +42,7 @@ func listen(path string, keys *keyboard) (*port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &port{listener: listener, keys: keys, callers: map[net.Conn]*outlet{}}
+	p := &port{listener: listener, keys: keys, callers: map[net.Conn]*spool.Spool{}}
 	p.serving.Go(p.accept)
 	return p, nil
 }
@@ -73,50 +74,46 @@ func (p *port) accept() {
 }
 
 func (p *port) serve(conn net.Conn) {
-	out := newOutlet(func() {})
+	out := spool.New(func() {}, 0)
 	if p.admit(conn, out) {
 		p.hear(conn, out)
 	} else {
-		out.offer(conn, []byte("vax11: the console has too many callers\r\n"))
+		out.Offer(conn, []byte("vax11: the console has too many callers\r\n"))
 	}
 	p.mu.Lock()
 	delete(p.callers, conn)
 	p.mu.Unlock()
-	hangUp(conn, out)
+	now := make(chan struct{})
+	close(now)
+	out.Close(now)
+	_ = conn.Close() // nothing is left to lose
 }
 
 // hear queues a caller's keys. One who offers piped text has a receipt for it.
-func (p *port) hear(conn net.Conn, out *outlet) {
+func (p *port) hear(conn net.Conn, out *spool.Spool) {
 	r := bufio.NewReader(conn)
-	if first, _ := r.Peek(1); !bytes.HasPrefix([]byte(typist.Offer), first) {
+	start, _ := r.Peek(1)
+	if bytes.HasPrefix([]byte(typist.Offer), start) { // to wait for more would delay an ordinary key
+		start, _ = r.Peek(len(typist.Offer))
+	}
+	if string(start) != typist.Offer {
 		p.keys.read(r)
 		return
 	}
-	if offer, _ := r.Peek(len(typist.Offer)); string(offer) != typist.Offer {
-		p.keys.read(r)
-		return
-	}
-	_, _ = r.Discard(len(typist.Offer)) // it is in the buffer
+	_, _ = r.Discard(len(start)) // it is in the buffer
 	if p.keys.readText(r, true) {
-		out.offer(conn, []byte(typist.Receipt))
+		out.Offer(conn, []byte(typist.Receipt))
 	}
 }
 
-func (p *port) admit(conn net.Conn, out *outlet) bool {
+func (p *port) admit(conn net.Conn, out *spool.Spool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.callers == nil || len(p.callers) == maxCallers {
 		return false
 	}
 	p.callers[conn] = out
-	return out.offer(conn, p.recent[max(0, len(p.recent)-replaySize):])
-}
-
-func hangUp(conn net.Conn, out *outlet) {
-	now := make(chan struct{})
-	close(now)
-	out.close(now)
-	_ = conn.Close() // nothing is left to lose
+	return out.Offer(conn, p.recent[max(0, len(p.recent)-replaySize):])
 }
 
 // send prints on every caller's terminal. One who has stopped reading is cut
@@ -128,7 +125,7 @@ func (p *port) send(data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for conn, out := range p.callers {
-		if !out.offer(conn, data) {
+		if !out.Offer(conn, data) {
 			_ = conn.Close()
 		}
 	}

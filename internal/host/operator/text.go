@@ -4,6 +4,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 // text is the queue of piped keys. They stay here until their time comes, so
@@ -79,7 +81,7 @@ func (t *text) take(n int) {
 	defer t.mu.Unlock()
 	if n > 0 {
 		t.pipes[0].keys = t.pipes[0].keys[n:]
-		nudge(t.pipes[0].room)
+		spool.Notify(t.pipes[0].room)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vax11/vax11/devices/serial"
 	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/internal/host/spool"
 )
 
 const (
@@ -37,29 +38,22 @@ type call struct {
 	endpoint *Endpoint
 	wake     func()
 
-	input   chan []serial.Char // closed when the caller has no more to say
-	silent  atomic.Bool        // input is closed, or about to be
-	deaf    atomic.Bool        // writing has failed
-	binary  atomic.Bool        // telnet's binary mode is on for output
-	piped   atomic.Bool        // input is piped text, which waits for prompts
-	spoilt  atomic.Bool        // the call ended before the guest had all of its input
-	backlog atomic.Int64       // bytes sent and not yet written
+	input  chan []serial.Char // closed when the caller has no more to send
+	out    *spool.Spool
+	silent atomic.Bool // input is closed, or is about to be
+	binary atomic.Bool // telnet's binary mode is on for output
+	piped  atomic.Bool // input is piped text, which waits for prompts
+	spoilt atomic.Bool // the call ended before the guest had all of its input
 
-	mu     sync.Mutex
-	output []byte
-	queued chan struct{}
-	wrote  chan struct{}
-	over   chan struct{}
-	hangUp func() // closes over, after which output drains and the connection ends
-
+	over       chan struct{}
+	hangUp     func() // closes over, after which output drains and the connection ends
 	toldToWait bool
 }
 
 func newCall(conn net.Conn, e *Endpoint, wake func()) *call {
 	c := &call{
 		conn: conn, endpoint: e, wake: wake,
-		input:  make(chan []serial.Char, 1),
-		queued: make(chan struct{}, 1), wrote: make(chan struct{}, 1), over: make(chan struct{}),
+		input: make(chan []serial.Char, 1), out: spool.New(wake, outputLimit/2), over: make(chan struct{}),
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		// Only hints: a host may keep its own sizes.
@@ -78,23 +72,12 @@ func newCall(conn net.Conn, e *Endpoint, wake func()) *call {
 
 // send queues bytes that are already in the connection's protocol.
 func (c *call) send(p []byte) {
-	if len(p) == 0 {
-		return
+	if len(p) > 0 {
+		c.out.Offer(c.conn, p) // outputLimit keeps the spool from filling
 	}
-	c.backlog.Add(int64(len(p)))
-	c.mu.Lock()
-	c.output = append(c.output, p...)
-	c.mu.Unlock()
-	nudge(c.queued)
 }
 
-// nudge signals on a channel with room for one signal.
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (c *call) writeFailed() bool { return c.out.Err() != nil }
 
 // tell sends a line of our own.
 func (c *call) tell(message string) { c.send([]byte(messageLine(message))) }
@@ -110,7 +93,8 @@ func (c *call) serve(ring func(*call)) {
 		close(c.input)
 		c.wake()
 	})
-	c.write()
+	<-c.over
+	c.out.Close(nil)
 	if tcp, ok := c.conn.(*net.TCPConn); ok && c.endpoint.Raw && c.spoilt.Load() {
 		time.Sleep(closeDelay)
 		_ = tcp.SetLinger(0) // a reset is the only way to tell the sender
@@ -124,28 +108,6 @@ func (c *call) serve(ring func(*call)) {
 }
 
 func (c *call) close() { _ = c.conn.Close() }
-
-func (c *call) write() {
-	var p []byte
-	for last := false; !last; {
-		select {
-		case <-c.queued:
-		case <-c.over:
-			last = true
-		}
-		c.mu.Lock()
-		p, c.output = c.output, p[:0]
-		c.mu.Unlock()
-		if len(p) > 0 && !c.deaf.Load() {
-			_, err := c.conn.Write(p)
-			c.deaf.Store(err != nil)
-		}
-		if before := c.backlog.Add(-int64(len(p))) + int64(len(p)); before >= outputLimit/2 {
-			c.wake()
-		}
-		nudge(c.wrote)
-	}
-}
 
 func (c *call) read(ring func(*call)) {
 	decode := c.decoder()
@@ -189,15 +151,8 @@ func (c *call) pass(chars []serial.Char) bool {
 			return false
 		}
 	}
-	// Every request has its answer, so a caller who reads none must wait.
-	for c.backlog.Load() > 2*outputLimit {
-		select {
-		case <-c.wrote:
-		case <-c.over:
-			return false
-		}
-	}
-	return true
+	// Each telnet request gets a reply, so a caller who reads no replies has to wait.
+	return c.out.Wait(func() bool { return c.out.Backlog() <= 2*outputLimit }, c.over)
 }
 
 // decoder starts the endpoint's protocol, and returns what takes it off input.

@@ -99,7 +99,7 @@ func (l *line) keepingUp() bool {
 	if l.call == nil {
 		return !l.awaited
 	}
-	return int64(len(l.output))+l.call.backlog.Load() < outputLimit
+	return int64(len(l.output))+l.call.out.Backlog() < outputLimit
 }
 
 // Transmit implements dz11.Port.
@@ -124,12 +124,12 @@ func (l *line) Transmit(c serial.Char) {
 	if !l.call.endpoint.EightBit {
 		b &= 0x7F // getty computes parity even on an eight-bit line
 	}
-	if !l.call.endpoint.Raw {
+	if l.call.endpoint.Raw {
+		l.output = append(l.output, b)
+	} else {
 		l.output = appendData(l.output, b, l.afterCR && !l.call.binary.Load())
 		l.afterCR = b == '\r'
-		return
 	}
-	l.output = append(l.output, b)
 }
 
 func (l *line) remember(b byte) {
@@ -283,7 +283,7 @@ func (l *line) typeText(idle bool) {
 		l.enter(serial.Char(key))
 	}
 	finished := l.ended && !l.unsent() && l.typist.Finished(guest)
-	if finished || l.typist.Err() != nil || l.call.deaf.Load() || l.closedFor > closedTicks {
+	if finished || l.typist.Err() != nil || l.call.writeFailed() || l.closedFor > closedTicks {
 		l.release()
 	}
 }
@@ -319,7 +319,7 @@ func (l *line) pace(now sbi.Cycle) {
 		l.typist.Tick()
 	}
 	l.silence = min(l.silence+1, busyLingerTicks)
-	if !l.call.deaf.Load() && (l.printing || !l.Ready()) {
+	if !l.call.writeFailed() && (l.printing || !l.Ready()) {
 		l.silence = 0
 	}
 	l.printing = false

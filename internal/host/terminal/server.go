@@ -7,9 +7,7 @@ package terminal
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -103,113 +101,33 @@ func (*Server) Describe() string { return "" }
 
 func (s *Server) State() snapshot.State { return snapshot.Of(s.Snapshot, s.Restore) }
 
+// Input moves data between the callers and the boards, and answers new calls.
 func (s *Server) Input(why devices.Occasion) bool {
 	switch why {
-	case devices.Poll:
-		s.Poll()
 	case devices.Tick:
-		s.Tick(s.clock.Now())
-	case devices.Pulse:
-		s.Pace(s.clock.Now())
+		for i, b := range s.boards {
+			polled := b.CarrierPolled()
+			for _, l := range s.lines[i*dz11.NumLines:][:dz11.NumLines] {
+				l.tick(polled)
+			}
+		}
+		fallthrough
+	case devices.Pulse: // with its timer stopped, the guest takes input but cannot notice a hang-up
+		for _, l := range s.lines {
+			l.pace(s.clock.Now())
+		}
 	case devices.Idle:
-		return s.Idle()
-	}
-	return false
-}
-
-func (s *Server) listen(endpoints []Endpoint) error {
-	s.endpoints = make([]*Endpoint, len(endpoints))
-	// Named ports come first, so that the search for a free one cannot take them.
-	for _, named := range []bool{true, false} {
-		for i, e := range endpoints {
-			if (e.Addr != "") != named {
-				continue
-			}
-			if err := s.open(&e); err != nil {
-				return err
-			}
-			s.endpoints[i] = &e
+		for _, l := range s.lines {
+			l.idle()
 		}
-	}
-	return nil
-}
-
-func (s *Server) open(e *Endpoint) error {
-	if e.Dedicated {
-		if s.lines[e.Line].dedicated {
-			return fmt.Errorf("--dz names line %d twice", e.Line)
+		fallthrough
+	case devices.Poll:
+		for _, l := range s.lines {
+			l.exchange()
 		}
-		s.lines[e.Line].dedicated = true
+		s.dispatch()
 	}
-	if e.Off {
-		return nil
-	}
-	listener, err := e.listen()
-	if err != nil {
-		return err
-	}
-	e.Addr = listener.Addr().String()
-	s.running.Go(func() {
-		<-s.closing.Done()
-		_ = listener.Close()
-	})
-	s.running.Go(func() { s.accept(listener, e) })
-	return nil
-}
-
-func (s *Server) accept(listener net.Listener, e *Endpoint) {
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(acceptPause)
-			continue
-		}
-		s.serve(conn, e)
-	}
-}
-
-// serve starts the goroutines of a connection, when there is room for them.
-func (s *Server) serve(conn net.Conn, e *Endpoint) {
-	s.slots <- struct{}{}
-	c := newCall(conn, e, s.wake)
-	s.running.Go(func() {
-		defer func() { <-s.slots }()
-		defer context.AfterFunc(s.closing, func() {
-			c.hangUp()
-			time.AfterFunc(closeLimit, c.close)
-		})()
-		c.serve(s.ring)
-	})
-}
-
-func (s *Server) ring(c *call) {
-	select {
-	case s.ringing <- c:
-		s.wake()
-	case <-c.over:
-	}
-}
-
-// Close hangs up on everyone and stops listening.
-func (s *Server) Close() {
-	for _, l := range s.lines {
-		l.release()
-	}
-	s.close()
-	s.running.Wait()
-}
-
-// Endpoints returns where the server is listening.
-func (s *Server) Endpoints() []Endpoint {
-	var list []Endpoint
-	for _, e := range s.endpoints {
-		if !e.Off {
-			list = append(list, *e)
-		}
-	}
-	return list
+	return s.boards.Input(why)
 }
 
 // SetAuthenticSpeed says whether the machine's mode calls for real baud rates.
@@ -219,72 +137,14 @@ func (s *Server) SetAuthenticSpeed(on bool) {
 	s.boards.SetAuthenticSpeed(s.speed == SpeedAuthentic || s.speed == SpeedByMode && on)
 }
 
-// Poll sends what the guest has printed, takes in what callers have typed, and
-// answers new calls.
-func (s *Server) Poll() {
-	for _, l := range s.lines {
-		l.exchange()
-	}
-	s.dispatch()
-	s.boards.Input(devices.Poll)
-}
-
-// Tick tells the lines that the guest has taken a clock interrupt.
-func (s *Server) Tick(now sbi.Cycle) {
-	for i, b := range s.boards {
-		polled := b.CarrierPolled()
-		for _, l := range s.lines[i*dz11.NumLines:][:dz11.NumLines] {
-			l.tick(polled)
-		}
-	}
-	s.Pace(now)
-}
-
-// Pace stands in for Tick while the guest's timer is stopped. It lets input in,
-// but does not count as time in which the guest could have noticed a hang-up.
-func (s *Server) Pace(now sbi.Cycle) {
-	for _, l := range s.lines {
-		l.pace(now)
-	}
-	s.boards.Input(devices.Poll)
-}
-
-// Idle tells the lines that the guest has nothing to do until the next tick.
-// It reports whether they have given it something.
-func (s *Server) Idle() bool {
-	var before, after int64
-	for _, l := range s.lines {
-		l.idle()
-		before += l.received
-	}
-	s.Poll()
-	for _, l := range s.lines {
-		after += l.received
-	}
-	return after != before
-}
-
-// LineStatus describes a line for the user.
-type LineStatus struct {
-	Number         int
-	Parameters     dz11.Parameters
-	Status         string
-	Received, Sent int64
-}
-
-func (l LineStatus) String() string {
-	settings := "-"
-	if l.Parameters != 0 {
-		settings = l.Parameters.String()
-	}
-	return fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", l.Number, settings, l.Received, l.Sent, l.Status)
-}
-
-// Lines describes every line.
-func (s *Server) Lines() []LineStatus {
-	list := make([]LineStatus, len(s.lines))
+// Lines describes each line for SHOW LINES.
+func (s *Server) Lines() (list []string) {
 	for i, l := range s.lines {
-		list[i] = LineStatus{i, l.board.Parameters(l.number), l.status(), l.received, l.sent}
+		settings := "-"
+		if p := l.board.Parameters(l.number); p != 0 {
+			settings = p.String()
+		}
+		list = append(list, fmt.Sprintf("%2d  %-10s %9d in %9d out  %s", i, settings, l.received, l.sent, l.status()))
 	}
 	return list
 }

@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/dz11"
 	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/internal/host/spool"
 	"github.com/vax11/vax11/sbi"
 	. "github.com/vax11/vax11/uba/ubatest"
 )
@@ -49,19 +51,12 @@ func newRig(t *testing.T, flags ...string) *rig {
 		endpoints = append(endpoints, e)
 	}
 	var err error
-	r.Server, err = NewServer(endpoints, r.nudge)
+	r.Server, err = NewServer(endpoints, func() { spool.Notify(r.woken) })
 	Want(t, "the server's error", err, nil)
 	r.Connect(dz11.Fit(r.Adaptor, r.Ports()), &r.Bus.Clock)
 	t.Cleanup(r.Close)
 	r.SetWord(csr, 0o40)
 	return r
-}
-
-func (r *rig) nudge() {
-	select {
-	case r.woken <- struct{}{}:
-	default:
-	}
 }
 
 // openLines does what getty's open does, on the first n lines.
@@ -76,13 +71,13 @@ func (r *rig) openLines(n int) {
 func (r *rig) ticks(n int) {
 	for range n {
 		r.Wait(10 * sbi.Millisecond)
-		r.Tick(r.Bus.Clock.Now())
+		r.Input(devices.Tick)
 		r.run()
 	}
 }
 
 func (r *rig) run() {
-	for more := true; more; more = r.Idle() {
+	for more := true; more; more = r.Input(devices.Idle) {
 		for c := r.Word(rbuf); c&0x8000 != 0; c = r.Word(rbuf) {
 			r.typed[c>>8&7] = append(r.typed[c>>8&7], byte(c))
 		}
@@ -109,7 +104,7 @@ func (r *rig) print(line int, p []byte) (n int) {
 		r.SetByte(tbuf, p[n])
 	}
 	r.SetByte(tcr, 0)
-	r.Poll()
+	r.Input(devices.Poll)
 	return n
 }
 
@@ -137,7 +132,7 @@ type caller struct {
 func (c *caller) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer c.r.nudge()
+	defer spool.Notify(c.r.woken)
 	c.seen = append(c.seen, p...)
 	return len(p), nil
 }
@@ -156,7 +151,7 @@ func (r *rig) listenTo(conn net.Conn) *caller {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.closed = true
-		r.nudge()
+		spool.Notify(r.woken)
 	}()
 	return c
 }
@@ -265,7 +260,7 @@ func TestLineIsNotReusedUntilTheGuestHasSeenTheHangUp(t *testing.T) {
 	next := r.dialFromAfar()
 	next.sees(opening + messageLine(messageWait))
 	for range 10 * pollTicks {
-		r.Pace(r.Bus.Clock.Now()) // a halted guest notices nothing
+		r.Input(devices.Pulse) // a halted guest notices nothing
 	}
 	r.ticks(200)
 	Want(t, "carrier within two seconds", r.Byte(msr), 0)
@@ -336,7 +331,7 @@ func TestDroppingDTRFreesALineOnlyWithProofOfALogout(t *testing.T) {
 				r.Byte(msr)
 			}
 		}
-		Want(t, "free after "+c.name, r.Lines()[0].Status == "free", c.free)
+		Want(t, "free after "+c.name, r.lines[0].status() == "free", c.free)
 	}
 }
 
@@ -503,7 +498,7 @@ func TestFloodWaitsInTheNetwork(t *testing.T) {
 	r.SetWord(csr, 0) // the guest takes no input
 	conn, sent := r.connect(0), 0
 	r.wantCarrier(1)
-	for block, err := make([]byte, 64<<10), error(nil); err == nil; r.Poll() {
+	for block, err := make([]byte, 64<<10), error(nil); err == nil; r.Input(devices.Poll) {
 		_ = conn.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
 		_, err = conn.Write(block)
 		sent += len(block)

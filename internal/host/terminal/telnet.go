@@ -10,7 +10,6 @@ import (
 
 // Commands and options, from RFC 854, 856, 857 and 858.
 const (
-	cmdEndSub      = 240
 	cmdBreak       = 243
 	cmdInterrupt   = 244
 	cmdAreYouThere = 246

@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/internal/host"
+	"github.com/vax11/vax11/internal/host/image"
+)
+
+// build makes the installed system in work.
+func (c *Catalog) build(ctx context.Context, s *System, paths []string, work string) error {
+	sources, err := s.makeTape(paths, work)
+	if err := errors.Join(err, s.makeDisks(work)); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(work, logFile))
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // the disks matter, and they are flushed
+	for _, step := range s.Steps {
+		if !c.canDo(s, step, sources) {
+			continue
+		}
+		c.notef("  %s", step.Doing)
+		if err := s.run(ctx, step, work, log); err != nil {
+			return fmt.Errorf("%s: %w", step.Doing, err)
+		}
+	}
+	return cmp.Or(os.Remove(filepath.Join(work, tapeFile)), s.writeMachine(work))
+}
+
+// canDo reports whether a step has what it needs. Fetch has told of missing files.
+func (c *Catalog) canDo(s *System, step Step, sources []source) bool {
+	for need := range strings.FieldsSeq(step.Needs) {
+		switch i, member := s.needed(need); {
+		case sources[i].path == "":
+			return false
+		case member != "" && !sources[i].holds(plain(member)):
+			c.notef("  not %s: %s has no %s", step.Doing, s.Files[i].Name, member)
+			return false
+		}
+	}
+	return true
+}
+
+func (s *System) writeMachine(work string) error {
+	settings, err := toml.Marshal(s.Machine)
+	for _, name := range []string{machineFile, distFile} {
+		err = cmp.Or(err, image.Create(filepath.Join(work, name), false, func(f *os.File) error {
+			_, err := fmt.Fprintf(f, "# The machine of \"vax11 boot %s\". The keys are that command's flags.\n%s", s.Name, settings)
+			return err
+		}))
+	}
+	return err
+}
+
+func (s *System) makeTape(paths []string, work string) ([]source, error) {
+	copies, err := os.MkdirTemp(work, "")
+	if err != nil {
+		return nil, err
+	}
+	var sources []source
+	var files []image.TapeFile
+	for i, f := range s.Files {
+		source, err := f.prepare(paths[i], copies)
+		if err != nil {
+			return nil, err
+		}
+		// A missing file leaves an empty one, so that later ones keep their numbers.
+		sources, files = append(sources, source), append(files, image.TapeFile{Path: source.path, RecordSize: f.Record})
+	}
+	return sources, cmp.Or(image.CreateTape(filepath.Join(work, tapeFile), files, false), os.RemoveAll(copies))
+}
+
+func (s *System) makeDisks(work string) error {
+	disks, err := s.disks()
+	for _, d := range disks {
+		t, err := disk.Named(cmp.Or(d.Type, "rp06"))
+		if err == nil {
+			err = image.CreateDisk(filepath.Join(work, d.File), t.Size(), false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// stepLimit is how long a step may wait for anything, on the slowest of hosts.
+const stepLimit = 5 * time.Minute
+
+func (s *System) run(ctx context.Context, step Step, work string, log io.Writer) error {
+	// The clocks count cycles, so that no time is spent waiting for them. They
+	// start early because they outrun the host's, and the system's date would
+	// then stay ahead.
+	start := time.Now().Add(-6 * time.Hour)
+	settings := maps.Clone(s.Machine)
+	maps.Copy(settings, host.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})
+	config := host.NewConfig()
+	if err := config.Underlay(settings, work); err != nil {
+		return err
+	}
+	config.Commands = fmt.Appendf(nil, "SET TIMEOUT %.0f\n%s\nQUIT/NOW\n", stepLimit.Seconds(), step.Script)
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	out := &watcher{log: log, fail: fail}
+	if s.Failure != "" {
+		out.failure = regexp.MustCompile(s.Failure) // check has compiled it
+	}
+	err := host.Run(ctx, config, host.Streams{Out: out, Err: out})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// watcher logs the console, and ends the run at a line that means failure.
+type watcher struct {
+	sync.Mutex
+	log     io.Writer
+	failure *regexp.Regexp
+	fail    func(error)
+	line    []byte
+}
+
+func (w *watcher) Write(p []byte) (int, error) {
+	const longest = 200
+	w.Lock()
+	defer w.Unlock()
+	for _, b := range p {
+		if b != '\n' {
+			if b != 0 && len(w.line) < longest {
+				w.line = append(w.line, b)
+			}
+			continue
+		}
+		if w.failure != nil && w.failure.Match(w.line) {
+			w.fail(fmt.Errorf("the guest said %q", bytes.TrimSpace(w.line)))
+		}
+		w.line = w.line[:0]
+	}
+	return w.log.Write(p)
+}
