@@ -18,21 +18,21 @@ import (
 	"github.com/vax11/vax11/internal/guesttest/expect"
 )
 
-// patience is how long any one step may take.
-const patience = 10 * time.Minute
+// stepTimeout is how long any one step may take.
+const stepTimeout = 10 * time.Minute
 
 // emulator is one column of the report.
 type emulator struct {
 	name    string
 	program string
 	flags   []string // of vax11 boot
-	peer    bool     // it is Open SIMH
+	simh    bool     // it is Open SIMH
 }
 
 // command returns how to boot bsd.dsk in dir, with its lines at an address.
 func (e emulator) command(dir string, s suite, address string) (*exec.Cmd, error) {
-	if e.peer {
-		return e.peerCommand(dir, s, address)
+	if e.simh {
+		return e.simhCommand(dir, s, address)
 	}
 	args := []string{"boot", "bsd.dsk", "--tape", "workloads.tar", "--mem", fmt.Sprint(s.megabytes, "M"), "--dz", address + ",nobaud"}
 	if s.devices {
@@ -42,9 +42,9 @@ func (e emulator) command(dir string, s suite, address string) (*exec.Cmd, error
 	return exec.Command(e.program, append(args, e.flags...)...), nil
 }
 
-// peerScript gives Open SIMH the same machine, with its lines at their fastest,
+// simhScript gives Open SIMH the same machine, with its lines at their fastest,
 // and boots it by the disk's first block.
-const peerScript = `set cpu %dm
+const simhScript = `set cpu %dm
 set noasync
 set tto 7b
 set rl disable
@@ -68,14 +68,14 @@ go c
 `
 
 const (
-	peerDevices   = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap"
-	peerNoDevices = "set rq disable\nset ts disable"
+	simhDevices   = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap"
+	simhNoDevices = "set rq disable\nset ts disable"
 )
 
-func (e emulator) peerCommand(dir string, s suite, address string) (*exec.Cmd, error) {
-	devices := peerNoDevices
+func (e emulator) simhCommand(dir string, s suite, address string) (*exec.Cmd, error) {
+	devices := simhNoDevices
 	if s.devices {
-		devices = peerDevices
+		devices = simhDevices
 	}
 	disk, err := os.Open(filepath.Join(dir, "bsd.dsk"))
 	if err != nil {
@@ -85,7 +85,7 @@ func (e emulator) peerCommand(dir string, s suite, address string) (*exec.Cmd, e
 	_, err = disk.ReadAt(block, 0)
 	return exec.Command(e.program, "boot.ini"), errors.Join(err, disk.Close(),
 		os.WriteFile(filepath.Join(dir, "block0"), block, 0o644),
-		os.WriteFile(filepath.Join(dir, "boot.ini"), fmt.Appendf(nil, peerScript, s.megabytes, address, devices), 0o644))
+		os.WriteFile(filepath.Join(dir, "boot.ini"), fmt.Appendf(nil, simhScript, s.megabytes, address, devices), 0o644))
 }
 
 // prepare fills dir with a suite's disks and tapes.
@@ -118,7 +118,8 @@ type process struct {
 	started  time.Time
 }
 
-// start runs cmd until stop, or until ctx ends: Open SIMH would outlive us.
+// start runs cmd until stop is called or ctx ends. Open SIMH would otherwise outlive an interrupted
+// benchmark.
 func start(ctx context.Context, cmd *exec.Cmd, dir string) (*process, error) {
 	cmd.Dir, cmd.Env = dir, guesttest.Environment(dir)
 	p := &process{cmd: cmd, started: time.Now()}
@@ -127,7 +128,7 @@ func start(ctx context.Context, cmd *exec.Cmd, dir string) (*process, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
-	p.Session = expect.New(p.terminal, p.terminal, patience)
+	p.Session = expect.New(p.terminal, p.terminal, stepTimeout)
 	return p, nil
 }
 

@@ -84,16 +84,16 @@ func (b *bench) run(program string, on []string) error {
 		chosen = append(chosen, s)
 		for _, e := range emulators {
 			if len(s.workloads) > 0 || i == 0 && b.wants(loginRow) {
-				b.try(e, func(dir string, e emulator) error { return b.runSuite(dir, e, s, i == 0) })
+				b.inTempDir(e, func(dir string, e emulator) error { return b.runSuite(dir, e, s, i == 0) })
 			}
 		}
 	}
-	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.peer }); i >= 0 {
+	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.simh }); i >= 0 {
 		if b.wants(installRow) {
-			b.try(emulators[i], b.install)
+			b.inTempDir(emulators[i], b.install)
 		}
 		if b.wants(filesRow) {
-			b.try(emulators[i], b.copyFiles)
+			b.inTempDir(emulators[i], b.copyFiles)
 		}
 	}
 	if err := b.results.print(os.Stdout, emulators, chosen); err != nil || b.failures == 0 {
@@ -112,8 +112,8 @@ func (b *bench) loadMedia() (err error) {
 	return err
 }
 
-// try takes a measurement in a new folder, and notes its failure.
-func (b *bench) try(e emulator, measure func(dir string, e emulator) error) {
+// inTempDir takes a measurement in a new folder, and reports any failure.
+func (b *bench) inTempDir(e emulator, measure func(dir string, e emulator) error) {
 	if b.ctx.Err() != nil {
 		return
 	}
@@ -134,7 +134,7 @@ func (b *bench) fail(e emulator, err error) {
 // choose returns the emulators that are named, or else all that this host has.
 func choose(program string, names []string) (chosen []emulator, err error) {
 	all := []emulator{
-		{name: "simh", program: os.Getenv("SIMH"), peer: true},
+		{name: "simh", program: os.Getenv("SIMH"), simh: true},
 		{name: "native", program: program, flags: []string{"--engine", "native"}},
 		{name: "portable", program: program, flags: []string{"--engine", "portable"}},
 		{name: "timed", program: program, flags: []string{"--mode", "timed"}},

@@ -37,19 +37,19 @@ func (r results) addMean(rows []string, emulator string) {
 	r.add(meanRow, emulator, math.Exp(logs/float64(len(rows))))
 }
 
-// print writes a table of seconds and, beside ours, how many times the peer's they are as fast.
+// print writes a table of seconds, with each of our engines' speed-up over Open SIMH.
 func (r results) print(out io.Writer, emulators []emulator, suites []suite) error {
 	var averaged, aside []string
 	for _, s := range suites {
 		for _, w := range s.workloads {
-			if w.aside {
+			if w.notInMean {
 				aside = append(aside, w.name)
 			} else {
 				averaged = append(averaged, w.name)
 			}
 		}
 	}
-	peer := slices.IndexFunc(emulators, func(e emulator) bool { return e.peer })
+	simh := slices.IndexFunc(emulators, func(e emulator) bool { return e.simh })
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprint(table, "seconds\t")
 	for _, e := range emulators {
@@ -64,17 +64,17 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 		fmt.Fprint(table, "\n", row, "\t")
 		for _, e := range emulators {
 			v, ratio := r[cell{row, e.name}], 0.0
-			if peer >= 0 && !e.peer && v > 0 && row != residentRow {
-				ratio = r[cell{row, emulators[peer].name}] / v
+			if simh >= 0 && !e.simh && v > 0 && row != residentRow {
+				ratio = r[cell{row, emulators[simh].name}] / v
 			}
-			fmt.Fprint(table, known("%.2f", v), "\t", known("%.1fx", ratio), "\t")
+			fmt.Fprint(table, formatNonZero("%.2f", v), "\t", formatNonZero("%.1fx", ratio), "\t")
 		}
 	}
 	fmt.Fprintln(table)
 	return table.Flush()
 }
 
-func known(format string, v float64) string {
+func formatNonZero(format string, v float64) string {
 	if v == 0 {
 		return ""
 	}

@@ -103,7 +103,7 @@ func (b *bench) runWorkload(e emulator, p *process, w workload, address string) 
 		if err != nil {
 			return err
 		}
-		user := expect.New(expect.Telnet(conn), conn, patience)
+		user := expect.New(expect.Telnet(conn), conn, stepTimeout)
 		if err := callIn(user); err != nil {
 			return errors.Join(err, conn.Close())
 		}

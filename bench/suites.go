@@ -14,10 +14,10 @@ var files embed.FS
 
 // workload is a command for the guest, which prints a line that starts with its name.
 type workload struct {
-	name    string
-	command string // if it is not the program or script of that name
-	callers int    // how many DZ11 lines run it at once, in place of the console
-	aside   bool   // it stays out of the geometric mean
+	name      string
+	command   string // if it is not the program or script of that name
+	callers   int    // how many DZ11 lines run it at once, in place of the console
+	notInMean bool   // it stays out of the geometric mean
 }
 
 // suite is the workloads that share one boot of a machine.
@@ -25,7 +25,7 @@ type suite struct {
 	megabytes int
 	// devices adds a blank RP06, RA81, TE16 and TS11.
 	devices bool
-	// cold leaves out the compiling of the workloads, which would run their code.
+	// cold skips compiling the workloads, so that the compiler's code has not yet been run or cached.
 	cold      bool
 	workloads []workload
 }
@@ -36,16 +36,16 @@ var suites = []suite{
 		{name: "kernel"}, {name: "compile"}, {name: "awk"}, {name: "disk"},
 		{name: "chase"}, {name: "matrix"}, {name: "sed"}, {name: "grep"}, {name: "ed"}, {name: "shell"},
 		{name: "terminals", callers: 8},
-		{name: "compat", aside: true}, {name: "decimal", aside: true}, {name: "gfloat", aside: true},
+		{name: "compat", notInMean: true}, {name: "decimal", notInMean: true}, {name: "gfloat", notInMean: true},
 	}},
 	{megabytes: 8, cold: true, workloads: []workload{{name: "hello"}}},
-	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", aside: true}, {name: "paging"}}},
+	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", notInMean: true}, {name: "paging"}}},
 	{megabytes: 8, devices: true, workloads: []workload{
-		{name: "rp06", command: "./raw rp06 /dev/rhp1g", aside: true},
-		{name: "ra81", command: "./raw ra81 /dev/rra0g", aside: true},
-		{name: "te16", command: "./raw te16 rmt1", aside: true},
-		{name: "ts11", command: "./raw ts11 rts0", aside: true},
-		{name: "dz11", callers: 1, aside: true},
+		{name: "rp06", command: "./raw rp06 /dev/rhp1g", notInMean: true},
+		{name: "ra81", command: "./raw ra81 /dev/rra0g", notInMean: true},
+		{name: "te16", command: "./raw te16 rmt1", notInMean: true},
+		{name: "ts11", command: "./raw ts11 rts0", notInMean: true},
+		{name: "dz11", callers: 1, notInMean: true},
 	}},
 }
 

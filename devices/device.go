@@ -2,8 +2,8 @@ package devices
 
 import "github.com/vax11/vax11/formats/snapshot"
 
-// Device is how a machine knows anything that has been added to it. The device
-// itself attaches its registers to a bus, and makes its events and interrupts there.
+// Device is the machine's view of anything that has been added to it. The device itself attaches
+// its registers to a bus, and creates its events and interrupts there.
 type Device interface {
 	// Name is unique in a machine, and names the device's section of a snapshot.
 	Name() string

@@ -18,14 +18,14 @@ const (
 	DS             // drive status
 	ER1            // errors
 	MR             // maintenance
-	AS             // attention summary, which the adaptor answers for them
+	AS             // attention summary: a bit for each drive, which we keep in the adaptor
 	_
 	DT // drive type
 	_
 	SN // serial number
 )
 
-// Function is a command as it stands in CS1, without Go.
+// Function is a command: the function bits of CS1, without Go.
 type Function uint16
 
 // The commands that all drives have.
@@ -84,8 +84,8 @@ const (
 	IllegalFunction = 1 << 0
 )
 
-// CommandTime is the least that a command takes, unless it is one of those that
-// take no time. Some drivers would be re-entered if one ended sooner.
+// CommandTime is the minimum duration of any command that does not finish at once. Some drivers
+// would be re-entered by their own interrupt if one ended sooner.
 const CommandTime = 100 * sbi.Microsecond
 
 // Drive is a disk drive or a tape formatter, as the adaptor sees it.
@@ -126,7 +126,7 @@ func (p Port) NewEvent(name string, fire func()) *sbi.Event {
 	return p.a.bus.Clock.NewEvent(fmt.Sprintf("%s drive %d %s", p.a, p.unit, name), fire)
 }
 
-// Status returns the bits of DS that all drives derive alike.
+// Status returns the bits of DS that are computed in the same way for every drive.
 func (p Port) Status(busy, failed bool) uint16 {
 	ds := uint16(Present)
 	if p.a.s.Attention>>p.unit&1 != 0 {
@@ -141,14 +141,14 @@ func (p Port) Status(busy, failed bool) uint16 {
 	return ds
 }
 
-// RaiseAttention asks for the driver's attention.
+// RaiseAttention sets the drive's attention bit, which interrupts the driver.
 func (p Port) RaiseAttention() {
 	p.a.s.Attention |= 1 << p.unit
 	p.a.signal(0)
 }
 
-// ClearAttention withdraws that.
+// ClearAttention clears the drive's attention bit.
 func (p Port) ClearAttention() {
 	p.a.s.Attention &^= 1 << p.unit
-	p.a.request()
+	p.a.updateInterrupt()
 }

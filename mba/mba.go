@@ -56,15 +56,15 @@ const (
 	WriteTimeout     = 1 << 1
 	ReadTimeout      = 1 << 0
 
-	aborts     = Aborted - 1
-	interrupts = ProgrammingError | NoDrive | DriveAttention | Complete | Aborted
+	abortCauses     = Aborted - 1
+	interruptCauses = ProgrammingError | NoDrive | DriveAttention | Complete | Aborted
 )
 
 const (
 	nexusType = 0x20
 	level     = 0x15
 
-	// missTime is how long the adaptor waits for a drive to take up a transfer.
+	// missTime is how long the adaptor waits for a drive to accept a transfer.
 	missTime = 650 * sbi.Microsecond
 )
 
@@ -127,7 +127,7 @@ func (a *Adaptor) initialize() {
 		}
 	}
 	a.s = State{Map: a.s.Map}
-	a.request()
+	a.updateInterrupt()
 }
 
 func (a *Adaptor) busy() bool { return a.s.Status&Busy != 0 }
@@ -143,16 +143,17 @@ func (a *Adaptor) status() uint32 {
 func (a *Adaptor) signal(bits uint32) {
 	a.s.Status |= bits
 	a.s.Unannounced = true
-	a.request()
+	a.updateInterrupt()
 }
 
-// request derives the interrupt from the present status. There is none during
-// a transfer, because the UNIX drivers would take it for the transfer's end.
-func (a *Adaptor) request() {
-	a.line.Set(a.s.Unannounced && a.s.Control&InterruptEnable != 0 && !a.busy() && a.status()&interrupts != 0)
+// updateInterrupt raises or drops the interrupt to suit the status. There is none during a
+// transfer, because the UNIX drivers would take it for the transfer's end.
+func (a *Adaptor) updateInterrupt() {
+	a.line.Set(a.s.Unannounced && a.s.Control&InterruptEnable != 0 && !a.busy() && a.status()&interruptCauses != 0)
 }
 
-// refusedWhileBusy reports, and records, a use of what a transfer is using.
+// refusedWhileBusy reports whether a transfer is in progress, and if so sets ProgrammingError. It
+// guards the registers that the transfer is using.
 func (a *Adaptor) refusedWhileBusy() bool {
 	if a.busy() {
 		a.signal(ProgrammingError)
@@ -215,8 +216,8 @@ func (a *Adaptor) peekDrive(unit int, r Reg) (uint16, bool) {
 	return a.drives[unit].Register(r)
 }
 
-// reach reports whether a drive has a register, and records the error if not.
-func (a *Adaptor) reach(unit int, r Reg) bool {
+// checkRegister reports whether a drive has a register, and records the error if not.
+func (a *Adaptor) checkRegister(unit int, r Reg) bool {
 	_, ok := a.peekDrive(unit, r)
 	switch {
 	case ok:
@@ -234,7 +235,7 @@ func (a *Adaptor) Read(off uint32, size sbi.Size) (uint32, bool) {
 	case isMap(off) && a.refusedWhileBusy():
 		return 0, true
 	case isDrive(off):
-		a.reach(driveRegister(off))
+		a.checkRegister(driveRegister(off))
 	}
 	return a.Peek(off, size)
 }
@@ -256,7 +257,7 @@ func (a *Adaptor) Write(off uint32, size sbi.Size, v uint32) bool {
 		a.s.Count = uint16(v)
 	case off == RegStatus:
 		a.s.Status &^= v &^ Busy
-		a.request()
+		a.updateInterrupt()
 	case off == RegControl:
 		a.writeControl(v)
 	case off == regDiagnostic:
@@ -284,13 +285,13 @@ func (a *Adaptor) writeControl(v uint32) {
 		a.s.Unannounced = true
 	}
 	a.s.Control = v & (Abort | InterruptEnable | maintenance)
-	a.request()
+	a.updateInterrupt()
 }
 
 func (a *Adaptor) writeDrive(unit int, r Reg, v uint16) {
 	if r == AS {
 		a.s.Attention &^= uint8(v)
-		a.request()
+		a.updateInterrupt()
 		return
 	}
 	if f := FunctionOf(v); r == CS1 && v&Go != 0 && f.Transfers() {
@@ -299,9 +300,9 @@ func (a *Adaptor) writeDrive(unit int, r Reg, v uint16) {
 		}
 		a.s.Status, a.s.Unit, a.s.Function = Busy, uint8(unit), f
 		a.miss.After(missTime)
-		a.request()
+		a.updateInterrupt()
 	}
-	if a.reach(unit, r) {
+	if a.checkRegister(unit, r) {
 		a.drives[unit].SetRegister(r, v)
 	}
 }

@@ -22,11 +22,11 @@ const (
 // Remaining returns how many bytes the adaptor has been asked to move.
 func (p Port) Remaining() int { return MaxTransfer - int(p.a.s.Count) }
 
-// Accept takes up the transfer that has just been asked for.
+// Accept tells the adaptor that the drive has started the transfer, so that it is not missed.
 func (p Port) Accept() { p.a.miss.Cancel() }
 
-// Announce says when n bytes will flow, for the SBI's statistics and timing.
-func (p Port) Announce(n int, start, end sbi.Cycle) {
+// ReportDMA says when n bytes will be transferred, for the SBI's statistics and timing.
+func (p Port) ReportDMA(n int, start, end sbi.Cycle) {
 	if n > 0 {
 		p.a.bus.ReportDMA(sbi.DMA{TR: p.a.tr, Bytes: n, ToMemory: p.a.s.Function.Reads(), Start: start, Duration: end - start})
 	}
@@ -43,32 +43,32 @@ func (p Port) Finish(exception bool) {
 
 func (a *Adaptor) finish(bits uint32) {
 	a.miss.Cancel()
-	if (a.s.Status|bits)&aborts != 0 {
+	if (a.s.Status|bits)&abortCauses != 0 {
 		bits |= Aborted
 	}
 	a.s.Status &^= Busy
 	a.signal(bits | Complete)
 }
 
-// Buffer returns n bytes for a drive to use until it returns: enough for any
-// transfer, in whole sectors. Only one drive transfers at a time, so they share it.
+// Buffer lends the drive n bytes of scratch space, which may be as much as the largest transfer
+// rounded up to whole sectors. Only one drive transfers at a time, so they all share it.
 func (p Port) Buffer(n int) []byte { return p.a.scratch[:n] }
 
-// Move carries out the transfer between memory and data, which is in the order
-// in which it lies on the medium. It stops at the end of either, or at an error,
-// and returns how many bytes it got through. A transfer has one Move.
+// Move carries out the transfer between memory and data, whose bytes are in the order that they
+// have on the medium. It stops at the end of data or of the byte count, or at an error, and returns
+// how many bytes it moved. A drive calls it once for each transfer.
 func (p Port) Move(data []byte) int {
 	a := p.a
 	total := min(len(data), p.Remaining())
 	done := 0
-	for done < total && a.s.Status&aborts == 0 {
+	for done < total && a.s.Status&abortCauses == 0 {
 		pa, n := a.extent(total - done)
 		at, step := done, 1
 		if a.s.Function.Reverse() {
 			at, step = len(data)-done-n, -1
 		}
 		if n > 0 {
-			n = a.exchange(pa, data[at:at+n])
+			n = a.moveExtent(pa, data[at:at+n])
 		}
 		done += n
 		a.s.Count += uint16(n)
@@ -77,8 +77,8 @@ func (p Port) Move(data []byte) int {
 	return done
 }
 
-// extent returns the next stretch of memory, of at most limit bytes. Going
-// forward it takes in adjacent pages, so that the RAM's watchers hear of few.
+// extent returns the next contiguous range of memory, of at most limit bytes. A forward transfer
+// merges adjacent pages, so that the RAM's watchers are called less often.
 func (a *Adaptor) extent(limit int) (pa sbi.Addr, n int) {
 	page, offset := a.s.Address/pageSize, int(a.s.Address%pageSize)
 	entry := a.s.Map[page]
@@ -104,21 +104,22 @@ func (a *Adaptor) extent(limit int) (pa sbi.Addr, n int) {
 	return pa, min(n, limit, a.ram.Size()-int(pa))
 }
 
-// exchange reads, writes or checks memory that exists.
-func (a *Adaptor) exchange(pa sbi.Addr, data []byte) int {
+// moveExtent reads, writes or compares one range of memory, which must exist.
+func (a *Adaptor) moveExtent(pa sbi.Addr, data []byte) int {
 	switch {
 	case a.s.Function.Reads():
 		a.ram.Write(pa, data)
 	case a.s.Function.Writes():
 		a.ram.Read(pa, data)
 	default:
-		return a.check(a.ram.Bytes()[pa:][:len(data)], data)
+		return a.compare(a.ram.Bytes()[pa:][:len(data)], data)
 	}
 	return len(data)
 }
 
-// check returns how many bytes it compared, the first wrong one included.
-func (a *Adaptor) check(memory, data []byte) int {
+// compare does a write-check. It returns how many bytes it compared, including the first that
+// differs.
+func (a *Adaptor) compare(memory, data []byte) int {
 	if slices.Equal(memory, data) {
 		return len(data)
 	}

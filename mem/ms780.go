@@ -53,7 +53,7 @@ var (
 	ms780Large = model{"MS780-E", 0x70, 32 << 20, 1 << 20} // 256K chips
 )
 
-// errorAddress returns where a log says that the byte at offset lies.
+// errorAddress encodes an offset in the controller's memory for the error log register.
 func (m model) errorAddress(offset uint32) uint32 {
 	if m != ms780C {
 		return uint32(uint64(offset)<<17/uint64(m.capacity)) << 11
@@ -82,7 +82,7 @@ type Controllers struct {
 	list []*Controller
 }
 
-// CheckSize says why no machine could have size bytes of memory, or is nil.
+// CheckSize returns an error if no machine could have size bytes of memory.
 func CheckSize(size int) error {
 	switch {
 	case size < ms780C.unit || size > MaxSize:
@@ -95,7 +95,7 @@ func CheckSize(size int) error {
 	return nil
 }
 
-// modelFor returns the oldest model of which two are enough.
+// modelFor returns the oldest model that can hold size bytes on two controllers.
 func modelFor(size int) model {
 	for _, m := range []model{ms780C, ms780E} {
 		if size <= 2*m.capacity {
@@ -105,7 +105,7 @@ func modelFor(size int) model {
 	return ms780Large
 }
 
-// Attach puts on the SBI the controllers for ram, whose size CheckSize accepts.
+// Attach adds the controllers for ram to the SBI. Its size must be one that CheckSize accepts.
 func Attach(bus *sbi.Bus, ram *RAM) *Controllers {
 	cs := &Controllers{bus: bus, ram: ram}
 	m := modelFor(ram.Size())
@@ -154,7 +154,7 @@ func (cs *Controllers) Snapshot() State {
 	return s
 }
 
-// Restore takes the state of a machine with as much memory.
+// Restore loads the state of a machine with the same amount of memory.
 func (cs *Controllers) Restore(s State) error {
 	if len(s.Controllers) != len(cs.list) {
 		return fmt.Errorf("%d memory controllers, where this machine has %d", len(s.Controllers), len(cs.list))

@@ -23,7 +23,7 @@ type RAM struct {
 // NewRAM returns size bytes of zeros.
 func NewRAM(size int) *RAM { return In(make([]byte, size, size+Slack)) }
 
-// In returns RAM that lies in the given memory, which has Slack after it.
+// In returns RAM that uses the given memory, which must have Slack readable bytes after it.
 func In(memory []byte) *RAM { return &RAM{bytes: memory} }
 
 // Bytes returns memory itself. Only the processor may store into it directly.
@@ -32,8 +32,8 @@ func (r *RAM) Bytes() []byte { return r.bytes }
 // Size returns the number of bytes of memory.
 func (r *RAM) Size() int { return len(r.bytes) }
 
-// Watch arranges for f to be told of every Write, which is how decoded code
-// and the cache learn that DMA has made them stale.
+// Watch has f called after every Write, so that decoded code and the cache can drop what DMA has
+// made stale.
 func (r *RAM) Watch(f func(pa sbi.Addr, n int)) { r.watchers = append(r.watchers, f) }
 
 // Holds reports whether n bytes from pa all exist.

@@ -24,7 +24,7 @@ const (
 	Long Size = 4
 )
 
-// Part returns what a read of this size, at off, takes from the longword there.
+// Part extracts from a register the bytes that a read of this size at offset off would see.
 func (s Size) Part(longword, off uint32) uint32 { return longword >> (off % 4 * 8) & (1<<(8*s) - 1) }
 
 // TR is a nexus's transfer request level, which is also its slot number.
@@ -36,8 +36,8 @@ func (tr TR) Base() Addr { return IOBase + Addr(tr)*NexusSize }
 // Vector returns the slot's interrupt vector for a level from 14 to 17.
 func (tr TR) Vector(level IPL) Vector { return 0x100 + Vector(level-0x14)*0x40 + Vector(tr)*4 }
 
-// Space is a range of I/O space. Offsets count from its base and values are
-// right-justified. A false result means that the reference was refused.
+// Space is a range of I/O space. Offsets count from its base, and a byte or a word is in the low
+// bits of its value. A false result means that the reference was refused.
 type Space interface {
 	Read(off uint32, size Size) (uint32, bool)
 	Write(off uint32, size Size, v uint32) bool
@@ -117,7 +117,8 @@ func (b *Bus) Peek(pa Addr, size Size) (uint32, bool) {
 	return 0, false
 }
 
-// SteadySpace is a Space with registers that a program may wait on.
+// SteadySpace is a Space with registers that drivers poll in a loop. The processor can skip such a
+// loop if it knows that nothing will change before the next event.
 type SteadySpace interface {
 	// Steady reports whether reading off again and again changes nothing, and
 	// gives the same value until the next event or write.
@@ -134,7 +135,8 @@ func (b *Bus) Steady(pa Addr) bool {
 // OnUnjam adds a nexus's reset to those that Unjam calls.
 func (b *Bus) OnUnjam(reset func()) { b.resets = append(b.resets, reset) }
 
-// Unjam returns every nexus, and the SBI's own status, to the state of power-up.
+// Unjam is the console's UNJAM command. It resets every nexus (a controller or adaptor on the SBI)
+// and the SBI's own registers.
 func (b *Bus) Unjam() {
 	b.control.reset()
 	for _, reset := range b.resets {
@@ -142,7 +144,7 @@ func (b *Bus) Unjam() {
 	}
 }
 
-// DMA is a stretch of time in which an adaptor moves data at an even rate.
+// DMA describes a transfer, during which an adaptor moves data at an even rate.
 type DMA struct {
 	TR       TR
 	Bytes    int
@@ -154,7 +156,8 @@ type DMA struct {
 // WatchDMA arranges for f to be told of every transfer.
 func (b *Bus) WatchDMA(f func(DMA)) { b.watchers = append(b.watchers, f) }
 
-// ReportDMA is how an adaptor announces a transfer, as soon as it is arranged.
+// ReportDMA tells the watchers of a transfer. An adaptor calls it as soon as the transfer is
+// scheduled.
 func (b *Bus) ReportDMA(d DMA) {
 	for _, f := range b.watchers {
 		f(d)

@@ -32,8 +32,8 @@ type Clock struct {
 	queue  []*Event // those pending, soonest first
 }
 
-// Event is something that a device has arranged to happen. It is made once,
-// when the machine is wired, and a snapshot knows it by its name.
+// Event is something that a device schedules, such as the end of a seek. It is created once, when
+// the machine is built, and a snapshot refers to it by its name.
 type Event struct {
 	clock *Clock
 	name  string
@@ -49,8 +49,8 @@ func (c *Clock) NewEvent(name string, fire func()) *Event {
 	return e
 }
 
-// NewTimer returns an event that goes on in the background, as a clock's tick or
-// a device's poll does. It is no work in progress, so the host may sleep until it is due.
+// NewTimer returns a background event, such as a clock's tick or a device's poll. A pending timer
+// does not count as work in progress, so the host may sleep until it is due.
 func (c *Clock) NewTimer(name string, fire func()) *Event {
 	e := c.NewEvent(name, fire)
 	e.timer = true
@@ -88,8 +88,8 @@ func (c *Clock) AdvanceTo(t Cycle) {
 	c.Sync(t)
 }
 
-// At schedules e for time t, in place of any earlier arrangement. Events due
-// together fire in the order in which they were scheduled.
+// At schedules e for time t, or reschedules it. Events that are due together fire in the order in
+// which they were scheduled.
 func (e *Event) At(t Cycle) {
 	e.Cancel()
 	e.due = t

@@ -50,7 +50,7 @@ func (c *control) reset() {
 	c.writeTimeout.Set(false)
 }
 
-// fail latches the first failed reference, and notes only that there were more.
+// fail records a failed reference. Only the first is kept; later ones just set errMultiple.
 func (c *control) fail(pa Addr, refused bool) {
 	switch {
 	case c.Error&(ErrorTimeout|ErrorConfirmation) != 0:
@@ -63,7 +63,7 @@ func (c *control) fail(pa Addr, refused bool) {
 	}
 }
 
-// ReportCorrected is how memory says that it has corrected data read from it.
+// ReportCorrected is called by memory when it has corrected a single-bit error.
 func (b *Bus) ReportCorrected() {
 	b.control.Error |= errCorrected
 	b.control.requestCorrected()

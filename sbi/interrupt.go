@@ -28,20 +28,20 @@ func (b *Bus) NewLine(level IPL, vector Vector, acknowledge func()) *Line {
 func (l *Line) Set(raised bool) {
 	l.raised = raised
 	l.bus.requests &^= 1 << l.level
-	if l.bus.winner(l.level) != nil {
+	if l.bus.highestPriority(l.level) != nil {
 		l.bus.requests |= 1 << l.level
 	}
 }
 
-// Raised reports whether the request stands.
+// Raised reports whether the line is requesting an interrupt.
 func (l *Line) Raised() bool { return l.raised }
 
 // Requests returns a bit for each level at which an interrupt is requested.
 func (b *Bus) Requests() uint32 { return b.requests }
 
-// Acknowledge takes the winning request at a level that has one.
+// Acknowledge takes the interrupt with the highest priority at a level, which must have one.
 func (b *Bus) Acknowledge(level IPL) Vector {
-	l := b.winner(level)
+	l := b.highestPriority(level)
 	l.Set(false)
 	if l.acknowledge != nil {
 		l.acknowledge()
@@ -49,7 +49,7 @@ func (b *Bus) Acknowledge(level IPL) Vector {
 	return l.vector
 }
 
-func (b *Bus) winner(level IPL) *Line {
+func (b *Bus) highestPriority(level IPL) *Line {
 	var best *Line
 	for _, l := range b.lines[level] {
 		if l.raised && (best == nil || l.vector < best.vector) {

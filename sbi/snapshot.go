@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// State is the SBI in a snapshot. It holds the pending events and raised lines
-// of every part, so that no other part's Restore need touch either.
+// State is the SBI in a snapshot. It holds the pending events and raised lines of every device, so
+// a device's own Restore need not deal with them.
 type State struct {
 	Now     Cycle
 	Pending []PendingEvent // in the order in which they will fire
@@ -26,8 +26,8 @@ type Request struct {
 	Vector Vector
 }
 
-// latest bounds the times in a snapshot, so that adding a delay cannot overflow.
-const latest = Never / 4
+// maxTime bounds the times in a snapshot, so that adding a delay cannot overflow.
+const maxTime = Never / 4
 
 // Snapshot returns the SBI's state.
 func (b *Bus) Snapshot() State {
@@ -45,10 +45,9 @@ func (b *Bus) Snapshot() State {
 
 func (l *Line) request() Request { return Request{l.level, l.vector} }
 
-// Restore takes the state of an SBI that was wired alike. After an error
-// nothing has changed.
+// Restore loads the state of an SBI that had the same devices. After an error nothing has changed.
 func (b *Bus) Restore(s State) error {
-	if s.Now < 0 || s.Now > latest {
+	if s.Now < 0 || s.Now > maxTime {
 		return fmt.Errorf("impossible time %d", s.Now)
 	}
 	events := make(map[string]*Event)
@@ -59,7 +58,7 @@ func (b *Bus) Restore(s State) error {
 		if events[p.Name] == nil {
 			return fmt.Errorf("this machine has no event %q", p.Name)
 		}
-		if p.Due < 0 || p.Due > latest {
+		if p.Due < 0 || p.Due > maxTime {
 			return fmt.Errorf("event %q is due at the impossible time %d", p.Name, p.Due)
 		}
 	}

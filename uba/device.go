@@ -20,14 +20,13 @@ type Device interface {
 	Read(off Addr) uint16
 	// Peek is Read with no side effect, for the console.
 	Peek(off Addr) uint16
-	// Write is given a byte in its place in the word, with zero in the other.
+	// Write is given a whole word. In a write of one byte, the other byte is zero.
 	Write(off Addr, v uint16, lanes Lanes)
 	// Reset is the bus's INIT signal.
 	Reset()
 }
 
-// SteadyDevice is a Device with registers that a program may wait on, in the
-// sense of sbi.SteadySpace.
+// SteadyDevice is a Device with registers that drivers poll in a loop: see sbi.SteadySpace.
 type SteadyDevice interface{ Steady(off Addr) bool }
 
 type slot struct {
@@ -44,11 +43,13 @@ func (a *Adaptor) Attach(base, size Addr, d Device) {
 	}
 }
 
-// unibus is the UNIBUS as the processor sees it. It takes bytes and aligned
-// words. Where nothing answers, the adaptor notes a time-out and supplies zero.
+// unibus is the UNIBUS as the processor sees it, which accepts bytes and aligned words. Where no
+// device answers, the adaptor records a time-out and a read gives zero.
 type unibus struct{ *Adaptor }
 
-func legal(off uint32, size sbi.Size) bool { return size == sbi.Byte || size == sbi.Word && off%2 == 0 }
+func validSize(off uint32, size sbi.Size) bool {
+	return size == sbi.Byte || size == sbi.Word && off%2 == 0
+}
 
 func (u unibus) find(off uint32) (Device, Addr) {
 	if ua := Addr(off); ua >= IOPage {
@@ -66,7 +67,7 @@ func (u unibus) timeOut(off uint32) {
 }
 
 func (u unibus) Read(off uint32, size sbi.Size) (uint32, bool) {
-	if !legal(off, size) {
+	if !validSize(off, size) {
 		return 0, false
 	}
 	d, reg := u.find(off)
@@ -78,7 +79,7 @@ func (u unibus) Read(off uint32, size sbi.Size) (uint32, bool) {
 }
 
 func (u unibus) Peek(off uint32, size sbi.Size) (uint32, bool) {
-	if !legal(off, size) {
+	if !validSize(off, size) {
 		return 0, false
 	}
 	d, reg := u.find(off)
@@ -95,7 +96,7 @@ func (u unibus) Steady(off uint32) bool {
 }
 
 func (u unibus) Write(off uint32, size sbi.Size, v uint32) bool {
-	if !legal(off, size) {
+	if !validSize(off, size) {
 		return false
 	}
 	switch d, reg := u.find(off); {

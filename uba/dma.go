@@ -32,11 +32,11 @@ const (
 // the tail of a transfer reaches memory only when the driver purges the path.
 type Path struct {
 	Data    [quadword]byte
-	Held    uint8    // a bit for each byte of Data that memory has not had
-	Target  sbi.Addr // of Data
+	Held    uint8    // a bit for each byte of Data that has not been written to memory
+	Target  sbi.Addr // where Data belongs in memory
 	Last    Addr     // the latest address that used the path
 	Writing bool
-	Unread  bool // a read has left part of its quadword
+	Unread  bool // a read ended in the middle of a quadword
 	Error   bool
 }
 
@@ -79,10 +79,10 @@ type span struct {
 	path *Path // nil for the direct path
 }
 
-// translate maps the first of n bytes from ua, and as many more as share its page.
+// translate maps a transfer of n bytes from ua, as far as the end of its first page.
 func (a *Adaptor) translate(ua Addr, n int) (span, bool) {
 	page := int(ua & AddrMask / pageSize)
-	if !a.answers(page) {
+	if !a.mapEnabled(page) {
 		return span{}, false
 	}
 	entry, offset := a.r.Map[page], int(ua%pageSize)
@@ -94,7 +94,7 @@ func (a *Adaptor) translate(ua Addr, n int) (span, bool) {
 		}
 	}
 	if offset == pageSize { // the offset has pushed this byte into the next page
-		if page++; !a.answers(page) {
+		if page++; !a.mapEnabled(page) {
 			return span{}, false
 		}
 		entry, offset = a.r.Map[page], 0
@@ -111,8 +111,8 @@ func (a *Adaptor) translate(ua Addr, n int) (span, bool) {
 	return span{}, false
 }
 
-// answers reports whether the adaptor answers DMA to a page at all.
-func (a *Adaptor) answers(page int) bool {
+// mapEnabled reports whether a page has a map register that is enabled. DMA to any other times out.
+func (a *Adaptor) mapEnabled(page int) bool {
 	return page < NumMaps && page >= int(a.r.Control>>controlDisableShift)*16
 }
 
@@ -125,11 +125,11 @@ func (a *Adaptor) failTransfer(bit uint32, page int, p *Path) {
 	}
 }
 
-// Fetch is a device reading memory. It returns how many bytes it got, which is
-// fewer than asked when the device has met a time-out.
+// Fetch reads memory by DMA. It returns how many bytes it got, which is fewer than len(p) if the
+// device met a time-out.
 func (a *Adaptor) Fetch(ua Addr, p []byte) int { return a.transfer(ua, p, (*Adaptor).fetch) }
 
-// Store is a device writing memory. Its result is like Fetch's.
+// Store writes memory by DMA. Its result is like Fetch's.
 func (a *Adaptor) Store(ua Addr, p []byte) int { return a.transfer(ua, p, (*Adaptor).store) }
 
 func (a *Adaptor) transfer(ua Addr, p []byte, move func(*Adaptor, *Path, sbi.Addr, []byte)) int {
@@ -175,10 +175,9 @@ func (a *Adaptor) store(p *Path, pa sbi.Addr, data []byte) {
 	p.Held |= (1<<len(data) - 1) << (pa - last)
 }
 
-// Arrange books the bus for n bytes, which a device could move by itself in the
-// time from start to end, and returns when the last of them will have moved.
-// Transfers that overlap share the bus's bandwidth.
-func (a *Adaptor) Arrange(n int, toMemory bool, start, end sbi.Cycle) sbi.Cycle {
+// Reserve books the bus for a transfer of n bytes, and returns when it will end. On an idle bus the
+// device would take from start to end, but transfers that overlap share the bandwidth.
+func (a *Adaptor) Reserve(n int, toMemory bool, start, end sbi.Cycle) sbi.Cycle {
 	need := sbi.Cycle(n) * sbi.Second / BytesPerSecond
 	a.r.BusyUntil = max(a.r.BusyUntil, a.Now()) + need
 	end = max(end, start+need, a.r.BusyUntil)

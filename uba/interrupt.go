@@ -40,8 +40,8 @@ type RequestState struct {
 	Raised bool
 }
 
-// NewRequest adds a source of interrupts. Within a level the earliest made is
-// nearest to the adaptor, and wins. A request drops when it is granted.
+// NewRequest adds a source of interrupts. Within a level, the one that was added first is nearest
+// to the adaptor and has priority. A request drops when it is granted.
 func (a *Adaptor) NewRequest(level Level, vector Vector) *Request {
 	r := &Request{a, level, RequestState{Vector: vector}}
 	a.requests = append(a.requests, r)
@@ -59,8 +59,8 @@ func (r *Request) Set(raised bool) {
 	}
 }
 
-// winner returns the request that a grant at level would reach, or nil.
-func (a *Adaptor) winner(level Level) *Request {
+// nextRequest returns the request that a grant at level would reach, or nil.
+func (a *Adaptor) nextRequest(level Level) *Request {
 	const enables = controlRequestIE | controlFieldSwitch
 	if a.r.Control&enables != enables {
 		return nil
@@ -82,10 +82,11 @@ func (a *Adaptor) wantsService(level Level) bool {
 			r.Control&controlConfigIE != 0 && r.Config&configEvents != 0)
 }
 
-// vector returns what the level's BRRVR reads: zero if nobody is asking.
+// vector returns the contents of a level's receive vector register (BRRVR), which is zero if there
+// is no request.
 func (a *Adaptor) vector(level Level) uint32 {
 	var v uint32
-	if r := a.winner(level); r != nil {
+	if r := a.nextRequest(level); r != nil {
 		v = uint32(r.s.Vector)
 	}
 	if a.wantsService(level) {
@@ -95,13 +96,13 @@ func (a *Adaptor) vector(level Level) uint32 {
 }
 
 func (a *Adaptor) grant(level Level) {
-	if r := a.winner(level); r != nil {
+	if r := a.nextRequest(level); r != nil {
 		r.Set(false)
 	}
 }
 
 func (a *Adaptor) update(level Level) {
-	asking := a.winner(level) != nil || a.wantsService(level)
+	asking := a.nextRequest(level) != nil || a.wantsService(level)
 	a.lines[level-BR4].Set(asking && a.r.Diagnostic&diagnosticNoInterrupt == 0)
 }
 

@@ -96,7 +96,7 @@ type Registers struct {
 	Verify                              [numLevels]uint32
 	Paths                               [NumPaths]Path
 	Map                                 [NumMaps]uint32
-	// BusyUntil is the end of the last transfer that has been arranged.
+	// BusyUntil is the end of the last transfer that has reserved the bus.
 	BusyUntil sbi.Cycle
 }
 
@@ -107,7 +107,7 @@ func New(bus *sbi.Bus, ram *mem.RAM, tr sbi.TR) *Adaptor {
 	a.ready = a.NewEvent("ready", a.powerUp)
 	for i := range a.lines {
 		level := BR4 + Level(i)
-		// The request stands until the handler has read the vector.
+		// The request stays raised until the handler has read the vector.
 		a.lines[i] = bus.NewLine(level.IPL(), tr.Vector(level.IPL()), func() { a.update(level) })
 	}
 	bus.Attach(tr.Base(), sbi.NexusSize, a)
@@ -124,7 +124,7 @@ func (a *Adaptor) NewEvent(name string, fire func()) *sbi.Event {
 	return a.bus.Clock.NewEvent(fmt.Sprintf("uba%d %s", a.tr-FirstTR, name), fire)
 }
 
-// NewTimer is NewEvent for one that goes on in the background, such as a poll.
+// NewTimer is like NewEvent, but makes a background event: see sbi.Clock.NewTimer.
 func (a *Adaptor) NewTimer(name string, fire func()) *sbi.Event {
 	return a.bus.Clock.NewTimer(fmt.Sprintf("uba%d %s", a.tr-FirstTR, name), fire)
 }
@@ -225,8 +225,8 @@ func (a *Adaptor) Write(off uint32, size sbi.Size, v uint32) bool {
 	return true
 }
 
-// writeControl does all of an initialisation at once, but for reporting its
-// end: 32V sets its enables in the very next instruction.
+// writeControl writes the control register. 32V sets its enables in the instruction after an
+// initialisation, so that is done at once and only the ready bit is delayed.
 func (a *Adaptor) writeControl(v uint32) {
 	if v&controlInit != 0 {
 		a.r = Registers{}
@@ -246,8 +246,8 @@ func (a *Adaptor) writeControl(v uint32) {
 	}
 }
 
-// fail records an error, and reports whether it is the first of its group: a
-// later one leaves the failed address alone.
+// fail records an error, and reports whether it is the first of its group. Only the first may set
+// the register that holds the failed address.
 func (a *Adaptor) fail(bit, group uint32) bool {
 	first := a.r.Status&group == 0
 	if first {

@@ -244,10 +244,10 @@ func TestTransfersShareOneAndAHalfMegabytesASecond(t *testing.T) {
 	r := New(t)
 	var reported int
 	r.Bus.WatchDMA(func(d sbi.DMA) { reported += d.Bytes })
-	Want(t, "the end of a fast device's transfer", r.Adaptor.Arrange(15000, true, 0, 1), 10*sbi.Millisecond)
-	Want(t, "of another beside it", r.Adaptor.Arrange(15000, false, 0, 1), 20*sbi.Millisecond)
-	Want(t, "of a slow device's", r.Adaptor.Arrange(15000, true, 0, sbi.Second), sbi.Second)
-	Want(t, "of one that overtakes it", r.Adaptor.Arrange(15000, true, 0, 1), 40*sbi.Millisecond)
+	Want(t, "the end of a fast device's transfer", r.Adaptor.Reserve(15000, true, 0, 1), 10*sbi.Millisecond)
+	Want(t, "of another beside it", r.Adaptor.Reserve(15000, false, 0, 1), 20*sbi.Millisecond)
+	Want(t, "of a slow device's", r.Adaptor.Reserve(15000, true, 0, sbi.Second), sbi.Second)
+	Want(t, "of one that overtakes it", r.Adaptor.Reserve(15000, true, 0, 1), 40*sbi.Millisecond)
 	Want(t, "bytes reported to the SBI", reported, 60000)
 }
 

@@ -1,12 +1,12 @@
 // Package clock is the KA780's interval timer (ICCS, NICR and ICR) and its
 // time-of-year clock (TODR).
 //
-// Both count cycles, exactly as the hardware does, or follow the host's clock.
-// Following the host departs from the hardware so that the guest's date stays
-// right: a tick that is not taken in time is held instead of lost, ICR waits
-// at -1 while one is held, and so ICCS reports no overrun while interrupts
-// are enabled. They count cycles all the same for a moment after a program has
-// started the timer or used TODR: see measure.go. A failed TODR battery is not modelled.
+// Both either count cycles, exactly as the hardware does, or follow the host's
+// clock. To keep the guest's date right, following the host departs from the
+// hardware: a tick that is not taken in time is queued instead of lost. ICR waits
+// at -1 while one is queued, so ICCS reports no overrun while interrupts are enabled.
+//
+// A failed TODR battery is not modelled. See measure.go for calibration loops.
 package clock
 
 import (
@@ -20,7 +20,7 @@ const (
 	single    = 1 << 5 // write only: count once, if stopped
 	enable    = 1 << 6
 	interrupt = 1 << 7  // ICR has overflowed; write one to clear
-	overrun   = 1 << 31 // and again before that was cleared; write one to clear
+	overrun   = 1 << 31 // it overflowed again before interrupt was cleared; write one to clear
 )
 
 const (
@@ -36,8 +36,8 @@ type Clocks struct {
 	// OnTick, if not nil, is told of each interrupt that the processor takes,
 	// with the time that the guest will count for it.
 	OnTick func(interval sbi.Cycle)
-	// OnSetTODR, if not nil, is told when the guest has written TODR, and by
-	// how much the value differs from the time that its ticks had brought it to.
+	// OnSetTODR, if not nil, is called when the guest writes TODR. change is the new value minus the
+	// time that the guest had reached by counting ticks.
 	OnSetTODR func(change sbi.Cycle)
 	// OnReadTODR, if not nil, is told of the first read of TODR after the timer
 	// has been started. That is when a kernel learns the date.
@@ -46,14 +46,14 @@ type Clocks struct {
 	cycles *sbi.Clock
 	line   *sbi.Line
 	event  *sbi.Event
-	host   *follower // nil when counting cycles
+	host   *hostClock // nil when counting cycles
 	measurement
 
 	counter
 	todrZero sbi.Cycle // when TODR read zero, on the time base
-	taken    sbi.Cycle // the cycle at which the last interrupt was taken
+	lastTick sbi.Cycle // the cycle at which the last interrupt was taken
 
-	todrUnread bool // since the timer was started
+	todrUnread bool // TODR has not been read since the timer was started
 }
 
 // counter is the interval timer's registers. It is a value, so that the
@@ -105,14 +105,14 @@ func New(bus *sbi.Bus) *Clocks {
 	c := &Clocks{cycles: &bus.Clock}
 	c.line = bus.NewLine(level, vector, c.acknowledge)
 	c.event = bus.Clock.NewTimer("interval timer", c.fire)
-	c.measured = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
+	c.measurementEnd = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
 	bus.OnUnjam(c.Reset)
 	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)
 	return c
 }
 
-// Reset stops the timer, as initialising the processor does. TODR runs on,
-// but forgets any lead, since the next guest will read the date afresh.
+// Reset stops the timer, as initialising the processor does. TODR keeps running, but drops any lead
+// over the host's clock, since the next guest will read the date afresh.
 func (c *Clocks) Reset() {
 	c.endMeasurement()
 	c.counter = counter{}
@@ -129,44 +129,45 @@ func (c *Clocks) Scheduled() bool { return c.event.Pending() }
 // Ticking reports whether the guest is taking the timer's interrupts.
 func (c *Clocks) Ticking() bool { return c.running() && c.enabled() && !c.line.Raised() }
 
-// now returns the time base.
+// now returns the time base: the host's time or the cycle count, whichever the clocks follow.
 func (c *Clocks) now() sbi.Cycle {
-	if c.waitsForHost() {
+	if c.followsHost() {
 		return c.host.now()
 	}
 	return c.cycles.Now() + c.offset
 }
 
-func (c *Clocks) waitsForHost() bool { return c.host != nil && !c.measuring }
+func (c *Clocks) followsHost() bool { return c.host != nil && !c.measuring }
 
-// holdsTicks reports whether overflows wait their turn instead of merging.
-func (c *Clocks) holdsTicks() bool { return c.waitsForHost() && c.enabled() }
+// queuesTicks reports whether late ticks are delivered one by one, instead of merging into an
+// overrun.
+func (c *Clocks) queuesTicks() bool { return c.followsHost() && c.enabled() }
 
-// settle brings the registers up to now.
-func (c *Clocks) settle(now sbi.Cycle) {
-	if !c.holdsTicks() && c.advance(now) && c.enabled() {
+// update brings the registers up to now.
+func (c *Clocks) update(now sbi.Cycle) {
+	if !c.queuesTicks() && c.advance(now) && c.enabled() {
 		c.line.Set(true)
 	}
 }
 
 func (c *Clocks) fire() {
-	if c.holdsTicks() {
+	if c.queuesTicks() {
 		c.host.delivered(c.interval())
 		c.overflow(1)
 		c.line.Set(true)
 		return
 	}
-	c.settle(c.now())
+	c.update(c.now())
 	c.schedule()
 }
 
-// schedule arranges the next overflow, if anything could see it happen: one
-// that would only set bits already set is left for settle to find.
+// schedule sets the event for the next overflow. An overflow that would only set bits that are
+// already set needs no event: update finds it when the registers are next read.
 func (c *Clocks) schedule() {
 	switch {
 	case !c.running() || c.line.Raised() || !c.enabled() && c.iccs&overrun != 0:
 		c.event.Cancel()
-	case c.waitsForHost():
+	case c.followsHost():
 		c.Poll()
 	case c.event.Due() != c.due-c.offset:
 		c.event.At(c.due - c.offset)
@@ -174,10 +175,10 @@ func (c *Clocks) schedule() {
 }
 
 func (c *Clocks) acknowledge() {
-	c.taken = c.cycles.Now()
+	c.lastTick = c.cycles.Now()
 	c.steadyTicks++
-	if !c.waitsForHost() {
-		c.advance(c.now()) // what overflowed while the request stood is lost
+	if !c.followsHost() {
+		c.advance(c.now()) // overflows are lost while an interrupt is pending
 	}
 	c.schedule()
 	if c.OnTick != nil {
@@ -195,7 +196,7 @@ func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
 		c.todrUnread = false
 	}
 	now := c.now()
-	c.settle(now)
+	c.update(now)
 	c.schedule()
 	return c.read(c.counter, r, now), true
 }
@@ -203,7 +204,7 @@ func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
 // PeekIPR implements sbi.Registers.
 func (c *Clocks) PeekIPR(r sbi.IPR) (uint32, bool) {
 	k, now := c.counter, c.now()
-	if !c.holdsTicks() {
+	if !c.queuesTicks() {
 		k.advance(now)
 	}
 	return c.read(k, r, now), true
@@ -231,7 +232,7 @@ func (c *Clocks) WriteIPR(r sbi.IPR, v uint32) bool {
 		c.usingTODR()
 	}
 	now := c.now()
-	c.settle(now)
+	c.update(now)
 	switch r {
 	case sbi.ICCS:
 		c.writeICCS(v, now)
@@ -278,7 +279,7 @@ func (c *Clocks) SetTODR(v uint32) {
 	c.todrZero = now - sbi.Cycle(v)*todrUnit
 	if c.host != nil {
 		c.host.dropped = 0
-		c.host.dropped = -c.missed(now) // held ticks will put the guest ahead of v
+		c.host.dropped = -c.missed(now) // queued ticks will put the guest ahead of v
 	}
 }
 

@@ -7,36 +7,36 @@ import (
 )
 
 const (
-	// repayment is the part of each second, one in so many, that pays a lead back.
-	repayment = 100
+	// While the guest's clock is ahead of the host's, it runs slow by one part in slewRatio.
+	slewRatio = 100
 
 	// maxBacklog is the most time that is made up after a pause.
 	maxBacklog = 15 * 60 * sbi.Second
-	// catchUp is how many times faster than the host's the clock runs to make it up.
+	// catchUp is how many times faster than the host's the clock runs while it has a backlog.
 	catchUp = 20
-	// burst is the backlog that is made up at once: the host's ordinary delays.
+	// burst is the backlog that is delivered with no such limit, to cover the host's ordinary delays.
 	burst = 500 * sbi.Millisecond
 )
 
-// follower is a time base that follows the host.
-type follower struct {
+// hostClock is a time base that follows the host.
+type hostClock struct {
 	elapsed   func() time.Duration
-	lead      sbi.Cycle // as it was at leadSince
+	lead      sbi.Cycle // how far ahead of the host it was at the host time leadSince
 	leadSince sbi.Cycle
 	dropped   sbi.Cycle // backlog given up since TODR was set
 	notBefore sbi.Cycle // the host time at which catching up allows another tick
 }
 
-func (f *follower) hostNow() sbi.Cycle { return sbi.Cycles(f.elapsed()) }
+func (f *hostClock) hostNow() sbi.Cycle { return sbi.Cycles(f.elapsed()) }
 
-func (f *follower) leadAt(t sbi.Cycle) sbi.Cycle { return max(0, f.lead-(t-f.leadSince)/repayment) }
+func (f *hostClock) leadAt(t sbi.Cycle) sbi.Cycle { return max(0, f.lead-(t-f.leadSince)/slewRatio) }
 
-func (f *follower) now() sbi.Cycle {
+func (f *hostClock) now() sbi.Cycle {
 	t := f.hostNow()
 	return t + f.leadAt(t)
 }
 
-func (f *follower) delivered(interval sbi.Cycle) {
+func (f *hostClock) delivered(interval sbi.Cycle) {
 	f.notBefore = max(f.notBefore, f.hostNow()-burst/catchUp) + interval/catchUp
 }
 
@@ -53,21 +53,21 @@ func (c *Clocks) lead() sbi.Cycle {
 
 // missed returns how far the guest's count of ticks has fallen behind TODR.
 func (c *Clocks) missed(now sbi.Cycle) sbi.Cycle {
-	if !c.waitsForHost() || !c.running() {
+	if !c.followsHost() || !c.running() {
 		return 0
 	}
 	return c.host.dropped + max(0, now-c.due)
 }
 
-// Follow makes the clocks follow elapsed, which must never go back, or count
-// cycles if it is nil. The registers carry on from where they are.
+// Follow makes the clocks follow elapsed, which must be monotonic, or count cycles if it is nil.
+// The registers carry on from where they are.
 func (c *Clocks) Follow(elapsed func() time.Duration) {
 	c.endMeasurement()
 	before := c.now()
-	c.settle(before)
+	c.update(before)
 	c.host = nil
 	if elapsed != nil {
-		c.host = &follower{elapsed: elapsed}
+		c.host = &hostClock{elapsed: elapsed}
 	}
 	shift := c.now() - before
 	c.due = max(c.due, before) + shift
@@ -76,15 +76,13 @@ func (c *Clocks) Follow(elapsed func() time.Duration) {
 	c.schedule()
 }
 
-// Poll looks at the host's clock and schedules a tick if one is due. It
-// returns how long to leave before polling again, unless the guest runs; ok is
-// false if no tick is waiting on the host.
+// Poll reads the host's clock and schedules a tick if one is due. Otherwise it returns how long an
+// idle machine may sleep before it polls again; ok is false if no tick is waiting for the host.
 //
-// A tick comes nearly as many cycles after the last as it would on the real
-// machine, or more. So the guest always has time to serve it, and no device overruns a
-// time-out that the guest counts in ticks.
+// The guest needs time to serve each tick, and a device must not overrun a time-out that the guest
+// counts in ticks. So ticks are at least 7/8 of their real interval apart, in cycles.
 func (c *Clocks) Poll() (wait time.Duration, ok bool) {
-	if !c.waitsForHost() || !c.running() || c.line.Raised() || c.event.Pending() {
+	if !c.followsHost() || !c.running() || c.line.Raised() || c.event.Pending() {
 		return 0, false
 	}
 	t := c.host.hostNow()
@@ -114,8 +112,8 @@ func (c *Clocks) Hurry() bool {
 	return true
 }
 
-// ExtraTick schedules a tick that stands for no time at all, and reports
-// whether it could. It returns the time that the guest will wrongly count for it.
+// ExtraTick schedules an additional tick without advancing TODR, and reports whether it could. It
+// returns the time that the guest will wrongly count for it.
 func (c *Clocks) ExtraTick() (interval sbi.Cycle, ok bool) {
 	if !c.tickIsWaiting() {
 		return 0, false
@@ -131,4 +129,4 @@ func (c *Clocks) tickIsWaiting() bool {
 	return waiting && c.enabled()
 }
 
-func (c *Clocks) soonestTick() sbi.Cycle { return max(c.cycles.Now(), c.taken+c.interval()*7/8) }
+func (c *Clocks) soonestTick() sbi.Cycle { return max(c.cycles.Now(), c.lastTick+c.interval()*7/8) }

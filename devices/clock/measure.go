@@ -2,25 +2,24 @@ package clock
 
 import "github.com/vax11/vax11/sbi"
 
-// A program that starts the timer or uses TODR may be about to time it against
-// instructions, as diagnostics and the calibration of delay loops do. By the
-// host's clock the processor would seem a thousand times too fast. So for a
-// short while the clocks count cycles, and the time that they gain is a lead
-// like that of early ticks.
+// Diagnostics, and kernels that calibrate a delay loop, time instructions against these clocks. By
+// the host's clock the processor would seem a thousand times too fast. So the clocks count cycles
+// for a short while after a program starts the timer or uses TODR. Any time that they gain is given
+// back afterwards, as it is after Hurry.
 //
-// Reading ICR is no such sign, since gettimeofday does it.
+// Reading ICR does not start a measurement, since gettimeofday does that all the time.
 const (
 	measurementTime = 100 * sbi.Millisecond
-	// A system that has taken this many ticks of one timer is keeping the time
-	// of day by them. Some read TODR every second, and would gain time by each read.
+	// After this many ticks the guest is taken to be keeping the time of day, and its use of TODR
+	// starts no measurement. Some systems read TODR every second, and would gain time with each read.
 	timekeepingTicks = 100
 )
 
 type measurement struct {
-	measuring   bool
-	offset      sbi.Cycle // the time base less the cycle count, while measuring
-	measured    *sbi.Event
-	steadyTicks int // taken since the timer was started
+	measuring      bool
+	offset         sbi.Cycle // the time base minus the cycle count, while measuring
+	measurementEnd *sbi.Event
+	steadyTicks    int // taken since the timer was started
 }
 
 func (c *Clocks) usingTODR() {
@@ -35,19 +34,19 @@ func (c *Clocks) beginMeasurement() {
 	}
 	if !c.measuring {
 		now := c.now()
-		c.settle(now)
-		c.due = max(c.due, now+1) // ticks that were held would now be an overrun
+		c.update(now)
+		c.due = max(c.due, now+1) // queued ticks would now count as an overrun
 		c.measuring, c.offset = true, now-c.cycles.Now()
 	}
-	c.measured.After(measurementTime)
+	c.measurementEnd.After(measurementTime)
 }
 
 func (c *Clocks) endMeasurement() {
-	c.measured.Cancel()
+	c.measurementEnd.Cancel()
 	if !c.measuring {
 		return
 	}
-	c.settle(c.now())
+	c.update(c.now())
 	f := c.host
 	f.lead, f.leadSince = c.lead(), f.hostNow()
 	c.measuring, c.offset = false, 0

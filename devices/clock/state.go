@@ -10,7 +10,7 @@ import (
 // resumed on either time base.
 type State struct {
 	ICCS, NICR, ICR uint32
-	UntilOverflow   sbi.Cycle // negative while ticks are held
+	UntilOverflow   sbi.Cycle // negative while ticks are queued
 	TimeOfYear      sbi.Cycle
 	Taken           sbi.Cycle
 }
@@ -21,7 +21,7 @@ func (c *Clocks) Snapshot() State {
 	if !k.running() {
 		k.due = now
 	}
-	return State{k.iccs, k.nicr, k.icr, k.due - now, (now - c.todrZero) % todrPeriod, c.taken}
+	return State{k.iccs, k.nicr, k.icr, k.due - now, (now - c.todrZero) % todrPeriod, c.lastTick}
 }
 
 // todrPeriod is the 497 days after which TODR wraps.
@@ -37,7 +37,7 @@ func (c *Clocks) Restore(s State) error {
 		return errors.New("the clocks' state is impossible")
 	}
 	c.counter = counter{s.ICCS, s.NICR, s.ICR, now + s.UntilOverflow}
-	c.todrZero, c.taken = now-s.TimeOfYear, s.Taken
+	c.todrZero, c.lastTick = now-s.TimeOfYear, s.Taken
 	if c.host != nil {
 		c.event.Cancel()
 	}

@@ -28,9 +28,9 @@ const (
 	receiveVector  sbi.Vector = 0xF8
 	transmitVector sbi.Vector = 0xFC
 
-	// serviceTime is how long the LSI-11 takes over a byte that is not the terminal's.
+	// serviceTime is how long the LSI-11 takes to handle a byte on any channel but the terminal's.
 	serviceTime = 100 * sbi.Microsecond
-	// maxReplies bounds the answers to a program that never reads them.
+	// maxReplies limits the queue of replies, in case a program never reads them.
 	maxReplies = 256
 )
 
@@ -93,22 +93,22 @@ type Port struct {
 	clock    *sbi.Clock
 	charTime sbi.Cycle
 
-	receiver, transmitter half
+	receiver, transmitter direction
 	rxdb                  Datum
 	replies               []Datum
 	input                 serial.Input
 }
 
-// half is the control register of one direction.
-type half struct {
+// direction is the control register, interrupt and event of the receiver or the transmitter.
+type direction struct {
 	csr   uint32
 	line  *sbi.Line
 	event *sbi.Event
 }
 
-// set changes the register. An interrupt is requested whenever ready and enable
-// come to be set together, which is how a kernel restarts its output.
-func (h *half) set(bit uint32, on bool) {
+// set changes a bit of the register. An interrupt is requested whenever ready and enable become set
+// together, which is how a kernel restarts its output.
+func (h *direction) set(bit uint32, on bool) {
 	const both = csrReady | csrEnable
 	before := h.csr
 	if h.csr &^= bit; on {
@@ -119,7 +119,7 @@ func (h *half) set(bit uint32, on bool) {
 	}
 }
 
-func (h *half) ready() bool { return h.csr&csrReady != 0 }
+func (h *direction) ready() bool { return h.csr&csrReady != 0 }
 
 // New attaches the registers to the processor. A baud of 0 means DefaultBaud.
 func New(bus *sbi.Bus, console Console, baud int) *Port {
@@ -128,8 +128,8 @@ func New(bus *sbi.Bus, console Console, baud int) *Port {
 	}
 	const bitsPerChar = 10
 	p := &Port{console: console, clock: &bus.Clock, charTime: bitsPerChar * sbi.Second / sbi.Cycle(baud)}
-	p.receiver = half{0, bus.NewLine(level, receiveVector, nil), bus.Clock.NewEvent("console receive", p.receive)}
-	p.transmitter = half{csrReady, bus.NewLine(level, transmitVector, nil), bus.Clock.NewEvent("console transmit", func() {
+	p.receiver = direction{0, bus.NewLine(level, receiveVector, nil), bus.Clock.NewEvent("console receive", p.receive)}
+	p.transmitter = direction{csrReady, bus.NewLine(level, transmitVector, nil), bus.Clock.NewEvent("console transmit", func() {
 		p.transmitter.set(csrReady, true)
 	})}
 	bus.AttachIPRs(p, sbi.RXCS, sbi.RXDB, sbi.TXCS, sbi.TXDB)
@@ -139,7 +139,7 @@ func New(bus *sbi.Bus, console Console, baud int) *Port {
 // Connect gives the floppy's channels to a drive.
 func (p *Port) Connect(f Floppy) { p.floppy = f }
 
-// Reset is the registers' part in initialising the processor. Keys are kept.
+// Reset initialises the registers along with the processor. Keys that are waiting are kept.
 func (p *Port) Reset() {
 	p.receiver.set(csrEnable, false)
 	p.transmitter.set(csrEnable, false)

@@ -12,8 +12,8 @@ import (
 // Boards is all of a machine's DZ11s. It implements devices.Device.
 type Boards []*Board
 
-// Fit puts on a UNIBUS as many boards as the ports need, and at least one. A
-// line with no port, or a nil one, has nothing plugged in.
+// Fit adds to a UNIBUS as many boards as the ports need, and at least one. A line with no port, or
+// a nil one, has nothing plugged in.
 func Fit(a *uba.Adaptor, ports []Port) (boards Boards) {
 	for len(boards) == 0 || len(boards)*NumLines < len(ports) {
 		var own [NumLines]Port
@@ -36,7 +36,7 @@ func (unplugged) Ready() bool                  { return true }
 func (unplugged) Transmit(serial.Char)         {}
 func (unplugged) SetControl(_, _ bool)         {}
 
-// SetAuthenticSpeed does so on every board.
+// SetAuthenticSpeed calls Board.SetAuthenticSpeed on every board.
 func (bs Boards) SetAuthenticSpeed(on bool) {
 	for _, b := range bs {
 		b.SetAuthenticSpeed(on)
@@ -46,6 +46,7 @@ func (bs Boards) SetAuthenticSpeed(on bool) {
 func (Boards) Name() string     { return "DZ11" }
 func (Boards) Describe() string { return "" }
 
+// Input polls every board, and reports whether any has received a character.
 func (bs Boards) Input(devices.Occasion) bool {
 	before, after := 0, 0
 	for _, b := range bs {

@@ -1,10 +1,10 @@
 // Package dz11 is the DZ11 multiplexer: eight serial lines with modem control.
 //
-// Modelled: the silo and its alarm, the transmit scanner, DTR and carrier,
-// BREAK in both directions, maintenance loop-back and, by choice, line speed.
-// A terminal always agrees with its line's settings, so there is no parity
-// error, and it waits for room in the silo, so only loop-back can overrun.
-// Ring never shows: a call goes straight to carrier.
+// Modelled: the silo (the queue of input) and its alarm, the transmit scanner,
+// DTR and carrier, BREAK in both directions, maintenance loop-back and,
+// optionally, line speed. A terminal always agrees with its line's settings, so
+// there is no parity error, and it waits for room in the silo, so only loop-back
+// can overrun. The ring indicator is never set: a call raises carrier at once.
 package dz11
 
 import (
@@ -27,7 +27,7 @@ const (
 // Port is the far end of one line.
 type Port interface {
 	Carrier() bool
-	// Receive takes the next character for the guest, if its time has come.
+	// Receive takes the next character for the guest, if one is due.
 	Receive() (serial.Char, bool)
 	// Ready reports whether the far end is keeping up with output.
 	Ready() bool
@@ -72,7 +72,8 @@ type State struct {
 	Lines               [NumLines]LineState
 
 	Silo []uint16
-	// Unnoticed counts arrivals since RBUF was read, towards the alarm.
+	// Unnoticed counts the characters received since RBUF was read. The silo alarm goes off at
+	// alarmLevel.
 	Unnoticed int
 	Overrun   bool
 	NextInput uint8 // the line that the receiver looks at first
@@ -81,7 +82,7 @@ type State struct {
 	Line  uint8
 	Ready bool
 
-	// Whether each side's reason to interrupt stood when last looked at.
+	// The interrupt conditions when they were last checked. A request is raised when one becomes true.
 	ReceiveCause, TransmitCause bool
 }
 
@@ -119,9 +120,9 @@ func (b *Board) SetAuthenticSpeed(on bool) { b.authentic = on }
 
 // Poll looks at the ports again. Call it when one may have input, or room for output.
 func (b *Board) Poll() {
-	b.gather()
+	b.fillSilo()
 	b.scan()
-	b.interrupt()
+	b.updateInterrupts()
 }
 
 // Reset implements uba.Device.
@@ -134,12 +135,12 @@ func (b *Board) Reset() {
 func (b *Board) clear() {
 	b.s = State{DTR: b.s.DTR}
 	b.lineFree.Cancel()
-	b.interrupt()
-	b.announce(0xFF)
+	b.updateInterrupts()
+	b.sendControls(0xFF)
 }
 
-// announce tells the ports of some lines how their control signals stand.
-func (b *Board) announce(lines uint8) {
+// sendControls gives DTR and the receiver's enable to the port of each line in a mask.
+func (b *Board) sendControls(lines uint8) {
 	for i, p := range b.ports {
 		if lines>>i&1 != 0 {
 			p.SetControl(b.s.DTR>>i&1 != 0, b.s.Lines[i].Parameters.receiving())
@@ -154,7 +155,7 @@ func (b *Board) Read(off uba.Addr) uint16 {
 		b.advanceSilo()
 	}
 	if off == regMSR {
-		b.polling.look()
+		b.polling.noteRead()
 	}
 	return v
 }
@@ -207,17 +208,17 @@ func (b *Board) Write(off uba.Addr, v uint16, lanes uba.Lanes) {
 			return
 		}
 		b.s.CSR = lanes.Merge(b.s.CSR, v) & csrWritable
-		b.gather()
+		b.fillSilo()
 	case regRBUF:
 		line := v % NumLines
 		b.s.Lines[line].Parameters = Parameters(v)
-		b.announce(1 << line)
-		b.gather()
+		b.sendControls(1 << line)
+		b.fillSilo()
 	case regTCR:
 		v, dtr := lanes.Merge(b.Peek(regTCR), v), b.s.DTR
 		b.s.Enabled, b.s.DTR = uint8(v), uint8(v>>8)
 		b.polling.alone = b.polling.alone && lanes != uba.HighByte
-		b.announce(dtr ^ b.s.DTR)
+		b.sendControls(dtr ^ b.s.DTR)
 	case regMSR:
 		if lanes&uba.HighByte != 0 {
 			b.setBreak(uint8(v >> 8))
@@ -227,11 +228,12 @@ func (b *Board) Write(off uba.Addr, v uint16, lanes uba.Lanes) {
 		}
 	}
 	b.scan()
-	b.interrupt()
+	b.updateInterrupts()
 }
 
-// interrupt raises a request when its cause arises, and withdraws it with its cause.
-func (b *Board) interrupt() {
+// updateInterrupts raises a request when its condition becomes true, and drops it when that is
+// false.
+func (b *Board) updateInterrupts() {
 	s := &b.s
 	input := len(s.Silo) > 0
 	if s.CSR&csrAlarmEnable != 0 {
@@ -247,9 +249,9 @@ func (b *Board) interrupt() {
 	}
 }
 
-// free reports whether a line that is busy until t is free, and if it is not,
-// arranges to look again when it is.
-func (b *Board) free(t sbi.Cycle) bool {
+// lineIsFree reports whether a line that is busy until t is free now. If not, it schedules a poll
+// for t.
+func (b *Board) lineIsFree(t sbi.Cycle) bool {
 	if !b.authentic || t <= b.adaptor.Now() {
 		return true
 	}
@@ -276,6 +278,6 @@ func (b *Board) Restore(s State) error {
 	}
 	b.s = s
 	b.s.Silo = slices.Clone(s.Silo)
-	b.announce(0xFF)
+	b.sendControls(0xFF)
 	return nil
 }

@@ -72,13 +72,13 @@ const (
 
 func (b *Board) alarm() bool { return b.s.CSR&csrAlarmEnable != 0 && b.s.Unnoticed >= alarmLevel }
 
-// Holds reports whether the silo has input of a line's that the guest has yet to take.
-func (b *Board) Holds(line int) bool {
+// HasInput reports whether the silo holds input from a line.
+func (b *Board) HasInput(line int) bool {
 	return slices.ContainsFunc(b.s.Silo, func(entry uint16) bool { return int(entry>>lineShift%NumLines) == line })
 }
 
-// gather fills the silo from the lines in turn, so that none can shut out another.
-func (b *Board) gather() {
+// fillSilo takes input from the lines in turn, so that a busy one cannot starve the others.
+func (b *Board) fillSilo() {
 	s := &b.s
 	if s.CSR&(csrScan|csrLoopback) != csrScan {
 		return
@@ -86,18 +86,18 @@ func (b *Board) gather() {
 	for silent := 0; silent < NumLines && len(s.Silo) < siloSize; s.NextInput = (s.NextInput + 1) % NumLines {
 		silent++
 		line := &s.Lines[s.NextInput]
-		if !line.Parameters.receiving() || !b.free(line.ReceiveAt) {
+		if !line.Parameters.receiving() || !b.lineIsFree(line.ReceiveAt) {
 			continue
 		}
 		if c, ok := b.ports[s.NextInput].Receive(); ok {
 			line.ReceiveAt = b.adaptor.Now() + line.Parameters.CharTime()
-			b.arrive(s.NextInput, c)
+			b.addToSilo(s.NextInput, c)
 			silent = 0
 		}
 	}
 }
 
-func (b *Board) arrive(line uint8, c serial.Char) {
+func (b *Board) addToSilo(line uint8, c serial.Char) {
 	s := &b.s
 	if len(s.Silo) == siloSize {
 		s.Overrun = true
@@ -114,8 +114,7 @@ func (b *Board) arrive(line uint8, c serial.Char) {
 	s.Unnoticed = min(s.Unnoticed+1, alarmLevel)
 }
 
-// advanceSilo follows a read of RBUF. Each character that falls to the bottom
-// interrupts afresh.
+// advanceSilo removes the character that has been read from RBUF. The next one interrupts afresh.
 func (b *Board) advanceSilo() {
 	s := &b.s
 	s.Unnoticed, s.ReceiveCause = 0, false
@@ -123,13 +122,14 @@ func (b *Board) advanceSilo() {
 		full := len(s.Silo) == siloSize
 		s.Silo = slices.Delete(s.Silo, 0, 1)
 		if full || len(s.Silo) == 0 {
-			b.gather()
+			b.fillSilo()
 		}
 	}
-	b.interrupt()
+	b.updateInterrupts()
 }
 
-// scan makes TRDY name an enabled line that can take a character now.
+// scan is the transmit scanner. It stops at an enabled line that can take a character, and sets
+// TRDY.
 func (b *Board) scan() {
 	s := &b.s
 	if s.CSR&csrScan != 0 && s.Ready && s.Enabled>>s.Line&1 != 0 {
@@ -141,7 +141,7 @@ func (b *Board) scan() {
 	}
 	for range NumLines {
 		s.Line = (s.Line + 1) % NumLines
-		if s.Enabled>>s.Line&1 != 0 && b.free(s.Lines[s.Line].TransmitAt) && b.ports[s.Line].Ready() {
+		if s.Enabled>>s.Line&1 != 0 && b.lineIsFree(s.Lines[s.Line].TransmitAt) && b.ports[s.Line].Ready() {
 			s.Ready = true
 			return
 		}
@@ -181,6 +181,6 @@ func (b *Board) emit(line uint8, c serial.Char) {
 	case b.s.CSR&csrLoopback == 0:
 		b.ports[line].Transmit(c)
 	case b.s.Lines[line].Parameters.receiving():
-		b.arrive(line, c)
+		b.addToSilo(line, c)
 	}
 }

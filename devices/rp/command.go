@@ -6,8 +6,8 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// start carries out the command in s.Function. Those that only set registers
-// take no time: 32V writes the next register straight after them.
+// start carries out the command in s.Function. Commands that only set registers take no time,
+// because 32V writes the next register straight after them.
 func (d *Drive) start() {
 	f := d.s.Function
 	switch {
@@ -74,7 +74,7 @@ func (d *Drive) startPositioning() {
 	d.busyUntil(end)
 }
 
-// moveArm returns how long the move takes.
+// moveArm moves the arm to a cylinder, and returns how long that takes.
 func (d *Drive) moveArm(cylinder int) sbi.Cycle {
 	t := d.kind.SeekTime(d.s.Arm, cylinder)
 	if cylinder != d.s.Arm {

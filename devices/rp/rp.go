@@ -81,7 +81,8 @@ const (
 type State struct {
 	Function mba.Function
 	Busy     bool
-	// Refusal is what a transfer that could not start will end with.
+	// Refused marks a transfer that could not start, and Refusal is the error bits that it will end
+	// with.
 	Refusal uint16
 	Refused bool
 
@@ -249,7 +250,7 @@ func (d *Drive) SetRegister(r mba.Reg, v uint16) {
 	}
 }
 
-// Fault implements mba.Drive. A busy drive asks for attention when it ends.
+// Fault implements mba.Drive. A busy drive raises attention only when its command ends.
 func (d *Drive) Fault(errors uint16) {
 	d.s.Errors |= errors
 	if !d.s.Busy {

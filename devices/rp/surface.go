@@ -1,6 +1,6 @@
 package rp
 
-// What a pack holds beside its data: sector headers, and flaws.
+// This file has what a pack holds besides its data: sector headers, and injected errors (flaws).
 
 import (
 	"encoding/binary"
@@ -45,7 +45,7 @@ func (d *Drive) insertHeaders(p plan, buf []byte) {
 	}
 }
 
-// extractHeaders keeps the headers in buf, and closes up the data.
+// extractHeaders records the headers that are in buf, and moves the data together at its start.
 func (d *Drive) extractHeaders(p plan, buf []byte) {
 	if d.s.Headers == nil {
 		d.s.Headers = make(map[int64]Header)
@@ -63,7 +63,7 @@ func (d *Drive) extractHeaders(p plan, buf []byte) {
 	}
 }
 
-// headerErrors returns what stops a transfer of data at a block's header.
+// headerErrors returns the errors with which a block's header stops a transfer of data, if any.
 func (d *Drive) headerErrors(block int64) (errors, errors3 uint16) {
 	h, ok := d.s.Headers[block]
 	if !ok || d.s.Offset&inhibitHeader != 0 {
@@ -114,8 +114,9 @@ func (d *Drive) InjectError(block int64) error {
 	return d.s.Flaws.Inject(d.kind, d.pack != nil, block)
 }
 
-// spoil puts the flaws into data, and says how to correct them.
-func (d *Drive) spoil(p plan, data []byte) {
+// applyFlaws corrupts the flawed sectors in data, and sets the ECC registers that say how to
+// correct them.
+func (d *Drive) applyFlaws(p plan, data []byte) {
 	for i := range p.sectors {
 		if !d.s.Flaws.Blocks[p.block+int64(i)] {
 			continue

@@ -15,8 +15,8 @@ type plan struct {
 
 func (p plan) stride() int { return p.header + drive.SectorSize }
 
-// covering returns how many sectors n bytes reach into.
-func (p plan) covering(n int) int { return (n + p.stride() - 1) / p.stride() }
+// sectorsFor returns how many sectors n bytes need.
+func (p plan) sectorsFor(n int) int { return (n + p.stride() - 1) / p.stride() }
 
 func (d *Drive) plan() plan {
 	var p plan
@@ -28,7 +28,7 @@ func (d *Drive) plan() plan {
 	if f := d.s.Function; f == readHeaders || f == writeHeaders || f == checkHeaders {
 		p.header = d.headerSize()
 	}
-	p.sectors = p.covering(d.port.Remaining())
+	p.sectors = p.sectorsFor(d.port.Remaining())
 	if left := d.kind.Blocks - block; int64(p.sectors) > left {
 		p.sectors, p.errors = int(left), overflow
 	}
@@ -53,11 +53,11 @@ func (d *Drive) startTransfer() {
 	p := d.plan()
 	start, end := d.kind.Access(ready, d.s.Arm, p.block, int64(p.sectors))
 	d.moveArm(int(d.s.Cylinder))
-	d.port.Announce(min(p.sectors*p.stride(), d.port.Remaining()), start, end)
+	d.port.ReportDMA(min(p.sectors*p.stride(), d.port.Remaining()), start, end)
 	d.busyUntil(end)
 }
 
-// refusal says whether a transfer cannot start, and with which new errors.
+// refusal reports whether a transfer cannot start, and which error bits that sets.
 func (d *Drive) refusal() (errors uint16, refused bool) {
 	f := d.s.Function
 	_, valid := d.block()
@@ -88,7 +88,7 @@ func (d *Drive) transfer() {
 		return
 	}
 	d.s.Usage.Count(d.s.Function.Writes(), n)
-	passed := p.covering(n)
+	passed := p.sectorsFor(n)
 	if passed == p.sectors {
 		d.s.Errors |= p.errors
 		d.s.Errors3 |= p.errors3
@@ -111,7 +111,7 @@ func (d *Drive) read(p plan) (int, error) {
 		return 0, err
 	}
 	if len(d.s.Flaws.Blocks) > 0 {
-		d.spoil(p, data)
+		d.applyFlaws(p, data)
 	}
 	if p.header > 0 {
 		d.insertHeaders(p, buf)
@@ -119,14 +119,14 @@ func (d *Drive) read(p plan) (int, error) {
 	return d.port.Move(buf), nil
 }
 
-// write fills out the last sector with zeros.
+// write pads the last sector with zeros.
 func (d *Drive) write(p plan) (int, error) {
 	buf := d.port.Buffer(p.sectors * p.stride())
 	n := d.port.Move(buf)
 	if n == 0 {
 		return 0, nil
 	}
-	p.sectors = p.covering(n)
+	p.sectors = p.sectorsFor(n)
 	clear(buf[n : p.sectors*p.stride()])
 	if p.header > 0 {
 		d.extractHeaders(p, buf)

@@ -136,7 +136,7 @@ func (d *Drive) Data(b byte) {
 	}
 }
 
-// Reset abandons the command in progress, and whatever of its answer is unread.
+// Reset abandons the command in progress, and any part of its reply that has not been read.
 func (d *Drive) Reset() {
 	d.s.Phase = Idle
 	d.done.Cancel()

@@ -3,22 +3,22 @@ package serial
 const (
 	// echoWindow is how far input may run ahead of its echo.
 	echoWindow = 2 * burst
-	// echoProof characters, returned in order, show that a line echoes.
+	// A line is known to echo once echoProof characters have come back in order.
 	echoProof = 8
-	// echoPatience is how many ticks late an echo is when we take it to have been
-	// turned off. A driver's longest delay for a slow carriage is 133 ticks.
-	echoPatience = 150
+	// echoTimeout is how many ticks we wait for an echo before deciding that it has been turned off. A
+	// driver's longest delay for a slow carriage is 133 ticks.
+	echoTimeout = 150
 	// echoRetry is the pause, in ticks, after which we look for echo afresh.
 	echoRetry = 5
 )
 
-// Echo follows a line's echo. A driver that pauses its output after a newline
-// goes on queueing echo, in the same few buffers that hold its input.
+// Echo tracks how far a line's echo lags behind its input. A driver that pauses its output after a
+// newline goes on queueing echo, in the same few buffers that hold its input, so they can overflow.
 type Echo struct {
 	// Awaited is the input that has not come back. It leaves out spaces and
 	// control characters, which drivers echo in many ways.
 	Awaited []byte
-	Matched int // up to echoProof
+	Matched int // how many characters have come back in order, up to echoProof
 	Silence int // ticks since anything happened
 }
 
@@ -27,8 +27,8 @@ func graphic(b byte) (byte, bool) {
 	return b, b > ' ' && b < 0x7F
 }
 
-func (e *Echo) on() bool     { return e.Matched >= echoProof }
-func (e *Echo) behind() bool { return e.on() && len(e.Awaited) >= echoWindow }
+func (e *Echo) on() bool      { return e.Matched >= echoProof }
+func (e *Echo) lagging() bool { return e.on() && len(e.Awaited) >= echoWindow }
 
 func (e *Echo) entered(b byte) {
 	e.Silence = 0
@@ -56,7 +56,7 @@ func (e *Echo) tick() {
 	}
 	e.Silence++
 	switch {
-	case !e.on() && e.Silence >= echoRetry, e.Silence >= echoPatience:
+	case !e.on() && e.Silence >= echoRetry, e.Silence >= echoTimeout:
 		*e = Echo{}
 	}
 }

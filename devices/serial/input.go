@@ -2,13 +2,13 @@
 // the queue in which typed and pasted text waits until the guest can take it.
 //
 // A UNIX terminal driver holds about 256 unread characters and discards the
-// rest, and no register says how many it holds. So a queue goes by what can be
-// seen from outside:
+// rest, and no register says how many it holds. So the queue paces its input by
+// what can be seen from outside:
 //
-//   - A machine with nothing left to do has run every reader. It gets a burst.
-//   - A busy one gets a trickle, measured in clock ticks, by which it schedules
-//     its readers, and in cycles, by which it does the work.
-//   - Echo that falls behind is piling up in the guest's buffers. Input waits for it.
+//   - An idle guest has run every process that was reading, so it gets a burst.
+//   - A busy guest gets a trickle. That is limited both in clock ticks, by which
+//     the guest schedules its readers, and in cycles, by which they do their work.
+//   - Echo that lags is piling up in the guest's buffers, so input waits for it.
 package serial
 
 import (
@@ -27,17 +27,17 @@ const Break Char = 1 << 8
 // burst is the most characters that enter together.
 const burst = 32
 
-// Rate is how fast input enters a busy guest: the slower of two measures.
+// Rate is how fast input enters a busy guest. Both of its limits apply.
 type Rate struct {
-	perTick      sbi.Cycle
-	charInterval sbi.Cycle
+	perTick      sbi.Cycle // the most characters in a tick
+	charInterval sbi.Cycle // the least time for each character
 }
 
 var (
 	// Typing takes over half a second, by either measure, to send 256 characters.
 	Typing = Rate{4, 2500 * sbi.Microsecond}
-	// Transfer is for programs that expect a line's full speed. By ticks it is
-	// that of 19200 baud. By cycles it leaves a reader as long for its disk as Typing.
+	// Transfer is for programs that expect a line's full speed. Its limit per tick is that of 19200
+	// baud. Its limit in cycles is Typing's, which leaves the reader time to write to its disk.
 	Transfer = Rate{20, Typing.charInterval}
 	// Wire is for a line whose own baud rate sets the pace.
 	Wire = Rate{burst, 250 * sbi.Microsecond}
@@ -46,14 +46,15 @@ var (
 // Input is one line's queue. The zero value is an empty one.
 type Input struct {
 	s State
-	// binary says that what comes back is a protocol's answer, such as a ping's, and not echo.
+	// binary means that the line carries a protocol, whose replies (to a ping, say) must not be taken
+	// for echo.
 	binary bool
 }
 
 // State is an Input in a snapshot.
 type State struct {
 	Queue []Char
-	// Spent is how much of a burst has entered and not been earned back.
+	// Spent is how much of the allowance of one burst has been used. Tick and Idle give it back.
 	Spent    int
 	LastTick sbi.Cycle
 	Echo     Echo
@@ -83,10 +84,10 @@ func (in *Input) Clear() { in.s.Queue, in.s.Echo, in.binary = nil, Echo{}, false
 func (in *Input) Ready() bool {
 	// Only a paste waits for echo: keys held down in an editor have none.
 	n := len(in.s.Queue)
-	return n > 0 && in.s.Spent < burst && (n <= burst || !in.s.Echo.behind())
+	return n > 0 && in.s.Spent < burst && (n <= burst || !in.s.Echo.lagging())
 }
 
-// Next takes the next character, if there is one and its time has come.
+// Next takes the next character, if one is due.
 func (in *Input) Next() (Char, bool) {
 	if !in.Ready() {
 		return 0, false

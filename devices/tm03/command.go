@@ -23,7 +23,7 @@ func rewinding(fn mba.Function) bool {
 	return fn == rewind || fn == mba.Unload || fn == mba.ReadInPreset
 }
 
-// start takes the command in s.Function.
+// start accepts the command in s.Function. If the tape is rewinding, the command waits for it.
 func (f *Formatter) start() {
 	fn := f.s.Function
 	switch fn {
@@ -44,11 +44,11 @@ func (f *Formatter) start() {
 		f.s.Waiting = true
 		return
 	}
-	f.begin()
+	f.execute()
 }
 
-// begin sets the tape moving, or arranges for the command to fail.
-func (f *Formatter) begin() {
+// execute sets the tape moving, or schedules the command's failure.
+func (f *Formatter) execute() {
 	fn, t := f.s.Function, f.selected()
 	f.s.Outcome = f.refusal()
 	f.s.Refused = f.s.Outcome != 0 || f.s.Errors != 0
@@ -65,11 +65,11 @@ func (f *Formatter) begin() {
 		f.s.Busy = false
 		t.startRewind(fn == mba.Unload)
 	case fn == mba.WriteData:
-		f.pass(f.writeLength())
+		f.passRecord(f.writeLength())
 	case writing(fn):
 		f.step.After(t.move(drive.MarkLength))
 	default:
-		f.advance()
+		f.readAhead()
 	}
 }
 
@@ -102,7 +102,7 @@ func (f *Formatter) writeLength() int {
 	return min(mba.MaxTransfer-int(f.s.Frames), f.port.Remaining())
 }
 
-// travel arranges the next step for when l has passed the head.
+// travel schedules the next step for when a length l of tape has passed the head.
 func (f *Formatter) travel(l drive.Length) {
 	if backward(f.s.Function) {
 		l = -l
@@ -110,17 +110,17 @@ func (f *Formatter) travel(l drive.Length) {
 	f.step.After(f.selected().move(l))
 }
 
-// pass moves over a gap and a record of n bytes.
-func (f *Formatter) pass(n int) {
+// passRecord moves over a gap and a record of n bytes.
+func (f *Formatter) passRecord(n int) {
 	f.travel(f.density().Record(n))
 	if f.s.Function.Transfers() {
 		start := f.port.Now() + f.selected().kind.MoveTime(drive.RecordGap)
-		f.port.Announce(min(n, f.port.Remaining()), start, f.step.Due())
+		f.port.ReportDMA(min(n, f.port.Remaining()), start, f.step.Due())
 	}
 }
 
-// advance looks at what comes next on the tape, to know how long it will take.
-func (f *Formatter) advance() {
+// readAhead reads what comes next on the tape, because its length decides when the step ends.
+func (f *Formatter) readAhead() {
 	t, next := f.selected(), devices.Tape.Next
 	if backward(f.s.Function) {
 		next = devices.Tape.Previous
@@ -141,16 +141,16 @@ func (f *Formatter) advance() {
 		f.s.Outcome = mba.Incomplete
 		f.step.After(t.kind.MoveTime(blankLength))
 	case err != nil && !errors.Is(err, devices.ErrBadRecord):
-		f.s.Outcome = t.check(err)
+		f.s.Outcome = t.hostError(err)
 		f.step.After(mba.CommandTime)
 	default:
-		f.hold(record, err != nil)
-		f.pass(len(record))
+		f.bufferRecord(record, err != nil)
+		f.passRecord(len(record))
 	}
 }
 
-// hold keeps as much of a record as a read could deliver.
-func (f *Formatter) hold(record []byte, bad bool) {
+// bufferRecord keeps as much of a record as the read will deliver.
+func (f *Formatter) bufferRecord(record []byte, bad bool) {
 	if spacing(f.s.Function) {
 		return
 	}
@@ -173,17 +173,17 @@ func (f *Formatter) complete() {
 	case f.s.Refused:
 		f.s.Errors |= f.s.Outcome
 	case spacing(fn):
-		if f.spaced() {
-			f.advance()
+		if f.countSpaced() {
+			f.readAhead()
 			return
 		}
 	case fn == mba.WriteData:
 		f.write(t)
 	case fn == writeMark:
-		f.s.Errors |= t.check(t.tape.WriteMark())
+		f.s.Errors |= t.hostError(t.tape.WriteMark())
 		f.s.Flags |= tapeMark
 	case fn == erase:
-		f.s.Errors |= t.check(t.tape.Erase())
+		f.s.Errors |= t.hostError(t.tape.Erase())
 	case reading(fn):
 		f.read(t)
 	}
@@ -196,8 +196,8 @@ func (f *Formatter) complete() {
 	}
 }
 
-// spaced counts what has passed, and reports whether to go on.
-func (f *Formatter) spaced() bool {
+// countSpaced counts the record or mark that has been spaced over, and reports whether to go on.
+func (f *Formatter) countSpaced() bool {
 	if f.s.Outcome != 0 {
 		f.s.Errors |= f.s.Outcome | frameError
 		return false
@@ -205,12 +205,13 @@ func (f *Formatter) spaced() bool {
 	if f.s.Mark {
 		f.s.Flags |= tapeMark
 	}
-	f.count(1, f.s.Mark)
+	f.countFrames(1, f.s.Mark)
 	return !f.s.Mark && f.s.Frames != 0
 }
 
-// count advances the frame count, which should end at zero.
-func (f *Formatter) count(n int, last bool) {
+// countFrames adds n to the frame count, which is negative. It is an error if the last step does
+// not bring it to zero.
+func (f *Formatter) countFrames(n int, last bool) {
 	f.s.Frames += uint16(n)
 	if n > 0 && f.s.Frames == 0 {
 		f.s.Control &^= framesSet
@@ -237,8 +238,8 @@ func (f *Formatter) write(t *Transport) {
 	buf := f.port.Buffer(f.writeLength())
 	n := f.port.Move(buf)
 	if n > 0 {
-		f.s.Errors |= t.check(t.tape.WriteRecord(buf[:n]))
+		f.s.Errors |= t.hostError(t.tape.WriteRecord(buf[:n]))
 	}
 	t.s.Usage.Count(true, n)
-	f.count(n, true)
+	f.countFrames(n, true)
 }

@@ -78,7 +78,8 @@ type FormatterState struct {
 	Flags                                uint16 // the latched bits of the status register
 	Errors, Frames, Control, Maintenance uint16
 
-	// What is passing the head: a record, or something else and its errors.
+	// What is passing the head: a record or a tape mark, and in Outcome the error bits that it will
+	// set.
 	Record  []byte // at most mba.MaxTransfer bytes of it
 	Length  int
 	Mark    bool
@@ -213,12 +214,12 @@ func (f *Formatter) SetRegister(r mba.Reg, v uint16) {
 // Fault implements mba.Drive.
 func (f *Formatter) Fault(errors uint16) {
 	f.s.Errors |= errors
-	f.attend()
+	f.attentionIfIdle()
 }
 
-// attend asks for attention, unless a command is in progress: 32V would take
-// the interrupt for the command's end.
-func (f *Formatter) attend() {
+// attentionIfIdle raises attention unless a command is in progress, when 32V would take the
+// interrupt for the command's end.
+func (f *Formatter) attentionIfIdle() {
 	if !f.s.Busy {
 		f.port.RaiseAttention()
 	}

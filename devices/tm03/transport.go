@@ -47,7 +47,7 @@ func (t *Transport) Mount(tape devices.Tape) {
 	t.tape = tape
 	t.toLoadPoint()
 	t.formatter.s.Flags |= slaveOnline
-	t.changed()
+	t.statusChanged()
 }
 
 // Unmount takes the tape off. A command in progress fails.
@@ -60,14 +60,14 @@ func (t *Transport) Unmount() {
 	if f := t.formatter; f.s.Busy && f.selected() == t {
 		f.complete()
 	}
-	t.changed()
+	t.statusChanged()
 }
 
 // toLoadPoint puts the tape on line at its load point, in no time.
 func (t *Transport) toLoadPoint() {
 	t.s.Wound, t.s.Unloaded = 0, false
 	if t.tape != nil {
-		t.check(t.tape.SetPosition(0))
+		t.hostError(t.tape.SetPosition(0))
 	}
 	if t.rewinding.Pending() {
 		t.rewinding.After(0)
@@ -77,8 +77,8 @@ func (t *Transport) toLoadPoint() {
 func (t *Transport) online() bool      { return t != nil && t.tape != nil && !t.s.Unloaded }
 func (t *Transport) atLoadPoint() bool { return t.tape.Position() == 0 }
 
-// check reports a failure of the host, and returns the error that the guest sees.
-func (t *Transport) check(err error) uint16 {
+// hostError reports err if it is not nil, and returns the error bits that the guest sees for it.
+func (t *Transport) hostError(err error) uint16 {
 	if err == nil {
 		return 0
 	}
@@ -86,12 +86,12 @@ func (t *Transport) check(err error) uint16 {
 	return mba.Unsafe
 }
 
-func (t *Transport) changed() {
+func (t *Transport) statusChanged() {
 	t.formatter.s.Flags |= slaveChanged
-	t.formatter.attend()
+	t.formatter.attentionIfIdle()
 }
 
-// move returns how long a length of tape, negative in reverse, takes to pass.
+// move winds a length of tape, negative in reverse, and returns how long that takes.
 func (t *Transport) move(l drive.Length) sbi.Cycle {
 	t.s.Wound = min(max(t.s.Wound+l, 0), longestTape)
 	d := t.kind.MoveTime(max(l, -l))
@@ -99,8 +99,8 @@ func (t *Transport) move(l drive.Length) sbi.Cycle {
 	return d
 }
 
-// startRewind asks for attention only at the end, even from the load point:
-// the UNIX drivers wait for exactly one interrupt.
+// startRewind begins a rewind. The UNIX drivers wait for exactly one interrupt, so attention is
+// raised once, at the end, even if the tape was at its load point.
 func (t *Transport) startRewind(unload bool) {
 	d := mba.CommandTime + t.kind.RewindTime(t.s.Wound)
 	t.toLoadPoint()
@@ -114,10 +114,10 @@ func (t *Transport) startRewind(unload bool) {
 }
 
 func (t *Transport) rewound() {
-	t.changed()
+	t.statusChanged()
 	if f := t.formatter; f.s.Waiting && f.selected() == t {
 		f.s.Waiting = false
-		f.begin()
+		f.execute()
 	}
 }
 

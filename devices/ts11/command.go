@@ -29,27 +29,27 @@ const (
 
 // The operations: a function in the low bits, and its mode from bit 8.
 const (
-	readNext        = 0o0001
-	readPrevious    = 0o0401
-	rereadPrevious  = 0o1001
-	rereadNext      = 0o1401
-	characterise    = 0o0004
-	write           = 0o0005
-	rewrite         = 0o1005
-	writeMemory     = 0o0006 // the controller's own, for diagnostics
-	spaceForward    = 0o0010
-	spaceReverse    = 0o0410
-	skipForward     = 0o1010
-	skipReverse     = 0o1410
-	rewind          = 0o2010
-	writeMark       = 0o0011
-	erase           = 0o0411
-	rewriteMark     = 0o1011
-	releaseBuffer   = 0o0012
-	unload          = 0o0412
-	clean           = 0o1012
-	initialiseDrive = 0o0013
-	getStatus       = 0o0017
+	readNext           = 0o0001
+	readPrevious       = 0o0401
+	rereadPrevious     = 0o1001
+	rereadNext         = 0o1401
+	setCharacteristics = 0o0004
+	write              = 0o0005
+	rewrite            = 0o1005
+	writeMemory        = 0o0006 // the controller's own, for diagnostics
+	spaceForward       = 0o0010
+	spaceReverse       = 0o0410
+	skipForward        = 0o1010
+	skipReverse        = 0o1410
+	rewind             = 0o2010
+	writeMark          = 0o0011
+	erase              = 0o0411
+	rewriteMark        = 0o1011
+	releaseBuffer      = 0o0012
+	unload             = 0o0412
+	clean              = 0o1012
+	initialiseDrive    = 0o0013
+	getStatus          = 0o0017
 )
 
 // needs is what an operation requires before it can start.
@@ -58,9 +58,9 @@ type needs uint8
 const (
 	needsNothing needs = 1 << iota
 	needsTape
-	needsRing    // write permission
-	needsAddress // of data
-	needsRoom    // behind the head
+	needsWriteRing // the reel's write-enable ring
+	needsAddress   // a valid address of data
+	needsRoom      // tape behind the head, so not at the load point
 )
 
 func (c Command) operation() uint16 { return c.Header & headerOperation }
@@ -69,7 +69,7 @@ func (c Command) moves() bool       { return c.needs()&needsTape != 0 }
 func (c Command) writes() bool      { return c.operation() == write || c.operation() == rewrite }
 func (c Command) size() int         { return count(c.Count) }
 
-// count reads a count in which zero is the largest.
+// count decodes a 16-bit count, in which zero means 65,536.
 func count(n uint16) int { return int(n-1) + 1 }
 
 // needs returns zero for an operation that does not exist.
@@ -80,18 +80,18 @@ func (c Command) needs() needs {
 	case readPrevious, rereadPrevious:
 		return needsTape | needsAddress | needsRoom
 	case write:
-		return needsTape | needsAddress | needsRing
+		return needsTape | needsAddress | needsWriteRing
 	case rewrite:
-		return needsTape | needsAddress | needsRing | needsRoom
+		return needsTape | needsAddress | needsWriteRing | needsRoom
 	case writeMark, erase:
-		return needsTape | needsRing
+		return needsTape | needsWriteRing
 	case rewriteMark:
-		return needsTape | needsRing | needsRoom
+		return needsTape | needsWriteRing | needsRoom
 	case spaceReverse, skipReverse:
 		return needsTape | needsRoom
 	case spaceForward, skipForward, rewind, unload, clean:
 		return needsTape
-	case characterise, writeMemory:
+	case setCharacteristics, writeMemory:
 		return needsAddress
 	case releaseBuffer, initialiseDrive, getStatus:
 		return needsNothing
@@ -99,14 +99,14 @@ func (c Command) needs() needs {
 	return 0
 }
 
-// begin starts the command whose packet is at ua. The tape moves at once, so
-// that the time it takes is known; the host sees nothing of it until complete.
+// begin starts the command whose packet is at ua. The tape is moved at once, to learn how long that
+// takes, but the guest sees no result until complete runs.
 func (d *Drive) begin(ua uba.Addr) {
 	s := &d.s
 	s.Busy, s.Refused, s.Result, d.travel = true, false, Result{}, 0
 	d.interrupt.Set(false)
 	var p [8]byte
-	fetched := d.dma(d.adaptor.Fetch, ua, p[:], recoverableStill)
+	fetched := d.dma(d.adaptor.Fetch, ua, p[:], recoverableUnmoved)
 	s.Command = Command{le.Uint16(p[0:]), le.Uint16(p[2:]), le.Uint16(p[4:]), le.Uint16(p[6:])}
 	if fetched && s.Command.Header&headerAck != 0 && d.accept(s.Command) {
 		d.start(s.Command)
@@ -114,9 +114,9 @@ func (d *Drive) begin(ua uba.Addr) {
 	from := d.adaptor.Now() + commandTime
 	end := from + d.travel
 	if n := len(s.Record); n > 0 {
-		end = d.adaptor.Arrange(n, true, from, end)
+		end = d.adaptor.Reserve(n, true, from, end)
 	} else if d.writing() {
-		end = d.adaptor.Arrange(s.Command.size(), false, from, end)
+		end = d.adaptor.Reserve(s.Command.size(), false, from, end)
 	}
 	s.Usage.Busy += d.travel
 	d.done.At(end)
@@ -129,7 +129,7 @@ func (d *Drive) accept(c Command) bool {
 		s.VolumeCheck = false
 	}
 	switch {
-	case !s.HasBuffer && c.operation() != characterise:
+	case !s.HasBuffer && c.operation() != setCharacteristics:
 		r.raise(rejected, 0)
 	case s.AttentionOwed:
 		s.AttentionOwed = false
@@ -138,7 +138,7 @@ func (d *Drive) accept(c Command) bool {
 		r.raise(rejected, xs0BadCommand)
 	case needs&needsTape != 0 && (!d.online() || s.VolumeCheck):
 		r.raise(rejected, xs0NotExecutable)
-	case needs&needsRing != 0 && d.tape.ReadOnly():
+	case needs&needsWriteRing != 0 && d.tape.ReadOnly():
 		r.raise(rejected, xs0NotExecutable|xs0LockError)
 	case needs&needsRoom != 0 && d.tape.Position() == 0:
 		r.raise(rejected, xs0NotExecutable)
@@ -153,11 +153,11 @@ func (d *Drive) start(c Command) {
 	case readNext, readPrevious, rereadPrevious, rereadNext:
 		d.read(c)
 	case write, rewrite:
-		if op == write || d.backOver() {
+		if op == write || d.backspace() {
 			d.move(drive.PE.Record(c.size()))
 		}
 	case writeMark, rewriteMark:
-		if op == writeMark || d.backOver() {
+		if op == writeMark || d.backspace() {
 			d.move(drive.MarkLength)
 			d.s.Result.XS0 |= xs0TapeMark
 			d.hostFailed(d.tape.WriteMark())
@@ -171,12 +171,12 @@ func (d *Drive) start(c Command) {
 		d.skip(op == skipForward, c.Low)
 	case rewind, unload, initialiseDrive:
 		d.rewind(op == unload)
-	case characterise:
-		d.characterise(c)
+	case setCharacteristics:
+		d.setCharacteristics(c)
 	}
 }
 
-func (d *Drive) characterise(c Command) {
+func (d *Drive) setCharacteristics(c Command) {
 	s := &d.s
 	s.HasBuffer = false
 	var p [8]byte
@@ -184,7 +184,7 @@ func (d *Drive) characterise(c Command) {
 		s.Result.raise(rejected, xs0BadAddress)
 		return
 	}
-	if !d.dma(d.adaptor.Fetch, c.address(), p[:min(int(c.Count), len(p))], recoverableStill) {
+	if !d.dma(d.adaptor.Fetch, c.address(), p[:min(int(c.Count), len(p))], recoverableUnmoved) {
 		return
 	}
 	s.MessageAddress, s.Characteristics = uba.Addr(le.Uint32(p[:])), le.Uint16(p[6:])
@@ -214,7 +214,7 @@ func (d *Drive) complete() {
 	case s.Command.operation() == releaseBuffer && s.Result.Class == normal:
 		s.OwnsBuffer, wanted = true, wanted && s.Characteristics&releaseInterrupts != 0
 	default:
-		d.report()
+		d.sendMessage()
 	}
 	d.interrupt.Set(wanted || s.Result.Class == attention)
 	d.offerAttention()
@@ -227,22 +227,22 @@ func (d *Drive) deliver() {
 	if s.Result.XS3&xs3Reverse != 0 {
 		ua += uba.Addr(s.Command.size() - len(s.Record))
 	}
-	d.data(d.adaptor.Store, ua, s.Record, recoverableMoved)
+	d.dmaRecord(d.adaptor.Store, ua, s.Record, recoverableMoved)
 	s.Usage.Count(false, len(s.Record))
 }
 
 func (d *Drive) write() {
 	s := &d.s
 	s.Record = slices.Grow(s.Record, s.Command.size())[:s.Command.size()]
-	if !d.data(d.adaptor.Fetch, s.Command.address(), s.Record, recoverableStill) {
+	if !d.dmaRecord(d.adaptor.Fetch, s.Command.address(), s.Record, recoverableUnmoved) {
 		s.Result.Residue = s.Command.Count
 	} else if !d.hostFailed(d.tape.WriteRecord(s.Record)) {
 		s.Usage.Count(true, len(s.Record))
 	}
 }
 
-// data is dma for a record, whose bytes may be swapped in each word.
-func (d *Drive) data(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, class Class) bool {
+// dmaRecord is like dma, but swaps the bytes of each word if the command asks for that.
+func (d *Drive) dmaRecord(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, class Class) bool {
 	if d.s.Command.Header&headerSwap == 0 {
 		return d.dma(move, ua, p, class)
 	}

@@ -33,7 +33,7 @@ const (
 	record found = iota
 	badRecord
 	mark
-	nothing // and Result says why
+	nothing // the tape did not move, and Result says why
 )
 
 // pass moves over one record or tape mark.
@@ -65,8 +65,9 @@ func (d *Drive) pass(forward bool) (found, []byte) {
 	return nothing, nil
 }
 
-// backOver returns to the start of what a retry is to replace.
-func (d *Drive) backOver() bool {
+// backspace moves back over the record or mark that a retry will replace, and reports whether it
+// could.
+func (d *Drive) backspace() bool {
 	what, _ := d.pass(false)
 	return what != nothing
 }
@@ -120,7 +121,7 @@ func (d *Drive) readRecord(forward bool, size int) bool {
 
 // space passes n records, or stops after a tape mark, which counts as one.
 func (d *Drive) space(forward bool, n uint16) {
-	r := d.position(forward, n)
+	r := d.startPositioning(forward, n)
 	for range count(n) {
 		what, _ := d.pass(forward)
 		if what == nothing {
@@ -134,9 +135,9 @@ func (d *Drive) space(forward bool, n uint16) {
 	}
 }
 
-// skip passes n tape marks. The host may have asked it to stop at two together.
+// skip passes n tape marks. The driver may have asked it to stop at two in a row.
 func (d *Drive) skip(forward bool, n uint16) {
-	r, options := d.position(forward, n), d.s.Characteristics
+	r, options := d.startPositioning(forward, n), d.s.Characteristics
 	afterMark := options&loadPointIsMark != 0 && d.tape.Position() == 0
 	for {
 		what, _ := d.pass(forward)
@@ -157,13 +158,13 @@ func (d *Drive) skip(forward bool, n uint16) {
 	}
 }
 
-func (d *Drive) position(forward bool, n uint16) *Result {
+func (d *Drive) startPositioning(forward bool, n uint16) *Result {
 	d.s.Usage.Seeks++
 	d.s.Result.Residue, d.s.Result.XS3 = n, flag(!forward, xs3Reverse)
 	return &d.s.Result
 }
 
-// rewind waits for the tape, unless it is to be unloaded.
+// rewind ends when the tape reaches its load point, but an unload ends at once.
 func (d *Drive) rewind(unload bool) {
 	if d.s.Wound > 0 {
 		d.s.Usage.Seeks++

@@ -38,7 +38,7 @@ const (
 	ssrSpecial    = 1 << 15
 )
 
-// Class is how a command ended, from well to badly.
+// Class is how a command ended. A higher class is more serious.
 type Class uint8
 
 // The termination classes.
@@ -48,7 +48,7 @@ const (
 	alert
 	rejected
 	recoverableMoved
-	recoverableStill
+	recoverableUnmoved
 	positionLost
 	fatal
 )
@@ -91,7 +91,7 @@ const (
 	messageSize = 14
 )
 
-// The characteristics that the host sets.
+// The options that the driver sets with the command setCharacteristics.
 const (
 	releaseInterrupts   = 1 << 4
 	attentionInterrupts = 1 << 5
@@ -125,7 +125,8 @@ type State struct {
 	HasBuffer       bool
 	MessageAddress  uba.Addr
 	Characteristics uint16
-	// OwnsBuffer says that the host has lent the message buffer for an attention.
+	// OwnsBuffer means that the driver has lent us the message buffer, to report a change of status in.
+	// AttentionOwed means that there is such a change to report.
 	OwnsBuffer, AttentionOwed bool
 
 	VolumeCheck, Unloaded bool
@@ -163,7 +164,7 @@ func (d *Drive) Mount(tape devices.Tape) {
 	d.Unmount()
 	d.tape, d.s.Unloaded = tape, false
 	d.toLoadPoint()
-	d.changed()
+	d.statusChanged()
 }
 
 // Unmount takes the tape off. A command that was using it fails.
@@ -177,7 +178,7 @@ func (d *Drive) Unmount() {
 		d.s.Result.raise(positionLost, 0)
 		d.done.After(commandTime)
 	}
-	d.changed()
+	d.statusChanged()
 }
 
 func (d *Drive) toLoadPoint() {
@@ -189,8 +190,8 @@ func (d *Drive) toLoadPoint() {
 
 func (d *Drive) online() bool { return d.tape != nil && !d.s.Unloaded }
 
-// changed follows a change between on line and off line.
-func (d *Drive) changed() {
+// statusChanged is called when the drive goes on line or off line.
+func (d *Drive) statusChanged() {
 	d.s.VolumeCheck = true
 	d.s.AttentionOwed = d.s.Characteristics&attentionInterrupts != 0
 	d.offerAttention()
@@ -199,7 +200,7 @@ func (d *Drive) changed() {
 func (d *Drive) offerAttention() {
 	if s := &d.s; s.AttentionOwed && s.OwnsBuffer && !s.Busy {
 		s.AttentionOwed, s.Result = false, Result{Class: attention}
-		d.report()
+		d.sendMessage()
 		d.interrupt.Set(true)
 	}
 }
@@ -253,7 +254,7 @@ func (d *Drive) Write(off uba.Addr, v uint16, lanes uba.Lanes) {
 	}
 }
 
-// dma moves bytes by adaptor.Fetch or Store, and notes a failure as class.
+// dma moves bytes by adaptor.Fetch or Store. If that fails, the command ends with the given class.
 func (d *Drive) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, class Class) bool {
 	n := move(ua, p)
 	d.s.LastAddress = (ua + uba.Addr(n)) & uba.AddrMask
@@ -264,8 +265,8 @@ func (d *Drive) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, clas
 	return n == len(p)
 }
 
-// report writes a message about Result, which gives the buffer back to the host.
-func (d *Drive) report() {
+// sendMessage writes Result to the message buffer, which gives the buffer back to the driver.
+func (d *Drive) sendMessage() {
 	s, r := &d.s, &d.s.Result
 	s.OwnsBuffer = false
 	if !s.HasBuffer {

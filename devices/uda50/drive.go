@@ -41,7 +41,7 @@ type Drive struct {
 // AddDrive connects an empty drive with a unit number that no other has.
 func (c *Controller) AddDrive(unit int, kind *drive.Disk) *Drive {
 	d := &Drive{controller: c, unit: uint16(unit), kind: kind}
-	d.moving = c.adaptor.NewEvent(fmt.Sprint("ra", unit), d.arrive)
+	d.moving = c.adaptor.NewEvent(fmt.Sprint("ra", unit), d.finishStep)
 	c.drives = append(c.drives, d)
 	slices.SortFunc(c.drives, func(a, b *Drive) int { return int(a.unit) - int(b.unit) })
 	return d
@@ -60,7 +60,7 @@ func (d *Drive) Mount(pack devices.Disk) {
 		m.Packet[offOpcode] = opNowAvailable
 		d.describe(&m.Packet)
 		c.send(m)
-		c.soon()
+		c.scheduleWork()
 	}
 }
 
@@ -68,8 +68,8 @@ func (d *Drive) Mount(pack devices.Disk) {
 // error: told only that the unit is off line, BSD would repeat them on the next pack.
 func (d *Drive) Unmount() {
 	for i := range d.s.Queue {
-		d.controller.send(d.s.Queue[i].end(driveError))
-		d.controller.soon()
+		d.controller.send(d.s.Queue[i].endMessage(driveError))
+		d.controller.scheduleWork()
 	}
 	d.reset()
 	d.pack, d.s.Flaws = nil, drive.Flaws{}
@@ -80,8 +80,8 @@ func (d *Drive) reset() {
 	d.s.Online, d.s.Flags, d.s.Queue, d.s.Done = false, 0, nil, 0
 }
 
-// InjectError makes a block, or if that is negative the next to be read, need
-// correction until it is written. The controller corrects it, and logs that.
+// InjectError gives a block a correctable error until it is written. A negative block means
+// whichever is read next. The controller corrects the error itself, and logs it.
 func (d *Drive) InjectError(block int64) error {
 	return d.s.Flaws.Inject(d.kind, d.pack != nil, block)
 }
@@ -123,12 +123,12 @@ func (d *Drive) describe(p *Packet) {
 func (d *Drive) enqueue(p *Packet) {
 	d.s.Queue = append(d.s.Queue, *p)
 	if len(d.s.Queue) == 1 {
-		d.proceed()
+		d.runQueue()
 	}
 }
 
-// proceed answers commands until one needs the arm, or none is left.
-func (d *Drive) proceed() {
+// runQueue completes commands until one has to wait for the disk, or none is left.
+func (d *Drive) runQueue() {
 	for len(d.s.Queue) > 0 {
 		p := &d.s.Queue[0]
 		if !p.isTransfer() {
@@ -136,7 +136,7 @@ func (d *Drive) proceed() {
 		} else if st := d.check(p); st != success || d.s.Done == d.length(p) {
 			d.finishTransfer(st)
 		} else {
-			d.seek(p)
+			d.startStep(p)
 			return
 		}
 	}
@@ -164,7 +164,7 @@ func (d *Drive) control(p *Packet) Message {
 			d.s.Flags = p.word(offUnitFlags) & (unitCompare | unitProtected)
 		}
 	}
-	m := p.end(st)
+	m := p.endMessage(st)
 	d.describe(&m.Packet) // sent only where the message is long enough to hold it
 	m.Packet.setLong(offSize, uint32(d.kind.Blocks))
 	m.Packet.setLong(offSerial, d.serial())

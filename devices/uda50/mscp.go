@@ -98,7 +98,7 @@ const (
 	notOnline      status = 4
 	hostProtected  status = 6 | 128<<5
 	writeLocked    status = 6 | 256<<5
-	different      status = 7
+	compareError   status = 7
 	unreadable     status = 8 | 7<<5
 	corrected      status = 8 | 8<<5 // an event: one symbol was put right by ECC
 	oddAddress     status = 9 | 1<<5
@@ -128,8 +128,8 @@ func (p *Packet) isTransfer() bool {
 	return false
 }
 
-// end begins the message that answers a command.
-func (p *Packet) end(st status) Message {
+// endMessage returns the start of the reply to a command, which MSCP calls an end message.
+func (p *Packet) endMessage(st status) Message {
 	m := Message{Length: headerSize}
 	switch op := p[offOpcode]; {
 	case p.isTransfer(), op == opSetController:
@@ -151,7 +151,7 @@ func (p *Packet) end(st status) Message {
 
 // invalid answers a command that breaks the protocol.
 func (p *Packet) invalid(offset int) Message {
-	m := p.end(badField(offset))
+	m := p.endMessage(badField(offset))
 	m.Packet[offOpcode], m.Length = opEnd, headerSize
 	return m
 }
@@ -169,7 +169,7 @@ func (c *Controller) command(p *Packet) {
 	case !p.isTransfer() && !slices.Contains([]byte{opAvailable, opOnline, opSetUnit, opAccessPaths, opReplace}, op):
 		c.send(p.invalid(offOpcode))
 	case d == nil:
-		c.send(p.end(noSuchUnit))
+		c.send(p.endMessage(noSuchUnit))
 	default:
 		d.enqueue(p)
 	}
@@ -187,7 +187,7 @@ func (c *Controller) setController(p *Packet) Message {
 		return p.invalid(offVersion)
 	}
 	c.s.Flags = p.word(offControllerFlags) & controllerHostFlags
-	m := p.end(success)
+	m := p.endMessage(success)
 	m.Packet.setWord(offControllerFlags, c.s.Flags)
 	m.Packet.setWord(offTimeout, commandTimeout)
 	m.Packet.setWord(offRevision, 1<<8|microcode)
@@ -208,9 +208,9 @@ func (c *Controller) unitStatus(p *Packet) Message {
 	}
 	d := c.drive(unit)
 	if d == nil {
-		return p.end(noSuchUnit)
+		return p.endMessage(noSuchUnit)
 	}
-	m := p.end(d.status())
+	m := p.endMessage(d.status())
 	d.describe(&m.Packet)
 	m.Packet.setWord(offTrack, uint16(d.kind.Sectors))
 	m.Packet.setWord(offGroup, uint16(d.kind.Tracks))
@@ -221,7 +221,7 @@ func (c *Controller) unitStatus(p *Packet) Message {
 // inquire answers ABORT and GET COMMAND STATUS. A command that has begun is left
 // to finish, as the protocol allows.
 func inquire(d *Drive, p *Packet) Message {
-	m := p.end(success)
+	m := p.endMessage(success)
 	m.Packet.setLong(offOther, p.long(offOther))
 	if d == nil {
 		return m
@@ -230,10 +230,10 @@ func inquire(d *Drive, p *Packet) Message {
 	switch {
 	case i < 0:
 	case p[offOpcode] == opCommandStatus:
-		// The host only checks that this falls from one inquiry to the next.
+		// The host only checks that this number falls from one inquiry to the next.
 		m.Packet.setLong(offOther+4, uint32(i+1)<<24-d.s.Done/maxStep)
 	case i > 0:
-		d.controller.send(d.s.Queue[i].end(aborted))
+		d.controller.send(d.s.Queue[i].endMessage(aborted))
 		d.s.Queue = slices.Delete(d.s.Queue, i, i+1)
 	}
 	return m

@@ -1,6 +1,7 @@
 // Package uda50 is the UDA50 disk controller and its RA drives. The host reaches
 // it through two registers and a pair of rings in memory (the UQSSP port), and
-// speaks MSCP to it in packets on those rings.
+// speaks MSCP to it in packets on those rings. In this package, as in DEC's
+// manuals, "the host" is the VAX.
 //
 // Modelled: initialisation with its wrap and poll tests, credits, attention and
 // error log messages, every disk command of the basic protocol, and each drive's
@@ -91,8 +92,8 @@ type PortState struct {
 	Commands, Responses Ring
 	Polling             bool
 	Outbox              []Message
-	Retries             uint8 // looks at a full response ring
-	Credits             uint8 // not yet handed to the host
+	Retries             uint8 // how often the response ring has been found full
+	Credits             uint8 // permits to send a command, not yet granted to the host
 	Flags               uint16
 	LogSequence         uint16
 }
@@ -134,16 +135,16 @@ func (c *Controller) stop() {
 func (c *Controller) fatal(code uint16) {
 	c.stop()
 	c.s = PortState{Phase: failed, SA: saError | code, Setup: c.s.Setup}
-	c.signal()
+	c.raiseInterrupt()
 }
 
-func (c *Controller) signal() {
+func (c *Controller) raiseInterrupt() {
 	if c.s.Setup&step1Vector != 0 {
 		c.interrupt.Set(true)
 	}
 }
 
-func (c *Controller) soon() {
+func (c *Controller) scheduleWork() {
 	if t := c.adaptor.Now() + packetTime; t < c.work.Due() {
 		c.work.At(t)
 	}
@@ -167,10 +168,10 @@ func (c *Controller) Read(off uba.Addr) uint16 {
 		c.clearRings()
 	case off == regIP && s.Phase == running:
 		s.Polling, s.Retries = true, 0
-		c.soon()
+		c.scheduleWork()
 	case s.Retries > 0: // the host is awake, and may be about to empty the ring
 		s.Retries = 0
-		c.soon()
+		c.scheduleWork()
 	}
 	return c.Peek(off)
 }
@@ -184,7 +185,7 @@ func (c *Controller) Write(off uba.Addr, v uint16, _ uba.Lanes) {
 		s.Written = v
 		c.work.After(stepTime)
 	case s.Phase == step4 && v&step4Go != 0:
-		// At once: drivers start their first command in the next few instructions.
+		// Drivers start their first command in the next few instructions, so this step has no delay.
 		s.Phase, s.SA, s.Credits = running, 0, creditsFor(s.Responses.Size)-1
 	case s.Phase == wrapping:
 		s.SA = v
@@ -224,7 +225,7 @@ func (c *Controller) run() {
 func (c *Controller) enter(step Phase, data uint16) {
 	c.s.Phase, c.s.SA = step, saStep1<<step|data
 	if c.s.Setup&step1Interrupt != 0 {
-		c.signal()
+		c.raiseInterrupt()
 	}
 }
 

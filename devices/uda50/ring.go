@@ -6,14 +6,15 @@ import (
 	"github.com/vax11/vax11/uba"
 )
 
-// How far before the rings the host keeps the words that we set.
+// The host keeps some words just before the rings, for the controller to say why it has
+// interrupted. These are their distances back from the first ring.
 const (
 	responseFlag uba.Addr = 2
 	commandFlag  uba.Addr = 4
 	purgeWords   uba.Addr = 8
 )
 
-// A ring's entry is the address of a packet, and these.
+// An entry of a ring is the address of a packet, and these flags.
 const (
 	entryOwned = 1 << 31 // by the controller
 	entryFlag  = 1 << 30 // from the host: interrupt if this ends its wait
@@ -32,13 +33,12 @@ const (
 )
 
 const (
-	// maxCommands is how many commands the controller holds, whatever the host
-	// makes of its credits.
+	// maxCommands is the most commands that the controller holds, even if the host ignores its credits.
 	maxCommands = 32
-	// maxOutbox leaves room beside their answers for messages of our own.
+	// maxOutbox has room for a reply to each command, and as many attention and log messages.
 	maxOutbox = 2 * maxCommands
-	// maxRetries ends the polling of a full response ring, at doubling intervals,
-	// after some seconds. The host's next look at a register starts it again.
+	// A full response ring is polled maxRetries times, at doubling intervals, which takes some seconds.
+	// Polling starts again when the host next reads a register.
 	maxRetries = 15
 )
 
@@ -70,8 +70,8 @@ func (c *Controller) entry(r *Ring, i uint8) (uint32, bool) {
 	return entry, ok && entry&entryOwned != 0
 }
 
-// release gives a ring's next entry back. The host may be waiting if we owned
-// the one before it too: the command ring was full, or the response ring empty.
+// release gives a ring's next entry back to the host. If we also own the one before it, the command
+// ring was full or the response ring empty, so the host may be waiting for an interrupt.
 func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
 	_, awaited := c.entry(r, (r.Next+r.Size-1)%r.Size)
 	var p [4]byte
@@ -84,7 +84,7 @@ func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
 		if !c.dma(c.adaptor.Store, c.s.Responses.Base-flag, []byte{1, 0}, fatalRingWrite) {
 			return false
 		}
-		c.signal()
+		c.raiseInterrupt()
 	}
 	return true
 }
@@ -93,13 +93,13 @@ func envelopeOf(entry uint32) uba.Addr { return uba.Addr(entry)&^1 - envelopeSiz
 
 // exchange takes one command, and delivers what messages it can.
 func (c *Controller) exchange() {
-	if c.s.Polling && c.held() < maxCommands {
+	if c.s.Polling && c.outstanding() < maxCommands {
 		c.takeCommand()
 	}
 	c.deliver()
 }
 
-func (c *Controller) held() int {
+func (c *Controller) outstanding() int {
 	n := len(c.s.Outbox)
 	for _, d := range c.drives {
 		n += len(d.s.Queue)
@@ -114,7 +114,7 @@ func (c *Controller) takeCommand() {
 		c.s.Polling = false
 		return
 	}
-	// Drivers do not trouble to set the length, so we read the longest command.
+	// Drivers often leave the length unset, so we read as much as the longest command.
 	var p [envelopeSize + commandSize]byte
 	if !c.dma(c.adaptor.Fetch, envelopeOf(entry), p[:], fatalPacketRead) || !c.release(ring, entry, commandFlag) {
 		return
@@ -135,7 +135,7 @@ func (c *Controller) takeCommand() {
 	}
 }
 
-// send queues a message. Only those that answer no command can meet the limit.
+// send queues a message. A reply is always queued, but other messages are dropped if too many wait.
 func (c *Controller) send(m Message) {
 	if len(c.s.Outbox) < maxCommands || m.isEnd() {
 		c.s.Outbox = append(c.s.Outbox, m)
@@ -144,15 +144,15 @@ func (c *Controller) send(m Message) {
 
 func (m *Message) isEnd() bool { return m.Kind == kindSequential && m.Packet[offOpcode]&opEnd != 0 }
 
-// deliver empties the outbox into the response ring, and arranges what comes next.
+// deliver moves messages from the outbox to the response ring, and schedules any work that remains.
 func (c *Controller) deliver() {
 	s := &c.s
 	for s.Phase == running && len(s.Outbox) > 0 && c.post(&s.Outbox[0]) {
 		s.Outbox, s.Retries = slices.Delete(s.Outbox, 0, 1), 0
 	}
 	switch {
-	case s.Polling && c.held() < maxCommands:
-		c.soon()
+	case s.Polling && c.outstanding() < maxCommands:
+		c.scheduleWork()
 	case len(s.Outbox) > 0 && s.Retries < maxRetries:
 		c.work.After(packetTime << s.Retries)
 		s.Retries++

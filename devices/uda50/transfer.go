@@ -25,7 +25,7 @@ func (d *Drive) length(p *Packet) uint32 {
 	return p.long(offCount)
 }
 
-// check says why a transfer cannot go on, if it cannot.
+// check returns success, or the reason why a transfer cannot go on.
 func (d *Drive) check(p *Packet) status {
 	block, n := int64(p.long(offBlock)), d.length(p)
 	switch {
@@ -54,13 +54,13 @@ func (d *Drive) step(p *Packet) (int64, uint32) {
 	return int64(p.long(offBlock)) + sectors(d.s.Done), min(d.length(p)-d.s.Done, maxStep)
 }
 
-// seek arranges for arrive to be called when the next step's last byte has moved.
-func (d *Drive) seek(p *Packet) {
+// startStep schedules finishStep for when the last byte of the next step will have moved.
+func (d *Drive) startStep(p *Packet) {
 	a := d.controller.adaptor
 	block, n := d.step(p)
 	start, end := d.kind.Access(a.Now(), d.s.Arm, block, sectors(n))
 	if p.usesMemory() {
-		end = a.Arrange(int(n), p[offOpcode] == opRead, start, end)
+		end = a.Reserve(int(n), p[offOpcode] == opRead, start, end)
 	}
 	if d.kind.Cylinder(block) != d.s.Arm {
 		d.s.Usage.Seeks++
@@ -70,14 +70,14 @@ func (d *Drive) seek(p *Packet) {
 	d.moving.At(end)
 }
 
-func (d *Drive) arrive() {
+func (d *Drive) finishStep() {
 	// Checked again, since the command may have come from a snapshot.
 	if len(d.s.Queue) > 0 && d.s.Queue[0].isTransfer() && d.check(&d.s.Queue[0]) == success {
 		if st := d.move(&d.s.Queue[0]); st != success {
 			d.finishTransfer(st)
 		}
 	}
-	d.proceed()
+	d.runQueue()
 	d.controller.deliver()
 }
 
@@ -86,7 +86,7 @@ func (d *Drive) finishTransfer(st status) {
 	if d.s.Done > 0 {
 		d.s.Usage.Count(p.writesDisk(), int(d.s.Done))
 	}
-	m := p.end(st)
+	m := p.endMessage(st)
 	m.Packet.setLong(offCount, d.s.Done)
 	d.finish(m)
 }
@@ -104,8 +104,8 @@ func (d *Drive) move(p *Packet) status {
 	return st
 }
 
-// write fills out a short last sector with zeros. If memory fails, the whole
-// sectors before that point are written.
+// write pads a short last sector with zeros. If DMA fails, the whole sectors before that point are
+// written.
 func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
 	st, n := success, len(data)
 	if !p.usesMemory() {
@@ -129,7 +129,7 @@ func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, sta
 		d.Report(err)
 		return 0, unreadable
 	}
-	d.meetFlaws(p, block, sectors(uint32(len(data))))
+	d.logFlaws(p, block, sectors(uint32(len(data))))
 	c, n := d.controller, len(data)
 	switch p[offOpcode] {
 	case opRead:
@@ -137,7 +137,7 @@ func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, sta
 	case opCompare:
 		n = c.adaptor.Fetch(ua, c.hostCopy[:n])
 		if !bytes.Equal(data[:n], c.hostCopy[:n]) {
-			return 0, different
+			return 0, compareError
 		}
 	}
 	if n < len(data) {
@@ -160,8 +160,8 @@ const (
 	logSucceeded   = 1 << 7
 )
 
-// meetFlaws logs the correction of an injected error, if the host wants to know.
-func (d *Drive) meetFlaws(p *Packet, block, count int64) {
+// logFlaws logs the correction of an injected error, if the host has enabled error logging.
+func (d *Drive) logFlaws(p *Packet, block, count int64) {
 	c := d.controller
 	d.s.Flaws.Reading(block)
 	flaw, met := d.s.Flaws.First(block, count)

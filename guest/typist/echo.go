@@ -1,11 +1,12 @@
 package typist
 
 const (
-	// echoProof characters, returned in order with nothing between, show that a terminal echoes.
+	// A terminal is known to echo once echoProof characters have come back in order, with nothing
+	// between.
 	echoProof = 8
-	// echoPatience is how many ticks late an echo is when it will never come. A
+	// echoTimeout is how many ticks we wait for an echo before deciding that it will never come. A
 	// driver's longest delay for a slow carriage is 133 ticks.
-	echoPatience = 150
+	echoTimeout = 150
 	// maxAwaited bounds what is kept of a line that is not echoed.
 	maxAwaited = 4096
 )
@@ -13,16 +14,16 @@ const (
 // echo follows the echo of one line. A driver does not echo what it has no
 // room for, so a gap in the echo is the one sign that text has been lost.
 type echo struct {
-	awaited []byte // without spaces and control characters, which are echoed in many ways
-	run     int    // characters that came back before anything else did
-	broken  bool   // something else has
+	awaited []byte // not yet echoed; spaces and control characters are left out, as their echo varies
+	run     int    // how many characters were echoed before any other output
+	broken  bool   // there has been other output
 	queued  int    // how many unread characters the guest may have had to hold
-	proven  bool   // the line before came back whole, and may be unread
+	proven  bool   // the previous line was echoed in full, and may be unread
 }
 
 func graphic(b byte) bool { return b > ' ' && b < del }
 
-// beginLine is told how many characters may be waiting in the guest already.
+// beginLine starts a new line. unread is how many characters may be waiting in the guest already.
 func (e *echo) beginLine(unread int) {
 	*e = echo{awaited: e.awaited[:0], queued: unread, proven: unread > 0 && len(e.awaited) == 0 && e.on()}
 }
@@ -48,8 +49,8 @@ func (e *echo) printed(b byte) {
 	}
 }
 
-func (e *echo) on() bool     { return e.proven || e.run >= echoProof }
-func (e *echo) behind() bool { return e.on() && len(e.awaited) > 0 }
+func (e *echo) on() bool      { return e.proven || e.run >= echoProof }
+func (e *echo) lagging() bool { return e.on() && len(e.awaited) > 0 }
 
-// overflowing reports whether echo is missing that the guest may have had no room for.
-func (e *echo) overflowing() bool { return e.behind() && e.queued > capacity }
+// overflowing reports whether echo is missing when the guest's input queue may be full.
+func (e *echo) overflowing() bool { return e.lagging() && e.queued > capacity }

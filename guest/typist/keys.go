@@ -2,7 +2,7 @@ package typist
 
 import "io"
 
-// Keys returns the keys that type a text: each line's end, LF or CR LF, is Return.
+// Keys converts text to keystrokes: the end of each line, LF or CR LF, becomes Return.
 func Keys(text io.Reader) io.Reader { return &keys{text: text} }
 
 type keys struct {
@@ -24,9 +24,8 @@ func (k *keys) Read(p []byte) (int, error) {
 	return len(out), err
 }
 
-// A caller sends Offer before piped text, and is sent Receipt when the guest has
-// done with all of it. In telnet's terms they are WILL and DONT of Option, a
-// number that IANA has not assigned.
+// `vax11 attach` sends Offer before piped text, and gets Receipt once the guest has consumed all of
+// it. In telnet's terms they are WILL and DONT of Option, a number that IANA has not assigned.
 const (
 	Option  = 0xC8
 	Offer   = "\xff\xfb\xc8"

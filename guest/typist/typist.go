@@ -18,12 +18,12 @@ import (
 
 // How long a Typist waits, in the guest's clock ticks. 4.3BSD has 100 a second.
 const (
-	moment      = 10
-	second      = 100
-	patience    = 7 * second // longer than the sleeps of getty, tset and reboot
-	lastPrompt  = 10 * second
-	longSilence = 60 * second
-	longest     = 10 * longSilence
+	shortPause    = 10
+	second        = 100
+	longestSleep  = 7 * second // longer than the sleeps of getty, tset and reboot
+	promptTimeout = 10 * second
+	longSilence   = 60 * second
+	maxWait       = 10 * longSilence
 )
 
 const (
@@ -48,15 +48,15 @@ type Guest struct {
 	Switches uint64
 }
 
-// reader is what is known of the program that the last line was meant for.
+// reader is what we know of the program that the last line was meant for.
 type reader uint8
 
 const (
-	unknown  reader = iota
-	prompter        // it prompted, and is expected to again
-	silent          // it took the line at once, without having prompted
-	absent          // nothing took the line, which waits in the guest
-	assumed         // a busy guest has been quiet for so long that something must be reading
+	unknown   reader = iota
+	prompting        // it prompted, and is expected to again
+	silent           // it took the line at once, without having prompted
+	absent           // nothing took the line, which waits in the guest
+	assumed          // a busy guest has been quiet for so long that something must be reading
 )
 
 // Typist follows one terminal. The zero value is ready for use.
@@ -66,21 +66,21 @@ type Typist struct {
 
 	line, answered []byte // the guest's unfinished line, and the last prompt that was answered
 
-	// pending says that the guest has waited at a prompt, which a message may since have hidden.
-	pending bool
+	// sawPrompt is set once the guest has waited at a prompt, even if a message has hidden it since.
+	sawPrompt bool
 
 	// Ticks since there was any traffic, since text was typed, and since the guest was idle.
 	quiet, waited, busy int
 
-	started  bool // something has been typed
-	midLine  bool // and its line is not finished
-	more     bool // and more text was already waiting behind it
-	judged   bool // and the guest has been idle since
-	reader   reader
-	unread   int    // characters that may still be in the guest's queue
-	switches uint64 // as it was when the line was typed or judged
-	echo     echo
-	err      error
+	started    bool // something has been typed
+	midLine    bool // the last line typed is not finished
+	more       bool // more text was already waiting when that line was typed
+	classified bool // the guest has been idle since then, so reader is up to date
+	reader     reader
+	unread     int    // characters that may still be in the guest's queue
+	switches   uint64 // Guest.Switches when the line was typed or classified
+	echo       echo
+	err        error
 }
 
 // Printed takes a byte of the guest's output.
@@ -115,8 +115,8 @@ func (t *Typist) Next(g Guest, text []byte) []byte {
 		return nil
 	}
 	if t.isEscape(text[0]) {
-		// An escape that was sent by itself is from someone who is watching.
-		if !t.more || t.waited >= longSilence || t.settled(g, lastPrompt) {
+		// An escape that was sent by itself comes from someone who is watching, so it need not wait.
+		if !t.more || t.waited >= longSilence || t.settled(g, promptTimeout) {
 			t.more = false
 			return text[:1]
 		}
@@ -132,7 +132,7 @@ func (t *Typist) Next(g Guest, text []byte) []byte {
 	return line
 }
 
-// Finished reports whether the guest has done with all that was typed.
+// Finished reports whether the guest has finished with all that was typed.
 func (t *Typist) Finished(g Guest) bool {
 	if !t.observe(g) {
 		return false
@@ -144,7 +144,7 @@ func (t *Typist) Finished(g Guest) bool {
 		return false
 	}
 	if g.Idle {
-		return t.settled(g, lastPrompt)
+		return t.settled(g, promptTimeout)
 	}
 	return t.settled(g, longSilence)
 }
@@ -164,18 +164,18 @@ func (t *Typist) firstLine(text []byte) []byte {
 	return text
 }
 
-// observe learns what became of the last line. It reports false while that is in doubt.
+// observe works out what became of the last line. It reports false if that may have been lost.
 func (t *Typist) observe(g Guest) bool {
 	if g.Booting { // whatever was reading has gone
-		t.reader, t.unread, t.pending, t.judged = unknown, 0, false, true
+		t.reader, t.unread, t.sawPrompt, t.classified = unknown, 0, false, true
 	}
 	if g.Idle {
 		t.busy = 0
-		t.judge(g)
-		t.pending = t.pending || t.awaitsAnswer(g)
+		t.classifyReader(g)
+		t.sawPrompt = t.sawPrompt || t.awaitsAnswer(g)
 	}
 	if g.Ticking && !t.midLine && t.echo.overflowing() {
-		if t.quiet >= echoPatience {
+		if t.quiet >= echoTimeout {
 			t.err = errors.New("piped text was lost: the guest keeps only 255 characters of a line, or of text that no program is reading")
 		}
 		return false
@@ -183,17 +183,18 @@ func (t *Typist) observe(g Guest) bool {
 	return t.err == nil
 }
 
-func (t *Typist) judge(g Guest) {
-	if t.judged || t.midLine || !t.started {
+// classifyReader decides whether a program read the last line, by whether typing it woke a process.
+func (t *Typist) classifyReader(g Guest) {
+	if t.classified || t.midLine || !t.started {
 		return
 	}
 	// A guest that has no processes reads its terminal itself.
 	if woke := g.Switches != t.switches || g.Switches == 0; !woke {
 		t.reader = absent
-	} else if t.unread = 0; t.reader != prompter {
+	} else if t.unread = 0; t.reader != prompting {
 		t.reader = silent
 	}
-	t.judged, t.switches = true, g.Switches
+	t.classified, t.switches = true, g.Switches
 }
 
 // prompted reports whether the output ends as a prompt does.
@@ -205,22 +206,23 @@ func (t *Typist) prompted(g Guest) bool {
 	return len(t.line) > 0 && strings.IndexByte(endings, t.line[len(t.line)-1]) >= 0
 }
 
-// awaitsAnswer reports whether the guest has stayed at a prompt for long enough to be believed.
+// awaitsAnswer reports whether the guest has stayed at what looks like a prompt for long enough to
+// be sure.
 func (t *Typist) awaitsAnswer(g Guest) bool {
 	still := min(t.quiet, t.busy)
 	switch {
-	case t.pending && g.Idle:
+	case t.sawPrompt && g.Idle:
 		return true
 	case !t.prompted(g):
 		return false
 	case t.reader == absent: // the prompt may have been for the line that was waiting
-		return t.quiet >= patience
+		return t.quiet >= longestSleep
 	case g.Idle:
 		return true
 	case g.Booting:
-		return still >= lastPrompt
+		return still >= promptTimeout
 	case bytes.Equal(t.line, t.answered):
-		return still >= moment
+		return still >= shortPause
 	}
 	return still >= second
 }
@@ -228,24 +230,24 @@ func (t *Typist) awaitsAnswer(g Guest) bool {
 // due reports whether a line of n characters should be typed now.
 func (t *Typist) due(g Guest, n int) bool {
 	switch {
-	case g.Idle && !g.Ticking, t.awaitsAnswer(g), t.waited >= longest:
+	case g.Idle && !g.Ticking, t.awaitsAnswer(g), t.waited >= maxWait:
 		return true
-	case !g.Idle && t.busy < moment: // it will be asked again when it is idle
+	case !g.Idle && t.busy < shortPause: // it will be asked again when it is idle
 		return false
 	case t.reader == assumed, g.Idle && t.reader == silent:
-		return !t.echo.behind() || t.quiet >= echoPatience
+		return !t.echo.lagging() || t.quiet >= echoTimeout
 	case t.unread > 0 && t.unread+n > capacity, g.Booting && !g.Idle:
 		return t.quiet >= longSilence
 	case t.waited >= longSilence && !g.Booting: // something else keeps printing
 		return true
 	case g.Idle && t.reader == absent: // nothing has changed unless a process has run
-		return g.Switches != t.switches && t.quiet >= patience
+		return g.Switches != t.switches && t.quiet >= longestSleep
 	case g.Idle && !g.Booting:
-		return t.quiet >= patience
+		return t.quiet >= longestSleep
 	case t.reader == unknown && t.unread > 0: // a busy guest has been waited for once already
-		return t.quiet >= moment
+		return t.quiet >= shortPause
 	}
-	return t.quiet >= lastPrompt
+	return t.quiet >= promptTimeout
 }
 
 // settled reports whether the guest is ready for more, or has been quiet for limit.
@@ -259,8 +261,8 @@ func (t *Typist) settled(g Guest, limit int) bool {
 func (t *Typist) typed(g Guest, line []byte) {
 	if !t.midLine {
 		switch {
-		case t.prompted(g), t.pending:
-			t.reader, t.unread, t.answered = prompter, 0, append(t.answered[:0], t.line...)
+		case t.prompted(g), t.sawPrompt:
+			t.reader, t.unread, t.answered = prompting, 0, append(t.answered[:0], t.line...)
 		case !g.Idle && (t.reader == assumed || t.unread+len(line) > capacity && t.quiet >= longSilence):
 			t.reader = assumed
 		default:
@@ -271,6 +273,6 @@ func (t *Typist) typed(g Guest, line []byte) {
 	}
 	t.echo.typed(line)
 	t.unread += len(line)
-	t.started, t.judged, t.midLine = true, false, !endsLine(line[len(line)-1])
-	t.line, t.pending, t.quiet, t.waited = t.line[:0], false, 0, 0
+	t.started, t.classified, t.midLine = true, false, !endsLine(line[len(line)-1])
+	t.line, t.sawPrompt, t.quiet, t.waited = t.line[:0], false, 0, 0
 }

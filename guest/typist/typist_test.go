@@ -113,7 +113,7 @@ func TestTextThatNothingReadsIsAnError(t *testing.T) {
 	for _, text := range []string{lines, "one line\r"} {
 		m := newTerminal("pause\r" + text)
 		m.command()
-		if m.run(longest); m.Finished(m.guest) || m.Err() == nil {
+		if m.run(maxWait); m.Finished(m.guest) || m.Err() == nil {
 			t.Errorf("%d characters were not read, and the error is %v", len(text), m.Err())
 		}
 	}

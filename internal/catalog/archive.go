@@ -29,28 +29,28 @@ func (s source) holds(name string) bool {
 
 func within(name, folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }
 
-// plain returns "usr/bin" for "./usr/bin/" or "/usr/bin".
-func plain(name string) string { return path.Clean("/" + name)[1:] }
+// cleanName returns "usr/bin" for "./usr/bin/" or "/usr/bin".
+func cleanName(name string) string { return path.Clean("/" + name)[1:] }
 
-// prepare makes an archive's names relative to its Folder, in a copy in work.
-// An archive of /usr may have been made there or in the root, and the guest's
-// tar can only unpack the names as they are.
+// prepare returns a file as it should go on the tape. An archive of /usr may have been made there
+// or in the root, and the guest's tar can only unpack names as they are. So if they begin with the
+// Folder, prepare makes a copy in work without that prefix.
 func (f File) prepare(file, work string) (source, error) {
 	s := source{path: file}
 	if file == "" || f.Folder == "" {
 		return s, nil
 	}
 	inside := 0
-	// What cannot be listed is left to the guest's tar, which may know better.
+	// If we cannot list the archive, the guest's tar may still be able to read it.
 	_ = eachMember(file, func(h *tar.Header, _ io.Reader) error {
-		if name := plain(h.Name); name != "" {
+		if name := cleanName(h.Name); name != "" {
 			if s.members = append(s.members, name); within(name, f.Folder) {
 				inside++
 			}
 		}
 		return nil
 	})
-	// A few such names are a folder inside the folder, as the kernel's sources have a sys/sys.
+	// If only a few names have the prefix, it is a subfolder: the kernel's sources have a sys/sys.
 	if inside <= len(s.members)/2 {
 		return s, nil
 	}
@@ -62,10 +62,10 @@ func (f File) prepare(file, work string) (source, error) {
 }
 
 func (f File) relative(name string) string {
-	if name = plain(name); within(name, f.Folder) {
+	if name = cleanName(name); within(name, f.Folder) {
 		name = name[len(f.Folder):]
 	}
-	return plain(name)
+	return cleanName(name)
 }
 
 func (f File) copyRelative(out io.Writer, file string) error {

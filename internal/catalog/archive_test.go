@@ -35,7 +35,7 @@ func archive(path string, names ...string) {
 func TestUsrOf32VGoesOnTheTapeRelativeToUsr(t *testing.T) {
 	newRig(t, nil)
 	s := try.Get(Find("32v"))
-	i, _ := s.needed("32v_usr.tar.gz")
+	i, _ := s.parseNeed("32v_usr.tar.gz")
 	want := []string{"include/", "include/stdio.h", "bin/a", "bin/b=bin/a", "usr/own"}
 	for _, prefix := range []string{"", "usr/", "./usr/", "/usr/"} {
 		var names, got []string

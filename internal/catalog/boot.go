@@ -11,8 +11,8 @@ import (
 // Default is the system that is booted when none is named.
 const Default = "4.3bsd"
 
-// Configure makes config the machine of a system, which it installs if need be.
-// Flags that config has been given still hold.
+// Configure sets config to boot a system, which it installs first if necessary. Flags that config
+// has been given take precedence.
 func (c *Catalog) Configure(ctx context.Context, config *host.Config, name string) error {
 	s, err := Find(name)
 	if err != nil {
@@ -40,7 +40,7 @@ func (s *System) loadMachine(config *host.Config) error {
 	return config.SetTarget(filepath.Join(dir, machineFile))
 }
 
-// ConfigureDefault is Configure for Default or, when its files cannot be had, for Demo.
+// ConfigureDefault configures the Default system, or Demo if Default's files are unavailable.
 func (c *Catalog) ConfigureDefault(ctx context.Context, config *host.Config) error {
 	err := c.Configure(ctx, config, Default)
 	if !errors.Is(err, ErrUnavailable) {

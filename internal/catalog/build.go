@@ -45,13 +45,14 @@ func (c *Catalog) build(ctx context.Context, s *System, paths []string, work str
 	return cmp.Or(os.Remove(filepath.Join(work, tapeFile)), s.writeMachine(work))
 }
 
-// canDo reports whether a step has what it needs. Fetch has told of missing files.
+// canDo reports whether a step has the files that it needs. Fetch has already reported missing
+// ones.
 func (c *Catalog) canDo(s *System, step Step, sources []source) bool {
 	for need := range strings.FieldsSeq(step.Needs) {
-		switch i, member := s.needed(need); {
+		switch i, member := s.parseNeed(need); {
 		case sources[i].path == "":
 			return false
-		case member != "" && !sources[i].holds(plain(member)):
+		case member != "" && !sources[i].holds(cleanName(member)):
 			c.notef("  not %s: %s has no %s", step.Doing, s.Files[i].Name, member)
 			return false
 		}
@@ -106,9 +107,8 @@ func (s *System) makeDisks(work string) error {
 const stepLimit = 5 * time.Minute
 
 func (s *System) run(ctx context.Context, step Step, work string, log io.Writer) error {
-	// The clocks count cycles, so that no time is spent waiting for them. They
-	// start early because they outrun the host's, and the system's date would
-	// then stay ahead.
+	// The clocks count cycles, so that no time is spent waiting for them. They then run faster than the
+	// host's, so they start in the past to keep the installed system's date from being in the future.
 	start := time.Now().Add(-6 * time.Hour)
 	settings := maps.Clone(s.Machine)
 	maps.Copy(settings, host.Settings{"tape": tapeFile, "halted": true, "dz": "off", "mode": "fast", "clock": "cycles", "date": start})
@@ -120,7 +120,7 @@ func (s *System) run(ctx context.Context, step Step, work string, log io.Writer)
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	out := &watcher{log: log, fail: fail}
+	out := &failureWatcher{log: log, fail: fail}
 	if s.Failure != "" {
 		out.failure = regexp.MustCompile(s.Failure) // check has compiled it
 	}
@@ -128,8 +128,8 @@ func (s *System) run(ctx context.Context, step Step, work string, log io.Writer)
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// watcher logs the console, and ends the run at a line that means failure.
-type watcher struct {
+// failureWatcher logs the console, and ends the run at a line that means failure.
+type failureWatcher struct {
 	sync.Mutex
 	log     io.Writer
 	failure *regexp.Regexp
@@ -137,7 +137,7 @@ type watcher struct {
 	line    []byte
 }
 
-func (w *watcher) Write(p []byte) (int, error) {
+func (w *failureWatcher) Write(p []byte) (int, error) {
 	const longest = 200
 	w.Lock()
 	defer w.Unlock()

@@ -29,14 +29,14 @@ import (
 
 // System is an entry in the catalog.
 type System struct {
-	Name     string `toml:"-"` // its file's, without .toml
+	Name     string `toml:"-"` // the name of its file, without .toml
 	Summary  string
 	Greeting string
-	// Source is the address that each file's name is added to.
+	// Source is the URL of the folder that the files are downloaded from.
 	Source string
 	// Failure is a regular expression for output that means the installation has gone wrong.
 	Failure string
-	// Machine is what a machine's file would hold. Its disks start blank.
+	// Machine is the settings for its machine.toml. Its disks start blank.
 	Machine host.Settings
 	Files   []File `toml:"file"`
 	Steps   []Step `toml:"step"`
@@ -48,10 +48,11 @@ type File struct {
 	Record  int      // bytes; by default tar's 10240
 	Records int      // how many it fills, if that is to be checked
 	SHA256  []string // it must have one of these, if there are any
-	// Optional says what the system lacks without it.
+	// Optional, if set, lets the installation go on without the file, and says what will then be
+	// missing.
 	Optional string
-	// Folder says that it is a tar archive of the folder of that name. On the
-	// tape its names are relative to the folder, however it was made.
+	// Folder, if set, means that the file is a tar archive of that folder. On the tape its names are
+	// relative to the folder, however the archive was made.
 	Folder string
 }
 
@@ -174,7 +175,7 @@ func (s *System) check() error {
 		if !plainName.MatchString(f.Name) {
 			return fmt.Errorf("file %q: a name is letters, digits and ._+-", f.Name)
 		}
-		if f.Folder != plain(f.Folder) {
+		if f.Folder != cleanName(f.Folder) {
 			return fmt.Errorf("folder %q: write it as in \"usr\" or \"usr/src\"", f.Folder)
 		}
 		if f.Record == 0 {
@@ -183,7 +184,7 @@ func (s *System) check() error {
 	}
 	for _, step := range s.Steps {
 		for need := range strings.FieldsSeq(step.Needs) {
-			switch i, member := s.needed(need); {
+			switch i, member := s.parseNeed(need); {
 			case i < 0:
 				return fmt.Errorf("a step needs %q, which is not one of the files", need)
 			case member != "" && s.Files[i].Folder == "":
@@ -197,8 +198,9 @@ func (s *System) check() error {
 	return nil
 }
 
-// needed returns the index of the file that a step needs, or -1, and what it must hold.
-func (s *System) needed(need string) (file int, member string) {
+// parseNeed splits one of a step's Needs into the index of a file, or -1, and a member that it must
+// hold.
+func (s *System) parseNeed(need string) (file int, member string) {
 	name, member, _ := strings.Cut(need, "/")
 	return slices.IndexFunc(s.Files, func(f File) bool { return f.Name == name }), member
 }

@@ -26,8 +26,8 @@ import (
 // ErrUnavailable says that a file is not here and cannot be downloaded.
 var ErrUnavailable = errors.New("cannot be had")
 
-// patience is how long a server may say nothing.
-const patience = 20 * time.Second
+// serverTimeout is how long a download may stall.
+const serverTimeout = 20 * time.Second
 
 // Fetch finds each of a system's files, and downloads those that are not here.
 // It returns their paths, with "" for an optional one that cannot be had.
@@ -52,8 +52,8 @@ func (c *Catalog) Fetch(ctx context.Context, s *System) ([]string, error) {
 
 var errInterrupted = errors.New("interrupted")
 
-// inMedia returns the user's own copy of a file, or "". Some browsers unpack
-// what they download.
+// inMedia returns the path of the user's own copy of a file, or "". Some browsers unpack what they
+// download, so the name may have lost its ".gz".
 func (c *Catalog) inMedia(s *System, f File) string {
 	if c.Media == "" {
 		return ""
@@ -150,13 +150,13 @@ func (c *Catalog) verify(path, origin string, f File) error {
 	return nil
 }
 
-// networkError is a failure of the server or the way to it, not of this host's disk.
+// networkError is a failure of the server or the network, as opposed to this host's disk.
 type networkError struct{ error }
 
 func (c *Catalog) download(ctx context.Context, out io.Writer, address, name string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(fmt.Errorf("no answer for %v", patience)) })
+	silence := time.AfterFunc(serverTimeout, func() { cancel(fmt.Errorf("no answer for %v", serverTimeout)) })
 	defer silence.Stop()
 	failed := func(err error) error {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
@@ -187,7 +187,7 @@ func (c *Catalog) download(ctx context.Context, out io.Writer, address, name str
 	buf := make([]byte, 64<<10)
 	for total := 0; ; {
 		n, err := response.Body.Read(buf)
-		silence.Reset(patience)
+		silence.Reset(serverTimeout)
 		if total += n; max(int64(total), response.ContentLength) > formats.MaxUnpacked {
 			return failed(formats.ErrTooLarge)
 		}

@@ -32,7 +32,8 @@ func (s *System) Dir() (string, error) {
 	return filepath.Join(data, "systems", s.Name), err
 }
 
-// Installed reports whether the system's folder exists. It appears only whole.
+// Installed reports whether the system's folder exists. It is renamed into place only when
+// complete.
 func (s *System) Installed() bool {
 	dir, err := s.Dir()
 	return err == nil && exists(dir)
@@ -55,9 +56,9 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 	}
 	defer unlock()
 	if s.Installed() && !replace {
-		return false, nil // by whoever had the lock
+		return false, nil // another process installed it while we waited for the lock
 	}
-	release, err := holdDisks(s, dir)
+	release, err := lockDisks(s, dir)
 	if err != nil {
 		return false, err
 	}
@@ -93,8 +94,8 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 	return true, publish(work, dir)
 }
 
-// edited reports whether the machine's file in dir is neither the one that was
-// installed there nor the one that is about to be.
+// edited reports whether the user has edited the machine file in dir: it is neither the one that
+// was installed there nor the new one in work.
 func edited(dir, work string) bool {
 	present, err := os.ReadFile(filepath.Join(dir, machineFile))
 	if errors.Is(err, os.ErrNotExist) {
@@ -127,8 +128,8 @@ func (c *Catalog) lock(ctx context.Context, dir string) (unlock func(), err erro
 	return func() { _ = lock.Close() }, err
 }
 
-// holdDisks keeps machines off the disks that are about to be replaced.
-func holdDisks(s *System, dir string) (release func(), err error) {
+// lockDisks keeps any machine from using the disks that are about to be replaced.
+func lockDisks(s *System, dir string) (release func(), err error) {
 	disks, err := s.disks()
 	var held []io.Closer
 	release = sync.OnceFunc(func() {

@@ -15,14 +15,14 @@ import (
 // MaxLine is the most keys that one command line may take.
 const MaxLine = 4096
 
-// Why a Line has no text.
+// The reasons why a Line may have no text.
 var (
 	ErrInterrupt = errors.New("control-C")
 	ErrEndOfFile = errors.New("control-D")
 	ErrTooLong   = errors.New("the line is too long")
 )
 
-// Line is the end of an edit.
+// Line is the result of editing one command line.
 type Line struct {
 	Text string
 	Err  error
@@ -40,13 +40,13 @@ type editor struct {
 	injected []byte // read before the keyboard
 	typed    int    // keys of this line so far
 	stepping bool
-	holding  bool // a line has been begun and not collected
+	begun    bool // a line has been begun and not yet collected
 }
 
 func newEditor(t *Terminal) *editor {
 	e := &editor{terminal: t, result: make(chan Line, 1)}
 	screen := WriterFunc(func(p []byte) (int, error) {
-		t.paint(crlf(p))
+		t.toTerminals(crlf(p))
 		return len(p), nil
 	})
 	nothing := func() error { return nil }
@@ -92,7 +92,7 @@ func (t *Terminal) Edit(prompt string, stepping bool) {
 	e.mu.Lock()
 	e.editing, e.stepping = true, stepping
 	e.mu.Unlock()
-	t.record([]byte(prompt), []byte(prompt))
+	t.toFiles([]byte(prompt), []byte(prompt))
 	e.readline.SetPrompt(prompt)
 	go func() {
 		text, err := e.readline.Readline()
@@ -132,9 +132,9 @@ func (t *Terminal) collect() Line {
 	if e.typed > MaxLine {
 		line = Line{Err: ErrTooLong}
 	}
-	e.editing, e.holding, e.typed, e.injected = false, false, 0, nil
+	e.editing, e.begun, e.typed, e.injected = false, false, 0, nil
 	e.mu.Unlock()
-	t.record([]byte(line.Text+"\r\n"), []byte(line.Text+"\n"))
+	t.toFiles([]byte(line.Text+"\r\n"), []byte(line.Text+"\n"))
 	t.line = t.line[:0]
 	return line
 }
@@ -152,7 +152,7 @@ func (e *editor) holdsText() bool {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.holding
+	return e.begun
 }
 
 // Read gives readline its next key.
@@ -171,8 +171,8 @@ func (e *editor) Read(p []byte) (int, error) {
 	}
 }
 
-// next takes a key under the lock, so that Exhausted never misses one that is
-// on its way from the queue to the line.
+// next takes a key. It holds the lock, so that Exhausted cannot miss a key that has left the queue
+// but not yet reached the line.
 func (e *editor) next() (byte, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -189,24 +189,24 @@ func (e *editor) next() (byte, bool) {
 		switch {
 		case !ok:
 			t.options.Wake()
-			return readline.CharEnter, ended && fromFile && e.holding // a last line with no end
+			return readline.CharEnter, ended && fromFile && e.begun // finish a last line that has no newline
 		case key == 0 || key == readline.CharCtrlZ || key == t.options.Escape:
-			continue // to readline these would mean end of file, suspend, and anything at all
+			continue // readline takes NUL for end of file and control-Z for suspend, and may bind the escape key
 		case key == readline.CharTab && fromFile:
 			key = ' '
 		}
-		if key == ' ' && e.stepping && !e.holding {
+		if key == ' ' && e.stepping && !e.begun {
 			e.injected = []byte{readline.CharEnter}
 		}
-		e.holding = true
+		e.begun = true
 		if e.typed++; e.typed <= MaxLine || key == readline.CharEnter || key == readline.CharInterrupt {
 			return key, true
 		}
 	}
 }
 
-// above runs print with the line that is being edited out of the way.
-func (e *editor) above(print func()) {
+// printAbove clears the line that is being edited, calls print, and draws the line again.
+func (e *editor) printAbove(print func()) {
 	if e == nil || !e.editing {
 		print()
 		return

@@ -35,7 +35,7 @@ func makeRaw(fd int) (restore func(), err error) {
 	}, nil
 }
 
-// inBackground reports whether a terminal is ours, and has been given to another job.
+// inBackground reports whether fd is our controlling terminal and another job is in the foreground.
 func inBackground(fd int) bool {
 	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 	return err == nil && foreground != syscall.Getpgrp()

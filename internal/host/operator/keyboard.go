@@ -14,7 +14,7 @@ const typeAhead = 4096
 // keyboard is the queue of keys from every terminal.
 type keyboard struct {
 	queue   chan byte // from terminals
-	text    text      // from pipes and files
+	text    pipedText // from pipes and files
 	wake    func()
 	arrived chan struct{} // tells the editor that the queue has grown
 	done    chan struct{} // closed when no one will take another key
@@ -40,10 +40,10 @@ func (k *keyboard) readLocal(r io.Reader, isTerminal bool) {
 		k.readText(typist.Keys(r), false)
 	}
 	k.ended.Store(true)
-	k.announce()
+	k.notify()
 }
 
-func (k *keyboard) announce() {
+func (k *keyboard) notify() {
 	spool.Notify(k.arrived)
 	k.wake()
 }
@@ -56,7 +56,7 @@ func (k *keyboard) read(r io.Reader) {
 		for _, key := range buf[:n] {
 			select {
 			case k.queue <- key:
-				k.announce()
+				k.notify()
 			case <-k.done:
 				return
 			}
@@ -67,7 +67,7 @@ func (k *keyboard) read(r io.Reader) {
 	}
 }
 
-// takeAny takes a key from a terminal or else from piped text, for a reader that is ready for either.
+// takeAny takes a key from a terminal or, failing that, from piped text.
 func (k *keyboard) takeAny() (byte, bool) {
 	if key, ok := k.take(); ok {
 		return key, true

@@ -37,7 +37,7 @@ type Options struct {
 	// Complete lists what the last word of a line could be. It is called from
 	// another goroutine.
 	Complete func(line string) []string
-	// Abandon is closed when output is no longer worth waiting for.
+	// Abandon is closed when we should stop waiting for output to be written.
 	Abandon <-chan struct{}
 }
 
@@ -151,8 +151,8 @@ func (t *Terminal) Flush() {
 
 // show prints something in its two forms: for a raw terminal and for a file.
 func (t *Terminal) show(raw, plain []byte) {
-	t.editor.above(func() { t.paint(raw) })
-	t.record(raw, plain)
+	t.editor.printAbove(func() { t.toTerminals(raw) })
+	t.toFiles(raw, plain)
 	if end := bytes.LastIndexByte(plain, '\n'); end >= 0 {
 		t.line, plain = t.line[:0], plain[end+1:]
 	}
@@ -166,35 +166,36 @@ const padding = "\r\x00\x7f"
 
 func (t *Terminal) midLine() bool { return len(t.line) > 0 }
 
-// Announce prints notes and leaves a terminal showing the guest's prompt again.
+// Announce prints notes, and then repeats the guest's prompt if they were printed over it.
 func (t *Terminal) Announce(notes []string) {
 	t.Flush()
 	prompt := bytes.Clone(t.line)
 	_, shared := terminalOf(t.options.Err)
 	if shared = shared && t.Interactive() && !t.Editing(); shared {
-		t.paint([]byte("\r\x1b[K"))
+		t.toTerminals([]byte("\r\x1b[K"))
 		t.line = t.line[:0]
 	}
 	for _, note := range notes {
 		t.Notef("%s", note)
 	}
 	if shared {
-		t.paint(prompt)
+		t.toTerminals(prompt)
 		t.line = prompt
 	}
 }
 
-// paint prints on the terminals, which see each key of a line being edited.
-// Any goroutine may call it.
-func (t *Terminal) paint(p []byte) {
+// toTerminals prints on the terminals, which show each key as a line is edited. Any goroutine may
+// call it.
+func (t *Terminal) toTerminals(p []byte) {
 	if t.Interactive() {
 		t.local.Send(t.options.Out, p, t.options.Abandon)
 	}
 	t.remote.send(p)
 }
 
-// record prints on the files, which see only finished lines.
-func (t *Terminal) record(raw, plain []byte) {
+// toFiles prints on pipes, the log and the replay for remote callers, which get only finished
+// command lines.
+func (t *Terminal) toFiles(raw, plain []byte) {
 	if !t.Interactive() {
 		t.local.Send(t.options.Out, plain, t.options.Abandon)
 	}
@@ -218,7 +219,7 @@ func (t *Terminal) Notef(format string, args ...any) {
 			t.line = t.line[:0]
 		}
 	}
-	t.editor.above(func() {
+	t.editor.printAbove(func() {
 		t.local.Send(t.options.Err, note, t.options.Abandon)
 		t.remote.send(forRemote)
 	})
@@ -232,7 +233,7 @@ func (t *Terminal) Close() error {
 	t.StopEditing()
 	t.Flush()
 	if t.midLine() && t.Interactive() {
-		t.paint([]byte("\r\n"))
+		t.toTerminals([]byte("\r\n"))
 	}
 	close(t.keys.done)
 	t.editor.close()

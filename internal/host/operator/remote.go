@@ -76,7 +76,7 @@ func (p *port) accept() {
 func (p *port) serve(conn net.Conn) {
 	out := spool.New(func() {}, 0)
 	if p.admit(conn, out) {
-		p.hear(conn, out)
+		p.readKeys(conn, out)
 	} else {
 		out.Offer(conn, []byte("vax11: the console has too many callers\r\n"))
 	}
@@ -89,8 +89,9 @@ func (p *port) serve(conn net.Conn) {
 	_ = conn.Close() // nothing is left to lose
 }
 
-// hear queues a caller's keys. One who offers piped text has a receipt for it.
-func (p *port) hear(conn net.Conn, out *spool.Spool) {
+// readKeys queues a caller's keys. A caller who sends piped text gets a receipt when it has all
+// been typed.
+func (p *port) readKeys(conn net.Conn, out *spool.Spool) {
 	r := bufio.NewReader(conn)
 	start, _ := r.Peek(1)
 	if bytes.HasPrefix([]byte(typist.Offer), start) { // to wait for more would delay an ordinary key

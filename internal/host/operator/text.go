@@ -8,9 +8,9 @@ import (
 	"github.com/vax11/vax11/internal/host/spool"
 )
 
-// text is the queue of piped keys. They stay here until their time comes, so
-// that they go to whoever is then prompting: the guest or the console.
-type text struct {
+// pipedText is the queue of piped keys. They stay here until they are due, so that they go to
+// whichever is prompting then: the guest or the console.
+type pipedText struct {
 	mu    sync.Mutex
 	pipes []*pipe // the first is the one in use
 }
@@ -21,26 +21,26 @@ type pipe struct {
 	ended  bool
 	remote bool
 	room   chan struct{}
-	over   chan bool // a remote caller is told whether all of its text arrived
+	result chan bool // a remote caller is told whether all of its text arrived
 }
 
 // readText queues keys until r ends. For a remote caller it then waits, and
 // reports whether they all had their effect.
 func (k *keyboard) readText(r io.Reader, remote bool) bool {
-	p := &pipe{remote: remote, room: make(chan struct{}, 1), over: make(chan bool, 1)}
+	p := &pipe{remote: remote, room: make(chan struct{}, 1), result: make(chan bool, 1)}
 	k.text.mu.Lock()
 	k.text.pipes = append(k.text.pipes, p)
 	k.text.mu.Unlock()
 	for buf := make([]byte, typeAhead); !p.ended; {
 		n, err := r.Read(buf)
 		k.text.add(p, buf[:n], err != nil)
-		k.announce()
+		k.notify()
 		for k.text.waiting(p) >= typeAhead || p.ended && remote {
 			select {
 			case <-p.room:
-			case arrived := <-p.over:
+			case arrived := <-p.result:
 				return arrived
-			case <-k.done: // which is what the text asked for, if it ended with QUIT
+			case <-k.done: // the machine has quit, which is a success if the text ended with QUIT
 				return k.text.waiting(p) == 0
 			}
 		}
@@ -48,21 +48,21 @@ func (k *keyboard) readText(r io.Reader, remote bool) bool {
 	return true
 }
 
-func (t *text) add(p *pipe, keys []byte, ended bool) {
+func (t *pipedText) add(p *pipe, keys []byte, ended bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p.keys, p.ended = append(p.keys, keys...), ended
 }
 
-func (t *text) waiting(p *pipe) int {
+func (t *pipedText) waiting(p *pipe) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return len(p.keys)
 }
 
-// peek returns the keys of the pipe in use, and whether a caller's text ends after them.
-// A pipe that has run dry gives way to one that has not.
-func (t *text) peek() (keys []byte, end bool) {
+// peek returns the keys of the pipe in use, and whether a remote caller's text ends after them. If
+// that pipe is empty and another is not, the other becomes the one in use.
+func (t *pipedText) peek() (keys []byte, end bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i, p := range t.pipes {
@@ -76,7 +76,7 @@ func (t *text) peek() (keys []byte, end bool) {
 }
 
 // take removes keys that peek has just returned.
-func (t *text) take(n int) {
+func (t *pipedText) take(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n > 0 {
@@ -86,18 +86,18 @@ func (t *text) take(n int) {
 }
 
 // finish ends the call of the pipe in use, and reports false if it is not a caller's.
-func (t *text) finish(arrived bool) bool {
+func (t *pipedText) finish(arrived bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.pipes) == 0 || !t.pipes[0].remote {
 		return false
 	}
-	t.pipes[0].over <- arrived
+	t.pipes[0].result <- arrived
 	t.pipes = slices.Delete(t.pipes, 0, 1)
 	return true
 }
 
-func (t *text) empty() bool {
+func (t *pipedText) empty() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return !slices.ContainsFunc(t.pipes, func(p *pipe) bool { return len(p.keys) > 0 })

@@ -36,7 +36,7 @@ type Client struct {
 	Keyboard         *os.File
 	Screen, Messages io.Writer
 
-	socket bool // Addr is a console's, which knows no telnet but the offer of piped text
+	socket bool // Addr is a console's socket, which understands no telnet except typist.Offer
 }
 
 // Attach calls, and connects the keyboard and screen until the user leaves, the
@@ -75,8 +75,8 @@ type attachment struct {
 	sending     atomic.Bool // input has been read, and not all of it written
 }
 
-// piped reports whether the input is text, which the machine is asked to type at
-// the guest's prompts. What is piped to a raw line is a file, in which no byte is special.
+// piped reports whether the input is piped text, which the machine types at the guest's prompts. On
+// a raw line, piped input is instead a file to be sent unchanged.
 func (a *attachment) piped() bool { return !a.interactive && !a.Raw }
 
 func (a *attachment) run(ctx context.Context) error {
@@ -148,7 +148,7 @@ func (a *attachment) sendKeys() error {
 		if len(p) > 0 {
 			a.sending.Store(true)
 			if _, err := a.conn.Write(p); err != nil {
-				return nil // show meets the failure too
+				return nil // show will report the failure
 			}
 			a.sending.Store(false)
 		}
@@ -161,7 +161,7 @@ func (a *attachment) sendKeys() error {
 			ended = nil
 		}
 		if half, ok := a.conn.(interface{ CloseWrite() error }); ok {
-			_ = half.CloseWrite() // likewise
+			_ = half.CloseWrite() // show will report any failure
 		}
 		return ended
 	}
@@ -187,7 +187,7 @@ func (a *attachment) show() error {
 	for {
 		p, ended := readSome(a.conn)
 		if !a.Raw {
-			p = a.displayable(p)
+			p = a.decodeTelnet(p)
 		}
 		if _, err := a.Screen.Write(p); err != nil {
 			return err
@@ -197,7 +197,7 @@ func (a *attachment) show() error {
 		}
 		switch {
 		case ended == nil:
-		case refusal(opening):
+		case isBusyMessage(opening):
 			return errors.New("no line was free")
 		case !errors.Is(ended, io.EOF):
 			return a.lost(ended)
@@ -213,17 +213,19 @@ func (a *attachment) lost(err error) error {
 	return fmt.Errorf("lost the connection to %s: %w", a.Addr, cause(err))
 }
 
-// displayable takes the data out of a piece of a telnet stream, and answers the rest.
-func (a *attachment) displayable(p []byte) []byte {
+// decodeTelnet returns the data in a piece of a telnet stream, and replies to any negotiation in
+// it.
+func (a *attachment) decodeTelnet(p []byte) []byte {
 	chars, reply := a.telnet.decode(p)
 	if len(reply) > 0 && !a.socket {
-		// Piped text may have filled the connection, and the guest takes no more while its output waits.
+		// Piped text may have filled the connection, and the guest takes no more until we read its output.
+		// So this write must not block the reader.
 		go func() { _, _ = a.conn.Write(reply) }() // the next read meets any failure too
 	}
 	return bytesOf(chars)
 }
 
-func refusal(output []byte) bool {
+func isBusyMessage(output []byte) bool {
 	text := strings.TrimPrefix(string(output), messageLine(messageWait))
 	return strings.HasPrefix(text, strings.TrimSpace(messageLine(messageBusy))) && strings.Count(text, "\n") == 1
 }

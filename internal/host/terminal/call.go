@@ -21,8 +21,8 @@ const (
 	// socketBuffer keeps the host from queueing megabytes behind an interrupt key.
 	socketBuffer = 64 << 10
 
-	// answerDelay lets a browser, or a caller who is already leaving, show
-	// itself before it has taken a line.
+	// answerDelay gives us time to recognise a browser, or a caller who hangs up at once, before giving
+	// it a line.
 	answerDelay = 30 * time.Millisecond
 	// drainLimit is how long a caller has to read its last output.
 	drainLimit = 30 * time.Second
@@ -31,19 +31,19 @@ const (
 	closeDelay = 100 * time.Millisecond
 )
 
-// call is one connection. A goroutine reads it and another writes it, so the
-// machine, which uses send, hangUp and the channel, never waits for either.
+// call is one connection. It is read and written by goroutines of its own, so the machine, which
+// uses only send, hangUp and input, never waits for the network.
 type call struct {
 	conn     net.Conn
 	endpoint *Endpoint
 	wake     func()
 
-	input  chan []serial.Char // closed when the caller has no more to send
-	out    *spool.Spool
-	silent atomic.Bool // input is closed, or is about to be
-	binary atomic.Bool // telnet's binary mode is on for output
-	piped  atomic.Bool // input is piped text, which waits for prompts
-	spoilt atomic.Bool // the call ended before the guest had all of its input
+	input       chan []serial.Char // closed when the caller has no more to send
+	out         *spool.Spool
+	inputClosed atomic.Bool // input is closed, or is about to be
+	binary      atomic.Bool // telnet's binary mode is on for output
+	piped       atomic.Bool // input is piped text, which waits for prompts
+	inputLost   atomic.Bool // the call ended before the guest had all of its input
 
 	over       chan struct{}
 	hangUp     func() // closes over, after which output drains and the connection ends
@@ -84,18 +84,18 @@ func (c *call) tell(message string) { c.send([]byte(messageLine(message))) }
 
 func messageLine(message string) string { return "vax11: " + message + "\r\n" }
 
-// serve runs the connection to its end. It calls ring when the caller deserves a line.
+// serve runs the connection to its end. It calls ring when the caller should be given a line.
 func (c *call) serve(ring func(*call)) {
 	var reader sync.WaitGroup
 	reader.Go(func() {
 		c.read(ring)
-		c.silent.Store(true)
+		c.inputClosed.Store(true)
 		close(c.input)
 		c.wake()
 	})
 	<-c.over
 	c.out.Close(nil)
-	if tcp, ok := c.conn.(*net.TCPConn); ok && c.endpoint.Raw && c.spoilt.Load() {
+	if tcp, ok := c.conn.(*net.TCPConn); ok && c.endpoint.Raw && c.inputLost.Load() {
 		time.Sleep(closeDelay)
 		_ = tcp.SetLinger(0) // a reset is the only way to tell the sender
 	} else if half, ok := c.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
@@ -111,7 +111,7 @@ func (c *call) close() { _ = c.conn.Close() }
 
 func (c *call) read(ring func(*call)) {
 	decode := c.decoder()
-	// A line of its own is answered at once: the guest may be about to send a file.
+	// A dedicated line is answered at once, because the guest may be about to send a file.
 	var p []byte
 	err := os.ErrDeadlineExceeded
 	if !c.endpoint.Dedicated {
@@ -126,10 +126,10 @@ func (c *call) read(ring func(*call)) {
 	}
 	wanted := rung
 	if err == nil {
-		p, wanted = screen(c.conn, p)
+		p, wanted = rejectBrowser(c.conn, p)
 	}
 	if !wanted {
-		c.spoilt.Store(err == nil)
+		c.inputLost.Store(err == nil)
 		c.hangUp()
 		return
 	}
@@ -155,7 +155,7 @@ func (c *call) pass(chars []serial.Char) bool {
 	return c.out.Wait(func() bool { return c.out.Backlog() <= 2*outputLimit }, c.over)
 }
 
-// decoder starts the endpoint's protocol, and returns what takes it off input.
+// decoder begins any telnet negotiation, and returns the function that decodes the caller's input.
 func (c *call) decoder() func([]byte) []serial.Char {
 	if c.endpoint.Raw {
 		return func(p []byte) []serial.Char {

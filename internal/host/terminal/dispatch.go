@@ -13,8 +13,8 @@ const (
 	messageBusy = "all lines are busy"
 )
 
-// dispatch gives lines to callers in the order in which they rang. Those who
-// have said all they will go last, so that a flood of them keeps nobody out.
+// dispatch gives lines to callers in the order in which they called. Those who have closed their
+// input go last, so that a flood of them cannot keep anyone out.
 func (s *Server) dispatch() {
 	for len(s.ringing) > 0 {
 		s.waiting = append(s.waiting, <-s.ringing)
@@ -22,24 +22,24 @@ func (s *Server) dispatch() {
 	for _, l := range s.lines {
 		l.awaited = false
 	}
-	var present, silent []*call
+	var present, closed []*call
 	for _, c := range s.waiting {
-		if c.silent.Load() {
-			silent = append(silent, c)
+		if c.inputClosed.Load() {
+			closed = append(closed, c)
 		} else {
 			present = append(present, c)
 		}
 	}
 	s.waiting = nil
-	for _, c := range append(present, silent...) {
-		if !s.place(c, len(s.waiting) < maxWaiting) {
+	for _, c := range append(present, closed...) {
+		if !s.assign(c, len(s.waiting) < maxWaiting) {
 			s.waiting = append(s.waiting, c)
 		}
 	}
 }
 
-// place reports whether it has dealt with c, by giving it a line or hanging up.
-func (s *Server) place(c *call, mayWait bool) bool {
+// assign gives c a line or hangs up on it. It reports false if c has to wait instead.
+func (s *Server) assign(c *call, mayWait bool) bool {
 	lines := s.linesOf(c.endpoint)
 	l := choose(lines)
 	switch {
@@ -47,8 +47,8 @@ func (s *Server) place(c *call, mayWait bool) bool {
 		l.answer(c)
 		l.exchange()
 		return true
-	case c.silent.Load() && len(c.input) == 0 && !c.endpoint.transfers(): // it has most likely gone
-	case (mayWait || c.endpoint.Dedicated && !lines[0].awaited) && hopeful(lines):
+	case c.inputClosed.Load() && len(c.input) == 0 && !c.endpoint.forFiles(): // it has most likely gone
+	case (mayWait || c.endpoint.Dedicated && !lines[0].awaited) && worthWaiting(lines):
 		if c.endpoint.Dedicated {
 			lines[0].awaited = true
 			lines[0].exchange()
@@ -69,7 +69,7 @@ func (s *Server) place(c *call, mayWait bool) bool {
 func (s *Server) busyMessage(lines []*line) string {
 	var held []string
 	for _, l := range lines {
-		if l.held() {
+		if l.mayHoldShell() {
 			held = append(held, strconv.Itoa(slices.Index(s.lines, l)))
 		}
 	}
@@ -91,20 +91,20 @@ func (s *Server) linesOf(e *Endpoint) []*line {
 // hold a shell, and even if it is not open: the guest may be about to send a file.
 func choose(lines []*line) *line {
 	for _, l := range lines {
-		if !l.resting() && (l.dedicated || l.open() && !l.Used) {
+		if !l.inUse() && (l.dedicated || l.open() && !l.Used) {
 			return l
 		}
 	}
 	return nil
 }
 
-// hopeful reports whether one of the lines may soon be free: a call is ending,
-// the guest is opening lines, or it has yet to open any.
-func hopeful(lines []*line) bool {
+// worthWaiting reports whether one of the lines may soon be free: a call is ending, the guest is
+// opening lines, or it has yet to open any.
+func worthWaiting(lines []*line) bool {
 	var spare, ending, opening, open bool
 	for _, l := range lines {
-		spare = spare || !l.busy()
-		ending = ending || !l.busy() && l.resting()
+		spare = spare || !l.hasActiveCaller()
+		ending = ending || !l.hasActiveCaller() && l.inUse()
 		opening = opening || l.dtrAge < pollTicks
 		open = open || l.open()
 	}

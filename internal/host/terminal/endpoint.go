@@ -118,8 +118,9 @@ func parseAddr(text string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-// transfers reports whether a caller may have come only to receive a file.
-func (e Endpoint) transfers() bool { return e.Raw && e.Dedicated }
+// forFiles reports whether the endpoint suits file transfer, so that a caller may only want to
+// receive.
+func (e Endpoint) forFiles() bool { return e.Raw && e.Dedicated }
 
 // String describes the endpoint for the user.
 func (e Endpoint) String() string {

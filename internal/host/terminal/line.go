@@ -48,24 +48,25 @@ type line struct {
 
 	input          serial.Input
 	output         []byte
-	in, out        wire
+	in, out        throttle
 	received, sent int64
 }
 
-// session is what a line keeps about its present call.
+// session is the state of a line's current call.
 type session struct {
 	call     *call
 	ended    bool // the call's input has all been queued
 	silence  int  // ticks since a character went either way
-	rested   bool // the guest has been idle since then
+	wasIdle  bool // the guest has been idle since the last character
 	printing bool // there has been output since the last tick
 	traffic  bool // a character has gone either way
 	afterCR  bool
 
-	// early holds a raw call's input back. A guest that honours carrier opens the
-	// line only after the call begins, and flushes it as it sets its modes.
-	early    bool
-	settling int
+	// A guest that honours carrier opens the line only after the call begins, and flushes its input as
+	// it sets its modes. So holdInput keeps a raw call's input back until the guest has noticed the
+	// call, and is then idle or has had settleTicks.
+	holdInput bool
+	settling  int
 
 	text      []byte // piped, and not yet typed
 	typist    typist.Typist
@@ -74,28 +75,28 @@ type session struct {
 
 // Receive implements dz11.Port.
 func (l *line) Receive() (serial.Char, bool) {
-	if l.early || !l.input.Ready() || !l.in.free(l.server.wake) {
+	if l.holdInput || !l.input.Ready() || !l.in.ready(l.server.wake) {
 		return 0, false
 	}
-	l.Used, l.dropped = true, false
-	l.silence, l.rested, l.traffic = 0, false, true
+	l.Used, l.dtrDropped = true, false
+	l.silence, l.wasIdle, l.traffic = 0, false, true
 	l.received++
-	l.charge(&l.in)
+	l.countCharTime(&l.in)
 	return l.input.Next()
 }
 
-func (l *line) charge(w *wire) {
-	if l.server.byWall {
-		w.carry(l.board.Parameters(l.number).CharTime().Duration())
+func (l *line) countCharTime(t *throttle) {
+	if l.server.byHostClock {
+		t.add(l.board.Parameters(l.number).CharTime().Duration())
 	}
 }
 
 // Ready implements dz11.Port.
-func (l *line) Ready() bool { return l.keepingUp() && l.out.free(l.server.wake) }
+func (l *line) Ready() bool { return l.hasRoom() && l.out.ready(l.server.wake) }
 
-// keepingUp reports whether there is room for output. With no caller it is lost,
-// as it would be on a wire, unless there is about to be one.
-func (l *line) keepingUp() bool {
+// hasRoom reports whether the line can take more output. With no caller the output is discarded, as
+// it would be on a wire, unless a caller is waiting for this line.
+func (l *line) hasRoom() bool {
 	if l.call == nil {
 		return !l.awaited
 	}
@@ -105,8 +106,8 @@ func (l *line) keepingUp() bool {
 // Transmit implements dz11.Port.
 func (l *line) Transmit(c serial.Char) {
 	l.sent++
-	l.spoke = true
-	l.charge(&l.out)
+	l.printedSinceDTR = true
+	l.countCharTime(&l.out)
 	if c == serial.Break {
 		if l.call != nil && !l.call.endpoint.Raw {
 			l.output = append(l.output, iac, cmdBreak)
@@ -114,13 +115,13 @@ func (l *line) Transmit(c serial.Char) {
 		return
 	}
 	b := byte(c)
-	l.remember(b & 0x7F)
+	l.trackPrompt(b & 0x7F)
 	if l.call == nil {
 		return
 	}
 	l.input.Printed(b)
 	l.typist.Printed(b)
-	l.printing, l.rested, l.traffic = true, false, true
+	l.printing, l.wasIdle, l.traffic = true, false, true
 	if !l.call.endpoint.EightBit {
 		b &= 0x7F // getty computes parity even on an eight-bit line
 	}
@@ -132,7 +133,7 @@ func (l *line) Transmit(c serial.Char) {
 	}
 }
 
-func (l *line) remember(b byte) {
+func (l *line) trackPrompt(b byte) {
 	switch {
 	case b == '\n' || b == '\r':
 		l.Prompt = l.Prompt[:0]
@@ -141,14 +142,14 @@ func (l *line) remember(b byte) {
 	}
 }
 
-// busy reports whether the line has a caller who shows no sign of leaving.
-func (l *line) busy() bool { return l.call != nil && !l.call.silent.Load() }
+// hasActiveCaller reports whether the line has a caller who shows no sign of leaving.
+func (l *line) hasActiveCaller() bool { return l.call != nil && !l.call.inputClosed.Load() }
 
 func (l *line) answer(c *call) {
-	l.session = session{call: c, early: c.endpoint.Raw}
+	l.session = session{call: c, holdInput: c.endpoint.Raw}
 	l.setCarrier(true)
-	// A guest that ignores carrier has prompted already. The end of somebody's
-	// file transfer is no prompt, and would spoil the next.
+	// A guest that ignores carrier has already printed its prompt, so repeat it. The tail of an earlier
+	// file transfer is not a prompt, and would corrupt the next file.
 	if !c.endpoint.Raw || !l.Used && !bytes.ContainsFunc(l.Prompt, unicode.IsControl) {
 		c.send(l.Prompt)
 	}
@@ -168,7 +169,7 @@ func (l *line) release() {
 		c.send([]byte("\r\n"))
 		c.tell(err.Error())
 	} else if l.unsent() {
-		c.spoilt.Store(true)
+		c.inputLost.Store(true)
 	} else if c.piped.Load() {
 		c.send([]byte(typist.Receipt))
 	}
@@ -201,18 +202,19 @@ func (l *line) exchange() {
 	case l.call.piped.Load():
 		l.typeText(false)
 	case !l.carrier: // see finish
-		if l.seen || l.age == pollTicks || l.awaited {
+		if l.carrierSeen || l.carrierAge == pollTicks || l.awaited {
 			l.release()
 		}
-	case l.ended && l.input.Len() == 0 && l.lingered():
+	case l.ended && l.input.Len() == 0 && l.lingerExpired():
 		l.finish()
 	}
 }
 
-// finish ends a call whose caller has been answered. After a transfer, the guest
-// is left to see the hang-up first, which would otherwise cut off the next one.
+// finish ends a call that has no more input or output. After a file transfer it only drops carrier,
+// and keeps the line until the guest has seen that. Otherwise the hang-up would cut off the next
+// transfer.
 func (l *line) finish() {
-	if l.call.endpoint.transfers() && l.seen && !l.awaited {
+	if l.call.endpoint.forFiles() && l.carrierSeen && !l.awaited {
 		l.setCarrier(false)
 	} else {
 		l.release()
@@ -239,7 +241,7 @@ func (l *line) collect() bool {
 
 func (l *line) enter(c serial.Char) {
 	switch raw := l.call.endpoint.Raw; {
-	case raw && (c == 0 || c > unicode.MaxASCII): // nobody is typing this
+	case raw && (c == 0 || c > unicode.MaxASCII): // this is binary data, not typing
 		l.input.SetBinary()
 	case !raw && c != serial.Break && l.server.MapKey != nil:
 		c = serial.Char(l.server.MapKey(byte(c)))
@@ -247,35 +249,37 @@ func (l *line) enter(c serial.Char) {
 	l.input.Add(c)
 }
 
-// lingered reports whether a caller who has no more to say has been given long enough.
-func (l *line) lingered() bool {
+// lingerExpired reports whether a caller who has closed its input has had long enough to get the
+// guest's reply.
+func (l *line) lingerExpired() bool {
 	switch {
 	case l.awaited, !l.Used && !l.dedicated: // someone who leaves without a word has nothing to wait for
 		return true
-	case l.call.spoilt.Load(): // it has been hung up on already
+	case l.call.inputLost.Load(): // it has been hung up on already
 		return true
 	case !l.call.endpoint.Raw:
 		return l.silence >= lingerTicks
 	case !l.traffic: // it has called to receive a file
 		return false
 	}
-	return l.silence >= lingerTicks && l.rested || l.silence >= busyLingerTicks
+	return l.silence >= lingerTicks && l.wasIdle || l.silence >= busyLingerTicks
 }
 
-// delivered reports whether the guest's driver has taken all that was typed, and can print.
-func (l *line) delivered() bool {
-	return l.input.Len() == 0 && !l.board.Holds(l.number) && l.Ready()
+// inputDelivered reports whether the guest's driver has taken all that was typed, and has room to
+// print.
+func (l *line) inputDelivered() bool {
+	return l.input.Len() == 0 && !l.board.HasInput(l.number) && l.Ready()
 }
 
 // typeText types the next line of piped text if its time has come, and ends the call after the last.
 func (l *line) typeText(idle bool) {
-	if !l.delivered() {
+	if !l.inputDelivered() {
 		return
 	}
 	guest := l.server.Guest()
 	guest.Idle = idle
 	var keys []byte
-	if l.open() { // a line of the caller's own is answered even during a boot
+	if l.open() { // a dedicated line is answered even during a boot
 		keys = l.typist.Next(guest, l.text)
 	}
 	l.text = l.text[len(keys):]
@@ -290,32 +294,32 @@ func (l *line) typeText(idle bool) {
 
 // idle is called when the guest has nothing to do until the next tick.
 func (l *line) idle() {
-	l.rested = true
-	l.early = l.early && !l.noticed()
+	l.wasIdle = true
+	l.holdInput = l.holdInput && !l.callNoticed()
 	if l.call != nil && l.call.piped.Load() {
 		l.typeText(true)
 	}
-	if l.keepingUp() {
+	if l.hasRoom() {
 		l.input.Idle()
 	}
 }
 
-// pace lets more input in, unless the guest is stuck behind output that the
-// caller is not reading: it would then lose that input.
+// pace counts a tick, and lets more input in. If the guest is blocked on output that the caller is
+// not reading, it would lose that input, so none enters.
 func (l *line) pace(now sbi.Cycle) {
-	if l.keepingUp() || l.printing {
+	if l.hasRoom() || l.printing {
 		l.input.Tick(now, l.rate())
 	}
 	if l.call == nil {
 		return
 	}
-	if l.early && l.noticed() {
+	if l.holdInput && l.callNoticed() {
 		l.settling++
-		l.early = l.settling < settleTicks
+		l.holdInput = l.settling < settleTicks
 	}
 	if !l.open() {
 		l.closedFor++
-	} else if l.delivered() {
+	} else if l.inputDelivered() {
 		l.typist.Tick()
 	}
 	l.silence = min(l.silence+1, busyLingerTicks)

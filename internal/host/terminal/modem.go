@@ -2,7 +2,8 @@ package terminal
 
 import "regexp"
 
-// Guests poll carrier from their clocks, so these times are in delivered ticks.
+// Guests poll carrier from their clock interrupts, so these times are in ticks that the guest has
+// taken.
 const (
 	// pollTicks is longer than any guest's poll: two seconds, at 100 Hz.
 	pollTicks = 250
@@ -22,19 +23,19 @@ var loginPrompt = regexp.MustCompile(`(?i)(login|username): ?$`)
 type modem struct {
 	dtr, receiving bool
 	carrier        bool
-	age            int // ticks since carrier changed, up to pollTicks
-	dtrAge         int // and since DTR did
-	pollAge        int // and since the guest polled carrier
+	carrierAge     int // ticks since carrier changed, up to pollTicks
+	dtrAge         int // ticks since DTR changed
+	pollAge        int // ticks since the guest polled carrier
 
-	seen    bool // the guest has polled carrier since it changed
-	dropped bool // DTR has fallen since the last key was typed
-	spoke   bool // the guest has printed since DTR changed
+	carrierSeen     bool // the guest has polled carrier since it changed
+	dtrDropped      bool // DTR has fallen since the last key was typed
+	printedSinceDTR bool // the guest has printed since DTR changed
 }
 
 // Carrier implements dz11.Port.
 func (m *modem) Carrier() bool { return m.carrier }
 
-func (m *modem) setCarrier(on bool) { m.carrier, m.age, m.seen = on, 0, false }
+func (m *modem) setCarrier(on bool) { m.carrier, m.carrierAge, m.carrierSeen = on, 0, false }
 
 // SetControl implements dz11.Port.
 func (l *line) SetControl(dtr, receiving bool) {
@@ -43,10 +44,10 @@ func (l *line) SetControl(dtr, receiving bool) {
 		if l.carrier {
 			l.setCarrier(false)
 		}
-		l.dropped = true
+		l.dtrDropped = true
 	}
 	if l.dtr != dtr {
-		l.dtrAge, l.spoke, l.Prompt = 0, false, nil
+		l.dtrAge, l.printedSinceDTR, l.Prompt = 0, false, nil
 	}
 	l.dtr, l.receiving = dtr, receiving
 	l.Modem = dtr || l.Modem && receiving
@@ -55,34 +56,36 @@ func (l *line) SetControl(dtr, receiving bool) {
 // open reports whether the guest is listening.
 func (l *line) open() bool { return l.dtr || l.receiving && !l.Modem }
 
-// resting reports whether it is too soon to tell what the guest has made of the last caller's going.
-func (l *line) resting() bool {
-	return l.carrier || l.call != nil || l.Used && (l.age < pollTicks || l.dropped && l.dtrAge < pollTicks && !l.dedicated)
+// inUse reports whether a call is in progress, or ended too recently to tell whether the guest has
+// logged it out.
+func (l *line) inUse() bool {
+	return l.carrier || l.call != nil || l.Used && (l.carrierAge < pollTicks || l.dtrDropped && l.dtrAge < pollTicks && !l.dedicated)
 }
 
-// held reports whether the line is kept from callers because it may still hold a shell.
-func (l *line) held() bool { return l.Used && !l.dedicated && !l.resting() }
+// mayHoldShell reports whether the line is kept from callers because it may still hold a shell.
+func (l *line) mayHoldShell() bool { return l.Used && !l.dedicated && !l.inUse() }
 
-// dropCarrier keeps carrier up after a short call until the guest has polled
-// it. A guest that never saw the call would never hang up.
+// dropCarrier drops carrier after a call. A guest that never saw the call would never hang up, so
+// after a short one it waits until the guest has polled.
 func (l *line) dropCarrier() {
-	if l.carrier && l.call == nil && (!l.Used || l.seen || l.age >= pollTicks) {
+	if l.carrier && l.call == nil && (!l.Used || l.carrierSeen || l.carrierAge >= pollTicks) {
 		l.setCarrier(false)
 	}
 }
 
-// tick is told whether the guest has polled carrier since the last one.
+// tick counts a clock tick. polled says whether the guest has polled carrier since the last one.
 func (l *line) tick(polled bool) {
-	l.age, l.dtrAge, l.pollAge = min(l.age+1, pollTicks), min(l.dtrAge+1, pollTicks), min(l.pollAge+1, pollTicks)
+	l.carrierAge, l.dtrAge, l.pollAge = min(l.carrierAge+1, pollTicks), min(l.dtrAge+1, pollTicks), min(l.pollAge+1, pollTicks)
 	if polled {
 		// A poll in the tick in which carrier changed may have come before the change.
-		l.pollAge, l.seen = 0, l.age > 1
+		l.pollAge, l.carrierSeen = 0, l.carrierAge > 1
 	}
-	if l.Used && l.dropped && l.dtr && (loginPrompt.Match(l.Prompt) || l.seen && !l.spoke && l.dtrAge >= settleTicks) {
+	if l.Used && l.dtrDropped && l.dtr && (loginPrompt.Match(l.Prompt) || l.carrierSeen && !l.printedSinceDTR && l.dtrAge >= settleTicks) {
 		l.Used = false
 	}
 	l.dropCarrier()
 }
 
-// noticed reports whether the guest is listening and knows of the call, or does not care.
-func (l *line) noticed() bool { return l.open() && (l.seen || l.pollAge == pollTicks) }
+// callNoticed reports whether the line is open, and the guest has either seen carrier or does not
+// poll it.
+func (l *line) callNoticed() bool { return l.open() && (l.carrierSeen || l.pollAge == pollTicks) }

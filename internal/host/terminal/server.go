@@ -31,22 +31,22 @@ const (
 	closeLimit = 500 * time.Millisecond
 )
 
-// Server is the callers on the DZ11's lines. It implements devices.Device. Its methods are for the machine's
-// goroutine, and none but Close waits.
+// Server connects callers to the DZ11's lines. It implements devices.Device. Only the machine's
+// goroutine may call its methods, and none but Close blocks.
 type Server struct {
 	// MapKey, if set, translates each key that is typed on a line that is not raw.
 	MapKey func(byte) byte
 	// Guest says what the guest is doing, for the pacing of piped text.
 	Guest func() typist.Guest
 
-	boards    dz11.Boards
-	clock     *sbi.Clock
-	lines     []*line
-	speed     Speed
-	timed     bool // cycles take their real time
-	byWall    bool // they do not, and the lines keep to their baud rates all the same
-	endpoints []*Endpoint
-	waiting   []*call
+	boards      dz11.Boards
+	clock       *sbi.Clock
+	lines       []*line
+	speed       Speed
+	timed       bool // the lines keep to their baud rates in cycles, as in timed mode
+	byHostClock bool // they keep to them by the host's clock, because the machine is in fast mode
+	endpoints   []*Endpoint
+	waiting     []*call
 
 	wake    func()
 	ringing chan *call
@@ -56,9 +56,9 @@ type Server struct {
 	running sync.WaitGroup
 }
 
-// NewServer makes as many lines as the endpoints need, and listens. Connect comes next.
-// Unless one of them says where the shared lines are, those get the default.
-// Other goroutines call wake when Poll has work to do; it must not block.
+// NewServer makes as many lines as the endpoints need, and listens. Call Connect next. If every
+// endpoint is dedicated, the shared lines listen on the default port. Other goroutines call wake
+// when Input has work to do; it must not block.
 func NewServer(endpoints []Endpoint, wake func()) (*Server, error) {
 	s := &Server{wake: wake, ringing: make(chan *call, maxCalls), slots: make(chan struct{}, maxCalls)}
 	s.closing, s.close = context.WithCancel(context.Background())
@@ -133,7 +133,7 @@ func (s *Server) Input(why devices.Occasion) bool {
 // SetAuthenticSpeed says whether the machine's mode calls for real baud rates.
 // An endpoint's own choice overrides it.
 func (s *Server) SetAuthenticSpeed(on bool) {
-	s.timed, s.byWall = on && s.speed != SpeedFull, !on && s.speed == SpeedAuthentic
+	s.timed, s.byHostClock = on && s.speed != SpeedFull, !on && s.speed == SpeedAuthentic
 	s.boards.SetAuthenticSpeed(s.speed == SpeedAuthentic || s.speed == SpeedByMode && on)
 }
 
@@ -155,9 +155,9 @@ func (l *line) status() string {
 		return "connected to " + l.call.conn.RemoteAddr().String()
 	case !l.open():
 		return "not open"
-	case l.resting():
+	case l.inUse():
 		return "hanging up"
-	case l.held():
+	case l.mayHoldShell():
 		return "may hold the last caller's shell; CLEAR LINE frees it"
 	case l.Used:
 		return "free, but may hold the last caller's shell"
@@ -165,13 +165,13 @@ func (l *line) status() string {
 	return "free"
 }
 
-// Clear frees a line that may still hold a shell, on the operator's word that it is safe.
+// Clear frees a line that may still hold a shell, when the operator says that this is safe.
 func (s *Server) Clear(number int) error {
 	if number < 0 || number >= len(s.lines) {
 		return fmt.Errorf("there is no line %d: the lines are 0 to %d", number, len(s.lines)-1)
 	}
 	l := s.lines[number]
-	if l.busy() {
+	if l.hasActiveCaller() {
 		return fmt.Errorf("line %d is %s, who must hang up first", number, l.status())
 	}
 	l.Used = false
@@ -192,7 +192,8 @@ func (s *Server) Snapshot() State {
 	return state
 }
 
-// Restore takes a state that Snapshot returned, after the boards have taken theirs. Its callers have just hung up.
+// Restore loads a state that Snapshot returned, after the boards have loaded theirs. To the guest,
+// every caller has just hung up.
 func (s *Server) Restore(state State) error {
 	if len(state.Lines) != len(s.lines) {
 		return fmt.Errorf("it has %d terminal lines, where this machine has %d", len(state.Lines), len(s.lines))
@@ -201,9 +202,9 @@ func (s *Server) Restore(state State) error {
 		l.release()
 		l.setCarrier(false)
 		l.Used, l.Modem, l.Prompt = state.Lines[i].Used, state.Lines[i].Modem, nil
-		l.dropped = !l.dtr
+		l.dtrDropped = !l.dtr
 		for _, b := range state.Lines[i].Prompt {
-			l.remember(b & 0x7F)
+			l.trackPrompt(b & 0x7F)
 		}
 	}
 	return nil

@@ -403,7 +403,7 @@ func TestWebPageCannotType(t *testing.T) {
 
 		// A browser may open its connection long before it uses it.
 		c = r.listenTo(r.connect(1))
-		r.until("the raw line", func() bool { return r.lines[7].call != nil && r.lines[7].busy() })
+		r.until("the raw line", func() bool { return r.lines[7].call != nil && r.lines[7].hasActiveCaller() })
 		c.send(request)
 		c.isLeftWith("")
 		r.until("the end of the call", func() bool { return r.lines[7].call == nil })
@@ -544,7 +544,7 @@ func TestCallersWhoTypeAndLeaveKeepNobodyOut(t *testing.T) {
 		conn := r.connect(0)
 		_, _ = io.WriteString(conn, "junk")
 		_ = conn.(*net.TCPConn).CloseWrite()
-		r.until("the call", func() bool { return len(r.waiting) > i && r.waiting[i].silent.Load() })
+		r.until("the call", func() bool { return len(r.waiting) > i && r.waiting[i].inputClosed.Load() })
 	}
 	user := r.dial()
 	user.sees(opening + messageLine(messageWait))

@@ -35,8 +35,8 @@ const (
 	inSubCommand
 )
 
-// optionState is RFC 1143's, less the states of asking for an option to be
-// turned off, which neither end waits to have answered.
+// optionState is the state of an option, as in RFC 1143. Neither end waits for a reply when it
+// turns an option off, so the states for that are left out.
 type optionState uint8
 
 const (
@@ -48,7 +48,7 @@ const (
 // side is the options of one end of a connection.
 type side struct {
 	allowed []byte
-	yes, no byte // the verbs with which we speak of them
+	yes, no byte // the commands that we send about them: WILL and WONT, or DO and DONT
 	state   [256]optionState
 }
 
@@ -61,10 +61,10 @@ func (s *side) request(options []byte) (out []byte) {
 	return out
 }
 
-// hear takes the peer's word on an option, and returns the answer. Every
-// request for a change is answered, and nothing else is, so there can be no loop.
-// TIMING-MARK is refused each time, which RFC 860 counts as a mark.
-func (s *side) hear(option byte, wanted bool) []byte {
+// receive handles the peer's message about an option, and returns the reply. Only a request for a
+// change gets a reply, so negotiation cannot loop. TIMING-MARK is refused each time, which RFC 860
+// counts as a mark.
+func (s *side) receive(option byte, wanted bool) []byte {
 	before := s.state[option]
 	s.state[option] = off
 	if wanted && slices.Contains(s.allowed, option) {
@@ -155,9 +155,9 @@ func (t *telnet) command(b byte, data []serial.Char, reply []byte) ([]serial.Cha
 
 func (t *telnet) negotiate(option byte) []byte {
 	if t.verb == cmdDo || t.verb == cmdDont {
-		return t.ours.hear(option, t.verb == cmdDo)
+		return t.ours.receive(option, t.verb == cmdDo)
 	}
-	return t.theirs.hear(option, t.verb == cmdWill)
+	return t.theirs.receive(option, t.verb == cmdWill)
 }
 
 // bytesOf leaves out the BREAKs.

@@ -14,7 +14,7 @@ import (
 const (
 	method = "^[-!#$%&'*+.^_`|~0-9A-Za-z]+"
 
-	// maxRequestLine is how long a first word and path are before we refuse them unseen.
+	// maxRequestLine is the most that we read of what may be an HTTP request line before refusing it.
 	maxRequestLine = 8 << 10
 	// requestPause is how long we wait for the rest of what may be a request.
 	requestPause = 250 * time.Millisecond
@@ -31,9 +31,9 @@ func fromBrowser(p []byte) bool {
 	return tls || stun || request.Match(p) || len(p) > maxRequestLine && startRequest.Match(p)
 }
 
-// screen reads on from a caller's first bytes while they may yet be a request.
-// It returns all that it has read, and whether that is acceptable.
-func screen(conn net.Conn, first []byte) ([]byte, bool) {
+// rejectBrowser reads more after a caller's first bytes for as long as they could be the start of
+// an HTTP request. It returns all that it has read, or false if the caller is a browser.
+func rejectBrowser(conn net.Conn, first []byte) ([]byte, bool) {
 	defer setReadLimit(conn, 0)
 	for !fromBrowser(first) {
 		if !startRequest.Match(first) {
