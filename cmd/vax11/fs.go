@@ -11,6 +11,7 @@ import (
 
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/host/dates"
+	"github.com/vax11/vax11/internal/host/fscopy"
 	"github.com/vax11/vax11/internal/host/image"
 )
 
@@ -63,7 +64,6 @@ func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) erro
 				return err
 			}
 			c.times = dates.ForDisk(d)
-			f.SetTimes(c.times)
 			if err := run(cmd, f, args[1:]); err != nil {
 				return err
 			}
@@ -178,7 +178,7 @@ func (c *fsCommands) get() *cobra.Command {
 				args = []string{args[0], "."}
 			}
 			last := len(args) - 1
-			skipped, err := f.Get(args[:last], args[last], func(name string) error {
+			skipped, err := fscopy.Guest{FS: f, Times: c.times.FileTimes}.Get(args[:last], args[last], func(name string) error {
 				return checkReplace(name, cmd.Flags().Arg(0), force)
 			})
 			if skipped > 0 {

@@ -16,11 +16,12 @@ import (
 	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/host/fscopy"
 	"github.com/vax11/vax11/internal/host/image"
 )
 
 // attrFlags adds --owner and --mode to a command.
-func attrFlags(cmd *cobra.Command, opt *unixfs.PutOptions) *cobra.Command {
+func attrFlags(cmd *cobra.Command, opt *fscopy.Options) *cobra.Command {
 	cmd.Flags().Func("owner", "the owner, as the numbers `UID[:GID]` (default 0:0)", func(s string) error {
 		user, group, _ := strings.Cut(s, ":")
 		uid, err := strconv.ParseUint(user, 10, 16)
@@ -28,7 +29,7 @@ func attrFlags(cmd *cobra.Command, opt *unixfs.PutOptions) *cobra.Command {
 		if err != nil || groupErr != nil {
 			return errors.New("want numbers below 65536, as in 100:10")
 		}
-		opt.Owner = &unixfs.Owner{UID: uint16(uid), GID: uint16(gid)}
+		opt.Owner = &fscopy.Owner{UID: uint16(uid), GID: uint16(gid)}
 		return nil
 	})
 	cmd.Flags().Func("mode", "the permissions, in `OCTAL`", func(s string) error {
@@ -43,7 +44,7 @@ func attrFlags(cmd *cobra.Command, opt *unixfs.PutOptions) *cobra.Command {
 }
 
 func (c *fsCommands) put() *cobra.Command {
-	var opt unixfs.PutOptions
+	var opt fscopy.Options
 	return attrFlags(&cobra.Command{
 		Use:   "put IMAGE FILE... DEST",
 		Short: "Copy files and folders from the host",
@@ -53,7 +54,7 @@ host's permissions; one that is replaced keeps its own, and its owner.`,
 		Args:    between(3, -1),
 		RunE: c.editing(func(_ *cobra.Command, f *unixfs.FS, args []string) error {
 			last := len(args) - 1
-			return f.Put(args[:last], args[last], opt)
+			return fscopy.Guest{FS: f, Times: c.times.FileTimes}.Put(args[:last], args[last], opt)
 		}),
 	}, &opt)
 }
@@ -71,7 +72,7 @@ func (c *fsCommands) each(do func(f *unixfs.FS, name string) error) runE {
 }
 
 func (c *fsCommands) mkdir() *cobra.Command {
-	var opt unixfs.PutOptions
+	var opt fscopy.Options
 	return attrFlags(&cobra.Command{
 		Use:   "mkdir IMAGE PATH...",
 		Short: "Make directories, and any missing parents",
@@ -100,7 +101,7 @@ func (c *fsCommands) rm() *cobra.Command {
 }
 
 func (c *fsCommands) mknod() *cobra.Command {
-	var opt unixfs.PutOptions
+	var opt fscopy.Options
 	return attrFlags(&cobra.Command{
 		Use:     "mknod IMAGE PATH b|c MAJOR MINOR",
 		Short:   "Make a special file",

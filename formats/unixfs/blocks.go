@@ -1,6 +1,9 @@
 package unixfs
 
-import "io"
+import (
+	"bytes"
+	"io"
+)
 
 // contents reads a file's bytes through its tree of blocks.
 type contents struct {
@@ -104,6 +107,54 @@ func (c *contents) ReadAt(p []byte, off int64) (done int, err error) {
 		done, off = done+int(n), off+n
 	}
 	return done, nil
+}
+
+// Extractor copies files out of a file system. Files that share blocks could make
+// a small damaged disk fill a large one, so it stops when it has copied more than
+// a file system can hold.
+type Extractor struct {
+	copied map[*volume]int64
+	seen   map[FileID]bool // a file's second name does not count again
+	buf    [256 << 10]byte
+}
+
+// Extract copies a file's contents to out. It writes nothing where the file has holes.
+func (e *Extractor) Extract(out io.WriterAt, info *Info) error {
+	if e.seen == nil {
+		e.copied, e.seen = map[*volume]int64{}, map[FileID]bool{}
+	}
+	c, v, again := contents{node: info.node}, info.volume, info.HasLinks() && e.seen[info.ID()]
+	e.seen[info.ID()] = true
+	for off := int64(0); off < info.size; {
+		at, n, err := c.extent(off, min(int64(len(e.buf)), info.size-off))
+		if err != nil {
+			return err
+		}
+		if off += n; at == 0 {
+			continue
+		}
+		if !again {
+			if e.copied[v] += n; e.copied[v] > v.offset(v.units) {
+				return damaged("its files hold more than it has room for")
+			}
+		}
+		if err := v.read(e.buf[:n], at); err != nil {
+			return err
+		}
+		if _, err := out.WriteAt(e.buf[:n], off-n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Holds reports whether a file's contents are data.
+func (i *Info) Holds(data []byte) bool {
+	if i.size != int64(len(data)) {
+		return false
+	}
+	own, err := i.readAll(i.size)
+	return err == nil && bytes.Equal(own, data)
 }
 
 // readAll returns a directory's or a link's contents, which are at most limit bytes.

@@ -55,7 +55,7 @@ func (d *directory) children() []entry {
 
 func (n node) directory() (*directory, error) {
 	if !n.is(typeDir) {
-		return nil, errNotDir
+		return nil, ErrNotDir
 	}
 	if d := n.volume.directories[n.number]; d != nil {
 		return d, nil

@@ -206,7 +206,7 @@ func TestDamageCostsOnlyWhatIsDamaged(t *testing.T) {
 
 	f, out := try.Get(Open(dev)), t.TempDir()
 	try.Do(os.WriteFile(filepath.Join(out, "bad"), []byte("old"), 0o666))
-	_, err := f.Get([]string{"/"}, out, force)
+	_, err := Get(f, []string{"/"}, out, force)
 	try.Fails(t, err, "is free (and 2 more)")
 	for name, want := range map[string]string{"bad": "old", "good": "new", long + "2": "new"} {
 		if got, err := os.ReadFile(filepath.Join(out, name)); string(got) != want {
@@ -239,7 +239,7 @@ func TestGetDoesNotReplaceItsOwnCopy(t *testing.T) {
 		try.Do(f.Mkdir(dir, open))
 		try.Do(f.WriteFile(dir+"/x", []byte(dir), plain))
 	}
-	_, err := f.Get([]string{"a/x", "b/x"}, t.TempDir(), force)
+	_, err := Get(f, []string{"a/x", "b/x"}, t.TempDir(), force)
 	try.Fails(t, err, "two of the files would have this name")
 }
 
@@ -260,3 +260,10 @@ func TestUltrixPlacesItsOwnPartitions(t *testing.T) {
 		t.Errorf("partition g starts at %d", f.Start())
 	}
 }
+
+// The copying of package fscopy is tested here, where a test can damage a file
+// system. That package imports this one, so fscopy_test.go sets these.
+var (
+	Get func(f *FS, sources []string, dest string, mayReplace func(string) error) (int, error)
+	Put func(f *FS, sources []string, dest string) error
+)

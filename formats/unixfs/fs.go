@@ -18,12 +18,13 @@ const (
 	maxPath     = 1024
 )
 
+// Errors in following a name.
 var (
-	errNotDir   = errors.New("not a directory")
+	ErrNotDir   = errors.New("not a directory")
 	errIsDir    = errors.New("is a directory")
 	errNotFile  = errors.New("not a plain file")
 	errLinkLoop = errors.New("too many levels of symbolic links")
-	errTooDeep  = fmt.Errorf("directories nest deeper than the limit of %d", MaxDepth)
+	ErrTooDeep  = fmt.Errorf("directories nest deeper than the limit of %d", MaxDepth)
 )
 
 // FS is a file system, and any others that are mounted in it. It implements
@@ -32,9 +33,8 @@ var (
 // It remembers directories, so open it again after a guest has run. It is not
 // for use by two goroutines at once.
 type FS struct {
-	times  Times // may be nil
 	root   *volume
-	mounts map[place]*volume
+	mounts map[FileID]*volume
 }
 
 // node is an inode and the volume that holds it.
@@ -43,13 +43,14 @@ type node struct {
 	*inode
 }
 
-// place identifies a file.
-type place struct {
+// FileID identifies a file. All of its names have the same one.
+type FileID struct {
 	volume *volume
 	number uint32
 }
 
-func (n node) place() place { return place{n.volume, n.number} }
+// ID returns the file's identity.
+func (n node) ID() FileID { return FileID{n.volume, n.number} }
 
 // Open opens the file system at the start of dev. It can be changed if dev is
 // also an io.WriterAt.
@@ -60,7 +61,7 @@ func openAt(dev io.ReaderAt, start, room int64) (*FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &FS{root: v, mounts: map[place]*volume{}}, nil
+	return &FS{root: v, mounts: map[FileID]*volume{}}, nil
 }
 
 // Format returns the kind of the root's file system.
@@ -77,7 +78,7 @@ func (f *FS) Geometry() (tracks, sectors int) {
 
 // node reads an inode, or the root of what is mounted on it.
 func (f *FS) node(v *volume, number uint32) (node, error) {
-	if mounted := f.mounts[place{v, number}]; mounted != nil {
+	if mounted := f.mounts[FileID{v, number}]; mounted != nil {
 		v, number = mounted, rootInode
 	}
 	in, err := v.readInode(number)
@@ -168,19 +169,21 @@ func (f *FS) Lookup(name string, follow bool) (*Info, error) {
 	return &Info{path.Base(name), n}, nil
 }
 
-// faults remembers the first of several errors, and how many there were.
-type faults struct {
+// Faults remembers the first of several errors, and how many there were.
+type Faults struct {
 	first error
 	count int
 }
 
-func (f *faults) add(err error) {
+// Add records an error, unless it is nil.
+func (f *Faults) Add(err error) {
 	if err != nil {
 		f.first, f.count = cmp.Or(f.first, err), f.count+1
 	}
 }
 
-func (f *faults) err() error {
+// Err returns the first error with a count of the others, or nil.
+func (f *Faults) Err() error {
 	if f.count > 1 {
 		return fmt.Errorf("%w (and %d more)", f.first, f.count-1)
 	}
@@ -195,16 +198,16 @@ func (f *FS) List(dir *Info) ([]*Info, error) {
 		return nil, err
 	}
 	var list []*Info
-	var unread faults
-	unread.add(d.damage)
+	var unread Faults
+	unread.Add(d.damage)
 	for _, e := range d.children() {
 		if n, err := f.node(dir.volume, e.inode); err != nil {
-			unread.add(fmt.Errorf("%q: %w", e.name, err))
+			unread.Add(fmt.Errorf("%q: %w", e.name, err))
 		} else {
 			list = append(list, &Info{e.name, n})
 		}
 	}
-	return list, unread.err()
+	return list, unread.Err()
 }
 
 // Contents returns a reader of a plain file.
@@ -231,28 +234,28 @@ func (i *Info) Target() (string, error) {
 // holds. It goes on past what cannot be read, or what visit finds damaged, and
 // reports that at the end. Unlike fs.WalkDir it ends when directories loop.
 func (f *FS) Walk(top *Info, visit func(name string, info *Info) error) error {
-	seen := map[place]bool{}
-	var unread faults
+	seen := map[FileID]bool{}
+	var unread Faults
 	var walk func(name string, info *Info, depth int) error
 	walk = func(name string, info *Info, depth int) error {
 		var list []*Info
 		if info.IsDir() {
-			if seen[info.place()] {
-				unread.add(fmt.Errorf("%q: %w", name, damaged("a directory loops, or has two names")))
+			if seen[info.ID()] {
+				unread.Add(fmt.Errorf("%q: %w", name, damaged("a directory loops, or has two names")))
 				return nil
 			}
 			if depth > MaxDepth {
-				return errTooDeep
+				return ErrTooDeep
 			}
-			seen[info.place()] = true
+			seen[info.ID()] = true
 			var err error
 			if list, err = f.List(info); err != nil {
-				unread.add(fmt.Errorf("%q: %w", name, err))
+				unread.Add(fmt.Errorf("%q: %w", name, err))
 			}
 		}
 		err := visit(name, info)
 		if errors.Is(err, ErrDamaged) {
-			unread.add(err)
+			unread.Add(err)
 			return nil
 		}
 		for i := 0; i < len(list) && err == nil; i++ {
@@ -260,7 +263,7 @@ func (f *FS) Walk(top *Info, visit func(name string, info *Info) error) error {
 		}
 		return err
 	}
-	return cmp.Or(walk(".", top, 0), unread.err())
+	return cmp.Or(walk(".", top, 0), unread.Err())
 }
 
 // Open implements fs.FS. A plain file is also an io.ReaderAt and an io.Seeker.

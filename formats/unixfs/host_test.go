@@ -23,13 +23,13 @@ func TestPutAndGetKeepATree(t *testing.T) {
 	try.Do(os.Symlink("sub/a.out", filepath.Join(source, "link")))
 	for _, format := range formats {
 		f, dev := blank(format, 4000)
-		try.Do(f.Put([]string{source}, "/", PutOptions{}))
+		try.Do(Put(f, []string{source}, "/"))
 		try.Do(f.Mknod("src/null", false, 3, 2, plain))
 		try.Do(f.Flush())
 		audit(t, dev)
 
 		out := filepath.Join(t.TempDir(), "out")
-		if got := try.Get(f.Get([]string{"/src"}, out, keep)); got != 1 {
+		if got := try.Get(Get(f, []string{"/src"}, out, keep)); got != 1 {
 			t.Errorf("%v: skipped %d files", format, got)
 		}
 		try.Get(os.ReadDir(filepath.Join(out, "sub", "empty")))
@@ -40,9 +40,9 @@ func TestPutAndGetKeepATree(t *testing.T) {
 		if _, err := os.Readlink(filepath.Join(out, "link")); (err == nil) != (format == FFS) {
 			t.Errorf("%v: as a link: %v", format, err)
 		}
-		_, err := f.Get([]string{"/src/."}, out, keep)
+		_, err := Get(f, []string{"/src/."}, out, keep)
 		try.Fails(t, err, "already exists")
-		try.Get(f.Get([]string{"/src/."}, out, force))
+		try.Get(Get(f, []string{"/src/."}, out, force))
 	}
 }
 
@@ -52,14 +52,14 @@ func TestPutKeepsAReplacedFilesOwnerAndMode(t *testing.T) {
 	try.Do(f.WriteFile("su", nil, old))
 	source := filepath.Join(t.TempDir(), "su")
 	try.Do(os.WriteFile(source, []byte("new"), 0o600))
-	try.Do(f.Put([]string{source}, "/", PutOptions{}))
+	try.Do(Put(f, []string{source}, "/"))
 	info := try.Get(f.Lookup("su", true))
 	if old.Time = info.ModTime(); info.Attr() != old || info.Size() != 3 {
 		t.Errorf("got %s", info.Long("su"))
 	}
 
 	out := t.TempDir()
-	try.Get(f.Get([]string{"su"}, out, keep))
+	try.Get(Get(f, []string{"su"}, out, keep))
 	if mode := try.Get(os.Stat(filepath.Join(out, "su"))).Mode(); mode&fs.ModeSetuid != 0 {
 		t.Errorf("the host's copy is %v", mode)
 	}
@@ -89,7 +89,7 @@ func TestGetStaysInsideItsTarget(t *testing.T) {
 			spoil(f, try.Get(try.Get(f.Lookup("top", true)).directory()), outside)
 			try.Do(f.Flush())
 
-			_, err := try.Get(Open(dev)).Get([]string{"top"}, in, mayReplace)
+			_, err := Get(try.Get(Open(dev)), []string{"top"}, in, mayReplace)
 			if err == nil && !forced {
 				t.Errorf("%s: no error", name)
 			}
@@ -104,7 +104,7 @@ func TestLoopsAndDepthAreRefused(t *testing.T) {
 	f, _ := blank(V7, 4000)
 	try.Do(f.MkdirAll("a/b", open))
 	try.Get(try.Get(f.Lookup("a/b", true)).directory()).set("again", try.Get(f.Lookup("a", true)).number)
-	_, err := f.Get([]string{"/a"}, t.TempDir(), keep)
+	_, err := Get(f, []string{"/a"}, t.TempDir(), keep)
 	try.Fails(t, err, "a directory loops")
 	try.Fails(t, f.RemoveAll("a"), "a directory loops")
 
@@ -119,7 +119,7 @@ func TestGetLeavesHoles(t *testing.T) {
 	info.size = 10 << 20 // more than the disk
 	try.Do(f.root.writeInode(info.inode))
 	out := t.TempDir()
-	try.Get(f.Get([]string{"core"}, out, keep))
+	try.Get(Get(f, []string{"core"}, out, keep))
 	if got := try.Get(os.ReadFile(filepath.Join(out, "core"))); len(got) != 10<<20 || string(bytes.TrimRight(got, "\x00")) != "start" {
 		t.Errorf("got %d bytes", len(got))
 	}

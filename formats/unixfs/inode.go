@@ -105,6 +105,9 @@ func (i *Info) ModTime() time.Time { return time.Unix(int64(int32(i.modified)), 
 func (i *Info) IsDir() bool        { return i.is(typeDir) }
 func (i *Info) Sys() any           { return nil }
 
+// HasLinks reports whether the file is a plain one with more than one name.
+func (i *Info) HasLinks() bool { return i.is(typeRegular) && i.links > 1 }
+
 // Attr returns the file's permissions, owner and time.
 func (i *Info) Attr() Attr {
 	return Attr{Perm: i.mode &^ typeMask, UID: i.uid, GID: i.gid, Time: i.ModTime()}

@@ -305,7 +305,7 @@ func (d Disk) Tree() (*FS, error) {
 		}
 		clashes := func(v *volume) bool { return v.overlaps(other.root.start, other.root.end()) }
 		if !slices.ContainsFunc(volumes, clashes) {
-			f.mounts[dir.place()] = other.root
+			f.mounts[dir.ID()] = other.root
 			volumes = append(volumes, other.root)
 		}
 	}

@@ -120,6 +120,17 @@ func (f *FS) WriteFile(name string, data []byte, a Attr) error {
 	return f.replace(name, typeRegular, data, a)
 }
 
+// CheckRoom refuses a file that cannot be made under that name, or that is larger
+// than its file system.
+func (f *FS) CheckRoom(name string, size int64) error {
+	return f.change(name, func(_ slot, v *volume) error {
+		if size > v.offset(v.units) {
+			return ErrNoSpace
+		}
+		return nil
+	})
+}
+
 // Symlink makes or replaces a symbolic link.
 func (f *FS) Symlink(target, name string, a Attr) error {
 	if err := checkTarget(target); err != nil {
@@ -167,7 +178,7 @@ func (f *FS) Mkdir(name string, a Attr) error {
 func (f *FS) MkdirAll(name string, a Attr) error {
 	switch n, err := f.resolve(name, true); {
 	case err == nil && !n.is(typeDir):
-		return about(name, errNotDir)
+		return about(name, ErrNotDir)
 	case !errors.Is(err, fs.ErrNotExist):
 		return about(name, err)
 	}
@@ -210,7 +221,7 @@ func (f *FS) dropDirectory(s slot, v *volume) error {
 		return err
 	case d.damage != nil:
 		return d.damage
-	case f.mounts[place{v, s.old.number}] != nil:
+	case f.mounts[FileID{v, s.old.number}] != nil:
 		return errors.New("another file system is mounted on it")
 	case len(d.children()) > 0:
 		return errors.New("directory is not empty")

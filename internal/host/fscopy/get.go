@@ -1,6 +1,9 @@
-package unixfs
+// Package fscopy copies files between the host and a guest's file system, as cp -R
+// would. It converts their times so that make works on both sides.
+package fscopy
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,82 +12,88 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/host/dates"
+	"github.com/vax11/vax11/internal/printable"
 )
+
+// Guest is a guest's files, and how its times differ from the host's.
+type Guest struct {
+	FS    *unixfs.FS
+	Times *dates.FileTimes
+}
 
 // Get copies files and directories to the host, as cp -R would: into dest if
 // that is a folder, and otherwise under that name. It replaces a file only if
 // mayReplace, given its path, returns nil. Whatever the disk holds, nothing is
 // written outside dest. Special files are left out, and counted. So that a
 // damaged disk gives up all that it can, damage is reported only at the end.
-func (f *FS) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
-	g := getter{fs: f, began: time.Now(), mayReplace: mayReplace, copied: map[*volume]int64{}, made: map[string]fs.FileInfo{}}
-	var unread faults
+func (from Guest) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
+	g := getter{Guest: from, began: time.Now(), mayReplace: mayReplace, made: map[string]fs.FileInfo{}}
+	var unread unixfs.Faults
 	info, err := os.Stat(dest)
 	into := err == nil && info.IsDir()
 	if !into && len(sources) > 1 {
-		return g.skipped, about(dest, errNotDir)
+		return g.skipped, printable.About(dest, unixfs.ErrNotDir)
 	}
 	for _, source := range sources {
-		top, err := f.Lookup(source, true)
-		if errors.Is(err, ErrDamaged) {
-			unread.add(err)
+		top, err := g.FS.Lookup(source, true)
+		if errors.Is(err, unixfs.ErrDamaged) {
+			unread.Add(err)
 			continue
 		} else if err != nil {
 			return g.skipped, err
 		}
-		folder, name := dest, top.name
+		folder, name := dest, top.Name()
 		if !into && !top.IsDir() && strings.HasSuffix(filepath.ToSlash(dest), "/") {
-			return g.skipped, about(dest, errNotDir)
+			return g.skipped, printable.About(dest, unixfs.ErrNotDir)
 		} else if !into {
 			folder, name = filepath.Split(filepath.Clean(dest))
 		} else if name == "/" || name == ".." {
 			name = "."
 		}
-		if err := g.get(top, filepath.Clean(folder), name); errors.Is(err, ErrDamaged) {
-			unread.add(about(source, err))
+		if err := g.get(top, filepath.Clean(folder), name); errors.Is(err, unixfs.ErrDamaged) {
+			unread.Add(printable.About(source, err))
 		} else if err != nil {
-			return g.skipped, about(source, err)
+			return g.skipped, printable.About(source, err)
 		}
 	}
-	return g.skipped, unread.err()
+	return g.skipped, unread.Err()
 }
 
 type getter struct {
-	fs         *FS
+	Guest
 	mayReplace func(path string) error
 	began      time.Time
 	skipped    int
-	copied     map[*volume]int64
 	// made holds the files copied so far, by their paths in lower case: some hosts
 	// take Makefile and makefile for one name.
 	made map[string]fs.FileInfo
 
-	root    *os.Root
-	names   map[place]string // of files that have more than one
-	folders []madeFolder
-	buf     [256 << 10]byte
+	root     *os.Root
+	names    map[unixfs.FileID]string // of files that have more than one
+	folders  []madeFolder
+	contents *unixfs.Extractor
 }
 
 type madeFolder struct {
 	name string
-	info *Info
+	info *unixfs.Info
 }
 
 // get copies top to name in folder. Every write goes through an os.Root for the
 // copy itself, which no name or symbolic link can lead out of.
-func (g *getter) get(top *Info, folder, name string) (err error) {
+func (g *getter) get(top *unixfs.Info, folder, name string) (err error) {
 	if g.root, err = os.OpenRoot(folder); err != nil {
 		return err
 	}
 	defer g.root.Close() //nolint:errcheck // nothing is written through it
-	g.names, g.folders = map[place]string{}, nil
-	clear(g.copied)
-	if !top.IsDir() {
-		return g.copy(name, top)
-	}
-	if err := g.copy(name, top); err != nil {
+	g.names, g.folders, g.contents = map[unixfs.FileID]string{}, nil, new(unixfs.Extractor)
+	if err := g.copy(name, top); err != nil || !top.IsDir() {
 		return err
 	}
 	if g.root, err = g.root.OpenRoot(name); err != nil {
@@ -94,7 +103,7 @@ func (g *getter) get(top *Info, folder, name string) (err error) {
 	if len(g.folders) > 0 {
 		g.folders[0].name = "."
 	}
-	failure := g.fs.Walk(top, g.copy)
+	failure := g.FS.Walk(top, g.copy)
 	// A folder's time is set last, since filling it changes that.
 	for _, made := range slices.Backward(g.folders) {
 		if err := g.setTime(made.name, made.info); err != nil {
@@ -104,7 +113,7 @@ func (g *getter) get(top *Info, folder, name string) (err error) {
 	return failure
 }
 
-func (g *getter) copy(name string, info *Info) error {
+func (g *getter) copy(name string, info *unixfs.Info) error {
 	err := errors.New("this host cannot have a file of that name")
 	// On Windows a backslash would make a path of a name.
 	if filepath.IsLocal(name) && (filepath.Separator == '/' || !strings.Contains(path.Base(name), `\`)) {
@@ -115,17 +124,14 @@ func (g *getter) copy(name string, info *Info) error {
 			err = g.replace(name, info)
 		}
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return fmt.Errorf("%q: %w", g.hostPath(name), err)
+		return printable.About(strconv.Quote(g.hostPath(name)), err)
 	}
-	if info.is(typeRegular) || info.is(typeSymlink) {
+	if info.Mode().Type()&^fs.ModeSymlink == 0 {
 		g.made[strings.ToLower(g.hostPath(name))], err = g.root.Lstat(name)
 	}
-	if _, again := g.names[info.place()]; info.is(typeRegular) && info.links > 1 && !again {
-		g.names[info.place()] = name
+	if _, again := g.names[info.ID()]; info.HasLinks() && !again {
+		g.names[info.ID()] = name
 	}
 	return err
 }
@@ -141,7 +147,7 @@ func (g *getter) checkReplace(name string) error {
 }
 
 // replace keeps the old file until the whole of the new one is there.
-func (g *getter) replace(name string, info *Info) error {
+func (g *getter) replace(name string, info *unixfs.Info) error {
 	if info.IsDir() {
 		if err := g.root.Remove(name); err != nil {
 			return err
@@ -159,13 +165,10 @@ func (g *getter) replace(name string, info *Info) error {
 	if err != nil {
 		_ = g.root.Remove(temporary) // it may never have been made
 	}
-	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		return linkErr.Err
-	}
 	return err
 }
 
-func (g *getter) create(name string, info *Info) error {
+func (g *getter) create(name string, info *unixfs.Info) error {
 	switch {
 	case info.IsDir():
 		if old, err := g.root.Lstat(name); err == nil && old.IsDir() {
@@ -176,23 +179,21 @@ func (g *getter) create(name string, info *Info) error {
 		}
 		g.folders = append(g.folders, madeFolder{name, info})
 		return nil
-	case !info.is(typeRegular) && !info.is(typeSymlink):
-		g.skipped++
-		return nil
-	}
-	return g.createFile(name, info)
-}
-
-func (g *getter) createFile(name string, info *Info) error {
-	if info.is(typeSymlink) {
+	case info.Mode().Type() == fs.ModeSymlink:
 		target, err := info.Target()
 		if err != nil {
 			return err
 		}
 		return g.root.Symlink(target, name)
+	case info.Mode().IsRegular():
+		return g.createFile(name, info)
 	}
-	first, again := g.names[info.place()]
-	if again && g.root.Link(first, name) == nil {
+	g.skipped++
+	return nil
+}
+
+func (g *getter) createFile(name string, info *unixfs.Info) error {
+	if first, again := g.names[info.ID()]; again && g.root.Link(first, name) == nil {
 		return nil
 	}
 	// The set-id bits stay behind: they would lend the user's rights to anyone.
@@ -200,44 +201,32 @@ func (g *getter) createFile(name string, info *Info) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(g.fill(file, info, again), file.Close()); err != nil {
+	if err := cmp.Or(g.contents.Extract(file, info), file.Truncate(info.Size()), file.Close()); err != nil {
 		_ = g.root.Remove(name) // part of a file would pass for the whole
 		return err
 	}
 	return g.setTime(name, info)
 }
 
-func (g *getter) setTime(name string, info *Info) error {
-	t := g.fs.toHost(info.ModTime())
+func (g *getter) setTime(name string, info *unixfs.Info) error {
+	t := g.Times.ToHost(info.ModTime())
 	return g.root.Chtimes(name, t, t)
 }
 
-// fill copies a file's contents, and leaves its holes as holes.
-func (g *getter) fill(file *os.File, info *Info, again bool) error {
-	c, v := contents{node: info.node}, info.volume
-	for off := int64(0); off < info.size; {
-		at, n, err := c.extent(off, min(int64(len(g.buf)), info.size-off))
-		if err != nil {
-			return err
-		}
-		if off += n; at == 0 {
-			if off == info.size {
-				return file.Truncate(off)
+// dateReplacement dates a copy of info that is about to replace a host's file. If
+// their contents differ it is an edit, made now, so that make sees the change.
+func (g *getter) dateReplacement(copied, name string, info *unixfs.Info) error {
+	old, err := g.root.Lstat(name)
+	if err != nil || !old.Mode().IsRegular() || !info.Mode().IsRegular() {
+		return nil
+	}
+	t := g.began
+	if old.Size() == info.Size() {
+		if data, err := g.root.ReadFile(name); err == nil && info.Holds(data) {
+			if t = old.ModTime(); !t.After(g.Times.ToHost(info.ModTime())) {
+				return nil
 			}
-			continue
-		}
-		// Files that share blocks could make a small disk fill the host's.
-		if !again {
-			if g.copied[v] += n; g.copied[v] > v.offset(v.units) {
-				return damaged("its files hold more than it has room for")
-			}
-		}
-		if err := v.read(g.buf[:n], at); err != nil {
-			return err
-		}
-		if _, err := file.WriteAt(g.buf[:n], off-n); err != nil {
-			return err
 		}
 	}
-	return nil
+	return g.root.Chtimes(copied, t, t)
 }

@@ -1,4 +1,4 @@
-package unixfs
+package fscopy
 
 import (
 	"errors"
@@ -8,21 +8,24 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/printable"
 )
 
 // Owner is a user and a group, by number.
 type Owner struct{ UID, GID uint16 }
 
-// PutOptions overrides what new files are given. Without them, a file that is
+// Options overrides what new files are given. Without them, a file that is
 // replaced keeps its owner and permissions, and a new one is root's, with the
 // host's permissions.
-type PutOptions struct {
+type Options struct {
 	Owner *Owner
 	Perm  *uint16 // for plain files
 }
 
 // Apply returns a with the overrides made.
-func (o PutOptions) Apply(a Attr) Attr {
+func (o Options) Apply(a unixfs.Attr) unixfs.Attr {
 	if o.Owner != nil {
 		a.UID, a.GID = uint32(o.Owner.UID), uint32(o.Owner.GID)
 	}
@@ -34,15 +37,15 @@ func (o PutOptions) Apply(a Attr) Attr {
 
 // Put copies files and folders from the host, as cp -R would: into dest if
 // that is a directory, and otherwise under that name.
-func (f *FS) Put(sources []string, dest string, opt PutOptions) error {
-	p := putter{fs: f, opt: opt}
-	existing, err := f.resolve(dest, true)
+func (to Guest) Put(sources []string, dest string, opt Options) error {
+	p := putter{to, opt}
+	existing, err := p.FS.Lookup(dest, true)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return about(dest, err)
+		return err
 	}
-	into := err == nil && existing.is(typeDir)
+	into := err == nil && existing.IsDir()
 	if !into && (len(sources) > 1 || strings.HasSuffix(dest, "/")) {
-		return about(dest, errNotDir)
+		return printable.About(dest, unixfs.ErrNotDir)
 	}
 	for _, source := range sources {
 		info, err := os.Stat(source)
@@ -61,16 +64,16 @@ func (f *FS) Put(sources []string, dest string, opt PutOptions) error {
 }
 
 type putter struct {
-	fs  *FS
-	opt PutOptions
+	Guest
+	opt Options
 }
 
-func (p *putter) attr(info fs.FileInfo, name string) Attr {
-	a := Attr{Perm: uint16(info.Mode().Perm())}
-	if old, err := p.fs.Lookup(name, false); err == nil {
+func (p *putter) attr(info fs.FileInfo, name string) unixfs.Attr {
+	a := unixfs.Attr{Perm: uint16(info.Mode().Perm())}
+	if old, err := p.FS.Lookup(name, false); err == nil {
 		a = old.Attr()
 	}
-	a.Time = p.fs.toGuest(info.ModTime())
+	a.Time = p.Times.ToGuest(info.ModTime())
 	opt := p.opt
 	if !info.Mode().IsRegular() {
 		opt.Perm = nil
@@ -85,7 +88,7 @@ func (p *putter) put(source string, info fs.FileInfo, name string, depth int) er
 	case fs.ModeDir:
 		return p.putFolder(source, info, name, depth)
 	case fs.ModeSymlink:
-		if !p.fs.Format().IsFast() {
+		if !p.FS.Format().IsFast() {
 			// These guests have no symbolic links, so they get the file itself.
 			if target, err := os.Stat(source); err == nil && target.Mode().IsRegular() {
 				return p.putFile(source, target, name)
@@ -95,35 +98,37 @@ func (p *putter) put(source string, info fs.FileInfo, name string, depth int) er
 		if err != nil {
 			return err
 		}
-		return p.fs.Symlink(filepath.ToSlash(target), name, p.attr(info, name))
+		return p.FS.Symlink(filepath.ToSlash(target), name, p.attr(info, name))
 	}
 	return fmt.Errorf("%s: only files, folders and symbolic links can be copied", source)
 }
 
 func (p *putter) putFile(source string, info fs.FileInfo, name string) error {
 	// A file that cannot fit is not read into memory to find that out.
-	s, err := p.fs.slot(name)
-	if v := s.parent.volume; err == nil && info.Size() > v.offset(v.units) {
-		err = ErrNoSpace
-	}
-	if err != nil {
-		return about(name, err)
+	if err := p.FS.CheckRoom(name, info.Size()); err != nil {
+		return err
 	}
 	data, err := os.ReadFile(source)
 	if err != nil {
 		return err
 	}
 	a := p.attr(info, name)
-	a.Time = p.fs.timeForReplacing(name, data, a.Time)
-	return p.fs.WriteFile(name, data, a)
+	switch old, err := p.FS.Lookup(name, true); {
+	case err != nil || !old.Mode().IsRegular():
+	case !old.Holds(data): // dated as an edit, so that make sees the change
+		a.Time = p.Times.Edit()
+	case old.ModTime().After(a.Time): // it may be an edit that has not been built yet
+		a.Time = old.ModTime()
+	}
+	return p.FS.WriteFile(name, data, a)
 }
 
 func (p *putter) putFolder(source string, info fs.FileInfo, name string, depth int) error {
-	if depth > MaxDepth {
-		return errTooDeep
+	if depth > unixfs.MaxDepth {
+		return unixfs.ErrTooDeep
 	}
-	if n, err := p.fs.resolve(name, true); err != nil || !n.is(typeDir) {
-		if err := p.fs.Mkdir(name, p.attr(info, name)); err != nil {
+	if n, err := p.FS.Lookup(name, true); err != nil || !n.IsDir() {
+		if err := p.FS.Mkdir(name, p.attr(info, name)); err != nil {
 			return err
 		}
 	}
