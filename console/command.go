@@ -2,283 +2,175 @@ package console
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/vax11/vax11/debug"
 )
 
-// A command is a row of the language. In a keyword, the letters that may be left
-// out are in lower case; a qualifier that takes a value ends in a colon.
+// A command is one row of the language. In a keyword, the letters that may be
+// left out are in lower case, so "EXPect" may be typed as EXP, EXPE and so on.
 type command struct {
 	name       string
-	run        func(*Console, *request) error
-	min, max   int // arguments
-	qualifiers []string
-	halted     bool // it needs the processor to be halted
-	host       bool // it opens the host's files
-	files      bool // its arguments are names or text, in which a slash is not special
+	run        func(*Console, *request)
+	min, max   int // how many arguments it takes
+	qualifiers []qualifier
+	options    []command // what its first argument chooses among, as for SHOW
+	keywords   []string  // for completion: the words that may come next
+	operand    operand   // for completion: what else may come next
+	halted     bool      // it needs the processor to be halted
+	host       bool      // it opens the host's files
+	files      bool      // its arguments are names or text, in which a slash is not special
 }
 
 const many = MaxLine
 
+// A qualifier is a keyword that follows a slash. One that takes a value ends in a colon.
+type qualifier string
+
+const (
+	qASCII  qualifier = "Ascii"
+	qAsk    qualifier = "Ask"
+	qForce  qualifier = "Force"
+	qIn     qualifier = "In:"
+	qJSON   qualifier = "Json"
+	qMicro  qualifier = "Micro"
+	qNext   qualifier = "Next:"
+	qNow    qualifier = "Now"
+	qRead   qualifier = "Read"
+	qSingle qualifier = "Single"
+	qStart  qualifier = "Start:"
+)
+
 var (
-	sizeQualifiers     = []string{"Byte", "Word", "Long", "Quad"}
-	spaceQualifiers    = []string{"Physical", "Virtual", "General", "Internal"}
-	locationQualifiers = slices.Concat(sizeQualifiers, spaceQualifiers, []string{"Next:"})
+	sizeQualifiers     = []qualifier{"Byte", "Word", "Long", "Quad"}
+	spaceQualifiers    = []qualifier{Physical: "Physical", Virtual: "Virtual", General: "General", Internal: "Internal"}
+	locationQualifiers = slices.Concat(sizeQualifiers, spaceQualifiers, []qualifier{qNext})
 )
 
 // commands returns the language. DEC's words come first, and have the shortest
 // forms; ours need three letters.
 func commands() []command {
 	return []command{
-		{name: "@", run: (*Console).indirect, min: 1, max: 1, files: true},
-		{name: "Boot", run: (*Console).bootCommand, max: 1, qualifiers: []string{"Single", "Ask"}},
+		{name: "@", run: (*Console).indirect, min: 1, max: 1, files: true, operand: anyFile},
+		{name: "Boot", run: (*Console).bootCommand, max: 1, qualifiers: []qualifier{qSingle, qAsk}, operand: bootName},
 		{name: "Continue", run: (*Console).continueCommand},
-		{name: "CLear", run: (*Console).clear, min: 1, max: 2},
+		{name: "CLear", run: (*Console).runOption, min: 1, max: 2, options: clearOptions},
 		{name: "Deposit", run: (*Console).deposit, min: 2, max: 2, qualifiers: locationQualifiers, halted: true},
 		{name: "DIRectory", run: (*Console).directory},
-		{name: "Examine", run: (*Console).examine, max: 1, qualifiers: append([]string{"Ascii"}, locationQualifiers...), halted: true},
+		{name: "Examine", run: (*Console).examine, max: 1, qualifiers: append([]qualifier{qASCII}, locationQualifiers...), halted: true},
 		{name: "Halt", run: (*Console).haltCommand},
-		{name: "HElp", run: (*Console).help, max: 1},
+		{name: "HElp", run: (*Console).help, max: 1, operand: commandName},
 		{name: "Initialize", run: (*Console).initializeCommand},
 		{name: "INITIALISe", run: (*Console).initializeCommand},
-		{name: "Load", run: (*Console).load, min: 1, max: 1, qualifiers: []string{"Start:", "Physical"}, halted: true, files: true},
+		{name: "Load", run: (*Console).load, min: 1, max: 1, qualifiers: []qualifier{qStart, spaceQualifiers[Physical]}, halted: true, files: true, operand: anyFile},
 		{name: "LInk", run: (*Console).link},
 		{name: "Next", run: (*Console).next, max: 1, halted: true},
 		{name: "Perform", run: (*Console).perform},
 		{name: "Qclear", run: (*Console).quadClear, max: 1, halted: true},
-		{name: "Repeat", run: (*Console).repeat, min: 1, max: many, files: true},
+		{name: "Repeat", run: (*Console).repeat, min: 1, max: many, files: true, operand: commandName},
 		{name: "REBoot", run: (*Console).reloadConsole},
 		{name: "Start", run: (*Console).start, min: 1, max: 1, halted: true},
-		{name: "SEt", run: (*Console).set, min: 1, max: many},
-		{name: "SHow", run: (*Console).show, max: 2},
+		{name: "SEt", run: (*Console).set, min: 1, max: many, options: setOptions},
+		{name: "SHow", run: (*Console).show, max: 2, options: showOptions},
 		{name: "Test", run: (*Console).needsMicrocode, max: many},
 		{name: "Unjam", run: (*Console).unjam, halted: true},
 		{name: "Wcs", run: (*Console).needsMicrocode, max: many},
-		{name: "WAit", run: (*Console).waitCommand, max: 2},
+		{name: "WAit", run: (*Console).waitCommand, max: 2, keywords: []string{"Done"}},
 
-		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true},
+		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true, operand: driveThenFile},
 		{name: "BACktrace", run: (*Console).backtrace, halted: true},
 		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many},
-		{name: "DETach", run: (*Console).detach, min: 1, max: 1},
-		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []string{"Micro", "Next:"}, halted: true},
+		{name: "DETach", run: (*Console).detach, min: 1, max: 1, operand: driveName},
+		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []qualifier{qMicro, qNext}, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
-		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []string{"In:"}},
-		{name: "INJect", run: (*Console).inject, min: 1, max: 2},
-		{name: "QUIt", run: (*Console).quitCommand, qualifiers: []string{"Now"}},
-		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []string{"Force"}, files: true, host: true},
+		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []qualifier{qIn}, keywords: switchKeywords},
+		{name: "INJect", run: (*Console).runOption, min: 1, max: 2, options: injectOptions},
+		{name: "QUIt", run: (*Console).quitCommand, qualifiers: []qualifier{qNow}},
+		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName},
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true},
-		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []string{"Force"}, files: true},
-		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []string{"Json", "Next:", "In:", "Force"}, files: true, host: true},
-		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]string{"Read", "Next:"}, sizeQualifiers...)},
+		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []qualifier{qForce}, files: true, operand: hostFileName},
+		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []qualifier{qJSON, qNext, qIn, qForce}, files: true, host: true, operand: hostFileName},
+		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]qualifier{qRead, qNext}, sizeQualifiers...)},
 	}
 }
 
-func findCommand(verb string) (command, error) {
-	for _, cmd := range commands() {
-		if abbreviates(verb, cmd.name) {
-			return cmd, nil
-		}
+// find returns the row of a table whose name is abbreviated by typed.
+func find(table []command, typed string) (command, bool) {
+	if i := indexOf(typed, names(table)); i >= 0 {
+		return table[i], true
 	}
-	return command{}, incorrect(verb, "there is no such command; HELP lists them, and QUIT leaves")
+	return command{}, false
 }
 
-// A request is a command as it was given.
-type request struct {
-	command
-	line       string
-	args       []word
-	qualifiers map[string]string // by full name in upper case
-	source     *source
+func names(table []command) (list []string) {
+	for _, cmd := range table {
+		list = append(list, cmd.name)
+	}
+	return list
 }
 
-func (r *request) has(qualifier string) bool {
-	_, ok := r.qualifiers[qualifier]
-	return ok
-}
-
-// oneOf returns the index of the only one of some qualifiers that was given, or -1.
-func (r *request) oneOf(keywords []string) (int, error) {
-	found := -1
-	for i, k := range keywords {
-		if !r.has(strings.ToUpper(k)) {
-			continue
-		}
-		if found >= 0 {
-			return 0, incorrect(r.line, "/%s contradicts /%s", strings.ToUpper(keywords[found]), strings.ToUpper(k))
-		}
-		found = i
-	}
-	return found, nil
-}
-
-// keyword returns what the argument i abbreviates.
-func (r *request) keyword(i int, keywords ...string) (string, error) {
-	if i >= len(r.args) {
-		return "", incomplete(r.line, "expected %s", either(keywords))
-	}
-	return choose(r.args[i].text, keywords...)
-}
-
-// takes checks the number of arguments.
-func (r *request) takes(least, most int) error {
-	switch {
-	case len(r.args) < least:
-		return incomplete(r.line, "see HELP %s", strings.ToUpper(r.name))
-	case len(r.args) > most:
-		return incorrect(r.args[most].text, "too many arguments; see HELP %s", strings.ToUpper(r.name))
-	}
-	return nil
-}
-
-// parse returns nil for a line with no command.
-func parse(line string) (*request, error) {
-	words, err := split(line)
-	if err != nil || len(words) == 0 {
-		return nil, err
-	}
-	verb, rest := cutVerb(words[0].text)
-	cmd, err := findCommand(verb)
-	if err != nil {
-		return nil, err
-	}
-	r := &request{command: cmd, line: strings.TrimSpace(line), qualifiers: map[string]string{}}
-	if words[0].text = rest; rest == "" {
-		words = words[1:]
-	}
-	for i, w := range words {
-		var qualifiers []qualifier
-		switch {
-		case w.quoted:
-		case !cmd.files, i == 0 && rest != "" && verb != "@":
-			w.text, qualifiers = cutQualifiers(w.text)
-		default:
-			w.text, qualifiers = r.cutFileQualifiers(w.text)
-		}
-		if w.text != "" || w.quoted {
-			r.args = append(r.args, w)
-		}
-		for _, q := range qualifiers {
-			if err := r.qualify(q); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return r, r.takes(cmd.min, cmd.max)
-}
-
-var lastQualifier = regexp.MustCompile(`/[[:alpha:]]+(:[^/]*)?$`)
-
-// cutFileQualifiers tells qualifiers from the parts of a host's path. One that
-// is joined to a name has a value or is written in full, in capitals.
-func (r *request) cutFileQualifiers(s string) (string, []qualifier) {
-	var qualifiers []qualifier
-	for {
-		tail := lastQualifier.FindString(s)
-		if tail == "" {
-			return s, qualifiers
-		}
-		_, found := cutQualifiers(tail)
-		q := found[0]
-		keyword := r.findQualifier(q.name)
-		alone := len(tail) == len(s) && len(r.args) > 0
-		if keyword == "" || !q.hasValue && !alone && q.name != strings.ToUpper(keyword) {
-			return s, qualifiers
-		}
-		s, qualifiers = strings.TrimSuffix(s, tail), append(qualifiers, q)
-	}
-}
-
-func (cmd command) findQualifier(typed string) string {
-	for _, keyword := range cmd.qualifiers {
-		if abbreviates(typed, strings.TrimSuffix(keyword, ":")) {
-			return keyword
-		}
-	}
-	return ""
-}
-
-func (r *request) qualify(q qualifier) error {
-	name, needsValue := strings.CutSuffix(strings.ToUpper(r.findQualifier(q.name)), ":")
-	switch {
-	case name == "":
-		return incorrect(q.String(), "%s has no such qualifier", strings.ToUpper(r.name))
-	case needsValue && q.value == "":
-		return incomplete(q.String(), "a value must follow a colon")
-	case !needsValue && q.hasValue:
-		return incorrect(q.String(), "/%s takes no value", name)
-	}
-	r.qualifiers[name] = q.value
-	return nil
+// runOption does the option that the first argument names.
+func (c *Console) runOption(r *request) {
+	option := r.options[r.keyword(0, names(r.options)...)]
+	r.takes(option.min+1, option.max+1)
+	option.run(c, r)
 }
 
 var errRunning = errors.New("CPU NOT IN CONSOLE WAIT LOOP, COMMAND ABORTED: it is running; HALT it first")
 
-func (c *Console) execute(s *source, line string) error {
+// execute does one line from a source.
+func (c *Console) execute(s *source, line string) {
 	r, err := parse(line)
 	// A file that starts a program and goes on means to wait for it to halt.
-	if err == nil && r != nil && r.halted && c.run.running && s.started {
-		s.wait = c.waitFor("the processor to halt", c.settings.Timeout, func() (bool, error) {
-			if c.run.running && c.run.finished {
-				return false, errRunning
+	if r != nil && r.halted && c.Running() && s.started {
+		s.wait = c.waitFor("the processor to halt", c.settings.Timeout, func() bool {
+			if c.Running() && c.debug.Finished() {
+				check(errRunning)
 			}
-			return !c.run.running, nil
+			return !c.Running()
 		})
 		s.wait.retry, s.wait.forHalt = true, true
-		return nil
+		return
 	}
 	if s.echo && strings.TrimSpace(line) != "" {
 		c.sayf("%s", line)
 	}
+	check(err)
 	switch {
-	case err != nil || r == nil:
-		return err
+	case r == nil:
+		return
 	case r.host && s.confined:
-		return incorrect(r.line, "a file on the floppy may not use the host's files")
-	case r.halted && c.run.running:
-		return errRunning
+		panic(incorrect(r.line, "a file on the floppy may not use the host's files"))
+	case r.halted && c.Running():
+		check(errRunning)
 	case r.halted:
 		c.awaitTransfers()
 	}
 	r.source = s
-	return r.run(c, r)
+	r.run(c, r)
 }
 
-// confirm does something that would end a live system, after asking if an
-// operator typed the command.
-func (c *Console) confirm(r *request, do func() error) error {
-	if !r.source.typed || !c.live() {
-		return do()
+// A question is a typed command that waits for a yes.
+type question struct {
+	source *source
+	do     func()
+}
+
+// confirm does something that would end a live system. If an operator typed
+// the command, it asks first.
+func (c *Console) confirm(r *request, do func()) {
+	if !r.source.typed || !c.debug.Live() {
+		do()
+		return
 	}
 	c.sayf("A system is running, and %s loses whatever it has not written to disk. Are you sure?", strings.ToUpper(r.name))
 	c.question = &question{r.source, do}
-	return nil
 }
 
-// expression reads an address, a value or a condition.
-func (c *Console) expression(text string) (debug.Expr, error) {
-	e, err := c.debug.Parse(text, debug.Scope{Radix: c.settings.Radix, Datum: c.last.datum, Here: c.last.address})
-	if err != nil {
-		return e, incorrect(text, "%v", err)
+func (c *Console) answer(question *question, answer string) {
+	if !abbreviates(answer, "Yes") {
+		c.sayf("\tNOTHING WAS CHANGED")
+		return
 	}
-	return e, nil
-}
-
-// number returns an expression's present value.
-func (c *Console) number(text string) (uint32, error) {
-	e, err := c.expression(text)
-	if err != nil {
-		return 0, err
-	}
-	return e.Value()
-}
-
-// numberOr is number for a qualifier, which may be absent.
-func (c *Console) numberOr(r *request, qualifier string, absent uint32) (uint32, error) {
-	if !r.has(qualifier) {
-		return absent, nil
-	}
-	return c.number(r.qualifiers[qualifier])
+	c.sources = append(c.sources, question.source)
+	c.try(question.do)
 }

@@ -10,59 +10,67 @@ import (
 
 const maxCompletions = 200
 
+// An operand is the kind of name that completion offers after a command.
+type operand uint8
+
+const (
+	symbolName operand = iota
+	commandName
+	defaultName
+	bootName
+	driveName
+	driveThenFile
+	hostFileName
+	anyFile
+)
+
 // Complete returns what the last word of a line could be.
 func (c *Console) Complete(line string) []string {
 	cut := strings.LastIndexAny(line, " \t@") + 1
 	before, last := strings.Fields(line[:cut]), line[cut:]
-	var found []string
 	if len(before) == 0 {
-		found = matching(last, commandNames())
-	} else {
-		verb, _ := cutVerb(before[0])
-		if cmd, err := findCommand(verb); err == nil {
-			found = c.completeArgument(strings.ToUpper(cmd.name), before[1:], last)
-		}
+		return matching(last, commandNames())
 	}
+	verb, _ := cutVerb(before[0])
+	cmd, ok := find(commands(), verb)
+	if !ok {
+		return nil
+	}
+	found := c.completeArgument(cmd, before[1:], last)
 	return found[:min(len(found), maxCompletions)]
 }
 
-func commandNames() (names []string) {
-	for _, cmd := range commands() {
-		if cmd.name != "@" && cmd.name != "INITIALISe" {
-			names = append(names, cmd.name)
-		}
-	}
-	return names
+// commandNames leaves out @, and the second spelling of INITIALIZE.
+func commandNames() []string {
+	return slices.DeleteFunc(names(commands()), func(name string) bool { return name == "@" || name == "INITIALISe" })
 }
 
-func (c *Console) completeArgument(verb string, before []string, last string) []string {
-	after := func(keyword string) bool { return len(before) > 0 && abbreviates(before[0], keyword) }
-	first := map[string][]string{
-		"SET": setKeywords, "SHOW": showKeywords, "CLEAR": clearKeywords, "INJECT": faultKeywords,
-		"HELP": commandNames(), "REPEAT": commandNames(), "HISTORY": switchKeywords, "WAIT": {"Done"},
-	}[verb]
-	switch {
-	case len(before) == 0 && first != nil:
-		return matching(last, first)
-	case verb == "SET" && after("Default"):
+func (c *Console) completeArgument(cmd command, before []string, last string) []string {
+	first := len(before) == 0
+	if !first && cmd.options != nil {
+		option, _ := find(cmd.options, before[0])
+		return c.completeArgument(option, nil, last)
+	}
+	switch keywords := append(names(cmd.options), cmd.keywords...); {
+	case first && keywords != nil:
+		return matching(last, keywords)
+	case first && cmd.operand == commandName:
+		return matching(last, commandNames())
+	case cmd.operand == defaultName:
 		return matching(last, defaultKeywords)
-	case verb == "SET" && after("MODe"):
-		return matching(last, modeKeywords)
-	case verb == "SET" && after("REStart"):
-		return matching(last, switchKeywords)
-	case verb == "BOOT":
+	case cmd.operand == bootName:
 		names := c.machine.LoadedDrives()
 		for _, file := range c.floppyNames() {
-			if name, ok := strings.CutSuffix(strings.ToUpper(file), "BOO.CMD"); ok {
+			if name, ok := strings.CutSuffix(upper(file), "BOO.CMD"); ok {
 				names = append(names, name)
 			}
 		}
 		return matching(last, names)
-	case verb == "DETACH", verb == "ATTACH" && len(before) == 0:
+	case cmd.operand == driveName, cmd.operand == driveThenFile && first:
 		return matching(last, append(c.machine.LoadedDrives(), "FLOPPY"))
-	case verb == "@", verb == "LOAD":
+	case cmd.operand == anyFile:
 		return append(matching(last, c.floppyNames()), c.hostNames(last)...)
-	case slices.Contains([]string{"ATTACH", "SAVE", "SYMBOLS", "TRACE"}, verb):
+	case cmd.operand == hostFileName, cmd.operand == driveThenFile:
 		return c.hostNames(last)
 	case last != "":
 		defer c.debug.Symbols.Anticipate()()
@@ -72,15 +80,11 @@ func (c *Console) completeArgument(verb string, before []string, last string) []
 }
 
 // matching returns the keywords that begin with prefix, in the prefix's case.
-func matching(prefix string, keywords []string) (found []string) {
-	for _, k := range keywords {
-		if k = strings.ToUpper(k); !strings.HasPrefix(k, strings.ToUpper(prefix)) {
-			continue
+func matching[K ~string](prefix string, keywords []K) (found []string) {
+	for _, keyword := range keywords {
+		if k := upper(keyword); strings.HasPrefix(k, upper(prefix)) {
+			found = append(found, pick(prefix == upper(prefix), k, strings.ToLower(k)))
 		}
-		if prefix != strings.ToUpper(prefix) {
-			k = strings.ToLower(k)
-		}
-		found = append(found, k)
 	}
 	slices.Sort(found)
 	return found

@@ -18,7 +18,6 @@ package console
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -28,7 +27,6 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
-	"github.com/vax11/vax11/internal/printable"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -69,12 +67,13 @@ type Console struct {
 
 	terminal terminal
 	settings Settings
-	run      runState
 	restart  restartState
 	dialogue dialogue
 	expect   expectState
 	last     reference
 
+	mappedByHand bool      // the operator has set MAPEN since the processor last ran
+	programDone  bool      // the program has sent the console its "done" code
 	transfersEnd sbi.Cycle // when the adaptors will have finished what they have begun
 
 	sources     []*source // command files in progress, the innermost last
@@ -83,7 +82,7 @@ type Console struct {
 	linking     bool      // LINK is recording
 	question    *question // nil unless one is being asked
 	stepping    bool      // the space bar steps
-	listed      *uint32   // where DISASSEMBLE goes on
+	listed      *uint32   // where DISASSEMBLE continues, or nil for PC
 	quit        bool
 }
 
@@ -94,18 +93,21 @@ func New(config Config) *Console {
 		debug:    debug.New(config.CPU, config.RAM),
 		terminal: terminal{program: config.Terminal, messages: config.Messages},
 		settings: defaultSettings,
-		run:      runState{ended: true},
 	}
 	c.port = cty.New(c.bus, programSide{c}, config.Baud)
 	c.drive = rx01.New(&c.bus.Clock, c.port)
 	c.expect.check = c.bus.Clock.NewEvent("console expect", c.checkExpected)
 	c.expect.alarm = c.bus.Clock.NewEvent("console wait", c.cpu.Yield)
 	c.restart.powerLow = c.bus.NewLine(powerFailLevel, powerFailVector, nil)
-	c.restart.powerOff = c.bus.Clock.NewEvent("power off", func() { c.ask(&c.restart.powerGone) })
+	c.restart.powerOff = c.bus.Clock.NewEvent("power off", func() { c.signal(&c.restart.powerGone) })
 	c.bus.WatchDMA(func(d sbi.DMA) { c.transfersEnd = max(c.transfersEnd, d.Start+d.Duration) })
+	c.debug.OnMove = c.reportMove
 	c.SetGuests(noGuests{})
 	return c
 }
+
+// Debugger returns the debugger through which the console controls the processor.
+func (c *Console) Debugger() *debug.Debugger { return c.debug }
 
 // SetFloppy puts a diskette in the drive, or empties it if f is nil. The label names it in messages.
 func (c *Console) SetFloppy(f Floppy, label string) {
@@ -119,7 +121,7 @@ func (c *Console) Floppy() (Floppy, string) { return c.floppy, c.floppyLabel }
 // Input says what the console wants from the terminal.
 func (c *Console) Input() Input {
 	switch {
-	case c.run.running && c.terminal.withProgram:
+	case c.Running() && c.terminal.withProgram:
 		return ProgramKeys
 	case len(c.sources) > 0:
 		return ConsoleKeys
@@ -138,7 +140,7 @@ func (c *Console) Prompt() string {
 	return ">>>"
 }
 
-// Stepping reports whether a space at the start of a line is a whole Line.
+// Stepping reports whether the space bar steps, so that a space is to be passed to Line at once.
 func (c *Console) Stepping() bool { return c.stepping }
 
 // Line takes a line that was typed at the prompt.
@@ -157,23 +159,6 @@ func (c *Console) Line(line string) {
 		c.sources = append(c.sources, &source{typed: true, lines: []string{line}})
 	}
 	c.Poll()
-}
-
-// A question is a typed command that waits for a yes.
-type question struct {
-	source *source
-	do     func() error
-}
-
-func (c *Console) answer(question *question, answer string) {
-	if !abbreviates(answer, "Yes") {
-		c.sayf("\tNOTHING WAS CHANGED")
-		return
-	}
-	c.sources = append(c.sources, question.source)
-	if err := question.do(); err != nil {
-		c.fail(err)
-	}
 }
 
 // Interrupt takes a control-C that was typed to the console.
@@ -235,103 +220,4 @@ func (c *Console) Close() error {
 	c.terminal.release()
 	_, err := c.debug.StopTrace()
 	return err
-}
-
-// maxHeld is how much of the program's output waits while >>> is showing.
-const maxHeld = 64 << 10
-
-// terminal is the paper that the program and the console share.
-type terminal struct {
-	program, messages io.Writer
-	withProgram       bool   // the program has the keyboard, if it is running
-	held              []byte // not yet printed
-	midLine           bool
-}
-
-func (t *terminal) release() {
-	if len(t.held) > 0 {
-		_, _ = t.program.Write(t.held) // the machine watches for a terminal that has gone
-		if text := strings.TrimRight(string(t.held), "\r\x00\x7f"); text != "" {
-			t.midLine = !strings.HasSuffix(text, "\n")
-		}
-		t.held = t.held[:0]
-	}
-}
-
-// Write prints for the console, from the start of a line.
-func (t *terminal) Write(p []byte) (int, error) {
-	text := printable.Text(string(p))
-	if t.midLine {
-		text, t.midLine = "\n"+text, false
-	}
-	_, err := io.WriteString(t.messages, text)
-	return len(p), err
-}
-
-func (c *Console) sayf(format string, args ...any) {
-	fmt.Fprintf(&c.terminal, format+"\n", args...)
-}
-
-// giveTerminal lets the program print and be typed to.
-func (c *Console) giveTerminal() {
-	c.terminal.withProgram = true
-	c.terminal.release()
-}
-
-// programSide is the console as the program sees it, through its registers.
-type programSide struct{ *Console }
-
-func (c programSide) Print(b byte) {
-	b &= 0x7F
-	t := &c.terminal
-	t.held = append(t.held, b)
-	if t.withProgram || !c.run.running || len(t.held) >= maxHeld {
-		t.release()
-	}
-	if b != 0 && b != 0x7F { // padding
-		c.converse(b)
-		c.overhear(b)
-		c.expect.tail = append(c.expect.tail[max(0, len(c.expect.tail)-tailLength):], b)
-	}
-}
-
-func (c programSide) Request(r cty.Request) {
-	switch r {
-	case cty.ProgramDone:
-		c.ask(&c.run.done)
-	case cty.Reboot:
-		c.ask(&c.restart.rebootWanted)
-	case cty.ClearWarmStart:
-		c.restart.Warm = false
-	case cty.ClearColdStart:
-		c.restart.Cold = false
-	}
-}
-
-// ask sets a flag, and has the processor stop so that Poll sees it.
-func (c *Console) ask(flag *bool) {
-	*flag = true
-	c.cpu.Yield()
-}
-
-// The versions of the microcode. VMB checks that they belong together.
-const (
-	versionPCS          = 0x01
-	versionWCS          = 0x0C
-	versionWCSSecondary = 0x12
-	versionFPLA         = 0x0C
-)
-
-func (c programSide) Memory(offset uint8) byte {
-	flag := map[bool]byte{true: 1}
-	return map[uint8]byte{
-		0o144: 1, // G and H floating are present
-		0o145: flag[c.restart.Warm],
-		0o146: flag[c.restart.Cold],
-		0o151: flag[c.settings.AutoRestart],
-		0o152: versionPCS,
-		0o153: versionWCS,
-		0o154: versionWCSSecondary,
-		0o155: versionFPLA,
-	}[offset&0o177]
 }

@@ -128,7 +128,7 @@ func (r *rig) replay(t *testing.T, line string) {
 	case verb == "cat":
 		r.paper.Write(r.files[argument].Data)
 	case verb == "sync?":
-		_ = r.note("%q", r.Disturbance())
+		_ = r.note("%q", r.debug.Disturbance())
 	default:
 		return
 	}

@@ -11,7 +11,7 @@ import (
 //go:embed help.txt
 var helpText string
 
-func (c *Console) help(r *request) error {
+func (c *Console) help(r *request) {
 	sections := strings.Split(strings.ReplaceAll(helpText, "\r", ""), "\n== ")
 	if len(r.args) == 0 {
 		c.sayf("%s", strings.TrimRight(sections[0], "\n"))
@@ -20,18 +20,18 @@ func (c *Console) help(r *request) error {
 				c.sayf("\nFrom CONSOL.HLP on the floppy:\n%s", strings.Join(file.lines, "\n"))
 			}
 		}
-		return nil
+		return
 	}
 	topic := r.args[0].text
-	if cmd, err := findCommand(topic); err == nil {
+	if cmd, ok := find(commands(), topic); ok {
 		topic = cmd.name
 	}
 	for _, section := range sections[1:] {
 		keywords, text, _ := strings.Cut(section, "\n")
-		if _, err := choose(topic, strings.Fields(keywords)...); err == nil {
+		if indexOf(topic, strings.Fields(keywords)) >= 0 {
 			c.sayf("%s", strings.TrimRight(text, "\n"))
-			return nil
+			return
 		}
 	}
-	return incorrect(topic, "there is no help on it; HELP lists the topics")
+	panic(incorrect(topic, "there is no help on it; HELP lists the topics"))
 }

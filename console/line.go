@@ -1,8 +1,8 @@
 package console
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,58 +17,26 @@ type word struct {
 	quoted bool
 }
 
-// A qualifier is /NAME or /NAME:value.
-type qualifier struct {
-	name, value string
-	hasValue    bool
-}
-
-func (q qualifier) String() string {
-	if q.hasValue {
-		return "/" + q.name + ":" + q.value
-	}
-	return "/" + q.name
-}
-
-// A syntaxError is a complaint about one piece of a command.
-type syntaxError struct{ text, verdict, reason string }
-
-func (e *syntaxError) Error() string {
-	const most = 60
-	text := e.text
-	if len(text) > most {
-		text = text[:most] + "..."
-	}
-	return fmt.Sprintf("'%s' IS %s: %s", text, e.verdict, e.reason)
-}
-
-func incorrect(text, format string, args ...any) error {
-	return &syntaxError{text, "INCORRECT", fmt.Sprintf(format, args...)}
-}
-
-func incomplete(text, format string, args ...any) error {
-	return &syntaxError{text, "INCOMPLETE", fmt.Sprintf(format, args...)}
-}
+var quotedText = regexp.MustCompile(`^"(?s:[^"\\]|\\.)*"`)
 
 // split breaks a line into words, and drops its comment.
-func split(line string) ([]word, error) {
+func split(line string) (words []word) {
 	if len(line) > MaxLine {
-		return nil, incorrect(line, "a line may have %d characters", MaxLine)
+		panic(incorrect(line, "a line may have %d characters", MaxLine))
 	}
-	var words []word
 	condition := false // after IF, != is an operator
 	comment := func(s string) bool { return s[0] == '!' && (!condition || !strings.HasPrefix(s, "!=")) }
 	for {
 		line = strings.TrimLeftFunc(line, unicode.IsSpace)
 		if line == "" || comment(line) {
-			return words, nil
+			return words
 		}
 		if line[0] == '"' {
-			end := closingQuote(line)
-			if end < 0 {
-				return nil, incomplete(line, "the closing quote is missing")
+			text := quotedText.FindString(line)
+			if text == "" {
+				panic(incomplete(line, "the closing quote is missing"))
 			}
-			words, line = append(words, word{line[1:end], true}), line[end+1:]
+			words, line = append(words, word{text[1 : len(text)-1], true}), line[len(text):]
 			continue
 		}
 		end := len(line)
@@ -81,18 +49,6 @@ func split(line string) ([]word, error) {
 		condition = condition || strings.EqualFold(line[:end], "IF")
 		words, line = append(words, word{text: line[:end]}), line[end:]
 	}
-}
-
-func closingQuote(s string) int {
-	for i := 1; i < len(s); i++ {
-		switch s[i] {
-		case '\\':
-			i++
-		case '"':
-			return i
-		}
-	}
-	return -1
 }
 
 // cutVerb divides a line's first word, since nothing need come between a verb
@@ -108,17 +64,6 @@ func cutVerb(s string) (verb, rest string) {
 	return s[:end], s[end:]
 }
 
-// cutQualifiers divides "200/G/N:3".
-func cutQualifiers(s string) (string, []qualifier) {
-	parts := strings.Split(s, "/")
-	var qualifiers []qualifier
-	for _, part := range parts[1:] {
-		name, value, hasValue := strings.Cut(part, ":")
-		qualifiers = append(qualifiers, qualifier{name, value, hasValue})
-	}
-	return parts[0], qualifiers
-}
-
 // abbreviates reports whether typed is a short form of a keyword, which is
 // written with the letters that may be left out in lower case: "EXPect".
 func abbreviates(typed, keyword string) bool {
@@ -126,24 +71,30 @@ func abbreviates(typed, keyword string) bool {
 	return len(typed) >= needed && len(typed) <= len(keyword) && strings.EqualFold(typed, keyword[:len(typed)])
 }
 
-// choose returns the keyword that typed abbreviates, in upper case.
-func choose(typed string, keywords ...string) (string, error) {
-	for _, k := range keywords {
-		if abbreviates(typed, k) {
-			return strings.ToUpper(k), nil
-		}
-	}
-	return "", incorrect(typed, "expected %s", either(keywords))
+// indexOf returns the index of the first keyword that typed abbreviates, or -1.
+func indexOf[K ~string](typed string, keywords []K) int {
+	return slices.IndexFunc(keywords, func(k K) bool { return abbreviates(typed, strings.TrimSuffix(string(k), ":")) })
 }
 
-// either lists keywords for a message.
-func either(keywords []string) string {
-	last := len(keywords) - 1
-	if last == 0 {
-		return strings.ToUpper(keywords[0])
+// choose is like indexOf, but refuses the command if there is no such keyword.
+func choose[K ~string](typed string, keywords []K) int {
+	i := indexOf(typed, keywords)
+	if i < 0 {
+		panic(incorrect(typed, "expected %s", either(keywords)))
 	}
-	return strings.ToUpper(strings.Join(keywords[:last], ", ")) + " or " + strings.ToUpper(keywords[last])
+	return i
 }
+
+// either lists keywords for a message, as "A, B or C".
+func either[K ~string](keywords []K) string {
+	text := upper(keywords[0])
+	for i := 1; i < len(keywords); i++ {
+		text += pick(i < len(keywords)-1, ", ", " or ") + upper(keywords[i])
+	}
+	return text
+}
+
+func upper[K ~string](keyword K) string { return strings.ToUpper(string(keyword)) }
 
 var escapes = regexp.MustCompile(`\\([0-3][0-7]{2}|[0-7]{1,2}|x[[:xdigit:]]{2}|[abefnrtv\\"])`)
 

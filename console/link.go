@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/vax11/vax11/devices/rx01"
@@ -15,32 +16,33 @@ const (
 	linkHeader = "! LINK\n"
 )
 
-func (c *Console) link(r *request) error {
-	if !r.source.typed {
-		// What follows in the file is what an operator would have typed.
-		s := r.source
-		lines := s.lines[s.next:]
-		for i, line := range lines {
-			if line = strings.TrimSpace(line); line == "\x03" || strings.EqualFold(line, "^C") {
-				if len(linkText(lines[:i])) > linkSize {
-					return errLinkFull
-				}
-				c.linked, c.linkTrusted, s.next = lines[:i], !s.confined, s.next+i+1
-				c.endLink()
-				return nil
-			}
-		}
-		return incomplete(r.line, "a line that says ^C must end what is recorded")
+func (c *Console) link(r *request) {
+	s := r.source
+	if s.typed {
+		c.linking, c.linked, c.linkTrusted = true, nil, true
+		return
 	}
-	c.linking, c.linked, c.linkTrusted = true, nil, true
-	return nil
+	// In a file, the lines up to a control-C are what an operator would have typed.
+	lines := s.lines[s.next:]
+	end := slices.IndexFunc(lines, func(line string) bool {
+		line = strings.TrimSpace(line)
+		return line == "\x03" || strings.EqualFold(line, "^C")
+	})
+	if end < 0 {
+		panic(incomplete(r.line, "a line that says ^C must end what is recorded"))
+	}
+	if len(linkText(lines[:end])) > linkSize {
+		check(errLinkFull)
+	}
+	c.linked, c.linkTrusted, s.next = lines[:end], !s.confined, s.next+end+1
+	c.endLink()
 }
 
 var errLinkFull = errors.New("LINK's ten sectors are full")
 
 func linkText(lines []string) []byte { return []byte(linkHeader + strings.Join(lines, "\n")) }
 
-// record keeps a line if it is a command, and is not run until PERFORM.
+// record keeps a line for PERFORM, if it is a valid command.
 func (c *Console) record(line string) {
 	r, err := parse(line)
 	if lines := append(c.linked, strings.TrimSpace(line)); err == nil && len(linkText(lines)) > linkSize {
@@ -69,20 +71,18 @@ func (c *Console) endLink() {
 	}
 }
 
-func (c *Console) perform(r *request) error {
+func (c *Console) perform(r *request) {
 	lines := c.linked
 	confined := len(lines) == 0 || !c.linkTrusted || r.source.confined
 	if len(lines) == 0 && c.floppy != nil {
 		sectors := make([]byte, linkSize)
-		if _, err := c.floppy.ReadAt(sectors, linkOffset); err != nil {
-			return err
-		}
+		must(c.floppy.ReadAt(sectors, linkOffset))
 		if text, ok := bytes.CutPrefix(sectors, []byte(linkHeader)); ok {
 			lines = strings.Split(strings.TrimRight(string(text), "\x00"), "\n")
 		}
 	}
 	if len(lines) == 0 {
-		return errors.New("LINK has recorded nothing to PERFORM")
+		panic(refusef("LINK has recorded nothing to PERFORM"))
 	}
-	return c.call(&source{name: "LINK", lines: lines, echo: true, confined: confined})
+	c.call(&source{name: "LINK", lines: lines, echo: true, confined: confined})
 }

@@ -2,16 +2,15 @@ package console
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/sbi"
 )
 
-// powerRecovery joins the processor's own codes for why it halted.
+// powerRecovery is the halt code that a restart routine is given after a power failure.
 const powerRecovery cpu.HaltCode = 3
 
 const (
@@ -37,93 +36,53 @@ type restartState struct {
 	powerOff *sbi.Event
 }
 
-// explain says why the processor halted itself.
-func (c *Console) explain(cause cpu.HaltCause) string {
-	where := func(pc uint32) string {
-		if label := c.debug.Symbols.Label(pc); label != "" {
-			return " in " + label
-		}
-		return ""
-	}
-	pc := c.cpu.Reg(isa.PC)
-	vector := fmt.Sprintf("the vector at SCB+%X (%s)", uint32(cause.Vector), vectorName(cause.Vector))
-	var why string
-	switch cause.Code {
-	case cpu.HaltInstruction:
-		return "\tHALT INST EXECUTED" + where(pc-1)
-	case cpu.InterruptStackInvalid:
-		why = "?INT-STK INVALID: the interrupt stack cannot be written"
-	case cpu.DoubleError:
-		why = "?CPU DBLE-ERR HALT: a second error came during a machine check"
-	case cpu.IllegalVector:
-		why = "?ILL I/E VEC: " + vector + " says to halt"
-	case cpu.NoUserMicrocode:
-		why = "?NO USR WCS: " + vector + " leads to the control store, which is empty"
-	case cpu.ChangeModeError:
-		why = "?CHM ERR: a change-mode instruction ran on the interrupt stack"
-	default:
-		why = "?" + cause.String()
-	}
-	if text, ok := c.debug.Instruction(pc); ok {
-		return why + "\n\t" + text
-	}
-	return why + where(pc)
-}
-
-func vectorName(v sbi.Vector) string {
-	const nexusVectors = 0x100
-	name := map[sbi.Vector]string{
-		0x04: "machine check", 0x08: "kernel stack not valid", 0x0C: "power fail",
-		0x10: "reserved or privileged instruction", 0x14: "XFC", 0x18: "reserved operand",
-		0x1C: "reserved addressing mode", 0x20: "access violation", 0x24: "translation not valid",
-		0x28: "trace", 0x2C: "BPT", 0x30: "compatibility mode", 0x34: "arithmetic",
-		0x40: "CHMK", 0x44: "CHME", 0x48: "CHMS", 0x4C: "CHMU",
-		0x50: "SBI silo compare", 0x54: "corrected memory error", 0x58: "SBI alert", 0x5C: "SBI fault",
-		0x60: "write time-out", 0xC0: "interval timer", 0xF8: "console input", 0xFC: "console output",
-	}[v]
-	switch {
-	case name != "":
-		return name
-	case v > 0x80 && v < 0xC0:
-		return fmt.Sprintf("software interrupt %X", uint32(v-0x80)/4)
-	case v >= nexusVectors:
-		return fmt.Sprintf("nexus %d", v%0x40/4)
-	}
-	return "unassigned"
-}
-
-// serveRequests does what was asked for while the processor ran.
+// serveRequests acts on a reboot request, a power failure or a halt that came while the processor ran.
 func (c *Console) serveRequests() {
 	r := &c.restart
 	reboot, power, code := r.rebootWanted, r.powerGone, r.code
 	r.rebootWanted, r.powerGone, r.code = false, false, 0
-	var err error
 	switch {
 	case c.quit:
 	case reboot:
 		c.initialize()
-		err = c.boot(r.lastBoot, true)
+		c.boot(r.lastBoot, true)
 	case power:
-		err = c.cyclePower()
+		c.cyclePower()
 	case code != 0 && c.settings.AutoRestart && !c.waiting().forHalt:
-		err = c.autoRestart(code, c.cpu.PSL())
-	}
-	if err != nil {
-		c.fail(err)
+		c.autoRestart(code, c.cpu.PSL())
 	}
 }
 
-// failPower warns the processor, and stops it a little later.
-func (c *Console) failPower() {
+var injectOptions = []command{
+	{name: "MEMory", run: (*Console).injectMemoryError, max: 1},
+	{name: "DISk", run: func(c *Console, r *request) { check(c.machine.DiskError(upper(r.argOr(1, "RP0")))) }, max: 1},
+	{name: "POWer", run: (*Console).failPower},
+}
+
+func (c *Console) injectMemoryError(r *request) {
+	text := r.argOr(1, "0")
+	l := c.locate(text, -1)
+	addresses, device := c.physical(location{l.space, l.address, 1})
+	if device || !l.space.isMemory() {
+		panic(incorrect(text, "it is not in memory"))
+	}
+	check(c.machine.MemoryError(addresses[0]))
+}
+
+// failPower gives the processor the power-fail interrupt, and stops it a little later.
+func (c *Console) failPower(*request) {
+	if !c.Running() {
+		panic(refusef("the processor is halted, and would not notice"))
+	}
 	c.restart.powerLow.Set(true)
 	c.restart.powerOff.After(holdUpTime)
-	c.giveTerminal()
+	c.terminal.giveToProgram()
 }
 
 // cyclePower loses everything but memory and the time of year, which have batteries.
-func (c *Console) cyclePower() error {
+func (c *Console) cyclePower() {
 	psl := c.cpu.PSL()
-	c.disturb("after a power failure")
+	c.debug.Disturb(debug.AfterPowerFailure)
 	c.initialize()
 	c.bus.Unjam()
 	for r := isa.R0; r < isa.PC; r++ {
@@ -131,65 +90,64 @@ func (c *Console) cyclePower() error {
 	}
 	c.sayf("\t(POWER FAILED, AND HAS RETURNED)")
 	if c.settings.AutoRestart {
-		return c.autoRestart(powerRecovery, psl)
+		c.autoRestart(powerRecovery, psl)
+	} else {
+		c.halt("\tAUTO RESTART IS OFF\n")
 	}
-	c.halt("\tAUTO RESTART IS OFF")
-	return nil
 }
 
 // autoRestart tries a restart, and failing that a boot.
-func (c *Console) autoRestart(code cpu.HaltCode, psl isa.PSL) error {
+func (c *Console) autoRestart(code cpu.HaltCode, psl isa.PSL) {
 	if c.restart.Warm {
-		return c.coldStart()
+		c.coldStart()
+		return
 	}
 	c.restart.Warm = true
 	c.sayf("\t(AUTO-RESTART)")
 	c.cpu.SetReg(isa.R10, c.cpu.Reg(isa.PC))
 	c.cpu.SetReg(isa.R11, uint32(psl))
 	c.cpu.SetReg(isa.AP, uint32(code))
-	if s, err := c.floppyCommands("RESTAR.CMD"); err == nil {
-		return c.call(s)
-	} else if !errors.Is(err, errNotFound) {
-		return err
+	if s := c.floppyCommands("RESTAR.CMD"); s != nil {
+		c.call(s)
+		return
 	}
 	c.initialize()
 	c.bus.Unjam()
-	return c.romRestart()
+	c.romRestart()
 }
 
-func (c *Console) coldStart() error {
+func (c *Console) coldStart() {
 	if c.restart.Cold {
 		c.sayf("?COLD-START FLAG SET: the last boot never finished, so there is no other")
-		return nil
+		return
 	}
-	return c.boot(c.restart.lastBoot, true)
+	c.boot(c.restart.lastBoot, true)
 }
 
 // romEntry returns what the memory controller's ROM does at an address, or nil.
 // DEC's program is not ours to supply, so the console does its two jobs.
-func (c *Console) romEntry(pc uint32) func() error {
-	return map[uint32]func() error{0x20003000: c.romFindMemory, 0x20003004: c.romRestart}[pc]
+func (c *Console) romEntry(pc uint32) func() {
+	return map[uint32]func(){0x20003000: c.romFindMemory, 0x20003004: c.romRestart}[pc]
 }
 
 // romFindMemory leaves SP a page above the first 64 KB of good memory. All of
 // ours is good.
-func (c *Console) romFindMemory() error {
+func (c *Console) romFindMemory() {
 	c.cpu.SetReg(isa.SP, mmu.PageSize)
-	c.run.done = true
-	return nil
+	c.programDone = true
 }
 
 // romRestart runs the routine that a restart parameter block names.
-func (c *Console) romRestart() error {
+func (c *Console) romRestart() {
 	block, routine, ok := findRestartBlock(c.ram.Bytes())
 	if !ok {
 		c.sayf("\t(NO RESTART PARAMETER BLOCK)")
-		return c.coldStart()
+		c.coldStart()
+		return
 	}
 	c.cpu.SetReg(isa.SP, block+mmu.PageSize)
 	c.cpu.SetReg(isa.PC, routine)
 	c.resume()
-	return nil
 }
 
 // findRestartBlock looks for a page that begins with its own address, that of a

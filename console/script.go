@@ -2,12 +2,10 @@ package console
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,19 +25,18 @@ const (
 
 	// repeatInterval is about what the DECwriter took to print a line.
 	repeatInterval = 200 * time.Millisecond
-	longestWait    = 1e6 // seconds
 )
 
 type expectState struct {
 	pattern      *regexp.Regexp // nil when nothing more is expected
-	newlines     int            // the most that a match can hold
+	newlines     int            // the most newlines that a match can hold
 	seen         []byte         // output since the last match
 	tail         []byte         // the end of the program's output, for a message
 	check, alarm *sbi.Event
 }
 
-// overhear keeps what is printed while a command file runs.
-func (c *Console) overhear(text ...byte) {
+// keepForExpect keeps what is printed while a command file runs, for EXPECT to search.
+func (c *Console) keepForExpect(text ...byte) {
 	if len(c.sources) == 0 {
 		return
 	}
@@ -69,7 +66,7 @@ func (e *expectState) search() {
 	e.seen = e.seen[start+1:]
 }
 
-// newlines returns the most that a match can hold, up to MaxMatch.
+// newlines returns the most newlines that a match can hold, up to MaxMatch.
 func newlines(re *syntax.Regexp) int {
 	n := 0
 	for _, sub := range re.Sub {
@@ -100,40 +97,35 @@ func (c *Console) checkExpected() {
 	}
 }
 
-func (c *Console) expectCommand(r *request) error {
+func (c *Console) expectCommand(r *request) {
 	text := r.args[0].text
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
-		return incorrect(text, "%v", err)
+		panic(incorrect(text, "%v", err))
 	}
-	limit, err := r.secondsOr(1, c.settings.Timeout)
-	if err != nil {
-		return err
-	}
-	e := &c.expect
-	e.newlines = newlines(tree)
-	if e.pattern, err = regexp.Compile("(?m)" + text); err != nil {
-		return incorrect(text, "%v", err)
-	}
+	e, limit := &c.expect, r.secondsOr(1, c.settings.Timeout)
+	e.newlines, e.pattern = newlines(tree), must(regexp.Compile("(?m)"+text))
 	if e.search(); e.pattern == nil {
-		return nil
+		return
 	}
-	if !c.run.running && !c.run.ended {
+	if !c.Running() && !c.debug.Ended() {
 		c.resume()
 	}
-	r.source.wait = c.waitFor(`"`+text+`"`, limit, func() (bool, error) {
-		if c.run.running && !c.run.finished {
-			return e.pattern == nil, nil
+	r.source.wait = c.waitFor(`"`+text+`"`, limit, func() bool {
+		if !c.programStopped() {
+			return e.pattern == nil
 		}
 		if e.search(); e.pattern != nil {
-			return false, fmt.Errorf(`the processor has halted, and "%s" has not appeared%s`, text, e.lastWords())
+			panic(refusef(`the processor has halted, and "%s" has not appeared%s`, text, e.lastOutput()))
 		}
-		return true, nil
+		return true
 	})
-	return nil
 }
 
-func (e *expectState) lastWords() string {
+// programStopped reports whether waiting for the program is of no more use.
+func (c *Console) programStopped() bool { return !c.Running() || c.debug.Finished() }
+
+func (e *expectState) lastOutput() string {
 	if e.pattern == nil || len(e.tail) == 0 {
 		return ""
 	}
@@ -141,113 +133,79 @@ func (e *expectState) lastWords() string {
 }
 
 // waitFor makes a wait during which the program has the terminal.
-func (c *Console) waitFor(what string, limit time.Duration, try func() (bool, error)) *wait {
-	had := c.terminal.withProgram
-	c.giveTerminal()
-	w := &wait{deadline: c.host.Now().Add(limit)}
-	w.try = func() (bool, error) {
-		done, err := try()
-		switch {
-		case done:
+func (c *Console) waitFor(what string, limit time.Duration, done func() bool) *wait {
+	had, deadline := c.terminal.withProgram, c.host.Now().Add(limit)
+	c.terminal.giveToProgram()
+	return &wait{deadline: deadline, done: func() bool {
+		if done() {
 			c.terminal.withProgram = had
-		case err == nil && !c.host.Now().Before(w.deadline):
-			err = fmt.Errorf("timed out after %v waiting for %s%s", limit, what, c.expect.lastWords())
+			return true
 		}
-		return done, err
-	}
-	return w
+		if !c.host.Now().Before(deadline) {
+			panic(refusef("timed out after %v waiting for %s%s", limit, what, c.expect.lastOutput()))
+		}
+		return false
+	}}
 }
 
-// secondsOr reads the argument i, which is decimal whatever the radix.
-func (r *request) secondsOr(i int, absent time.Duration) (time.Duration, error) {
-	if i >= len(r.args) {
-		return absent, nil
-	}
-	s, err := strconv.ParseFloat(r.args[i].text, 64)
-	if err != nil || !(s >= 1e-6 && s <= longestWait) {
-		return 0, incorrect(r.args[i].text, "expected a number of seconds, above 0 and at most %.0f", longestWait)
-	}
-	return time.Duration(s * float64(time.Second)), nil
-}
-
-func (c *Console) sendCommand(r *request) error {
+func (c *Console) sendCommand(r *request) {
 	if c.port.Waiting()+len(c.dialogue.early) > maxUnsearched {
-		return errors.New("the program is not reading what is sent")
+		panic(refusef("the program is not reading what is sent"))
 	}
 	c.send([]byte(unescape(r.args[0].text)))
-	return nil
 }
 
-func (c *Console) waitCommand(r *request) error {
+func (c *Console) waitCommand(r *request) {
 	if len(r.args) == 1 && !abbreviates(r.args[0].text, "Done") {
-		return c.pause(r)
+		c.pause(r)
+		return
 	}
-	if len(r.args) > 0 {
-		if _, err := r.keyword(0, "Done"); err != nil {
-			return err
-		}
-	}
-	limit, err := r.secondsOr(1, c.settings.Timeout)
-	if err != nil {
-		return err
-	}
-	r.source.wait = c.waitFor("the program to finish", limit, func() (bool, error) {
-		return !c.run.running || c.run.done || c.run.finished, nil
+	choose(r.argOr(0, "DONE"), r.keywords)
+	r.source.wait = c.waitFor("the program to finish", r.secondsOr(1, c.settings.Timeout), func() bool {
+		return c.programDone || c.programStopped()
 	})
 	r.source.wait.forHalt = true
-	return nil
 }
 
-// pause lets the machine run for some seconds' worth of cycles.
-func (c *Console) pause(r *request) error {
-	d, err := r.secondsOr(0, 0)
-	if err != nil {
-		return incorrect(r.args[0].text, "expected DONE or a number of seconds")
+// pause lets the machine run for some seconds of its own time.
+func (c *Console) pause(r *request) {
+	var d time.Duration
+	if attempt(func() { d = r.secondsOr(0, 0) }) != nil {
+		panic(incorrect(r.args[0].text, "expected DONE or a number of seconds"))
 	}
 	cycles := sbi.Cycle(d.Microseconds()) * sbi.Microsecond
-	if !c.run.running {
+	if !c.Running() {
 		c.cpu.Skip(c.bus.Clock.Now() + cycles)
-		return nil
+		return
 	}
 	c.expect.alarm.After(cycles)
-	r.source.wait = c.waitFor("the time to pass", 2*d+c.settings.Timeout, func() (bool, error) {
-		return !c.expect.alarm.Pending() || !c.run.running || c.run.finished, nil
+	r.source.wait = c.waitFor("the time to pass", 2*d+c.settings.Timeout, func() bool {
+		return !c.expect.alarm.Pending() || c.programStopped()
 	})
-	return nil
-}
-
-// repeat does a command over and over, until control-C.
-func (c *Console) repeat(r *request) error {
-	line := afterFirstWord(r.line)
-	inner, err := parse(line)
-	switch {
-	case err != nil:
-		return err
-	case inner == nil:
-		return r.takes(many, many)
-	case !r.source.typed:
-		return incorrect(r.line, "only control-C ends REPEAT, so it must be typed")
-	}
-	if _, err := choose(inner.name, "Examine", "Deposit", "Show", "Disassemble", "Qclear"); err != nil {
-		return err
-	}
-	w := &wait{}
-	w.try = func() (bool, error) {
-		if c.host.Now().Before(w.deadline) {
-			return false, nil
-		}
-		w.deadline = c.host.Now().Add(repeatInterval)
-		return false, c.execute(r.source, line)
-	}
-	r.source.wait = w
-	return nil
 }
 
 var firstWord = regexp.MustCompile(`^[[:alpha:]]*`)
 
-func afterFirstWord(line string) string { return firstWord.ReplaceAllString(line, "") }
-
-func (c *Console) quitCommand(r *request) error {
-	c.end(Exit{Now: r.has("NOW")})
-	return nil
+// repeat does a command over and over, until control-C.
+func (c *Console) repeat(r *request) {
+	line := firstWord.ReplaceAllString(r.line, "")
+	inner := must(parse(line))
+	switch {
+	case inner == nil:
+		panic(incomplete(r.line, "see HELP REPEAT"))
+	case !r.source.typed:
+		panic(incorrect(r.line, "only control-C ends REPEAT, so it must be typed"))
+	}
+	choose(inner.name, []string{"Examine", "Deposit", "Show", "Disassemble", "Qclear"})
+	w := &wait{}
+	w.done = func() bool {
+		if !c.host.Now().Before(w.deadline) {
+			w.deadline = c.host.Now().Add(repeatInterval)
+			c.execute(r.source, line)
+		}
+		return false
+	}
+	r.source.wait = w
 }
+
+func (c *Console) quitCommand(r *request) { c.end(Exit{Now: r.has(qNow)}) }

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/vax11/vax11/internal/printable"
 )
@@ -20,7 +17,7 @@ const (
 	MaxCommandFile = 1 << 20
 )
 
-// linesPerPoll keeps the keyboard alive during a very long command file.
+// linesPerPoll keeps the keyboard responsive during a very long command file.
 const linesPerPoll = 10000
 
 // A source is a command file in progress, or a line that was typed.
@@ -42,11 +39,11 @@ type source struct {
 
 // A wait is the unfinished part of a command.
 type wait struct {
-	try      func() (done bool, err error)
-	busy     bool      // try has work of its own to do
-	deadline time.Time // when to call try, at the latest
-	forHalt  bool      // a halt is what it wants, and is no cause for a restart
-	retry    bool      // the command itself has yet to be done
+	done     func() bool // called by each Poll, and may refuse the command
+	busy     bool        // done has work of its own to do
+	deadline time.Time   // when to call done, at the latest
+	forHalt  bool        // it waits for a halt, so a halt must not cause an automatic restart
+	retry    bool        // the command itself has yet to be done
 }
 
 // Script runs a file of commands, once any boot in progress has started its
@@ -77,115 +74,72 @@ func newSource(name string, text []byte) (*source, error) {
 }
 
 // call begins a command file.
-func (c *Console) call(s *source) error {
+func (c *Console) call(s *source) {
 	depth := 0
 	for _, outer := range c.sources {
 		if !outer.typed {
 			depth++
 		}
 		if outer.name == s.name {
-			return fmt.Errorf("%s calls itself", s.name)
+			panic(refusef("%s calls itself", s.name))
 		}
 	}
 	if depth >= MaxNesting {
-		return fmt.Errorf("%s: command files may be nested %d deep", s.name, MaxNesting)
+		panic(refusef("%s: command files may be nested %d deep", s.name, MaxNesting))
 	}
 	c.sources = append(c.sources, s)
-	return nil
 }
 
-func (c *Console) indirect(r *request) error {
+// indirect is @, which runs a command file from the floppy or the host.
+func (c *Console) indirect(r *request) {
 	name := r.args[0].text
-	s, err := c.floppyCommands(name)
-	if errors.Is(err, errNotFound) && !r.source.confined {
-		var text []byte
-		if text, err = c.readHost(name, MaxCommandFile); err == nil {
-			s, err = newSource(name, text)
-		}
-	}
-	if err != nil {
-		return err
+	s := c.floppyCommands(name)
+	if s == nil {
+		s = must(newSource(name, must(c.readFile(r, MaxCommandFile))))
 	}
 	s.echo = r.source.typed || r.source.echo
-	return c.call(s)
-}
-
-var errNotFound = errors.New("FILE NOT FOUND")
-
-func (c *Console) floppyCommands(name string) (*source, error) {
-	text, err := c.readFloppy(name)
-	if err != nil {
-		return nil, err
-	}
-	s, err := newSource(name, text)
-	if err == nil {
-		s.confined = true
-	}
-	return s, err
-}
-
-// readFile looks for a command's file on the floppy, then on the host.
-func (c *Console) readFile(r *request, limit int) ([]byte, error) {
-	name := r.args[0].text
-	data, err := c.readFloppy(name)
-	if errors.Is(err, errNotFound) && !r.source.confined {
-		return c.readHost(name, limit)
-	}
-	return data, err
-}
-
-func (c *Console) readFloppy(name string) ([]byte, error) {
-	if c.floppy != nil && utf8.ValidString(name) && !strings.ContainsAny(name, `/\`) {
-		if info, err := fs.Stat(c.floppy, name); err == nil && !info.IsDir() {
-			return fs.ReadFile(c.floppy, name)
-		}
-	}
-	return nil, fmt.Errorf("%w: %s", errNotFound, name)
-}
-
-func (c *Console) readHost(name string, limit int) ([]byte, error) {
-	f, err := c.host.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: %s", errNotFound, name)
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // it was only read
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
-	}
-	return data, err
+	c.call(s)
 }
 
 // Poll does what the console has to do, and returns when it must wait.
 func (c *Console) Poll() {
-	c.reportTransfer()
-	c.serveRequests()
-	c.reportTrace()
+	c.report(c.debug.Poll())
+	c.try(c.serveRequests)
+	if c.debug.TraceDone() {
+		c.endTrace()
+	}
 	for budget := linesPerPoll; budget > 0 && len(c.sources) > 0 && !c.quit; budget-- {
-		s := c.sources[len(c.sources)-1]
-		var err error
-		switch {
-		case s.wait != nil:
-			var done bool
-			if done, err = s.wait.try(); !done && err == nil {
-				return
-			}
-			if err == nil && s.wait.retry {
-				s.next--
-			}
-			s.wait = nil
-		case s.next == len(s.lines):
-			c.sources = c.sources[:len(c.sources)-1]
-		default:
-			s.next++
-			err = c.execute(s, s.lines[s.next-1])
+		waiting := false
+		if c.try(func() { waiting = c.advance(c.sources[len(c.sources)-1]) }); waiting {
+			return
 		}
-		if err != nil {
-			c.fail(err)
+		c.try(c.serveRequests)
+	}
+}
+
+// advance takes the next step in a source, or reports that it must still wait.
+func (c *Console) advance(s *source) (waiting bool) {
+	switch {
+	case s.wait != nil && !s.wait.done():
+		return true
+	case s.wait != nil:
+		if s.wait.retry {
+			s.next--
 		}
-		c.serveRequests()
+		s.wait = nil
+	case s.next == len(s.lines):
+		c.sources = c.sources[:len(c.sources)-1]
+	default:
+		s.next++
+		c.execute(s, s.lines[s.next-1])
+	}
+	return false
+}
+
+// try calls do, and reports its refusal if there is one.
+func (c *Console) try(do func()) {
+	if err := attempt(do); err != nil {
+		c.fail(err)
 	}
 }
 

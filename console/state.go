@@ -2,10 +2,9 @@ package console
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 
+	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
 )
@@ -46,23 +45,19 @@ func (c *Console) Restore(s State) error {
 	}
 	c.settings, c.restart.Flags, c.restart.lastBoot, c.linked = settings, s.Flags, s.LastBoot, slices.Clone(s.Linked)
 	c.dialogue = dialogue{answers: slices.Clone(s.Answers), heard: slices.Clone(s.Heard), early: slices.Clone(s.Early), typed: true}
-	c.run, c.linkTrusted = runState{}, false
+	c.debug.Restored()
+	c.mappedByHand, c.programDone, c.linkTrusted = false, false, false
 	c.findSymbols(s.LastBoot.Options.Unit)
 	return nil
 }
 
-func (c *Console) save(r *request) error {
+func (c *Console) save(r *request) {
 	name := r.args[0].text
-	if err := c.host.Save(name, r.has("FORCE")); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists (SAVE/FORCE replaces it)", name)
-	} else if err != nil {
-		return err
-	}
+	r.checkCreated(c.host.Save(name, r.has(qForce)))
 	// Running on could change a disk, and the snapshot would no longer fit it.
-	c.disturb("after SAVE")
-	if c.run.running {
+	c.debug.Disturb(debug.AfterSave)
+	if c.Running() {
 		c.halt("")
 	}
 	c.sayf("\tSAVED IN %s", name)
-	return nil
 }

@@ -12,39 +12,34 @@ import (
 // findSymbols has the debugger look for the kernel's file on a drive, and then on the others.
 func (c *Console) findSymbols(unit string) { c.debug.Symbols.SetKernels(c.guests.Kernels(unit)) }
 
-func (c *Console) symbols(r *request) error {
+func (c *Console) symbols(r *request) {
 	c.debug.Symbols.FilesChanged()
 	if len(r.args) > 0 {
-		name, data, err := c.readSymbols(r)
-		if err != nil {
-			return err
-		}
-		if err := c.addSymbols(debug.Program{Name: name, Forced: r.has("FORCE")}, data); err != nil {
-			return err
-		}
+		name, data := c.readSymbols(r)
+		check(c.addSymbols(debug.Program{Name: name, Forced: r.has(qForce)}, data))
 	}
-	c.showSymbols()
-	c.followKernel()
-	return nil
+	c.showSymbols(r)
+	c.debug.FollowKernel()
 }
 
 // readSymbols looks on the floppy, the host and the guest's disks. The host has
 // a /bin/sh too, so a file there that is no VAX program is passed over.
-func (c *Console) readSymbols(r *request) (name string, data []byte, err error) {
+func (c *Console) readSymbols(r *request) (name string, data []byte) {
 	name = r.args[0].text
-	if data, err = c.readFile(r, MaxProgram); err == nil && aout.Is(data) {
-		return name, data, nil
+	data, err := c.readFile(r, MaxProgram)
+	if err == nil && aout.Is(data) {
+		return name, data
 	}
 	if fullName, data := c.guests.ReadFile(c.restart.lastBoot.Options.Unit, name); data != nil {
-		return fullName, data, nil
+		return fullName, data
 	}
-	if errors.Is(err, errNotFound) && c.live() {
+	if errors.Is(err, errNotFound) && c.debug.Live() {
 		err = fmt.Errorf("%w; a file that the guest has just written reaches its disk at the next sync", err)
 	}
-	return name, data, err
+	return name, must(data, err)
 }
 
-// AddSymbols gives the debugger those of an a.out file.
+// AddSymbols gives the debugger the symbols of an a.out file.
 func (c *Console) AddSymbols(name string, data []byte) error {
 	return c.addSymbols(debug.Program{Name: name}, data)
 }
@@ -60,7 +55,7 @@ func (c *Console) addSymbols(p debug.Program, data []byte) (err error) {
 	return nil
 }
 
-func (c *Console) showSymbols() {
+func (c *Console) showSymbols(*request) {
 	symbols := &c.debug.Symbols
 	programs, unused, why := symbols.Programs(), symbols.Unused(), symbols.WhyNoKernel()
 	for _, p := range programs {

@@ -1,7 +1,6 @@
 package debug
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,10 +9,10 @@ import (
 // An Anchor is the kernel's symbol by which an address was given. When another
 // kernel starts, what was set there moves to that kernel's symbol.
 type Anchor struct {
-	symbol string // empty for an address that stays where it is
-	value  uint32 // of the symbol
-	offset uint32
-	lost   bool // the kernel in memory has no such symbol, or has no symbols
+	symbol  string // empty for an address that stays where it is
+	value   uint32 // of the symbol
+	offset  uint32
+	Missing bool // the kernel in memory has no such symbol, or has no symbols
 }
 
 func (a Anchor) String() string {
@@ -23,9 +22,9 @@ func (a Anchor) String() string {
 	return fmt.Sprintf("%s%+X", a.symbol, int32(a.offset))
 }
 
-// Waiting reports whether the anchor is lost, and was given as this text.
+// Waiting reports whether the symbol is missing, and text is how it was given.
 func (a Anchor) Waiting(text string) bool {
-	return a.lost && strings.EqualFold(strings.TrimPrefix(text, "_"), strings.TrimPrefix(a.String(), "_"))
+	return a.Missing && strings.EqualFold(strings.TrimPrefix(text, "_"), strings.TrimPrefix(a.String(), "_"))
 }
 
 // follow looks the symbol up again, and reports whether anything has changed.
@@ -35,7 +34,7 @@ func (a *Anchor) follow(s *Symbols) bool {
 	}
 	old := *a
 	value, ok := s.Lookup(a.symbol)
-	if a.lost = !ok; ok {
+	if a.Missing = !ok; ok {
 		a.value = value
 	}
 	return *a != old
@@ -46,7 +45,7 @@ func (d *Debugger) anchored() bool {
 }
 
 // mappingBegan notes that a kernel may have started, and stops the processor so
-// that Follow is called before the kernel reaches any of its own addresses.
+// that FollowKernel is called before the kernel reaches any of its own addresses.
 func (d *Debugger) mappingBegan() {
 	d.Symbols.starts++
 	if d.Symbols.MemoryChanged(); d.anchored() {
@@ -54,43 +53,41 @@ func (d *Debugger) mappingBegan() {
 	}
 }
 
-// Follow moves the points and the trace to the kernel that is now in memory, and
-// returns a line for each change. It is called whenever the processor stops.
-func (d *Debugger) Follow() (changes []string) {
+// A Move lists what has moved to another kernel's symbols, or now waits for them.
+type Move struct {
+	Points []Point
+	Trace  *Trace // nil if it has not moved
+}
+
+// FollowKernel moves the points and the trace to the kernel that is now in memory.
+// It is called whenever the processor starts or stops.
+func (d *Debugger) FollowKernel() {
 	if !d.anchored() {
-		return nil
+		return
 	}
 	if _, found := d.Symbols.Kernel(); !found && !d.mapped() {
-		return nil // none has started yet
+		return // none has started yet
 	}
+	var move Move
 	for i := range d.points {
-		p := &d.points[i]
-		if !p.Anchor.follow(&d.Symbols) {
-			continue
+		if p := &d.points[i]; p.Anchor.follow(&d.Symbols) {
+			if p.Address = p.Anchor.value + p.Anchor.offset; !p.IsWatch() {
+				p.Address = d.Symbols.Entry(p.Address)
+			}
+			move.Points = append(move.Points, *p)
 		}
-		if p.Address = p.Anchor.value + p.Anchor.offset; !p.IsWatch() {
-			p.Address = d.Symbols.Entry(p.Address)
-		}
-		changes = append(changes, d.Describe(*p))
 	}
-	if changes != nil {
+	if move.Points != nil {
 		d.arm()
 	}
 	if t := d.trace; t != nil && t.Anchor.follow(&d.Symbols) {
 		routine, ok := d.Symbols.Routine(t.Anchor.value + t.Anchor.offset)
-		change := "TRACE IN " + d.Symbols.Place(routine.First)
-		if !ok || t.Anchor.lost {
-			routine, change = nowhere, fmt.Sprintf("TRACE IN %s, %s", t.Anchor, waiting)
+		if !ok || t.Anchor.Missing {
+			routine = Nowhere
 		}
-		t.Within, changes = routine, append(changes, change)
+		t.Within, move.Trace = routine, &t.Trace
 	}
-	if changes == nil {
-		return nil
+	if move.Points != nil || move.Trace != nil {
+		d.OnMove(move)
 	}
-	kernel, _ := d.Symbols.Kernel()
-	return slices.Insert(changes, 0, "("+cmp.Or(d.Symbols.WhyNoKernel(), "THE KERNEL IS "+cmp.Or(kernel.Name, "NOT KNOWN"))+")")
 }
-
-const waiting = "WAITING FOR A KERNEL WITH THAT SYMBOL"
-
-var nowhere = Range{First: 1}

@@ -3,6 +3,7 @@ package debug
 import (
 	"fmt"
 	"io"
+	"iter"
 	"math/bits"
 	"strings"
 
@@ -15,43 +16,78 @@ const (
 	maxArguments = 8
 )
 
-// context is the registers that say where a routine stands.
+// A context holds the registers that locate a routine and its stack frame.
 type context struct {
 	pc, sp, fp, ap uint32
 	psl            isa.PSL
 }
 
-// Backtrace writes the chain of calls and exceptions that led to the present PC.
-func (d *Debugger) Backtrace(w io.Writer) {
-	at := context{d.cpu.Reg(isa.PC), d.cpu.Reg(isa.SP), d.cpu.Reg(isa.FP), d.cpu.Reg(isa.AP), d.cpu.PSL()}
-	place := d.Symbols.Place(at.pc)
-	for n := range maxFrames {
-		line := fmt.Sprintf("\t#%-2d %s", n, place)
-		if at.psl&isa.PSLCM != 0 {
-			fmt.Fprintln(w, line, "in compatibility mode")
-			return
-		}
-		e := d.findExit(at.pc)
-		before, ok := d.unwind(at, e)
-		if ok && e.by == isa.RET {
-			line += " " + d.arguments(at.ap)
-		}
-		if fmt.Fprintln(w, line); !ok {
-			return
-		}
-		place = d.Symbols.Place(before.pc)
-		if name, offset := d.Symbols.Name(before.pc - 1); name != "" && e.by != isa.REI {
-			place = fmt.Sprintf("%08X %s+%X", before.pc, name, offset+1) // the call may have been its routine's last word
-		}
-		if e.by == isa.REI {
-			fmt.Fprintf(w, "\t    -- exception or interrupt from %s mode, PSL %08X --\n", before.psl.Current(), uint32(before.psl))
-		}
-		at = before
-	}
-	fmt.Fprintf(w, "\t(only the first %d frames are shown)\n", maxFrames)
+// A level is one routine in the chain of calls and exceptions.
+type level struct {
+	context
+	resumedBy   isa.Opcode // the exit of the level inside it; 0 for the innermost
+	isProcedure bool       // it was called by CALLS or CALLG, so it has arguments
 }
 
-// unwind returns the context to which at will return.
+// levels yields the chain from the present PC outward. A damaged stack may never end.
+func (d *Debugger) levels(findExit func(pc uint32) exit) iter.Seq2[int, level] {
+	return func(yield func(int, level) bool) {
+		l := level{context: context{d.cpu.Reg(isa.PC), d.cpu.Reg(isa.SP), d.cpu.Reg(isa.FP), d.cpu.Reg(isa.AP), d.cpu.PSL()}}
+		for n := 0; ; n++ {
+			e := findExit(l.pc)
+			outer, ok := d.unwind(l.context, e)
+			ok = ok && l.psl&isa.PSLCM == 0
+			if l.isProcedure = ok && e.by == isa.RET; !yield(n, l) || !ok {
+				return
+			}
+			l = level{context: outer, resumedBy: e.by}
+		}
+	}
+}
+
+// Frame is a place in the chain of calls and exceptions.
+type Frame struct {
+	PC   uint32 // inside the call instruction, if the routine is waiting for a call to return
+	Mode isa.AccessMode
+}
+
+// Stack appends the frames that Backtrace shows, the innermost first. It is
+// quick enough to be called for every sample of a profile.
+func (d *Debugger) Stack(frames []Frame) []Frame {
+	for _, l := range d.levels(d.cachedExit) {
+		if l.resumedBy == isa.RET || l.resumedBy == isa.RSB {
+			l.pc--
+		}
+		if frames = append(frames, Frame{l.pc, l.psl.Current()}); len(frames) >= maxFrames {
+			break
+		}
+	}
+	return frames
+}
+
+// Backtrace writes the chain of calls and exceptions that led to the present PC.
+func (d *Debugger) Backtrace(w io.Writer) {
+	for n, l := range d.levels(d.findExit) {
+		place := d.Symbols.Place(l.pc)
+		if l.resumedBy == isa.REI {
+			fmt.Fprintf(w, "\t    -- exception or interrupt from %s mode, PSL %08X --\n", l.psl.Current(), uint32(l.psl))
+		} else if name, offset := d.Symbols.Name(l.pc - 1); name != "" && n > 0 {
+			place = fmt.Sprintf("%08X %s+%X", l.pc, name, offset+1) // the call may be its routine's last instruction
+		}
+		switch {
+		case n == maxFrames:
+			fmt.Fprintf(w, "\t(only the first %d frames are shown)\n", maxFrames)
+			return
+		case l.psl&isa.PSLCM != 0:
+			place += " in compatibility mode"
+		case l.isProcedure:
+			place += " " + d.arguments(l.ap)
+		}
+		fmt.Fprintf(w, "\t#%-2d %s\n", n, place)
+	}
+}
+
+// unwind returns the context that the exit e will restore.
 func (d *Debugger) unwind(at context, e exit) (context, bool) {
 	if e.by == isa.RET {
 		return d.unwindCall(at)

@@ -18,13 +18,13 @@ type Expr struct {
 	// Virtual says that it holds a symbol, a register or a memory reference,
 	// and so names no physical address.
 	Virtual bool
-	// Value works it out from the machine as it now is.
+	// Value evaluates it, with the registers and memory as they are now.
 	Value func() (uint32, error)
-	// Anchor is set if it is a symbol of the kernel, give or take a constant.
+	// Anchor is set if it is a symbol of the kernel, plus or minus a constant.
 	Anchor Anchor
 }
 
-// Scope is what the console lends to an expression.
+// Scope is the part of a client's state that an expression can refer to.
 type Scope struct {
 	Radix int
 	Datum uint32 // @, the last value examined or deposited
@@ -37,28 +37,27 @@ func constant(n uint32) value { return func() (uint32, error) { return n, nil } 
 
 type operator func(a, b uint32) uint32
 
-func test(f func(a, b uint32) bool) operator {
-	return func(a, b uint32) uint32 {
-		if f(a, b) {
-			return 1
-		}
-		return 0
+// truth converts a condition to a value, as C does.
+func truth(condition bool) uint32 {
+	if condition {
+		return 1
 	}
+	return 0
 }
 
-// operators are listed from the loosest to the tightest. Unlike C's, & binds
-// more tightly than a comparison.
+// operators are listed from the lowest precedence to the highest. Unlike C's, &
+// binds more tightly than a comparison.
 var operators = []map[string]operator{
-	{"||": test(func(a, b uint32) bool { return a != 0 || b != 0 })},
-	{"&&": test(func(a, b uint32) bool { return a != 0 && b != 0 })},
+	{"||": func(a, b uint32) uint32 { return truth(a != 0 || b != 0) }},
+	{"&&": func(a, b uint32) uint32 { return truth(a != 0 && b != 0) }},
 	{
-		"==": test(func(a, b uint32) bool { return a == b }),
-		"=":  test(func(a, b uint32) bool { return a == b }),
-		"!=": test(func(a, b uint32) bool { return a != b }),
-		"<":  test(func(a, b uint32) bool { return a < b }),
-		"<=": test(func(a, b uint32) bool { return a <= b }),
-		">":  test(func(a, b uint32) bool { return a > b }),
-		">=": test(func(a, b uint32) bool { return a >= b }),
+		"==": func(a, b uint32) uint32 { return truth(a == b) },
+		"=":  func(a, b uint32) uint32 { return truth(a == b) },
+		"!=": func(a, b uint32) uint32 { return truth(a != b) },
+		"<":  func(a, b uint32) uint32 { return truth(a < b) },
+		"<=": func(a, b uint32) uint32 { return truth(a <= b) },
+		">":  func(a, b uint32) uint32 { return truth(a > b) },
+		">=": func(a, b uint32) uint32 { return truth(a >= b) },
 	},
 	{"&": func(a, b uint32) uint32 { return a & b }},
 	{"+": func(a, b uint32) uint32 { return a + b }, "-": func(a, b uint32) uint32 { return a - b }},
@@ -174,18 +173,18 @@ func (d *Debugger) contents(address value) value {
 	}
 }
 
-// atom takes a name for a number before it takes it for a symbol: C's add is _add.
+// atom reads a number, a register or a symbol, trying them in that order. So "add"
+// is a hexadecimal number, and C's function of that name is "_add".
 func (p *parser) atom(token string) (value, error) {
 	if n, isNumber, err := Number(token, p.Radix, 32); isNumber {
 		return constant(uint32(n)), err
 	}
 	p.variables++
-	processor := p.cpu
 	if r, ok := isa.ParseReg(token); ok {
-		return func() (uint32, error) { return processor.Reg(r), nil }, nil
+		return func() (uint32, error) { return p.cpu.Reg(r), nil }, nil
 	}
 	if strings.EqualFold(token, "PSL") {
-		return func() (uint32, error) { return uint32(processor.PSL()), nil }, nil
+		return func() (uint32, error) { return uint32(p.cpu.PSL()), nil }, nil
 	}
 	symbol, program, ok := p.Symbols.find(token)
 	if !ok {
@@ -195,19 +194,18 @@ func (p *parser) atom(token string) (value, error) {
 		return constant(symbol.Value), nil
 	}
 	p.anchor = Anchor{symbol: symbol.Name, value: symbol.Value}
-	symbols := &p.Symbols
 	return func() (uint32, error) {
-		if v, ok := symbols.Lookup(symbol.Name); ok {
+		if v, ok := p.Symbols.Lookup(symbol.Name); ok {
 			return v, nil
 		}
-		return 0, symbols.unknown(token + " is not a known symbol")
+		return 0, p.Symbols.unknown(token + " is not a known symbol")
 	}, nil
 }
 
 var hexadecimalWord = regexp.MustCompile(`^[A-Fa-f][[:xdigit:]]*\b`)
 
-// Disambiguate gives its underscore to a name in C at the start of an
-// expression, if it would otherwise be read as a number.
+// Disambiguate turns "add+4" into "_add+4" if there is such a symbol, since "add"
+// would be read as a number.
 func (s *Symbols) Disambiguate(text string) string {
 	if word := hexadecimalWord.FindString(text); word != "" {
 		if _, ok := s.Lookup("_" + word); ok {
@@ -218,7 +216,7 @@ func (s *Symbols) Disambiguate(text string) string {
 }
 
 // Number reads a number of at most the given width. %X, %O, %D or 0x before it
-// overrides the radix. A number that is too large is still a number.
+// overrides the radix. For a number that is too large, isNumber and err are both set.
 func Number(text string, radix, bits int) (n uint64, isNumber bool, err error) {
 	digits := text
 	if len(text) > 2 {

@@ -6,7 +6,7 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 )
 
-// An exit is how the code at some address will return to what came before.
+// An exit is how the code at some address will return to its caller.
 //
 // Only CALLS leaves a frame that can be found from a register. An exception or
 // a JSB leaves its return address under whatever has been pushed since, so we
@@ -17,6 +17,29 @@ type exit struct {
 }
 
 const maxFlow = 400 // instructions
+
+// A site identifies code by its address and its first bytes, since another
+// process may have other code at that address.
+type site struct {
+	pc   uint32
+	code [16]byte
+}
+
+// cachedExit is findExit with a cache.
+func (d *Debugger) cachedExit(pc uint32) exit {
+	const maxSites = 1 << 16
+	s := site{pc: pc}
+	d.Read(pc, s.code[:])
+	e, ok := d.exits[s]
+	if !ok {
+		if len(d.exits) == maxSites {
+			clear(d.exits)
+		}
+		e = d.findExit(pc)
+		d.exits[s] = e
+	}
+	return e
+}
 
 // findExit returns RET for code that it cannot follow, as nearly all code is
 // in a procedure.
@@ -29,8 +52,8 @@ func (d *Debugger) findExit(start uint32) exit {
 	for len(paths) > 0 && len(seen) < maxFlow {
 		p := paths[0]
 		paths = paths[1:]
-		in, _, ok := d.decode(p.pc)
-		if !ok || seen[p.pc] {
+		var in isa.Instruction
+		if seen[p.pc] || in.Decode(d.Read(p.pc, make([]byte, isa.MaxLen)), p.pc) != nil {
 			continue
 		}
 		seen[p.pc] = true
@@ -38,7 +61,7 @@ func (d *Debugger) findExit(start uint32) exit {
 		case isa.RET:
 			return exit{by: op}
 		case isa.RSB, isa.REI, isa.SVPCTX:
-			if p.depth >= 0 { // or else it goes to an address of its own making
+			if p.depth >= 0 { // otherwise it jumps to an address that it pushed itself
 				return exit{op, uint32(p.depth)}
 			}
 		default:
@@ -106,11 +129,4 @@ func stackChange(in *isa.Instruction) (change int32, known bool) {
 		return n, first.Mode == isa.Displacement && first.Reg == isa.SP && !first.Indexed
 	}
 	return change, !setsSP
-}
-
-// decode returns the instruction at pc, and its bytes.
-func (d *Debugger) decode(pc uint32) (in isa.Instruction, code []byte, ok bool) {
-	code = d.Read(pc, make([]byte, isa.MaxLen))
-	err := in.Decode(code, pc)
-	return in, code[:min(in.Len, len(code))], err == nil
 }

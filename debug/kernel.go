@@ -36,20 +36,19 @@ const (
 	minKernel = 16 << 10
 )
 
-// kernelSearch is what is known of the kernel in memory. The answer holds from
-// one turning on of mapping to the next, since every kernel does that as it
-// starts. While mapping is off a loader may be at work, and it holds only until
-// the processor moves.
+// kernelSearch caches the search for the file of the kernel in memory. Every kernel
+// turns mapping on as it starts, so the answer is good until that next happens.
+// While mapping is off a loader may be at work, and each instruction may change it.
 type kernelSearch struct {
 	source Kernels
 	found  []Program // at most one
 	last   []Program // the last that was found, whose file may since have gone
 
-	settled      bool
-	mapped       bool // when it was settled
-	instructions uint64
+	valid        bool   // found is up to date
+	mapped       bool   // whether mapping was on at the last search
+	instructions uint64 // the processor's count at the last search
 
-	usual, others func() []Program // which read the drives when first called
+	usual, others func() []Program // source's answers, which are read once and only if needed
 }
 
 // SetKernels says where to look for the kernel, when a symbol is first wanted.
@@ -63,7 +62,7 @@ func (s *Symbols) SetKernels(source Kernels) {
 // MemoryChanged says that another kernel may now be in memory.
 func (s *Symbols) MemoryChanged() {
 	k := &s.kernel
-	k.settled = false
+	k.valid = false
 	k.usual = sync.OnceValue(func() []Program {
 		if p, ok := k.source.Default(); ok {
 			return []Program{p}
@@ -83,8 +82,8 @@ func (s *Symbols) FilesChanged() {
 // Kernel returns the kernel that is in memory, if its file can be found.
 func (s *Symbols) Kernel() (Program, bool) {
 	k := &s.kernel
-	if mapped, now := s.mapped(), s.cpu.Instructions(); !k.settled || !mapped && (k.mapped || now != k.instructions) {
-		k.settled, k.mapped, k.instructions = true, mapped, now
+	if mapped, now := s.mapped(), s.cpu.Instructions(); !k.valid || !mapped && (k.mapped || now != k.instructions) {
+		k.valid, k.mapped, k.instructions = true, mapped, now
 		if k.found = s.search(); k.found != nil {
 			k.last = k.found
 		}
@@ -95,7 +94,7 @@ func (s *Symbols) Kernel() (Program, bool) {
 	return k.found[0], true
 }
 
-// search returns the file that is most like memory, if any is like enough.
+// search returns the file that is most like memory, if any is close enough.
 func (s *Symbols) search() (best []Program) {
 	k, fewest := &s.kernel, maxPatched+1
 	added := func() []Program {
@@ -159,8 +158,8 @@ func (p Program) isKernel() bool {
 	return !p.Forced && p.TextAddr >= mmu.SystemBase && len(p.Text) >= minKernel
 }
 
-// Expected returns the kernel that is likely to come, while none has started.
-func (s *Symbols) Expected() (Program, bool) {
+// expected returns the kernel that is likely to come, while none has started.
+func (s *Symbols) expected() (Program, bool) {
 	if _, found := s.Kernel(); found || s.mapped() {
 		return Program{}, false
 	}
@@ -173,8 +172,8 @@ func (s *Symbols) Expected() (Program, bool) {
 	return Program{}, false
 }
 
-// Anticipate lends the expected kernel's symbols until done is called, so that
-// a breakpoint can be set before a boot. Follow corrects it if another comes.
+// Anticipate uses the expected kernel's symbols until done is called, so that a
+// breakpoint can be set before a boot. FollowKernel moves it if another kernel starts.
 func (s *Symbols) Anticipate() (done func()) {
 	before := s.anticipating
 	s.anticipating = true
@@ -187,7 +186,7 @@ func (s *Symbols) WhyNoKernel() string {
 	if _, found := s.Kernel(); found {
 		return ""
 	}
-	if p, ok := s.Expected(); ok {
+	if p, ok := s.expected(); ok {
 		return p.Name + " is not in memory"
 	}
 	usual := s.kernel.usual()

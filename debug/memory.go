@@ -2,7 +2,6 @@ package debug
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -19,15 +18,6 @@ type memory struct {
 func (m memory) mapped() bool {
 	mapping, _ := m.cpu.PeekIPR(sbi.MAPEN)
 	return mapping != 0
-}
-
-// Physical returns the physical address of va in the present process.
-func (m memory) Physical(va uint32) (sbi.Addr, error) {
-	t, err := m.cpu.Translate(va)
-	if err != nil {
-		return 0, fmt.Errorf("virtual address %08X: %w", va, err)
-	}
-	return t.PA, nil
 }
 
 // Read fills p from virtual memory, and returns the part that it could. It

@@ -30,8 +30,8 @@ type Symbols struct {
 	kernel       kernelSearch
 	added        []Program // the latest first
 	starts       int       // how often mapping has been turned on
-	anticipating bool
-	past         *executed // being listed
+	anticipating bool      // see Anticipate
+	past         *executed // see inProcessOf
 }
 
 // Add puts a program's symbols before all others, in place of any that came
@@ -58,7 +58,7 @@ func (s *Symbols) Programs() []Program {
 	_, running := s.Kernel()
 	kernel := s.kernel.found
 	if s.anticipating {
-		if p, ok := s.Expected(); ok {
+		if p, ok := s.expected(); ok {
 			kernel = []Program{p}
 		}
 	}
@@ -101,7 +101,7 @@ func (s *Symbols) unknown(message string) error {
 	return errors.New(message)
 }
 
-// Name is an isa.Namer.
+// Name returns the symbol at or before addr, and the distance from it. It is an isa.Namer.
 func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
 	for _, p := range s.Programs() {
 		if name, offset = p.Symbols.Name(addr); name != "" && s.applies(p) {
@@ -118,15 +118,9 @@ func (s *Symbols) applies(p Program) bool {
 		return true
 	}
 	if e := s.past; e != nil && e.pc < mmu.P1Base && e.size > 0 {
-		const witness = 16
-		offset := e.pc - p.TextAddr
-		if offset >= uint32(len(p.Text)) {
-			return false
-		}
-		n := min(e.size, witness, len(p.Text)-int(offset))
-		return bytes.Equal(p.Text[offset:][:n], e.code[:n])
+		return p.HasCode(e.pc, e.code[:e.size])
 	}
-	// Some pages may be out, and a debugger in the guest may have changed a few bytes.
+	// Some pages may be paged out, and a debugger in the guest may have changed a few bytes.
 	const enough = 8 * mmu.PageSize
 	var page [mmu.PageSize]byte
 	compared, differing := 0, 0
@@ -137,8 +131,23 @@ func (s *Symbols) applies(p Program) bool {
 	return compared > 0 && differing <= compared/16
 }
 
-// asAt has names chosen for the process that did an instruction, until done is called.
-func (s *Symbols) asAt(e *executed) (done func()) {
+// SampleSize is how many bytes of code must match a file for the code to be that file's.
+const SampleSize = 16
+
+// InText reports whether an address is in the program's text.
+func (p Program) InText(addr uint32) bool { return addr-p.TextAddr < uint32(len(p.Text)) }
+
+// HasCode reports whether the program's text at addr begins as code does.
+func (p Program) HasCode(addr uint32, code []byte) bool {
+	if !p.InText(addr) {
+		return false
+	}
+	text := p.Text[addr-p.TextAddr:]
+	return bytes.HasPrefix(text, code[:min(len(code), len(text), SampleSize)])
+}
+
+// inProcessOf names addresses as the process that executed e saw them, until done is called.
+func (s *Symbols) inProcessOf(e *executed) (done func()) {
 	s.past = e
 	return func() { s.past = nil }
 }
@@ -161,12 +170,11 @@ func (s *Symbols) Place(addr uint32) string {
 // mask, if it has one. It goes by the file, so the program need not be loaded.
 func (s *Symbols) Entry(addr uint32) uint32 {
 	for _, p := range s.Programs() {
-		offset := addr - p.TextAddr
-		if offset >= uint32(len(p.Text)) {
+		if !p.InText(addr) {
 			continue
 		}
-		d := isa.Disassembler{Name: p.Symbols.Name, Procedures: p.procedures(addr)}
-		for line := range d.Lines(p.Text[offset:min(int(offset)+isa.MaxLen, len(p.Text))], addr) {
+		text, d := p.Text[addr-p.TextAddr:], isa.Disassembler{Name: p.Symbols.Name, Procedures: p.procedures(addr)}
+		for line := range d.Lines(text[:min(isa.MaxLen, len(text))], addr) {
 			if strings.HasPrefix(line.Text, ".word") {
 				return addr + uint32(len(line.Bytes))
 			}
@@ -176,8 +184,8 @@ func (s *Symbols) Entry(addr uint32) uint32 {
 	return addr
 }
 
-// procedures returns addr if the program calls it by name. That settles what
-// the look of a mask cannot, for a procedure written in assembly language.
+// procedures returns addr if the program has a CALLS or CALLG of it. In assembly
+// language an entry mask can look like an instruction, so its callers decide.
 func (p Program) procedures(addr uint32) []uint32 {
 	var in isa.Instruction
 	for offset, b := range p.Text {
@@ -213,8 +221,8 @@ func (s *Symbols) Matching(prefix string) []string {
 // Range is the addresses from First to Last.
 type Range struct{ First, Last uint32 }
 
-// Everywhere is all addresses.
-var Everywhere = Range{0, ^uint32(0)}
+// Everywhere holds all addresses, and Nowhere holds none.
+var Everywhere, Nowhere = Range{0, ^uint32(0)}, Range{1, 0}
 
 func (r Range) holds(addr uint32) bool { return r.First <= addr && addr <= r.Last }
 

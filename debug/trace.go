@@ -27,7 +27,7 @@ type history struct {
 	count uint64
 }
 
-// hook gives the processor a tracer, if anything needs one.
+// hook has the processor call observe before each instruction, while anything needs that.
 func (d *Debugger) hook() {
 	if d.history == nil && d.trace == nil {
 		d.cpu.SetTracer(nil)
@@ -41,9 +41,9 @@ func (d *Debugger) observe(pc uint32) {
 		d.capture(&h.ring[h.count%HistorySize], pc)
 		h.count++
 	}
-	if t := d.trace; t != nil && t.Within.holds(pc) && !t.spent() {
+	if t := d.trace; t != nil && t.Within.holds(pc) && !t.done() {
 		d.capture(&t.now, pc)
-		if d.write(t); t.spent() {
+		if d.write(t); t.done() {
 			d.cpu.Yield()
 		}
 	}
@@ -61,7 +61,7 @@ func (d *Debugger) text(e *executed) (text string, size int) {
 }
 
 func (d *Debugger) print(w io.Writer, e *executed) error {
-	defer d.Symbols.asAt(e)()
+	defer d.Symbols.inProcessOf(e)()
 	text, _ := d.text(e)
 	_, err := fmt.Fprintf(w, "\t%c %s\n", "KESU"[e.psl.Current()], d.line(e.pc, text))
 	return err
@@ -91,14 +91,14 @@ func (d *Debugger) History(w io.Writer, count uint32, within Range) {
 		}
 	}
 	for _, e := range found[len(found)-int(min(uint32(len(found)), count)):] {
-		_ = d.print(w, e) // to the terminal, which the machine watches
+		_ = d.print(w, e) // the host notices for itself if the terminal has gone
 	}
 	if len(found) == 0 {
 		fmt.Fprintln(w, "\tNOTHING RECORDED")
 	}
 }
 
-// Trace says what to write of the instructions to come.
+// Trace says which instructions to write as they run, and where.
 type Trace struct {
 	To     io.Writer
 	Closer io.Closer // of To, if it is a file
@@ -117,7 +117,7 @@ type tracing struct {
 	err     error
 }
 
-func (t *tracing) spent() bool { return t.err != nil || t.written >= t.Count }
+func (t *tracing) done() bool { return t.err != nil || t.written >= t.Count }
 
 // StartTrace begins a trace. None may be in progress.
 func (d *Debugger) StartTrace(trace Trace) {
@@ -135,11 +135,11 @@ func (d *Debugger) StartTrace(trace Trace) {
 // Tracing reports whether a trace is in progress.
 func (d *Debugger) Tracing() bool { return d.trace != nil }
 
-// TraceSpent reports whether a trace has reached its count, or has failed.
-func (d *Debugger) TraceSpent() bool { return d.trace != nil && d.trace.spent() }
+// TraceDone reports whether a trace has reached its count, or has failed.
+func (d *Debugger) TraceDone() bool { return d.trace != nil && d.trace.done() }
 
-// FlushTrace brings a trace's file up to date.
-func (d *Debugger) FlushTrace() {
+// flushTrace brings a trace's file up to date.
+func (d *Debugger) flushTrace() {
 	if t := d.trace; t != nil && t.buffer != nil && t.err == nil {
 		t.err = t.buffer.Flush()
 	}
@@ -151,7 +151,7 @@ func (d *Debugger) StopTrace() (uint64, error) {
 	if t == nil {
 		return 0, nil
 	}
-	d.FlushTrace()
+	d.flushTrace()
 	d.trace = nil
 	d.hook()
 	if t.Closer != nil {
@@ -168,7 +168,7 @@ type record struct {
 	PSL      uint32      `json:"psl"`
 	Bytes    string      `json:"bytes"`
 	Text     string      `json:"instruction"`
-	Operands []Reference `json:"operands,omitempty"`
+	Operands []reference `json:"operands,omitempty"`
 }
 
 func (d *Debugger) write(t *tracing) {
@@ -187,15 +187,15 @@ func (d *Debugger) write(t *tracing) {
 	t.err = t.encoder.Encode(&r)
 }
 
-// Reference is an operand in memory.
-type Reference struct {
+// A reference is an operand in memory.
+type reference struct {
 	Access  string `json:"access"`
 	Address uint32 `json:"address"`
 	Size    int    `json:"size"`
 }
 
 // references works out the addresses of an instruction's operands, before it runs.
-func (d *Debugger) references(in *isa.Instruction, pc uint32) (found []Reference) {
+func (d *Debugger) references(in *isa.Instruction, pc uint32) (found []reference) {
 	var regs [isa.PC + 1]uint32
 	for r := range regs {
 		regs[r] = d.cpu.Reg(isa.Reg(r))
@@ -225,7 +225,7 @@ func (d *Debugger) references(in *isa.Instruction, pc uint32) (found []Reference
 			address, indirect = s.Value, s.Mode == isa.RelativeDeferred
 		}
 		if indirect {
-			found = append(found, Reference{"pointer", address, 4})
+			found = append(found, reference{"pointer", address, 4})
 			var ok bool
 			if address, ok = d.Long(address); !ok {
 				break // it is about to fault
@@ -234,7 +234,7 @@ func (d *Debugger) references(in *isa.Instruction, pc uint32) (found []Reference
 		if s.Indexed {
 			address += index * size
 		}
-		found = append(found, Reference{accessNames[operand.Access], address, int(size)})
+		found = append(found, reference{accessNames[operand.Access], address, int(size)})
 	}
 	return found
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/machine"
 )
 
@@ -18,18 +18,18 @@ const leavingLimit = 30 * time.Second
 func (s *session) leave() error {
 	s.terminal.StopEditing()
 	s.left, s.keptHostTime = true, false
-	disturbance, shutDown := s.vax.Console.Disturbance(), s.vax.HasShutDown()
+	disturbance, shutDown := s.vax.Console.Debugger().Disturbance(), s.vax.HasShutDown()
 	switch {
-	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == console.NoSystem, shutDown && s.config.Scratch:
+	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == debug.NoSystem, shutDown && s.config.Scratch:
 	case shutDown:
 		return errors.Join(s.recordDate(), s.dropRescued())
 	case s.config.Scratch:
 		s.terminal.Notef("with --scratch, nothing that the guest wrote to its disks is kept")
 	case s.exit.Now:
 		s.terminal.Notef("the guest was not left to write out its buffers after QUIT/NOW")
-	case disturbance == console.AfterDeposit || disturbance == console.AfterErrorHalt:
+	case disturbance == debug.AfterDeposit || disturbance == debug.AfterErrorHalt:
 		return s.rescue(halted, fmt.Errorf("the guest was not left to write out its buffers %s", disturbance))
-	case disturbance != console.Undisturbed:
+	case disturbance != debug.Undisturbed:
 		s.terminal.Notef("the guest was not left to write out its buffers %s", disturbance)
 	default:
 		ctx, cancel := context.WithTimeout(context.Background(), leavingLimit)

@@ -15,11 +15,11 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// Report covers the time that was modelled. Every time in it is in cycles, but for Seconds.
+// Report covers the time that was modelled. All times but Seconds are in cycles.
 type Report struct {
-	Cycles     sbi.Cycle `json:"cycles"` // but for idle ones
+	Cycles     sbi.Cycle `json:"cycles"` // not counting idle ones
 	IdleCycles sbi.Cycle `json:"idle_cycles"`
-	Seconds    float64   `json:"seconds"` // of both
+	Seconds    float64   `json:"seconds"` // busy and idle
 
 	TimedInstructions    uint64  `json:"timed_instructions"`
 	CyclesPerInstruction float64 `json:"cycles_per_instruction"`
@@ -45,15 +45,15 @@ type Report struct {
 // Counts are numbers by name.
 type Counts map[string]uint64
 
-// Process is known by the physical address of its control block, which a kernel
-// may use again for another.
+// Process is the time spent in one process. It is identified by the physical
+// address of its control block, which a kernel may later reuse.
 type Process struct {
 	PCB    string    `json:"pcb"`
 	Cycles sbi.Cycle `json:"cycles"`
 	Modes  Counts    `json:"mode_cycles"`
 }
 
-// Rate is how often a buffer had what was wanted of it.
+// Rate is the hit rate of a cache.
 type Rate struct {
 	References uint64  `json:"references"`
 	Misses     uint64  `json:"misses"`
@@ -110,7 +110,7 @@ func rate(references, misses uint64) Rate {
 
 func key(name string) string { return strings.ReplaceAll(strings.ToLower(name), " ", "_") }
 
-// New returns the report of a processor with the given sizes.
+// New makes a report from the counts of a processor with the given configuration.
 func New(s *timing.Stats, u *cpu.Usage, config timing.Config) *Report {
 	busy, fetches := u.Busy(), s.Fetches(config)
 	r := &Report{

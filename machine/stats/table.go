@@ -16,7 +16,7 @@ const (
 	lineWidth      = 56
 )
 
-// Table writes the report in two columns, parted by a tab.
+// Table writes the report in two columns, separated by a tab.
 func (r *Report) Table(w io.Writer) {
 	row := func(name, format string, args ...any) { fmt.Fprintf(w, name+"\t"+format+"\n", args...) }
 	each := func(n uint64) float64 { return ratio(n, r.TimedInstructions) }

@@ -3,10 +3,10 @@
 package profile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,10 +23,8 @@ const (
 	// Interval is about a millisecond, and shares no factor with a clock's tick.
 	Interval sbi.Cycle = 4999
 
-	// Once there are maxStacks, a new one loses its callers; and then its name.
+	// To bound memory, a new stack beyond maxStacks loses its callers, and beyond twice that its name.
 	maxStacks = 1 << 17
-	// witness is how many bytes must be as a file has them for it to name them.
-	witness = 16
 
 	unknownUser = "(user mode)"
 	overflow    = "(too many stacks)"
@@ -38,15 +36,15 @@ type Recorder struct {
 
 	profile   *pprof.Profile
 	samples   map[string]*pprof.Sample // by their locations' numbers, and the mode
-	locations map[place]*pprof.Location
-	functions map[place]*pprof.Function
+	locations map[codeAddress]*pprof.Location
+	functions map[codeAddress]*pprof.Function
 	frames    []debug.Frame
 	stack     []*pprof.Location
 	key       []byte
 }
 
-// place is an address in a routine of a program. Any of them may be unknown.
-type place struct {
+// A codeAddress is an address in a routine of a program. Any of them may be unknown.
+type codeAddress struct {
 	program, routine string
 	pc               uint32
 }
@@ -69,8 +67,8 @@ func (r *Recorder) Clear() {
 		Mapping: []*pprof.Mapping{{ID: 1, Limit: 1 << 32, File: "VAX-11", HasFunctions: true}},
 	}
 	r.samples = map[string]*pprof.Sample{}
-	r.locations = map[place]*pprof.Location{}
-	r.functions = map[place]*pprof.Function{}
+	r.locations = map[codeAddress]*pprof.Location{}
+	r.functions = map[codeAddress]*pprof.Function{}
 }
 
 // Empty reports whether there are no samples.
@@ -87,7 +85,7 @@ func (r *Recorder) sample(pc uint32, cycles sbi.Cycle) {
 	if max(len(r.samples), len(r.locations)) < 2*maxStacks {
 		r.locate()
 	} else {
-		r.stack = append(r.stack, r.location(place{routine: overflow}))
+		r.stack = append(r.stack, r.location(codeAddress{routine: overflow}))
 	}
 	s := r.find(mode)
 	if s == nil && len(r.samples) >= maxStacks {
@@ -96,7 +94,7 @@ func (r *Recorder) sample(pc uint32, cycles sbi.Cycle) {
 	}
 	if s == nil {
 		s = &pprof.Sample{
-			Location: append([]*pprof.Location(nil), r.stack...), Value: make([]int64, 2),
+			Location: slices.Clone(r.stack), Value: make([]int64, 2),
 			Label: map[string][]string{"mode": {strings.ToLower(mode.String())}},
 		}
 		r.samples[string(r.key)], r.profile.Sample = s, append(r.profile.Sample, s)
@@ -117,7 +115,11 @@ func (r *Recorder) find(mode isa.AccessMode) *pprof.Sample {
 // symbols become one, since their addresses mean nothing.
 func (r *Recorder) locate() {
 	programs := r.debugger.Symbols.Programs()
-	running := r.running(programs)
+	// All programs have the same addresses in process space, so their code tells which is running.
+	var running []debug.Program
+	if i := slices.IndexFunc(programs, r.matches); i >= 0 {
+		running = programs[i : i+1]
+	}
 	for _, f := range r.frames {
 		candidates := running
 		if f.PC >= mmu.SystemBase {
@@ -131,54 +133,39 @@ func (r *Recorder) locate() {
 	}
 }
 
-func name(f debug.Frame, programs []debug.Program) place {
+func name(f debug.Frame, programs []debug.Program) codeAddress {
 	for _, p := range programs {
 		if routine, _ := p.Symbols.Name(f.PC); routine != "" && f.PC >= p.TextAddr {
-			return place{p.Name, strings.TrimPrefix(routine, "_"), f.PC}
+			return codeAddress{p.Name, strings.TrimPrefix(routine, "_"), f.PC}
 		}
 	}
 	if f.Mode == isa.User {
-		return place{routine: unknownUser}
+		return codeAddress{routine: unknownUser}
 	}
-	return place{routine: fmt.Sprintf("%08X", f.PC), pc: f.PC}
+	return codeAddress{routine: fmt.Sprintf("%08X", f.PC), pc: f.PC}
 }
 
-// running returns the program, if any, that is in process space. All programs
-// have the same addresses there, so it goes by their code.
-func (r *Recorder) running(programs []debug.Program) []debug.Program {
-	for i, p := range programs {
-		if r.matches(p) {
-			return programs[i : i+1]
-		}
-	}
-	return nil
-}
-
+// matches reports whether the code at the frames in process space is the program's.
 func (r *Recorder) matches(p debug.Program) (matched bool) {
-	var buffer [witness]byte
+	var buffer [debug.SampleSize]byte
 	for _, f := range r.frames {
-		offset := f.PC - p.TextAddr
-		if f.PC >= mmu.P1Base || offset >= uint32(len(p.Text)) && matched {
+		if f.PC >= mmu.P1Base || matched && !p.InText(f.PC) {
 			continue
 		}
-		if offset >= uint32(len(p.Text)) {
+		code := r.debugger.Read(f.PC, buffer[:]) // empty if it is paged out
+		if !p.HasCode(f.PC, code) {
 			return false
 		}
-		want := p.Text[offset:min(int(offset)+witness, len(p.Text))]
-		got := r.debugger.Read(f.PC, buffer[:len(want)]) // nothing, if it is paged out
-		if !bytes.HasPrefix(want, got) {
-			return false
-		}
-		matched = matched || len(got) > 0
+		matched = matched || len(code) > 0
 	}
 	return matched
 }
 
-func (r *Recorder) location(p place) *pprof.Location {
+func (r *Recorder) location(p codeAddress) *pprof.Location {
 	if l := r.locations[p]; l != nil {
 		return l
 	}
-	routine := place{program: p.program, routine: p.routine}
+	routine := codeAddress{program: p.program, routine: p.routine}
 	f := r.functions[routine]
 	if f == nil {
 		f = &pprof.Function{ID: uint64(len(r.functions) + 1), Name: p.routine, Filename: p.program}

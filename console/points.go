@@ -1,0 +1,132 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/debug"
+)
+
+// point reads "address [IF condition]".
+func (c *Console) point(r *request) (p debug.Point) {
+	if p.Address, p.Anchor = c.anchored(r.args[0].text); len(r.args) > 1 {
+		r.keyword(1, "IF")
+		r.takes(3, many)
+		var words []string
+		for _, w := range r.args[2:] {
+			words = append(words, w.text)
+		}
+		condition := c.expression(strings.Join(words, " "))
+		p.Condition = &condition
+	}
+	return p
+}
+
+func (c *Console) breakCommand(r *request) {
+	defer c.debug.Symbols.Anticipate()()
+	p := c.point(r)
+	p.Address = c.debug.Symbols.Entry(p.Address)
+	check(c.debug.AddPoint(p))
+	c.sayf("\t%s", c.describePoint(p))
+}
+
+func (c *Console) watch(r *request) {
+	defer c.debug.Symbols.Anticipate()()
+	p := c.point(r)
+	if _, isRegister := isa.ParseReg(r.args[0].text); isRegister {
+		panic(incorrect(r.args[0].text, "only memory can be watched; %s+0 is the address that it holds", r.args[0].text))
+	}
+	length := uint64(r.size(4)) * (uint64(c.numberOr(r, qNext, 0)) + 1)
+	if length > debug.MaxWatched || uint64(p.Address)+length > 1<<32 {
+		panic(incorrect(r.line, "a watchpoint covers at most %X (hexadecimal) bytes, and none beyond FFFFFFFF", debug.MaxWatched))
+	}
+	p.Length, p.Reads = uint32(length), r.has(qRead)
+	check(c.debug.AddPoint(p))
+	c.sayf("\t%s", c.describePoint(p))
+}
+
+func (c *Console) showPoints(*request) {
+	defer c.debug.Symbols.Anticipate()()
+	for _, p := range c.debug.Points() {
+		c.sayf("\t%s  HITS: %d", c.describePoint(p), p.Hits)
+	}
+	if len(c.debug.Points()) == 0 {
+		c.sayf("\tNO BREAKPOINTS OR WATCHPOINTS")
+	}
+}
+
+// clearPoints removes one watchpoint or breakpoint, or all of that kind.
+func (c *Console) clearPoints(r *request, watch bool) {
+	defer c.debug.Symbols.Anticipate()()
+	text := r.argOr(1, "ALL")
+	all := strings.EqualFold(text, "ALL")
+	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && (all || p.Anchor.Waiting(text)) }) > 0 || all {
+		return
+	}
+	address, _ := c.anchored(text)
+	if !watch {
+		address = c.debug.Symbols.Entry(address)
+	}
+	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && p.Address == address }) == 0 {
+		panic(incorrect(text, "none is set there; SHOW BREAKPOINTS lists them"))
+	}
+}
+
+const waitingForKernel = ", WAITING FOR A KERNEL WITH THAT SYMBOL"
+
+func (c *Console) describePoint(p debug.Point) string {
+	text := c.debug.Symbols.Place(p.Address)
+	if p.Anchor.Missing {
+		text = p.Anchor.String() + waitingForKernel
+	} else if p.IsWatch() {
+		text += fmt.Sprintf(", %d BYTES", p.Length)
+	}
+	if p.Reads {
+		text += ", READ OR WRITTEN"
+	}
+	if p.Condition != nil {
+		text += " IF " + p.Condition.Text
+	}
+	return pick(p.IsWatch(), "WATCHPOINT AT ", "BREAKPOINT AT ") + text
+}
+
+// describeHits returns a line for each hit.
+func (c *Console) describeHits(hits []debug.Hit) (text string) {
+	place := c.debug.Symbols.Place
+	value := func(data []byte) string {
+		data = slices.Clone(data)
+		slices.Reverse(data)
+		return pick(data == nil, "(not in memory)", fmt.Sprintf("%X", data))
+	}
+	for _, h := range hits {
+		switch h.Access {
+		case debug.Executed:
+			text += fmt.Sprintf("\tBREAKPOINT AT %s\n", place(h.Address))
+		case debug.Read:
+			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s READ, BY %s\n", place(h.Address), value(h.After), place(h.PC))
+		case debug.Written:
+			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s -> %s, BY %s\n", place(h.Address), value(h.Before), value(h.After), place(h.PC))
+		case debug.WrittenByDevice:
+			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s WRITTEN BY A DEVICE\n", place(h.Address), value(h.After))
+		}
+		if h.Err != nil {
+			text += fmt.Sprintf("\t(IF %s: %v)\n", h.Point.Condition.Text, h.Err)
+		}
+	}
+	return text
+}
+
+// reportMove tells the operator what has moved to another kernel's symbols.
+func (c *Console) reportMove(move debug.Move) {
+	kernel, _ := c.debug.Symbols.Kernel()
+	c.sayf("\t(%s)", cmp.Or(c.debug.Symbols.WhyNoKernel(), "THE KERNEL IS "+cmp.Or(kernel.Name, "NOT KNOWN")))
+	for _, p := range move.Points {
+		c.sayf("\t%s", c.describePoint(p))
+	}
+	if t := move.Trace; t != nil {
+		c.sayf("\tTRACE IN %s", pick(t.Within == debug.Nowhere, t.Anchor.String()+waitingForKernel, c.debug.Symbols.Place(t.Within.First)))
+	}
+}
