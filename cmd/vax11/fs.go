@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"path"
 
 	"github.com/spf13/cobra"
@@ -46,17 +45,11 @@ func (c *fsCommands) open(d *image.Disk) (f *unixfs.FS, err error) {
 	return f, nil
 }
 
-// reading and editing make a command whose first argument is the image. run
-// is given the others.
-type (
-	runE  = func(*cobra.Command, []string) error
-	fsRun = func(cmd *cobra.Command, f *unixfs.FS, args []string) error
-)
+// diskUse is readDisk or editDisk.
+type diskUse func(cmd *cobra.Command, name string, use func(*image.Disk) error) error
 
-func (c *fsCommands) reading(run fsRun) runE { return c.on(readDisk, run) }
-func (c *fsCommands) editing(run fsRun) runE { return c.on(editDisk, run) }
-
-func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) error) error, run fsRun) runE {
+// on makes the body of a command whose first argument is the image. run is given the others.
+func (c *fsCommands) on(with diskUse, run func(*cobra.Command, *unixfs.FS, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return with(cmd, args[0], func(d *image.Disk) error {
 			f, err := c.open(d)
@@ -64,10 +57,10 @@ func (c *fsCommands) on(with func(*cobra.Command, string, func(*image.Disk) erro
 				return err
 			}
 			c.times = dates.ForDisk(d)
-			if err := run(cmd, f, args[1:]); err != nil {
-				return err
+			if err = run(cmd, f, args[1:]); err == nil {
+				err = f.Flush()
 			}
-			if err := f.Flush(); err != nil {
+			if err != nil {
 				return err
 			}
 			return c.times.Finish()
@@ -81,7 +74,7 @@ func (c *fsCommands) ls() *cobra.Command {
 		Use:   "ls IMAGE [PATH]...",
 		Short: "List files",
 		Args:  between(1, -1),
-		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
 			if len(names) == 0 {
 				names = []string{"/"}
 			}
@@ -146,7 +139,7 @@ func (c *fsCommands) cat() *cobra.Command {
 		Use:   "cat IMAGE PATH...",
 		Short: "Copy files to standard output",
 		Args:  between(2, -1),
-		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
 			for _, name := range names {
 				info, err := f.Lookup(name, true)
 				if err != nil {
@@ -173,7 +166,7 @@ func (c *fsCommands) get() *cobra.Command {
 		Long:    "Copy files and whole directories to the host, as cp -R would.\nWith one PATH and no DEST, the copy goes in the current folder.",
 		Example: "  vax11 fs get bsd.dsk /usr/include .",
 		Args:    between(2, -1),
-		RunE: c.reading(func(cmd *cobra.Command, f *unixfs.FS, args []string) error {
+		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, args []string) error {
 			if len(args) == 1 {
 				args = []string{args[0], "."}
 			}
@@ -193,9 +186,7 @@ func (c *fsCommands) get() *cobra.Command {
 
 // checkReplace says whether get may replace a file while it reads disk.
 func checkReplace(name, disk string, force bool) error {
-	// A compressed image is read through a copy, so its own lock is not held.
-	source, _ := os.Stat(disk)
-	if old, err := os.Stat(name); err == nil && os.SameFile(old, source) {
+	if sameFile(name, disk) {
 		return fmt.Errorf("%q: is the image that is being read", name)
 	}
 	if !force {

@@ -26,7 +26,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// between takes from least to most arguments, or any more if most is negative.
+// between accepts from least to most arguments. If most is negative there is no limit.
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {
@@ -60,7 +60,7 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 		err = edit(disk)
 	}
 	if err == nil {
-		// Caught and ignored: half of the changes would be a damaged disk.
+		// Signals are caught and ignored, because half of the changes would be a damaged disk.
 		_, stop := host.UntilSignalled(cmd.Context())
 		defer stop()
 		err = disk.Commit()

@@ -8,11 +8,11 @@ import (
 
 // A Table finds symbols by name and by address. A nil Table is empty.
 type Table struct {
-	symbols []Symbol // by value
-	places  []Symbol // the best name of each address, by value
-	byName  map[string]int
-	end     uint64 // of the bss
-	short   bool   // names were cut to eight characters
+	symbols   []Symbol // by value
+	addresses []Symbol // the best name of each address, by value
+	byName    map[string]int
+	end       uint64 // of the bss
+	short     bool   // names were cut to eight characters
 }
 
 // NewTable indexes symbols.
@@ -26,8 +26,8 @@ func NewTable(symbols []Symbol) *Table {
 		if old, ok := t.byName[s.Name]; !ok || s.External && !t.symbols[old].External {
 			t.byName[s.Name] = i
 		}
-		if n := len(t.places); s.Kind != Absolute && (n == 0 || t.places[n-1].Value != s.Value) {
-			t.places = append(t.places, s)
+		if n := len(t.addresses); s.Kind != Absolute && (n == 0 || t.addresses[n-1].Value != s.Value) {
+			t.addresses = append(t.addresses, s)
 		}
 	}
 	return t
@@ -76,11 +76,11 @@ func (t *Table) At(addr uint32) (Symbol, bool) {
 	if t == nil || uint64(addr) > t.end {
 		return Symbol{}, false
 	}
-	i := sort.Search(len(t.places), func(i int) bool { return t.places[i].Value > addr })
+	i := sort.Search(len(t.addresses), func(i int) bool { return t.addresses[i].Value > addr })
 	if i == 0 {
 		return Symbol{}, false
 	}
-	return t.places[i-1], true
+	return t.addresses[i-1], true
 }
 
 // Name is At in the form that the disassembler wants, an isa.Namer.

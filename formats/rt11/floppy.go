@@ -50,7 +50,7 @@ func bySector(p []byte, off int64, transfer func(p []byte, off int64) (int, erro
 	return done, err
 }
 
-// mapped is a disk whose sectors lie elsewhere on another.
+// mapped is a view of a disk with its sectors in another order.
 type mapped struct {
 	disk.Device
 	size  int64
@@ -92,7 +92,7 @@ func asBlocks(floppy disk.Device) disk.Device {
 }
 
 // Physical shows an image in physical order, whichever order it is kept in.
-// That is told by where its directory is; one with none is taken as it stands.
+// The order is found from where its directory is. An image with none is used as it is.
 func Physical(image disk.Device) disk.Device {
 	// An image in logical order may begin with block 0, or with track 0.
 	inLogicalOrder := func(start int64) disk.Device {

@@ -22,9 +22,9 @@ func (c *contents) address(block int64) (uint32, error) {
 		return c.addr[block], nil
 	}
 	block -= int64(v.direct)
-	fan := v.blockSize / 4
-	level, span := 0, fan
-	for ; block >= span; level, span = level+1, span*fan {
+	perBlock := v.blockSize / 4
+	level, span := 0, perBlock
+	for ; block >= span; level, span = level+1, span*perBlock {
 		if block -= span; level+1 == indirectLevels {
 			return 0, damaged("inode %d is longer than a file can be", c.number)
 		}
@@ -39,7 +39,7 @@ func (c *contents) address(block int64) (uint32, error) {
 			}
 			cached.addr, cached.data = addr, data
 		}
-		span /= fan
+		span /= perBlock
 		addr, block = le.Uint32(cached.data[block/span*4:]), block%span
 	}
 	return addr, nil
@@ -63,7 +63,7 @@ func (v *volume) blockUnits(in *inode, block int64) uint32 {
 }
 
 // extent returns where the bytes at off are, or 0 for a hole, and how many of
-// them, up to limit, lie together there.
+// them, up to limit, are contiguous there.
 func (c *contents) extent(off, limit int64) (at, n int64, err error) {
 	v := c.volume
 	for n < limit {
@@ -201,8 +201,7 @@ func (v *volume) eachBlock(in *inode, visit func(addr, units uint32) error) erro
 	return nil
 }
 
-// setContents gives up a file's blocks, and writes data to new ones and the
-// inode to the disk.
+// setContents frees a file's blocks, writes data to new ones, and writes the inode.
 func (v *volume) setContents(in *inode, data []byte) error {
 	if err := v.eachBlock(in, v.space.release); err != nil {
 		return err

@@ -80,13 +80,13 @@ func openFFS(v *volume, super []byte) error {
 			v.format, l.shortLink = BSD44, min(long(fsShortLink), 4*(ffsDirect+indirectLevels))
 		}
 	}
-	if !l.sane() {
+	if !l.consistent() {
 		return damaged("the super-block's sizes do not agree")
 	}
 	return nil
 }
 
-func (l *ffs) sane() bool {
+func (l *ffs) consistent() bool {
 	power := func(n int64) bool { return bits.OnesCount64(uint64(n)) == 1 }
 	if !power(l.blockSize) || !power(l.unitSize) || l.blockSize < 4096 || l.blockSize > 65536 ||
 		l.unitSize > l.blockSize || l.unitSize*8 < l.blockSize || int64(l.units)*l.unitSize > l.sizeLimit() {

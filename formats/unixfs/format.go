@@ -50,11 +50,11 @@ func (v *volume) identify() error {
 			return err
 		}
 	}
-	return v.nameUnread()
+	return v.explainUnsupported()
 }
 
-// nameUnread returns the error for a volume that holds no format of ours.
-func (v *volume) nameUnread() error {
+// explainUnsupported returns the error for a volume that holds no format that we read.
+func (v *volume) explainUnsupported() error {
 	const ufs2Magic, ufs2SuperAt, swappedMagic = 0x19540119, 65536, 0x54190100
 	magic := make([]byte, 4)
 	for _, at := range []int64{ffsSuperAt, ufs2SuperAt} {
@@ -88,7 +88,7 @@ func v7Candidates(head []byte) []v7Candidate {
 }
 
 // open reports whether the candidate is right. Most of these formats have no
-// magic number, so the sign is a root directory that names itself.
+// magic number, so the test is for a root directory whose "." entry is correct.
 func (c v7Candidate) open(v *volume, head []byte) (bool, error) {
 	super := head[c.superAt:]
 	firstData, blocks := uint32(le.Uint16(super[sFirstData:])), le.Uint32(super[sBlocks:])
@@ -109,15 +109,15 @@ func (c v7Candidate) open(v *volume, head []byte) (bool, error) {
 	if self := []byte{rootInode, 0, '.', 0}; !bytes.HasPrefix(dots, self) && !bytes.HasPrefix(dots[v7EntrySize:], self) {
 		return false, nil
 	}
-	l.tellApart(super)
+	l.chooseVariant(super)
 	return true, nil
 }
 
 func (l *v7) isData(block uint32) bool { return block >= l.firstData && block < l.units }
 
-// tellApart chooses among the formats that differ only in the super-block. They
+// chooseVariant chooses among the formats that differ only in the super-block. They
 // are all read alike, but to write one as another would wreck its free list.
-func (l *v7) tellApart(super []byte) {
+func (l *v7) chooseVariant(super []byte) {
 	tail := sFreeList + 4*l.listSize
 	own := superFields{freeCount: sFreeCount, inodeCount: tail, time: tail + sTime}
 	v8 := superFields{freeCount: 248, inodeCount: 8, time: 216}
@@ -125,7 +125,7 @@ func (l *v7) tellApart(super []byte) {
 	case l.format == V7 && l.isSystemIII(l.tail(super)):
 		l.format = SystemIII
 	case l.fits(super, own):
-		l.understood = true
+		l.superBlockKnown = true
 	case l.format == BSD41 && l.fits(super, v8):
 		l.format = V8
 	}

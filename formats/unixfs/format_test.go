@@ -2,6 +2,7 @@ package unixfs
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -267,3 +268,6 @@ var (
 	Get func(f *FS, sources []string, dest string, mayReplace func(string) error) (int, error)
 	Put func(f *FS, sources []string, dest string) error
 )
+
+func keep(string) error  { return errors.New("already exists") }
+func force(string) error { return nil }

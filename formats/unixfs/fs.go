@@ -99,17 +99,17 @@ func (f *FS) child(parent node, name string) (node, error) {
 // resolve finds a file. Symbolic links lead where they would in the guest; the
 // last component's is followed only with follow.
 func (f *FS) resolve(name string, follow bool) (node, error) {
-	found, err := f.trace(name, follow)
+	found, err := f.walkPath(name, follow)
 	return found.node, err
 }
 
-// step is a file on the way to another.
+// step is a file that is reached while a path is being resolved.
 type step struct {
 	node
 	pathLength int // from the root of its volume, with no symbolic links
 }
 
-func (f *FS) trace(name string, follow bool) (step, error) {
+func (f *FS) walkPath(name string, follow bool) (step, error) {
 	root, err := f.node(f.root, rootInode)
 	if err != nil {
 		return step{}, err

@@ -70,7 +70,7 @@ func (l *ffs) readGroup(v *volume, group uint32) (cg []byte, off int64, err erro
 	return cg, off, nil
 }
 
-// totals is what a group, or the whole file system, has.
+// totals is the summary counts of a group, or of the whole file system.
 type totals struct{ directories, freeBlocks, freeInodes, freeFragments uint32 }
 
 const totalsSize = 16
@@ -124,8 +124,9 @@ func (l *ffs) mapInodes(inodeMap []byte, group uint32, s *space, t *totals) {
 	}
 }
 
-// mapBlocks also counts whole blocks by cylinder and by rotational position,
-// and runs of fragments by length. The kernel panics if these are wrong.
+// mapBlocks fills in a group's map of free blocks. It also counts whole blocks
+// by cylinder and by rotational position, and runs of fragments by length.
+// The kernel panics if these are wrong.
 func (l *ffs) mapBlocks(cg []byte, group uint32, s *space, t *totals) {
 	count := func(off uint32) { le.PutUint16(cg[off:], le.Uint16(cg[off:])+1) }
 	at, base := l.tables(cg), group*l.unitsPerGroup

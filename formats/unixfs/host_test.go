@@ -4,7 +4,6 @@ package unixfs
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -124,6 +123,3 @@ func TestGetLeavesHoles(t *testing.T) {
 		t.Errorf("got %d bytes", len(got))
 	}
 }
-
-func keep(string) error  { return errors.New("already exists") }
-func force(string) error { return nil }

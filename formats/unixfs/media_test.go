@@ -42,9 +42,9 @@ func TestRealDisk(t *testing.T) {
 	try.Get(fs.Stat(f, "usr/adm/wtmp"))
 
 	// Our maps and totals, worked out from the inodes, are the kernel's.
-	try.Do(f.root.prepare())
+	try.Do(f.root.prepareToWrite())
 	for _, v := range f.mounts {
-		try.Do(v.prepare())
+		try.Do(v.prepareToWrite())
 	}
 	try.Do(f.Flush())
 	if writes < 40 {

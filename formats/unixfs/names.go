@@ -15,8 +15,8 @@ func isASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
-// checkName refuses to make a file of that kind if the guest could not live with
-// its name. Removing is not checked, so that such a name can be got rid of.
+// checkName refuses to make a file of that kind if its name would break the
+// guest. Removal is not checked, so that such a name can still be removed.
 func (s slot) checkName(kind uint16) error {
 	format := s.parent.volume.format
 	if !format.IsFast() {

@@ -93,11 +93,11 @@ type Disk struct {
 // Mkfs makes a file system in a partition, which it fills unless opt gives a
 // size. Without force, it refuses to write over anything but zeros.
 func (d Disk) Mkfs(name string, opt MkfsOptions, force bool) error {
-	places, err := d.places(name, opt.Format)
+	locations, err := d.locations(name, opt.Format)
 	if err != nil {
 		return err
 	}
-	p := places[0]
+	p := locations[0]
 	if opt.Sectors > p.sectors {
 		return fmt.Errorf("partition %s has %d sectors, not %d", name, p.sectors, opt.Sectors)
 	}
@@ -107,11 +107,7 @@ func (d Disk) Mkfs(name string, opt MkfsOptions, force bool) error {
 			return fmt.Errorf("partition %s %w (--force writes over it)", name, err)
 		}
 	}
-	dev, ok := d.Device.(Device)
-	if !ok {
-		return errReadOnly
-	}
-	return Mkfs(dev, opt)
+	return Mkfs(d.Device, opt)
 }
 
 func (d Disk) checkUnused(start, sectors int64) error {
@@ -136,8 +132,9 @@ func (d Disk) checkUnused(start, sectors int64) error {
 	return nil
 }
 
-// places returns where a partition may be, as the kernels of format have it.
-func (d Disk) places(name string, format Format) ([]partition, error) {
+// locations returns where a partition may be, according to the disk's label and
+// to the kernels that use format.
+func (d Disk) locations(name string, format Format) ([]partition, error) {
 	if start, err := strconv.ParseInt(name, 10, 32); err == nil && start >= 0 && start < d.sectors() {
 		return []partition{{start, d.sectors() - start}}, nil
 	}
@@ -145,24 +142,24 @@ func (d Disk) places(name string, format Format) ([]partition, error) {
 	if len(name) != 1 || letter < 0 {
 		return nil, fmt.Errorf("a partition is a letter from a to h, or the number of its first sector, not %q", name)
 	}
-	places := []partition{d.label()[letter], d.ultrixLabel()[letter]}
+	locations := []partition{d.label()[letter], d.ultrixLabel()[letter]}
 	for _, t := range d.Types {
 		if bell, ok := bellTable(format, t); ok {
-			places = append(places, bell[letter])
+			locations = append(locations, bell[letter])
 		} else if bsd, ok := tablesBSD[t]; ok {
-			places = append(places, bsd[letter], olderBSD[t][letter])
+			locations = append(locations, bsd[letter], olderBSD[t][letter])
 		} else if letter == 0 { // of a drive that we do not have, only the root can be found
-			places = append(places, partition{0, t.Blocks})
+			locations = append(locations, partition{0, t.Blocks})
 		}
 	}
-	places = slices.DeleteFunc(places, func(p partition) bool { return p.sectors == 0 })
-	for i, p := range places {
-		places[i].sectors = min(p.sectors, d.sectors()-p.start)
+	locations = slices.DeleteFunc(locations, func(p partition) bool { return p.sectors == 0 })
+	for i, p := range locations {
+		locations[i].sectors = min(p.sectors, d.sectors()-p.start)
 	}
-	if len(places) == 0 {
+	if len(locations) == 0 {
 		return nil, fmt.Errorf("%w: the drive has no partition %s", ErrNoFileSystem, name)
 	}
-	return places, nil
+	return locations, nil
 }
 
 func (d Disk) sectors() (n int64) {
@@ -211,8 +208,8 @@ func (d Disk) Partition(name string) (*FS, error) {
 	}
 	var failure error
 	for _, format := range formats {
-		places, err := d.places(name, format)
-		for _, p := range places {
+		locations, err := d.locations(name, format)
+		for _, p := range locations {
 			f, err := openAt(d.Device, p.start*sectorSize, (d.sectors()-p.start)*sectorSize)
 			if !errors.Is(err, ErrNoFileSystem) {
 				return f, err

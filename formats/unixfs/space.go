@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// space is which blocks and inodes are in use.
+// space records which blocks and inodes are in use.
 //
 // It is worked out from the inodes, as fsck does, and the disk's free lists are
 // written afresh from it. They are never read: after a crash they may offer
@@ -15,13 +15,13 @@ type space struct {
 	kinds    []uint16 // by inode: a mode with its type, or 0 if it is free
 	perBlock uint32
 
-	nextBlock, nextInode uint32 // no free one lies below these
+	nextBlock, nextInode uint32 // where the search for a free one begins
 	// runs lists, by length, free fragments in blocks that are partly used.
 	runs [][]uint32
 }
 
-// prepare makes the volume ready for changes.
-func (v *volume) prepare() error {
+// prepareToWrite makes the volume ready for changes.
+func (v *volume) prepareToWrite() error {
 	if v.space != nil {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (v *volume) prepare() error {
 		err = v.checkFree(v)
 	}
 	if err == nil {
-		v.space, err = v.survey()
+		v.space, err = v.scanInodes()
 	}
 	if err != nil {
 		return fmt.Errorf("cannot change it: %w", err)
@@ -49,7 +49,8 @@ func (v *volume) newSpace() (*space, error) {
 	return s, v.reserve(s.used)
 }
 
-func (v *volume) survey() (*space, error) {
+// scanInodes reads every inode to find what is in use.
+func (v *volume) scanInodes() (*space, error) {
 	s, err := v.newSpace()
 	if err != nil {
 		return nil, err
@@ -185,7 +186,7 @@ func (f *FS) Usage() (Usage, error) {
 	s := v.space
 	if s == nil {
 		var err error
-		if s, err = v.survey(); err != nil {
+		if s, err = v.scanInodes(); err != nil {
 			return Usage{}, err
 		}
 	}

@@ -8,18 +8,18 @@ import (
 )
 
 // A file system records when it was last written: in its super-block and, if it
-// is a fast one, in each cylinder group. Guests set store by both. From 4.0BSD on
+// is a fast one, in each cylinder group. Guests depend on both. From 4.0BSD on
 // a kernel takes the year from its root's super-block, and 4.3BSD's fsck takes a
 // group with a time in the future to be damaged.
 
-// stamp is one such record.
+// stamp is one such timestamp.
 type stamp struct {
 	volume *volume
 	offset int64
 	time   time.Time
 }
 
-// set leaves alone a format that we only read.
+// set changes the timestamp, unless the format is one that we only read.
 func (s stamp) set(t time.Time) error {
 	if s.volume.format.checkWritable() != nil {
 		return nil
@@ -30,7 +30,7 @@ func (s stamp) set(t time.Time) error {
 // Stamps are the times that a disk's file systems record.
 type Stamps struct{ supers, groups []stamp }
 
-// Stamps reads them from every file system that can be understood.
+// Stamps reads the times from every file system that can be opened.
 func (d Disk) Stamps() Stamps {
 	var s Stamps
 	for _, v := range d.volumes() {
@@ -66,7 +66,7 @@ func (s *Stamps) read(v *volume) {
 	}
 	switch l := v.layout.(type) {
 	case *v7:
-		if l.understood {
+		if l.superBlockKnown {
 			add(&s.supers, l.blockSize+sFreeList+4*int64(l.listSize)+sTime)
 		}
 	case *ffs:
@@ -100,8 +100,8 @@ func (s Stamps) SetRoot(t time.Time, slack time.Duration) error {
 	return nil
 }
 
-// Lower puts back the super-blocks' times that are after one limit, and the
-// cylinder groups' that are after another.
+// Lower sets any time that is later than a limit to that limit. There is one
+// limit for the super-blocks and another for the cylinder groups.
 func (s Stamps) Lower(supers, groups time.Time) error {
 	return errors.Join(lower(s.supers, supers), lower(s.groups, groups))
 }

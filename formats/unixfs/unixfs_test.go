@@ -75,7 +75,7 @@ func newfs(dev memory, sectors uint32) {
 		try.Get(dev.WriteAt(le.AppendUint32(nil, cgMagicValue), (group*perGroup+48)*sectorSize+cgMagic))
 	}
 	v := try.Get(Open(dev)).root
-	try.Do(v.prepare())
+	try.Do(v.prepareToWrite())
 	try.Get(v.newDirectory(rootInode, open))
 	try.Do(v.flush())
 }
@@ -114,7 +114,7 @@ func audit(t *testing.T, dev memory) {
 	if f.Format() == FFS {
 		return
 	}
-	used, free := try.Get(f.root.survey()).used, int64(0)
+	used, free := try.Get(f.root.scanInodes()).used, int64(0)
 	block := make([]byte, f.root.blockSize)
 	try.Get(dev.ReadAt(block, f.root.blockSize))
 	count, list := int(le.Uint16(block[8:])), block[12:]

@@ -13,8 +13,8 @@ type v7 struct {
 	*shape
 	firstData uint32
 	listSize  int // free blocks named in the super-block, and in each link of their chain
-	// understood is set if the super-block is known to be laid out as we write it.
-	understood bool
+	// superBlockKnown is set if the super-block is known to be laid out as we write it.
+	superBlockKnown bool
 }
 
 const (
@@ -113,7 +113,7 @@ func (l *v7) reserve(used []bool) error {
 }
 
 func (l *v7) checkFree(*volume) error {
-	if !l.understood {
+	if !l.superBlockKnown {
 		return fmt.Errorf("its super-block is damaged, or is not that of %v; run the guest's fsck", l.format)
 	}
 	return nil
@@ -122,7 +122,7 @@ func (l *v7) checkFree(*volume) error {
 // tail returns the part of the super-block that follows the free list.
 func (l *v7) tail(super []byte) []byte { return super[sFreeList+4*l.listSize:] }
 
-// writeFree chains the free blocks. Each link is a count and a list, whose
+// writeFree writes the free list, which is a chain of blocks. Each link is a count and a list, whose
 // first member is the next link; the kernel takes from the list's end.
 func (l *v7) writeFree(v *volume, s *space) error {
 	super := make([]byte, l.blockSize)
@@ -187,12 +187,6 @@ func interleave(gap, cylinder uint32) []uint32 {
 	return order
 }
 
-// Device is a disk that can be changed.
-type Device interface {
-	io.ReaderAt
-	io.WriterAt
-}
-
 // MkfsOptions describes a new file system.
 type MkfsOptions struct {
 	Format  Format // V7 or BSD41
@@ -203,8 +197,8 @@ type MkfsOptions struct {
 	Time    time.Time
 }
 
-// Mkfs makes an empty file system.
-func Mkfs(dev Device, opt MkfsOptions) error {
+// Mkfs makes an empty file system on dev, which must also be an io.WriterAt.
+func Mkfs(dev io.ReaderAt, opt MkfsOptions) error {
 	if opt.Format != V7 && opt.Format != BSD41 {
 		return fmt.Errorf("a %v file system is made by the guest", opt.Format)
 	}
@@ -227,7 +221,7 @@ func Mkfs(dev Device, opt MkfsOptions) error {
 
 	v := &volume{dev: dev, start: opt.Start * sectorSize, room: size, directories: map[uint32]*directory{}}
 	l := setV7(v, opt.Format, blockSize, uint32(firstData), uint32(blocks))
-	l.understood = true
+	l.superBlockKnown = true
 	// Clear at least as far as an older fast file system's magic number.
 	head := make([]byte, max(firstData*blockSize, min(size, ffsSuperAt+ffsSuperSize)))
 	copy(head, opt.Boot)
@@ -243,7 +237,7 @@ func Mkfs(dev Device, opt MkfsOptions) error {
 	if err := v.write(head, 0); err != nil {
 		return err
 	}
-	if err := v.prepare(); err != nil {
+	if err := v.prepareToWrite(); err != nil {
 		return err
 	}
 	if _, err := v.newDirectory(rootInode, Attr{Perm: 0o755, Time: opt.Time}); err != nil {

@@ -39,10 +39,10 @@ const (
 
 var le = binary.LittleEndian
 
-// shape is the numbers that describe a file system.
+// shape is a file system's sizes and limits. A unit is what a disk address counts.
 type shape struct {
 	format    Format
-	unitSize  int64  // bytes that a disk address counts: a fragment, or V7's block
+	unitSize  int64  // bytes in a fragment, or in V7's block
 	blockSize int64  // bytes
 	units     uint32 // in the whole file system
 	inodes    uint32 // the highest inode number, plus one

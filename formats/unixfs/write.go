@@ -48,7 +48,7 @@ func (f *FS) slot(name string) (s slot, err error) {
 	if dir, s.name = path.Split(strings.TrimRight(name, "/")); s.name == "" || s.name == "." || s.name == ".." || strings.Contains(s.name, "\x00") {
 		return s, errors.New("not a name that a file can have")
 	}
-	parent, err := f.trace(dir, true)
+	parent, err := f.walkPath(dir, true)
 	if err != nil {
 		return s, err
 	}
@@ -57,7 +57,7 @@ func (f *FS) slot(name string) (s slot, err error) {
 		return s, err
 	}
 	v := s.parent.volume
-	if err := cmp.Or(v.prepare(), s.dir.damage); err != nil {
+	if err := cmp.Or(v.prepareToWrite(), s.dir.damage); err != nil {
 		return s, err
 	}
 	if len(s.name) > v.maxName {

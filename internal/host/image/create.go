@@ -19,7 +19,7 @@ type existsError struct{}
 func (existsError) Error() string        { return "already exists (--force replaces it)" }
 func (existsError) Is(target error) bool { return target == fs.ErrExist }
 
-// Create makes a file whole or not at all: fill writes it under another name.
+// Create makes a file atomically: fill writes it under a temporary name.
 // An existing file is replaced only with force, and never while it is in use.
 func Create(path string, force bool, fill func(*os.File) error) error {
 	info, err := os.Stat(path)
@@ -89,7 +89,7 @@ func removeAbandoned(path string) {
 	}
 }
 
-// Hold keeps every drive and program from opening an image, until it is closed.
+// Hold locks an image against every drive and program, until the result is closed.
 func Hold(path string) (io.Closer, error) {
 	lock, err := lockFile(path, true)
 	return lock, printable.About(path, err)

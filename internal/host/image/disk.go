@@ -38,7 +38,7 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 		return nil, printable.About(name, err)
 	}
 	if path != name {
-		host.holdSource(name)
+		host.lockSource(name)
 	}
 	found, err := formats.OpenDisk(host, host.size)
 	if err != nil {

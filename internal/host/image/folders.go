@@ -7,7 +7,7 @@ import (
 	"runtime"
 )
 
-// DataDir returns the folder for what guests write to, which cannot be had
+// DataDir returns the folder for what guests write to, which cannot be downloaded
 // again: installed systems and unpacked disks. It need not exist yet.
 func DataDir() (string, error) {
 	return userDir("XDG_DATA_HOME", func() (string, error) {

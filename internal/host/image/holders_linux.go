@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// holders returns the processes that have a lock on a file.
-func holders(path string) (found []process) {
+// holders names the processes that have a lock on a file.
+func holders(path string) (found []string) {
 	var st unix.Stat_t
 	locks, err := os.ReadFile("/proc/locks")
 	if err != nil || unix.Stat(path, &st) != nil {
@@ -29,8 +29,7 @@ func holders(path string) (found []process) {
 		}
 		// On btrfs and overlayfs the device is not the one that stat gives.
 		if pid, _ := strconv.Atoi(f[4]); pid > 0 && (f[5] == file || hasOpen(f[4], &st)) {
-			command, _ := os.ReadFile("/proc/" + f[4] + "/cmdline")
-			found = append(found, process{pid, strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))})
+			found = append(found, describeProcess(pid))
 		}
 	}
 	return found
@@ -42,4 +41,15 @@ func hasOpen(pid string, file *unix.Stat_t) bool {
 		var st unix.Stat_t
 		return unix.Stat(name, &st) == nil && st.Dev == file.Dev && st.Ino == file.Ino
 	})
+}
+
+func describeProcess(pid int) string {
+	if pid == os.Getpid() {
+		return fmt.Sprintf("another drive of this process (%d)", pid)
+	}
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	if words := strings.Fields(strings.ReplaceAll(string(command), "\x00", " ")); len(words) > 0 {
+		return fmt.Sprintf("process %d (%.200s)", pid, strings.Join(words, " "))
+	}
+	return fmt.Sprintf("process %d", pid)
 }

@@ -2,5 +2,5 @@
 
 package image
 
-// holders knows of none: only Linux says who has a lock of this kind.
-func holders(string) []process { return nil }
+// holders returns nothing, because only Linux says who has a lock of this kind.
+func holders(string) []string { return nil }

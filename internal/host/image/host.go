@@ -27,15 +27,15 @@ type hostFile struct {
 	size    int64        // without the trailer
 	trailer disk.Trailer // SIMH's, if the file ends in one
 
-	// digest is that of the contents for as long as the file's stamp is this one.
+	// digest is valid for as long as the file still has this stamp.
 	digest Digest
 	stamp  Stamp
 
 	dirty    atomic.Bool
 	timer    *time.Timer
-	onError  func(error) // hears of a flush that failed in the background
+	onError  func(error) // is told of a flush that failed in the background
 	flushing sync.Mutex
-	lost     error // the first failed flush; the host may not report it twice
+	flushErr error // the first failed flush; the host may not report it twice
 }
 
 // openHost opens a file with an exclusive lock to write it, or a shared one.
@@ -72,7 +72,7 @@ func openFile(path string, mode int) (file *os.File, size int64, err error) {
 	return file, size, nil
 }
 
-// checkFile refuses what cannot be read at random; opening a pipe would hang.
+// checkFile refuses anything without random access, since opening a pipe would hang.
 func checkFile(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -97,7 +97,7 @@ func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary file: %w", err)
 	}
-	// Where an open file can lose its name, not even a crash leaves it behind.
+	// Unlinking it now, where the host allows that, means that a crash cannot leave it behind.
 	_ = os.Remove(file.Name())
 	host := &hostFile{file: file}
 	if err = convert(host.file); err == nil {
@@ -191,11 +191,11 @@ func (h *hostFile) Sync() error {
 	h.flushing.Lock()
 	defer h.flushing.Unlock()
 	if h.dirty.Swap(false) {
-		if err := h.file.Sync(); h.lost == nil {
-			h.lost = err
+		if err := h.file.Sync(); h.flushErr == nil {
+			h.flushErr = err
 		}
 	}
-	return h.lost
+	return h.flushErr
 }
 
 func (h *hostFile) Close() error {

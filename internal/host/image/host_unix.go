@@ -24,7 +24,7 @@ func stampOf(f *os.File) Stamp {
 	return Stamp{Device: uint64(st.Dev), Inode: st.Ino, Size: st.Size, Changed: st.Ctim.Nano()} //nolint:unconvert // Dev's type varies by host
 }
 
-// skipHole returns an offset from off on, before which the file has only zeros.
+// skipHole returns the offset of the first data at or after off, or off if the host cannot tell.
 func skipHole(f *os.File, off, size int64) int64 {
 	next, err := f.Seek(off, unix.SEEK_DATA)
 	switch {

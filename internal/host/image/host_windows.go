@@ -23,13 +23,13 @@ func newLock(path string) *flock.Flock {
 	return flock.New(filepath.Join(os.TempDir(), name))
 }
 
-// stampOf knows no stamp that a copy cannot carry, so contents are always read.
+// stampOf returns no stamp, because a program can set any of a file's times on Windows.
 func stampOf(*os.File) Stamp { return Stamp{} }
 
 func skipHole(_ *os.File, off, _ int64) int64 { return off }
 
-// inodeOf stands in for a file's number with its time of creation, which a
-// rename keeps and a copy does not.
+// inodeOf returns a file's creation time in place of an inode number. A rename
+// keeps that time and a copy does not.
 func inodeOf(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }

@@ -2,8 +2,6 @@ package image
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -29,23 +27,8 @@ func take(lock *flock.Flock, path string, exclusive bool) error {
 	return err
 }
 
-type process struct {
-	pid     int
-	command string // "" if the host will not say
-}
-
-func (p process) String() string {
-	switch {
-	case p.pid == os.Getpid():
-		return fmt.Sprintf("another drive of this process (%d)", p.pid)
-	case p.command == "":
-		return fmt.Sprintf("process %d", p.pid)
-	}
-	return fmt.Sprintf("process %d (%.200s)", p.pid, strings.Join(strings.Fields(p.command), " "))
-}
-
-// inUseError is ErrInUse, with those who hold the file.
-type inUseError []process
+// inUseError is ErrInUse, with the names of the processes that hold the file.
+type inUseError []string
 
 func (inUseError) Is(target error) bool { return target == ErrInUse }
 
@@ -53,17 +36,12 @@ func (e inUseError) Error() string {
 	if len(e) == 0 {
 		return ErrInUse.Error()
 	}
-	var names []string
-	for _, p := range e {
-		names = append(names, p.String())
-	}
-	slices.Sort(names)
-	return "in use by " + strings.Join(slices.Compact(names), " and ")
+	return "in use by " + strings.Join(slices.Compact(slices.Sorted(slices.Values(e))), " and ")
 }
 
-// holdSource marks the user's file as being in a drive, when what the drive
-// reads is a copy of it. Reading does not depend on that, so it cannot fail.
-func (h *hostFile) holdSource(path string) {
+// lockSource marks the user's file as being in a drive, when what the drive
+// reads is a copy of it. The drive does not need that lock, so a failure is ignored.
+func (h *hostFile) lockSource(path string) {
 	if lock, err := lockFile(path, false); err == nil {
 		h.source = lock
 	}
@@ -72,7 +50,7 @@ func (h *hostFile) holdSource(path string) {
 // ErrLockLost says that another program took an image during Reopen.
 var ErrLockLost = errors.New("was taken by another program")
 
-// Reopen lets go of the image's lock while open opens the same file in another
+// Reopen releases the image's lock while open opens the same file in another
 // way. If that succeeds, the caller must close this medium. If it fails, the
 // medium is as it was, unless the error is ErrLockLost.
 func (m *medium) Reopen(open func() error) error {

@@ -13,9 +13,9 @@ type medium struct {
 	opt     Options
 	host    *hostFile
 	scratch *disk.Memory // nil when writes go to the host
-	// unchecked is set for a folder, whose archive holds times that a copy of
-	// the folder need not keep.
-	unchecked bool
+	// folder is set if the image was made from one. A snapshot keeps no digest of
+	// such an image, because it holds file times that a copy of the folder may lack.
+	folder bool
 }
 
 func newMedium(name string, host *hostFile, opt Options) medium {

@@ -24,7 +24,7 @@ type State struct {
 // not, and with or without SIMH's trailer or zeros at the end.
 type Digest [sha256.Size]byte
 
-// Stamp is one version of one file on one host. No program can set a change
+// Stamp identifies one version of one file on one host. No program can set a change
 // time, so a file that still has its stamp need not be read again.
 type Stamp struct {
 	Device, Inode uint64
@@ -41,7 +41,7 @@ func (m *medium) Snapshot() (State, error) {
 		return State{}, err
 	}
 	var s State
-	if !m.unchecked {
+	if !m.folder {
 		if err := m.host.updateDigest(); err != nil {
 			return State{}, printable.About(m.name, err)
 		}
@@ -56,7 +56,7 @@ func (m *medium) Snapshot() (State, error) {
 // Aside returns any scratch writes, so that Restore can give them back if the
 // file is opened again. A folder is always read afresh.
 func (m *medium) Aside() (*State, error) {
-	if !m.hasScratch() || m.unchecked {
+	if !m.hasScratch() || m.folder {
 		return nil, nil
 	}
 	s, err := m.Snapshot()
@@ -66,7 +66,7 @@ func (m *medium) Aside() (*State, error) {
 // Restore refuses a file that has changed since s was taken. Scratch writes
 // come back as scratch writes, however the medium was opened.
 func (m *medium) Restore(s State) error {
-	if !m.unchecked {
+	if !m.folder {
 		if s.Stamp != (Stamp{}) {
 			m.host.digest, m.host.stamp = s.Digest, s.Stamp
 		}
@@ -104,7 +104,7 @@ func (h *hostFile) updateDigest() error {
 		return nil
 	}
 	if age := time.Since(time.Unix(0, stamp.Changed)); age < 0 {
-		stamp = Stamp{} // the file server's clock is not ours
+		stamp = Stamp{} // a file server's clock is ahead, so its stamps cannot be trusted
 	} else {
 		time.Sleep(stampGrain - age)
 	}

@@ -58,9 +58,9 @@ func openTape(path string, opt Options) (*Tape, error) {
 		return nil, err
 	}
 	t := &Tape{medium: newMedium(path, host, opt), source: source}
-	t.unchecked = info.IsDir()
+	t.folder = info.IsDir()
 	if convert != nil && !info.IsDir() {
-		host.holdSource(path)
+		host.lockSource(path)
 	}
 	if t.Reel, err = formats.OpenTape(path, &t.medium); err != nil {
 		return nil, errors.Join(err, host.Close())
@@ -104,7 +104,7 @@ func (t *Tape) Snapshot() (State, error) {
 		return s, err
 	case t.output:
 		err = t.addOutput(&s)
-	case t.unchecked && s.Scratch == nil && t.InFirstFile():
+	case t.folder && s.Scratch == nil && t.InFirstFile():
 		s.Digest, err = t.folderDigest()
 	}
 	return s, printable.About(t.name, err)
@@ -130,7 +130,7 @@ func (t *Tape) folderDigest() (Digest, error) {
 // Restore gives back what Snapshot recorded. It leaves the tape at the load
 // point, because the drive restores its position.
 func (t *Tape) Restore(s State) error {
-	if t.unchecked && s.Digest != (Digest{}) {
+	if t.folder && s.Digest != (Digest{}) {
 		if digest, err := t.folderDigest(); err != nil || digest != s.Digest {
 			return fmt.Errorf("%s %w, while the guest was reading it", t.name, ErrChanged)
 		}
