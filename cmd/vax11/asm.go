@@ -96,19 +96,13 @@ func writeOutput(cmd *cobra.Command, name, source string, data []byte, force boo
 		_, err := cmd.OutOrStdout().Write(data)
 		return err
 	}
-	if sameFile(name, source) {
+	if image.SameFile(name, source) {
 		return fmt.Errorf("%s: the output would replace the source", name)
 	}
 	if err := image.CheckNotImage(name); err != nil && force {
 		return err
 	}
 	return image.CreateFrom(name, force, bytes.NewReader(data))
-}
-
-func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
 }
 
 // buffered gives write the standard output, and returns the first error in writing to it.

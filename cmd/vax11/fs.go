@@ -186,7 +186,7 @@ func (c *fsCommands) get() *cobra.Command {
 
 // checkReplace says whether get may replace a file while it reads disk.
 func checkReplace(name, disk string, force bool) error {
-	if sameFile(name, disk) {
+	if image.SameFile(name, disk) {
 		return fmt.Errorf("%q: is the image that is being read", name)
 	}
 	if !force {

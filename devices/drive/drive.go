@@ -24,9 +24,6 @@ const (
 	TS11                    // the UNIBUS tape
 )
 
-// Massbus reports whether the controller is on a MASSBUS, not the UNIBUS.
-func (c Controller) Massbus() bool { return c == RP || c == RM || c == TM03 }
-
 // Usage counts what a drive has done.
 type Usage struct {
 	Reads, Writes           int64 // transfers

@@ -56,7 +56,7 @@ func (s *session) openInPlaceOf(old *volume, unit machine.Unit, medium Medium) (
 		v, err = s.open(unit, old.Type, medium)
 		return err
 	}
-	if old.image != nil && sameFile(old.File, medium.File) {
+	if old.image != nil && image.SameFile(old.File, medium.File) {
 		err = old.image.Reopen(open) // so that its own lock does not stand in the way
 	} else {
 		err = open()
@@ -65,7 +65,7 @@ func (s *session) openInPlaceOf(old *volume, unit machine.Unit, medium Medium) (
 		s.unload(old)
 	}
 	for _, other := range s.volumes {
-		if errors.Is(err, image.ErrInUse) && other.unit != unit && other.unit != floppyUnit && sameFile(other.File, medium.File) {
+		if errors.Is(err, image.ErrInUse) && other.unit != unit && other.unit != floppyUnit && image.SameFile(other.File, medium.File) {
 			return v, fmt.Errorf("%s: in use by this machine's %v; DETACH %[2]v first", medium.File, other.unit)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *session) unload(v *volume) {
 
 // takeBack gives an image that is entering a drive what unload kept of it.
 func (s *session) takeBack(v volume) {
-	i := slices.IndexFunc(s.detached, func(w scratchWrites) bool { return sameFile(w.file, v.File) })
+	i := slices.IndexFunc(s.detached, func(w scratchWrites) bool { return image.SameFile(w.file, v.File) })
 	if i < 0 || v.image == nil {
 		return
 	}

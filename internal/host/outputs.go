@@ -31,7 +31,7 @@ func (s *session) checkOutput(name string, earlier outputKind) error {
 		return nil // it is a new file, or opening it will say what is wrong
 	}
 	for _, v := range s.volumes {
-		if sameFile(v.File, name) {
+		if image.SameFile(v.File, name) {
 			return fmt.Errorf("%s is in one of this machine's drives", name)
 		}
 	}
@@ -47,12 +47,6 @@ func (s *session) checkOutput(name string, earlier outputKind) error {
 		return fmt.Errorf("%s %w", name, errSomethingElse)
 	}
 	return nil
-}
-
-func sameFile(a, b string) bool {
-	one, err := os.Stat(a)
-	other, otherErr := os.Stat(b)
-	return err == nil && otherErr == nil && os.SameFile(one, other)
 }
 
 // isText allows for what guests print, which has NULs for padding and may have

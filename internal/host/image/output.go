@@ -42,3 +42,10 @@ func CheckNotImage(path string) error {
 	}
 	return fmt.Errorf("%s is a %v, which is left as it is", path, found.Kind)
 }
+
+// SameFile reports whether two paths lead to one file that exists.
+func SameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
