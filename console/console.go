@@ -1,6 +1,6 @@
 // Package console is the LSI-11 that stands in for the 11/780's front panel. It
-// starts and halts the processor, reads commands from a terminal and from
-// files, boots, and serves the program's terminal and floppy drive.
+// reads commands from a terminal and from files, boots, and serves the program's
+// terminal and floppy drive. It runs and halts the processor through package debug.
 //
 // A Console belongs to the goroutine that runs the machine, and no method of it
 // blocks. That goroutine's loop is, in outline:
@@ -14,6 +14,7 @@
 //	}
 //
 // A command that takes time, such as EXPECT, leaves a condition for Poll to try.
+// The language is the table in command.go, and refuse.go says how a command fails.
 package console
 
 import (
@@ -70,7 +71,7 @@ type Console struct {
 	restart  restartState
 	dialogue dialogue
 	expect   expectState
-	last     reference
+	last     reference // by EXAMINE or DEPOSIT
 
 	mappedByHand bool      // the operator has set MAPEN since the processor last ran
 	programDone  bool      // the program has sent the console its "done" code
@@ -153,10 +154,8 @@ func (c *Console) Line(line string) {
 		c.answer(question, strings.TrimSpace(line))
 	case c.linking:
 		c.record(line)
-	case stepping && line == " ":
-		c.sources = append(c.sources, &source{typed: true, lines: []string{"NEXT"}})
 	default:
-		c.sources = append(c.sources, &source{typed: true, lines: []string{line}})
+		c.sources = append(c.sources, &source{typed: true, lines: []string{pick(stepping && line == " ", "NEXT", line)}})
 	}
 	c.Poll()
 }
@@ -178,7 +177,7 @@ func (c *Console) Escape() {
 
 const (
 	controlC = 0x03
-	maxKeys  = 4096 // that wait for the program
+	maxKeys  = 4096 // the most that may wait for the program
 )
 
 // Key takes a key that was typed when Input did not ask for a line.
@@ -190,13 +189,8 @@ func (c *Console) Key(key byte) {
 	}
 }
 
-// Room returns how many keys the console can take now.
-func (c *Console) Room() int {
-	if c.Input() != ProgramKeys {
-		return 1
-	}
-	return max(0, maxKeys-c.port.Waiting()-len(c.dialogue.early))
-}
+// Room returns how many more keys may wait for the program.
+func (c *Console) Room() int { return max(0, maxKeys-c.port.Waiting()-len(c.dialogue.early)) }
 
 // Waiting returns the number of keys that have not yet reached the program.
 func (c *Console) Waiting() int { return c.port.Waiting() }

@@ -90,24 +90,18 @@ func (c *Console) locate(text string, given int) location {
 		return named(Internal, uint32(r))
 	}
 
-	switch text {
-	case "*", "-", "+":
+	l.space = pick(given >= 0, Space(given), l.space)
+	if text == "*" || text == "-" || text == "+" {
 		if c.last.size != 0 {
-			if l = c.last.location; text == "+" {
-				l = l.plus(1)
-			}
-		}
-		if given >= 0 {
-			l.space = Space(given)
+			l = c.last.plus(pick(text == "+", 1, 0))
+			l.space = pick(given >= 0, Space(given), l.space)
 		}
 		return l
 	}
 	e := c.expression(text)
-	if given >= 0 {
-		l.space = Space(given)
-	} else if e.Virtual {
+	if given < 0 && e.Virtual {
 		l.space = Virtual
-	} else if strings.HasPrefix(text, "*") {
+	} else if given < 0 && strings.HasPrefix(text, "*") {
 		l.space = c.last.space
 	}
 	l.address = must(e.Value())

@@ -71,4 +71,4 @@ func (noGuests) Booting(BootOptions) uint32            { return 0 }
 func (noGuests) Standard(string) (BootOptions, bool)   { return BootOptions{}, false }
 func (noGuests) Standalone(string) []byte              { return nil }
 func (noGuests) ReadFile(_, _ string) (string, []byte) { return "", nil }
-func (noGuests) Kernels(string) debug.Kernels          { return debug.NoKernels{} }
+func (noGuests) Kernels(string) debug.Kernels          { return debug.NoKernels }

@@ -17,37 +17,30 @@ type word struct {
 	quoted bool
 }
 
-var quotedText = regexp.MustCompile(`^"(?s:[^"\\]|\\.)*"`)
+// The forms of a word. A "!" begins a comment, except that after IF "!=" is an operator.
+var (
+	quotedWord    = regexp.MustCompile(`^"(?s:[^"\\]|\\.)*"`)
+	plainWord     = regexp.MustCompile(`^[^\s\v\x85\pZ"!]+`)
+	conditionWord = regexp.MustCompile(`^([^\s\v\x85\pZ"!]|!=)+`)
+)
 
 // split breaks a line into words, and drops its comment.
 func split(line string) (words []word) {
 	if len(line) > MaxLine {
 		panic(incorrect(line, "a line may have %d characters", MaxLine))
 	}
-	condition := false // after IF, != is an operator
-	comment := func(s string) bool { return s[0] == '!' && (!condition || !strings.HasPrefix(s, "!=")) }
-	for {
+	for unquoted := plainWord; ; {
 		line = strings.TrimLeftFunc(line, unicode.IsSpace)
-		if line == "" || comment(line) {
+		if text := quotedWord.FindString(line); text != "" {
+			words, line = append(words, word{text[1 : len(text)-1], true}), line[len(text):]
+		} else if text := unquoted.FindString(line); text != "" {
+			words, line = append(words, word{text: text}), line[len(text):]
+			unquoted = pick(strings.EqualFold(text, "IF"), conditionWord, unquoted)
+		} else if strings.HasPrefix(line, `"`) {
+			panic(incomplete(line, "the closing quote is missing"))
+		} else {
 			return words
 		}
-		if line[0] == '"' {
-			text := quotedText.FindString(line)
-			if text == "" {
-				panic(incomplete(line, "the closing quote is missing"))
-			}
-			words, line = append(words, word{text[1 : len(text)-1], true}), line[len(text):]
-			continue
-		}
-		end := len(line)
-		for i, r := range line {
-			if unicode.IsSpace(r) || r == '"' || comment(line[i:]) {
-				end = i
-				break
-			}
-		}
-		condition = condition || strings.EqualFold(line[:end], "IF")
-		words, line = append(words, word{text: line[:end]}), line[end:]
 	}
 }
 

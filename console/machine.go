@@ -9,10 +9,8 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// An error from a Machine or a Host is shown to the operator as it stands, and
-// means that nothing changed.
-
 // Machine is what the console needs of the computer around the processor.
+// An error from it or from a Host is shown to the operator, and means that nothing changed.
 type Machine interface {
 	// LoadedDrives names the drives that hold a pack or a reel, such as "RP0".
 	LoadedDrives() []string

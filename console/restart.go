@@ -20,15 +20,15 @@ const (
 	holdUpTime = 5 * sbi.Millisecond
 )
 
-// Flags keep a system that fails while starting from being started for ever.
-// The console sets each when it tries, and the system clears it once it is up.
+// Flags prevent endless restarts of a system that fails while starting. The console
+// sets Warm when it tries a restart and Cold when it boots, and a working system clears them.
 type Flags struct{ Warm, Cold bool }
 
 type restartState struct {
 	Flags
 	lastBoot BootChoice
 
-	// For Poll to act on.
+	// What has happened while the processor ran, for serveRequests to act on.
 	rebootWanted, powerGone bool
 	code                    cpu.HaltCode // of a halt; 0 if none
 
@@ -51,32 +51,6 @@ func (c *Console) serveRequests() {
 	case code != 0 && c.settings.AutoRestart && !c.waiting().forHalt:
 		c.autoRestart(code, c.cpu.PSL())
 	}
-}
-
-var injectOptions = []command{
-	{name: "MEMory", run: (*Console).injectMemoryError, max: 1},
-	{name: "DISk", run: func(c *Console, r *request) { check(c.machine.DiskError(upper(r.argOr(1, "RP0")))) }, max: 1},
-	{name: "POWer", run: (*Console).failPower},
-}
-
-func (c *Console) injectMemoryError(r *request) {
-	text := r.argOr(1, "0")
-	l := c.locate(text, -1)
-	addresses, device := c.physical(location{l.space, l.address, 1})
-	if device || !l.space.isMemory() {
-		panic(incorrect(text, "it is not in memory"))
-	}
-	check(c.machine.MemoryError(addresses[0]))
-}
-
-// failPower gives the processor the power-fail interrupt, and stops it a little later.
-func (c *Console) failPower(*request) {
-	if !c.Running() {
-		panic(refusef("the processor is halted, and would not notice"))
-	}
-	c.restart.powerLow.Set(true)
-	c.restart.powerOff.After(holdUpTime)
-	c.terminal.giveToProgram()
 }
 
 // cyclePower loses everything but memory and the time of year, which have batteries.
@@ -125,7 +99,7 @@ func (c *Console) coldStart() {
 }
 
 // romEntry returns what the memory controller's ROM does at an address, or nil.
-// DEC's program is not ours to supply, so the console does its two jobs.
+// We cannot distribute DEC's program, so the console does its two jobs.
 func (c *Console) romEntry(pc uint32) func() {
 	return map[uint32]func(){0x20003000: c.romFindMemory, 0x20003004: c.romRestart}[pc]
 }

@@ -31,10 +31,10 @@ type source struct {
 	fatal bool   // an error ends the run: no operator asked for this file
 	echo  bool   // print each line
 	flags uint32 // to add to R11 when it starts the processor
-	// confined says that the guest, or whoever made the floppy, could have written
-	// it. So it may not reach the host's files.
+	// A confined source may not use the host's files, because the guest, or whoever
+	// made the floppy, could have written it.
 	confined bool
-	started  bool // it set the processor going
+	started  bool // it has started the processor
 }
 
 // A wait is the unfinished part of a command.
@@ -151,11 +151,8 @@ func (c *Console) Quitting() bool { return c.quit }
 
 // Ready reports whether Poll has work to do now.
 func (c *Console) Ready() bool {
-	if len(c.sources) == 0 || c.quit {
-		return false
-	}
-	w := c.sources[len(c.sources)-1].wait
-	return w == nil || w.busy
+	w := c.waiting()
+	return c.Busy() && !c.quit && (w.done == nil || w.busy)
 }
 
 // Deadline returns the time by which Poll must be called, if there is one.
@@ -189,7 +186,7 @@ func (c *Console) fail(err error) {
 	c.sayf("?%v", err)
 }
 
-// abandon ends every command file at the operator's wish.
+// abandon ends every command file, because the operator has interrupted it.
 func (c *Console) abandon() {
 	if i := slices.IndexFunc(c.sources, func(s *source) bool { return !s.typed }); i >= 0 {
 		c.sayf("\t%s ABANDONED AT LINE %d", c.sources[i].name, c.sources[i].next)

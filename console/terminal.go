@@ -61,7 +61,7 @@ func (c programSide) Print(b byte) {
 	if t.withProgram || !c.Running() || len(t.held) >= maxHeld {
 		t.release()
 	}
-	if b != 0 && b != 0x7F { // padding
+	if b != 0 && b != 0x7F { // NUL and DEL are only padding
 		c.answerPrompt(b)
 		c.keepForExpect(b)
 		c.expect.tail = append(c.expect.tail[max(0, len(c.expect.tail)-tailLength):], b)
@@ -95,6 +95,7 @@ const (
 	versionFPLA         = 0x0C
 )
 
+// Memory returns a byte of the console's own memory, which the program may read.
 func (c programSide) Memory(offset uint8) byte {
 	flag := map[bool]byte{true: 1}
 	return map[uint8]byte{

@@ -33,9 +33,9 @@ func (a *Anchor) follow(s *Symbols) bool {
 		return false
 	}
 	old := *a
-	value, ok := s.Lookup(a.symbol)
+	symbol, _, ok := s.lookup(a.symbol)
 	if a.Missing = !ok; ok {
-		a.value = value
+		a.value = symbol.Value
 	}
 	return *a != old
 }

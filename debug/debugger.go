@@ -37,7 +37,7 @@ type Debugger struct {
 func New(processor *cpu.CPU, ram *mem.RAM) *Debugger {
 	d := &Debugger{memory: memory{processor, ram}, run: runState{ended: true}, OnMove: func(Move) {}, exits: map[site]exit{}}
 	d.Symbols.memory = d.memory
-	d.Symbols.SetKernels(NoKernels{})
+	d.Symbols.SetKernels(NoKernels)
 	processor.OnMapping(d.mappingBegan)
 	processor.OnWatch(d.noteReference)
 	ram.Watch(d.noteTransfer)

@@ -1,6 +1,7 @@
 package debug
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -65,52 +66,56 @@ var operators = []map[string]operator{
 
 var tokens = regexp.MustCompile(`[%\w.$~]+|[=!<>]=|&&|\|\||\S`)
 
+// A parser reads an expression by recursive descent, and compiles it to a function.
 type parser struct {
 	*Debugger
 	Scope
-	rest      []string
+	rest      []string // the tokens still to read
 	depth     int
 	variables int // symbols, registers and memory references
 	anchor    Anchor
+	err       error
 }
 
 // Parse reads an expression. A program's symbols are looked up now, and the
 // kernel's, registers and memory whenever its value is asked for.
 func (d *Debugger) Parse(text string, scope Scope) (Expr, error) {
 	p := parser{Debugger: d, Scope: scope, rest: tokens.FindAllString(text, -1)}
-	v, err := p.binary(0)
-	if err == nil && len(p.rest) > 0 {
-		err = fmt.Errorf("%s is out of place", p.rest[0])
+	v := p.binary(0)
+	if len(p.rest) > 0 {
+		p.fail(fmt.Errorf("%s is out of place", p.rest[0]))
 	}
 	e := Expr{Text: text, Virtual: p.variables > 0, Value: v}
-	if err == nil && p.variables == 1 && p.anchor.symbol != "" {
+	if p.err == nil && p.variables == 1 && p.anchor.symbol != "" {
 		address, _ := v() // the symbol has just been found
 		e.Anchor, e.Anchor.offset = p.anchor, address-p.anchor.value
 	}
-	return e, err
+	return e, p.err
 }
 
-func (p *parser) next() string {
-	if len(p.rest) == 0 {
-		return ""
+// fail keeps the first error, and ends the parse by dropping the tokens that are left.
+func (p *parser) fail(err error) value {
+	p.err, p.rest = cmp.Or(p.err, err), nil
+	return nil
+}
+
+func (p *parser) next() (token string) {
+	if len(p.rest) > 0 {
+		token, p.rest = p.rest[0], p.rest[1:]
 	}
-	token := p.rest[0]
-	p.rest = p.rest[1:]
 	return token
 }
 
-func (p *parser) binary(level int) (value, error) {
+func (p *parser) binary(level int) value {
 	if level == len(operators) {
 		return p.term()
 	}
-	left, err := p.binary(level + 1)
-	for err == nil && len(p.rest) > 0 && operators[level][p.rest[0]] != nil {
+	left := p.binary(level + 1)
+	for len(p.rest) > 0 && operators[level][p.rest[0]] != nil {
 		name := p.next()
-		var right value
-		right, err = p.binary(level + 1)
-		left = combine(name, operators[level][name], left, right)
+		left = combine(name, operators[level][name], left, p.binary(level+1))
 	}
-	return left, err
+	return left
 }
 
 func combine(name string, op operator, left, right value) value {
@@ -125,81 +130,78 @@ func combine(name string, op operator, left, right value) value {
 	}
 }
 
-func (p *parser) term() (value, error) {
+func (p *parser) term() value {
 	if p.depth++; p.depth > MaxNesting {
-		return nil, fmt.Errorf("it is nested more than %d deep", MaxNesting)
+		return p.fail(fmt.Errorf("it is nested more than %d deep", MaxNesting))
 	}
 	defer func() { p.depth-- }()
 	switch token := p.next(); token {
 	case "":
-		return nil, fmt.Errorf("a value is missing")
+		return p.fail(fmt.Errorf("a value is missing"))
 	case "@":
-		return constant(p.Datum), nil
+		return constant(p.Datum)
 	case "*":
-		return constant(p.Here), nil
+		return constant(p.Here)
 	case "-":
-		v, err := p.term()
-		return combine("-", operators[len(operators)-1]["-"], constant(0), v), err
+		return combine("-", operators[len(operators)-1]["-"], constant(0), p.term())
 	case "(":
 		return p.until(")")
 	case "[":
 		p.variables++
-		address, err := p.until("]")
-		return p.contents(address), err
+		return p.contents(p.until("]"))
 	default:
 		return p.atom(token)
 	}
 }
 
-func (p *parser) until(closing string) (value, error) {
-	v, err := p.binary(0)
-	if err == nil && p.next() != closing {
-		err = fmt.Errorf("%s is missing", closing)
+func (p *parser) until(closing string) value {
+	v := p.binary(0)
+	if p.next() != closing {
+		return p.fail(fmt.Errorf("%s is missing", closing))
 	}
-	return v, err
+	return v
 }
 
 func (d *Debugger) contents(address value) value {
 	return func() (uint32, error) {
 		va, err := address()
-		if err != nil {
-			return 0, err
-		}
 		v, ok := d.Long(va)
-		if !ok {
-			return 0, fmt.Errorf("there is no memory at virtual address %08X", va)
+		if err == nil && !ok {
+			err = fmt.Errorf("there is no memory at virtual address %08X", va)
 		}
-		return v, nil
+		return v, err
 	}
 }
 
 // atom reads a number, a register or a symbol, trying them in that order. So "add"
 // is a hexadecimal number, and C's function of that name is "_add".
-func (p *parser) atom(token string) (value, error) {
-	if n, isNumber, err := Number(token, p.Radix, 32); isNumber {
-		return constant(uint32(n)), err
+func (p *parser) atom(token string) value {
+	if n, isNumber, err := Number(token, p.Radix, 32); err != nil {
+		return p.fail(err)
+	} else if isNumber {
+		return constant(uint32(n))
 	}
 	p.variables++
 	if r, ok := isa.ParseReg(token); ok {
-		return func() (uint32, error) { return p.cpu.Reg(r), nil }, nil
+		return func() (uint32, error) { return p.cpu.Reg(r), nil }
 	}
 	if strings.EqualFold(token, "PSL") {
-		return func() (uint32, error) { return uint32(p.cpu.PSL()), nil }, nil
+		return func() (uint32, error) { return uint32(p.cpu.PSL()), nil }
 	}
-	symbol, program, ok := p.Symbols.find(token)
+	symbol, program, ok := p.Symbols.lookup(token)
 	if !ok {
-		return nil, p.Symbols.unknown(fmt.Sprintf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix))
+		return p.fail(p.Symbols.unknown(fmt.Sprintf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix)))
 	}
 	if !p.Symbols.isTheKernel(program) {
-		return constant(symbol.Value), nil
+		return constant(symbol.Value)
 	}
 	p.anchor = Anchor{symbol: symbol.Name, value: symbol.Value}
 	return func() (uint32, error) {
-		if v, ok := p.Symbols.Lookup(symbol.Name); ok {
-			return v, nil
+		if now, _, ok := p.Symbols.lookup(symbol.Name); ok {
+			return now.Value, nil
 		}
 		return 0, p.Symbols.unknown(token + " is not a known symbol")
-	}, nil
+	}
 }
 
 var hexadecimalWord = regexp.MustCompile(`^[A-Fa-f][[:xdigit:]]*\b`)
@@ -208,7 +210,7 @@ var hexadecimalWord = regexp.MustCompile(`^[A-Fa-f][[:xdigit:]]*\b`)
 // would be read as a number.
 func (s *Symbols) Disambiguate(text string) string {
 	if word := hexadecimalWord.FindString(text); word != "" {
-		if _, ok := s.Lookup("_" + word); ok {
+		if _, _, ok := s.lookup("_" + word); ok {
 			return "_" + text
 		}
 	}
@@ -216,7 +218,7 @@ func (s *Symbols) Disambiguate(text string) string {
 }
 
 // Number reads a number of at most the given width. %X, %O, %D or 0x before it
-// overrides the radix. For a number that is too large, isNumber and err are both set.
+// overrides the radix. The only error is a number that is too large.
 func Number(text string, radix, bits int) (n uint64, isNumber bool, err error) {
 	digits := text
 	if len(text) > 2 {
@@ -225,7 +227,7 @@ func Number(text string, radix, bits int) (n uint64, isNumber bool, err error) {
 		}
 	}
 	if digits == "" || strings.Trim(strings.ToUpper(digits), "0123456789ABCDEF"[:radix]) != "" {
-		return 0, false, fmt.Errorf("%s is not a number in radix %d", text, radix)
+		return 0, false, nil
 	}
 	if n, err = strconv.ParseUint(digits, radix, bits); err != nil {
 		return 0, true, fmt.Errorf("%s does not fit in %d bits", text, bits)

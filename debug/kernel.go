@@ -2,7 +2,6 @@ package debug
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"sync"
 
@@ -10,19 +9,12 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// Kernels says where a kernel in memory may have come from.
-type Kernels interface {
-	// Default returns the one that a boot would start if nobody chose another.
-	Default() (Program, bool)
-	// Others yields the rest, which takes longer.
-	Others() iter.Seq[Program]
-}
+// Kernels lists the files that the kernel in memory may have come from. Unless all
+// is set, it returns only the one that a boot would start by default, which is quicker.
+type Kernels func(all bool) []Program
 
 // NoKernels is a Kernels that knows of none.
-type NoKernels struct{}
-
-func (NoKernels) Default() (Program, bool)  { return Program{}, false }
-func (NoKernels) Others() iter.Seq[Program] { return func(func(Program) bool) {} }
+func NoKernels(bool) []Program { return nil }
 
 const (
 	// A kernel's text begins with its vectors and restart block, which it fills in
@@ -40,9 +32,8 @@ const (
 // turns mapping on as it starts, so the answer is good until that next happens.
 // While mapping is off a loader may be at work, and each instruction may change it.
 type kernelSearch struct {
-	source Kernels
-	found  []Program // at most one
-	last   []Program // the last that was found, whose file may since have gone
+	source      Kernels
+	found, last []Program // at most one each; the file of the last one found may since have gone
 
 	valid        bool   // found is up to date
 	mapped       bool   // whether mapping was on at the last search
@@ -63,13 +54,8 @@ func (s *Symbols) SetKernels(source Kernels) {
 func (s *Symbols) MemoryChanged() {
 	k := &s.kernel
 	k.valid = false
-	k.usual = sync.OnceValue(func() []Program {
-		if p, ok := k.source.Default(); ok {
-			return []Program{p}
-		}
-		return nil
-	})
-	k.others = sync.OnceValue(func() []Program { return slices.Collect(k.source.Others()) })
+	k.usual = sync.OnceValue(func() []Program { return k.source(false) })
+	k.others = sync.OnceValue(func() []Program { return k.source(true) })
 }
 
 // FilesChanged says that a kernel's file that could not be found may now be there.
@@ -97,10 +83,7 @@ func (s *Symbols) Kernel() (Program, bool) {
 // search returns the file that is most like memory, if any is close enough.
 func (s *Symbols) search() (best []Program) {
 	k, fewest := &s.kernel, maxPatched+1
-	added := func() []Program {
-		return slices.DeleteFunc(slices.Clone(s.added), func(p Program) bool { return !p.isKernel() })
-	}
-	for _, candidates := range []func() []Program{added, k.usual, k.others, func() []Program { return k.last }} {
+	for _, candidates := range []func() []Program{s.addedKernels, k.usual, k.others, func() []Program { return k.last }} {
 		for _, p := range candidates() {
 			if n := s.differences(p); n < fewest && len(p.Symbols.All()) > 0 {
 				best, fewest = []Program{p}, n
@@ -130,7 +113,7 @@ func (s *Symbols) differences(p Program) (n int) {
 		}
 	}
 	// A short text could be wholly different within the allowance.
-	if n > 0 && n > len(p.Text)/32 || len(p.Text) == 0 {
+	if n > len(p.Text)/32 || len(p.Text) == 0 {
 		return maxPatched + 1
 	}
 	return n
@@ -158,18 +141,19 @@ func (p Program) isKernel() bool {
 	return !p.Forced && p.TextAddr >= mmu.SystemBase && len(p.Text) >= minKernel
 }
 
-// expected returns the kernel that is likely to come, while none has started.
-func (s *Symbols) expected() (Program, bool) {
+func (s *Symbols) addedKernels() []Program {
+	return slices.DeleteFunc(slices.Clone(s.added), func(p Program) bool { return !p.isKernel() })
+}
+
+// expected returns the one kernel that is likely to start next, or nil if one has started.
+func (s *Symbols) expected() []Program {
 	if _, found := s.Kernel(); found || s.mapped() {
-		return Program{}, false
+		return nil
 	}
-	if i := slices.IndexFunc(s.added, Program.isKernel); i >= 0 {
-		return s.added[i], true
+	if added := s.addedKernels(); len(added) > 0 {
+		return added[:1]
 	}
-	if usual := s.kernel.usual(); usual != nil {
-		return usual[0], true
-	}
-	return Program{}, false
+	return s.kernel.usual()
 }
 
 // Anticipate uses the expected kernel's symbols until done is called, so that a
@@ -186,8 +170,8 @@ func (s *Symbols) WhyNoKernel() string {
 	if _, found := s.Kernel(); found {
 		return ""
 	}
-	if p, ok := s.expected(); ok {
-		return p.Name + " is not in memory"
+	if next := s.expected(); next != nil {
+		return next[0].Name + " is not in memory"
 	}
 	usual := s.kernel.usual()
 	switch {

@@ -12,7 +12,7 @@ import (
 // MaxListing is the most instructions that are disassembled at once.
 const MaxListing = 1 << 16
 
-func (d *Debugger) disassembler(psl isa.PSL, pc uint32) isa.Disassembler {
+func (d *Debugger) disassembler(psl isa.PSL) isa.Disassembler {
 	return isa.Disassembler{Name: d.Symbols.Name, Compat: psl&isa.PSLCM != 0}
 }
 
@@ -23,18 +23,16 @@ func (d *Debugger) line(pc uint32, text string) string {
 
 // Instruction returns a line for the instruction at pc, if that is in memory.
 func (d *Debugger) Instruction(pc uint32) (string, bool) {
-	code := d.Read(pc, make([]byte, isa.MaxLen))
-	if len(code) == 0 {
-		return "", false
-	}
-	text, _ := d.disassembler(d.cpu.PSL(), pc).Instruction(code, pc)
-	return d.line(pc, text), true
+	var e executed
+	d.capture(&e, pc)
+	text, _ := d.text(&e)
+	return d.line(pc, text), e.size > 0
 }
 
 // Disassemble lists count instructions from pc, or as many as are in memory,
 // and returns the address after them.
 func (d *Debugger) Disassemble(w io.Writer, pc uint32, count int, micro bool) uint32 {
-	dis := d.disassembler(d.cpu.PSL(), pc)
+	dis := d.disassembler(d.cpu.PSL())
 	if d.Symbols.Entry(pc) != pc {
 		dis.Procedures = []uint32{pc}
 	}

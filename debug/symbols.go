@@ -57,10 +57,8 @@ func (s *Symbols) Clear() {
 func (s *Symbols) Programs() []Program {
 	_, running := s.Kernel()
 	kernel := s.kernel.found
-	if s.anticipating {
-		if p, ok := s.expected(); ok {
-			kernel = []Program{p}
-		}
+	if s.anticipating && !running {
+		kernel = s.expected()
 	}
 	if len(s.added) == 0 {
 		return kernel
@@ -72,17 +70,12 @@ func (s *Symbols) Programs() []Program {
 
 // Unused returns the kernels that were added, and are not the one in memory.
 func (s *Symbols) Unused() []Program {
-	return slices.DeleteFunc(slices.Clone(s.added), func(p Program) bool { return !p.isKernel() || s.differences(p) <= maxPatched })
+	return slices.DeleteFunc(s.addedKernels(), func(p Program) bool { return s.differences(p) <= maxPatched })
 }
 
-// Lookup returns the value of a symbol, given by its own name or its name in C.
+// lookup finds a symbol by its own name or its name in C, and the program that has it.
 // A name in capitals may stand for one in lower case, as commands may.
-func (s *Symbols) Lookup(name string) (uint32, bool) {
-	symbol, _, ok := s.find(name)
-	return symbol.Value, ok
-}
-
-func (s *Symbols) find(name string) (aout.Symbol, Program, bool) {
+func (s *Symbols) lookup(name string) (aout.Symbol, Program, bool) {
 	for _, spelling := range []string{name, strings.ToLower(name)} {
 		for _, p := range s.Programs() {
 			if symbol, ok := p.Symbols.Lookup(spelling); ok {

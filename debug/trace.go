@@ -57,7 +57,7 @@ func (d *Debugger) text(e *executed) (text string, size int) {
 	if e.size == 0 {
 		return "(not in memory)", 0
 	}
-	return d.disassembler(e.psl, e.pc).Instruction(e.code[:e.size], e.pc)
+	return d.disassembler(e.psl).Instruction(e.code[:e.size], e.pc)
 }
 
 func (d *Debugger) print(w io.Writer, e *executed) error {

@@ -100,7 +100,7 @@ func (l lore) Booting(o Options) uint32 {
 
 func (l lore) Standard(name string) (Options, bool)  { return standardBoot(l.machine.Drives(), name) }
 func (l lore) Standalone(name string) []byte         { return standalone(l.machine.Drives(), name) }
-func (l lore) Kernels(bootUnit string) debug.Kernels { return kernelFiles{l.machine, bootUnit} }
+func (l lore) Kernels(bootUnit string) debug.Kernels { return kernelFiles{l.machine, bootUnit}.list }
 
 func (l lore) ReadFile(bootUnit, name string) (string, []byte) {
 	return readFile(kernelFiles{l.machine, bootUnit}.drives(), name)

@@ -23,7 +23,7 @@ import (
 // maxSearched bounds the bytes of kernels that are read from one drive.
 const maxSearched = 4 * console.MaxProgram
 
-// kernelFiles is the kernels on a machine's drives. It implements debug.Kernels.
+// kernelFiles is the kernels on a machine's drives.
 type kernelFiles struct {
 	machine  *machine.Machine
 	bootUnit string
@@ -38,25 +38,18 @@ func (k kernelFiles) drives() []machine.Drive {
 	return drives
 }
 
-func (k kernelFiles) Default() (debug.Program, bool) {
+// list is a debug.Kernels.
+func (k kernelFiles) list(all bool) (found []debug.Program) {
 	for _, d := range k.drives() {
-		if name, file, err := defaultKernel(d); err == nil {
-			return debug.Program{Name: name, File: file}, true
-		}
-	}
-	return debug.Program{}, false
-}
-
-func (k kernelFiles) Others() iter.Seq[debug.Program] {
-	return func(yield func(debug.Program) bool) {
-		for _, d := range k.drives() {
+		if all {
 			for name, file := range kernels(d) {
-				if !yield(debug.Program{Name: name, File: file}) {
-					return
-				}
+				found = append(found, debug.Program{Name: name, File: file})
 			}
+		} else if name, file, err := defaultKernel(d); err == nil {
+			return []debug.Program{{Name: name, File: file}}
 		}
 	}
+	return found
 }
 
 // defaultKernel returns the name and contents of the kernel that a disk boots by default.

@@ -26,10 +26,12 @@ const (
 
 // Usage counts what a drive has done.
 type Usage struct {
-	Reads, Writes           int64 // transfers
-	BytesRead, BytesWritten int64
-	Seeks                   int64     // movements of an arm, or of a tape without data
-	Busy                    sbi.Cycle // time spent on all of them
+	Reads        int64     `json:"reads"` // transfers
+	Writes       int64     `json:"writes"`
+	BytesRead    int64     `json:"bytes_read"`
+	BytesWritten int64     `json:"bytes_written"`
+	Seeks        int64     `json:"seeks"`       // movements of an arm, or of a tape without data
+	Busy         sbi.Cycle `json:"busy_cycles"` // time spent on all of them
 }
 
 // Count adds one transfer of n bytes.

@@ -87,14 +87,9 @@ type Bus struct {
 
 // Drive is the use of a disk or tape drive.
 type Drive struct {
-	Unit         string    `json:"unit"`
-	Reads        int64     `json:"reads"`
-	Writes       int64     `json:"writes"`
-	BytesRead    int64     `json:"bytes_read"`
-	BytesWritten int64     `json:"bytes_written"`
-	Seeks        int64     `json:"seeks"`
-	Busy         sbi.Cycle `json:"busy_cycles"`
-	Utilization  float64   `json:"utilization"`
+	Unit string `json:"unit"`
+	drive.Usage
+	Utilization float64 `json:"utilization"`
 }
 
 func ratio[A, B ~int64 | ~uint64](a A, b B) float64 {
@@ -191,7 +186,5 @@ func (r *Report) addMix(s *timing.Stats) {
 
 // AddDrive adds what a drive did in the time that the report covers.
 func (r *Report) AddDrive(unit string, u drive.Usage) {
-	r.Drives = append(r.Drives, Drive{
-		unit, u.Reads, u.Writes, u.BytesRead, u.BytesWritten, u.Seeks, u.Busy, ratio(u.Busy, r.Cycles+r.IdleCycles),
-	})
+	r.Drives = append(r.Drives, Drive{unit, u, ratio(u.Busy, r.Cycles+r.IdleCycles)})
 }
