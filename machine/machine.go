@@ -64,8 +64,8 @@ func New(config Config) (*Machine, error) {
 	m := &Machine{config: config, Bus: sbi.New(), RAM: mem.NewRAM(config.Memory)}
 	m.memory = mem.Attach(m.Bus, m.RAM)
 	m.CPU = cpu.New(cpu.Config{Engine: config.engine(), Accelerator: !config.NoAccelerator, Timing: config.Timing}, m.Bus, m.RAM)
-	if err := m.CPU.NativeError(); err != nil {
-		return nil, fmt.Errorf("the native engine cannot start, so choose the portable one: %w", err)
+	if err := m.CPU.NativeError(); err != nil && config.Engine == Native { // else the portable engine stands in
+		return nil, fmt.Errorf("the native engine cannot start: %w", err)
 	}
 	m.Clocks = clock.New(m.Bus)
 	m.Clocks.OnTick = func(sbi.Cycle) { m.tick(devices.Tick) }
