@@ -39,6 +39,8 @@ type Config struct {
 	RAM     *mem.RAM
 	Machine Machine
 	Host    Host // may be nil
+	// OnFloppyError, if not nil, is told when the host fails to read or write the floppy.
+	OnFloppyError func(error)
 
 	Terminal io.Writer // what the program prints, without its parity bit
 	Messages io.Writer // what the console prints; lines end in "\n"
@@ -97,6 +99,7 @@ func New(config Config) *Console {
 	}
 	c.port = cty.New(c.bus, programSide{c}, config.Baud)
 	c.drive = rx01.New(&c.bus.Clock, c.port)
+	c.drive.OnError = config.OnFloppyError
 	c.expect.check = c.bus.Clock.NewEvent("console expect", c.checkExpected)
 	c.expect.alarm = c.bus.Clock.NewEvent("console wait", c.cpu.Yield)
 	c.restart.powerLow = c.bus.NewLine(powerFailLevel, powerFailVector, nil)

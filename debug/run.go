@@ -79,6 +79,7 @@ func (d *Debugger) Stopped(why cpu.Stop) *Stop {
 		if cause.Code != cpu.HaltInstruction {
 			d.Disturb(AfterErrorHalt)
 		}
+		d.Disturb(AfterHalt)
 		d.Halt()
 		d.run.ended = true
 		return &Stop{Halt: &cause}
@@ -127,6 +128,7 @@ const (
 	NoSystem
 	AfterDeposit
 	AfterErrorHalt
+	AfterHalt
 	AfterPowerFailure
 	AfterBoot
 	AfterInitialize
@@ -140,7 +142,7 @@ const (
 func (d Disturbance) String() string {
 	return [...]string{
 		NoSystem: "with no system running", AfterDeposit: "after DEPOSIT", AfterErrorHalt: "after an error halt",
-		AfterPowerFailure: "after a power failure", AfterBoot: "after BOOT", AfterInitialize: "after INITIALIZE",
+		AfterHalt: "after a HALT instruction", AfterPowerFailure: "after a power failure", AfterBoot: "after BOOT", AfterInitialize: "after INITIALIZE",
 		AfterLoad: "after LOAD", AfterSave: "after SAVE", AfterStart: "after START", AfterUnjam: "after UNJAM",
 	}[d]
 }

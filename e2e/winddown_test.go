@@ -169,3 +169,15 @@ func TestLeavingASystemThatWasStartedByHand(t *testing.T) {
 		t.Errorf("/will is %q", got)
 	}
 }
+
+func TestLeavingAGuestThatIsHalting(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	for _, said := range []string{"syncing", "done"} {
+		h.Write("halt.cmd", `EXPECT "# $"`+"\n"+`SEND "echo `+said[:2]+` >/note; /etc/halt\r"`+"\n"+`EXPECT "`+said+`"`+"\nQUIT\n")
+		r := h.Try("boot", disk, "--single", "--dz", "off", "--clock", "cycles", "--script", "halt.cmd")
+		if got := h.Run("fs", "cat", disk, "/note"); r.Status != 0 || strings.Contains(r.Stderr, "saved") || got != said[:2]+"\n" {
+			t.Errorf("after %q: status %d, %q, and /note is %q", said, r.Status, r.Stderr, got)
+		}
+	}
+}

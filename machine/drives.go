@@ -96,12 +96,17 @@ type diskDrive interface {
 
 type tapeDrive interface{ Mount(devices.Tape) }
 
-func (m *Machine) install(d Drive) {
-	u := &unit{mechanism: d.Unit.Family.kind().install(m, d, func(err error) {
+// reporter returns what passes a drive's errors to OnError.
+func (m *Machine) reporter(name string) func(error) {
+	return func(err error) {
 		if m.OnError != nil {
-			m.OnError(fmt.Errorf("%v: %w", d.Unit, err))
+			m.OnError(fmt.Errorf("%s: %w", name, err))
 		}
-	})}
+	}
+}
+
+func (m *Machine) install(d Drive) {
+	u := &unit{mechanism: d.Unit.Family.kind().install(m, d, m.reporter(d.Unit.String()))}
 	m.units = append(m.units, u)
 	u.load(d)
 }

@@ -69,9 +69,9 @@ func New(config Config) (*Machine, error) {
 	}
 	m.Clocks = clock.New(m.Bus)
 	m.Clocks.OnTick = func(sbi.Cycle) { m.tick(devices.Tick) }
-	m.pulse = m.Bus.Clock.NewEvent("typing pulse", m.beat)
+	m.pulse = m.Bus.Clock.NewTimer("typing pulse", m.beat)
 	m.Console = console.New(console.Config{
-		CPU: m.CPU, Bus: m.Bus, RAM: m.RAM, Machine: panel{m}, Host: config.Host, Baud: config.Baud,
+		OnFloppyError: m.reporter("FLOPPY"), CPU: m.CPU, Bus: m.Bus, RAM: m.RAM, Machine: panel{m}, Host: config.Host, Baud: config.Baud,
 		Terminal: cmp.Or(config.Terminal, io.Discard), Messages: cmp.Or(config.Messages, io.Discard),
 	})
 	m.Unibus = uba.New(m.Bus, m.RAM, uba.FirstTR)

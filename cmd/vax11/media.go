@@ -56,7 +56,7 @@ func editDisk(cmd *cobra.Command, name string, edit func(*image.Disk) error) err
 	if err != nil {
 		return err
 	}
-	if err = host.CheckRescued(disk); err == nil {
+	if err = host.CheckRescued(disk, notifier(cmd)); err == nil {
 		err = edit(disk)
 	}
 	if err == nil {

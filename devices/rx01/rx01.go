@@ -80,6 +80,7 @@ type State struct {
 
 // Drive is the RX01.
 type Drive struct {
+	devices.Reporter
 	s     State
 	port  *cty.Port
 	clock *sbi.Clock
@@ -191,6 +192,7 @@ func (d *Drive) transfer(data []byte) uint8 {
 	}
 	switch {
 	case err != nil:
+		d.Report(err)
 		return statusError | statusCRC
 	case d.s.Deleted[n]:
 		return statusDeleted

@@ -59,9 +59,13 @@ func (m *Memory) Pages() []int64 { return slices.Sorted(maps.Keys(m.pages)) }
 
 func (m *Memory) readBase(p []byte, off int64) error {
 	n := max(0, min(int64(len(p)), m.visible-off))
-	clear(p[n:])
-	_, err := io.ReadFull(io.NewSectionReader(m.base, off, n), p[:n])
-	return err
+	if clear(p[n:]); n == 0 {
+		return nil
+	}
+	if read, err := m.base.ReadAt(p[:n], off); int64(read) < n {
+		return err
+	}
+	return nil
 }
 
 // ReadAt implements io.ReaderAt.

@@ -112,6 +112,9 @@ func (s *session) unload(v *volume) {
 		return
 	}
 	old := *v
+	if v.drive().Writable() && s.vax.Usage(v.unit).Writes > 0 && s.vax.Console.Debugger().Live() {
+		s.notify(fmt.Sprintf("%s has left a running system: if it was still mounted, it lacks what had not been synced", v.File))
+	}
 	*v = emptyDrive(v.unit, v.Type)
 	s.warn(s.load(*v))
 	state, err := old.image.Aside()

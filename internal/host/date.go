@@ -138,6 +138,6 @@ func (f *folderTimes) begin() {
 
 func (f *folderTimes) awaitEdits() {
 	if f.times != nil {
-		f.session.notBefore = latest(f.session.notBefore, f.times.AwaitEdits())
+		f.notBefore = latest(f.notBefore, f.times.AwaitEdits())
 	}
 }

@@ -23,11 +23,12 @@ func (s *session) leave() error {
 	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == debug.NoSystem, shutDown && s.config.Scratch:
 	case shutDown:
 		return errors.Join(s.recordDate(), s.dropRescued())
+	case disturbance == debug.AfterHalt && !s.guest.Family().IsUNIX(): // that is how other systems shut down
 	case s.config.Scratch:
 		s.terminal.Notef("with --scratch, nothing that the guest wrote to its disks is kept")
 	case s.exit.Now:
 		s.terminal.Notef("the guest was not left to write out its buffers after QUIT/NOW")
-	case disturbance == debug.AfterDeposit || disturbance == debug.AfterErrorHalt:
+	case disturbance == debug.AfterDeposit, disturbance == debug.AfterErrorHalt, disturbance == debug.AfterHalt:
 		return s.rescue(halted, fmt.Errorf("the guest was not left to write out its buffers %s", disturbance))
 	case disturbance != debug.Undisturbed:
 		s.terminal.Notef("the guest was not left to write out its buffers %s", disturbance)

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,21 +57,33 @@ func (s *session) rescue(r rescue, why error) error {
 	return nil
 }
 
-// dropRescued is called when the disks are up to date, and any such snapshot is spent.
-func (s *session) dropRescued() (err error) {
+// dropRescued is called when the disks are up to date. If such a snapshot was resumed, it is spent.
+func (s *session) dropRescued() error {
 	for _, r := range []rescue{unsynced, halted} {
-		if file, nameErr := s.rescuedFile(r); nameErr == nil {
-			err = errors.Join(err, os.RemoveAll(file))
+		if file, err := s.rescuedFile(r); err == nil && image.SameFile(file, s.config.Snapshot) {
+			return os.Remove(file)
 		}
 	}
-	return err
+	return nil
 }
 
-// CheckRescued refuses to let a disk be written while a snapshot holds writes that it lacks.
-func CheckRescued(d *image.Disk) error {
-	file, _ := unsynced.file(d.Name()) // with no name there is no snapshot
+// pending returns the snapshot that holds writes which a disk lacks, or "".
+func (r rescue) pending(d *image.Disk) string {
+	file, _ := r.file(d.Name()) // with no name there is no snapshot
 	if info, err := os.Stat(file); err != nil || d.ModTime().After(info.ModTime()) {
-		return nil
+		return ""
 	}
-	return fmt.Errorf("%s lacks its guest's last writes, which are in a snapshot. Carry on with %s, or delete that file to do without them", d.Name(), resumeCommand(file))
+	return file
+}
+
+// CheckRescued is for a disk that is about to be written. If a snapshot holds
+// writes that it lacks, the user is told, or the disk is refused.
+func CheckRescued(d *image.Disk, notify func(string)) error {
+	if file := unsynced.pending(d); file != "" {
+		return fmt.Errorf("%s lacks its guest's last writes, which are in a snapshot. Carry on with %s, or delete that file to do without them", d.Name(), resumeCommand(file))
+	}
+	if file := halted.pending(d); file != "" {
+		notify(fmt.Sprintf("%s lacks any writes that were in memory when its guest was halted, and are in %s", d.Name(), file))
+	}
+	return nil
 }

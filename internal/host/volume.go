@@ -103,7 +103,7 @@ func (s *session) openDisk(medium Medium, usual *drive.Disk) (v volume, err erro
 		}
 		kind, err = disk.Type(medium.Type)
 		if err == nil && !disk.ReadOnly() && !s.config.Scratch && s.config.Snapshot == "" {
-			err = CheckRescued(disk)
+			err = CheckRescued(disk, s.notify)
 		}
 		if v.image = disk; err != nil {
 			return v, errors.Join(err, disk.Close())
