@@ -14,8 +14,8 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/vax11/vax11/devices/drive"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/expect"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // stepTimeout is how long any one step may take.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/vax11/vax11/devices/devicetest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
 )
 
 // install times the first boot of the catalog's 4.3BSD, from local tape files.

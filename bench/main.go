@@ -16,7 +16,7 @@ import (
 	"syscall"
 
 	"github.com/vax11/vax11/cpu"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 type bench struct {

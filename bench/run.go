@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/expect"
 )
 
 // elapsed returns how long p has run, by the wall or by its own processor time.

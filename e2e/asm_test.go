@@ -10,7 +10,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/formats/aout"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 const helloSource = `	.set	TXCS,0x22

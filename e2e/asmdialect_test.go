@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // looseForms are things that Berkeley's assembler takes, and a strict one would not.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // cpuShare returns the part of a core that a process uses over the next second.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // busyJobs is what each of eight users does again and again, and what it must print.

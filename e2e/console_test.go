@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // console types a command, whose reply must hold a match for a regular

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // TestConsoleManual runs the examples of docs/console.md. A line that begins

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // session boots a disk single-user, runs lines that are each followed by what

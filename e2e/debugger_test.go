@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // debugKernel breaks at namei on behalf of a command, and watches the clock.

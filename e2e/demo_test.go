@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/guest/demo"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 func startDemo(t *testing.T, flags ...string) *guesttest.Process {

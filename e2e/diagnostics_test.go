@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // DEC's diagnostics, from the folder that VAX11_DIAGS names: see docs/processor.md.

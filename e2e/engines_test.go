@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/cpu"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // Two megabytes are few enough for the compiles, which run at once, to page.

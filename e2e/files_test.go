@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // writeTree makes files of every shape that a file system has: empty,

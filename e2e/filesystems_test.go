@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func TestEveryNameThatIsPutPassesFsck(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 const modulePath = "github.com/vax11/vax11"
@@ -25,7 +25,7 @@ const modulePath = "github.com/vax11/vax11"
 // own layer and of the layers below it. Tests may import anything.
 var layers = [][]string{
 	{"cmd", "bench", "e2e"},
-	{"internal/guesttest", "internal/try"},
+	{"internal/testkit"},
 	{"internal/catalog"},
 	{"internal/host", "internal/version"},
 	{"guest"},

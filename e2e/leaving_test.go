@@ -17,7 +17,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 func signalling(s syscall.Signal) func(*guesttest.Process) {

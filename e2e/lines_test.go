@@ -16,9 +16,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/expect"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // multiUser boots a 4.3BSD disk with its lines on any port, and logs in on the console.

@@ -4,7 +4,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 func TestMain(m *testing.M) { guesttest.Main(m) }

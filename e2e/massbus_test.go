@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // The stock kernel knows four MASSBUS disks and two transports, hence two machines.

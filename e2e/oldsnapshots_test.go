@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // oldSnapshot returns a folder with saved.snap and its media, as the first

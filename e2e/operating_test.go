@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 func TestScriptedRunsAreRepeatable(t *testing.T) {

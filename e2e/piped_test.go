@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // pipe runs the program with text as its input, and returns its output and status.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // tool runs one of the host's programs at the root of the source.

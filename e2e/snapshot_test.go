@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // savedSystem is a folder with ready.snap and bsd.dsk.

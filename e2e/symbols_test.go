@@ -8,8 +8,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/vax11/vax11/formats/aout"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // twoKernels returns a disk whose real kernel is /vmunix.new. Its /vmunix is as

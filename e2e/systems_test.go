@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // standInMedia returns a media folder with the first three files of 4.3BSD.

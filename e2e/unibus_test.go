@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/expect"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // processIDs is what the shell prints as it starts jobs.

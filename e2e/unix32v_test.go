@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/expect"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // boot32V starts the 1979 kernel, and logs in on its console.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // napSource stands in for sleep, which is on the tape that the tests lack.

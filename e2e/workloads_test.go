@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 // The benchmark's programs print what they print on Open SIMH. `make bench`

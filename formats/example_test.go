@@ -12,7 +12,7 @@ import (
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/formats/unixfs"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // This reads a file from a compressed disk that is only in memory, as one that

@@ -8,9 +8,9 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices"
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
 	"github.com/vax11/vax11/machine"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/guest/demo"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 var update = flag.Bool("update", false, "add new fields and versions to the record of what snapshots hold")

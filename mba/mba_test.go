@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/rp"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	. "github.com/vax11/vax11/internal/testkit/mbatest"
 	"github.com/vax11/vax11/mba"
-	. "github.com/vax11/vax11/mba/mbatest"
 	"github.com/vax11/vax11/sbi"
 )
 

@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
-	. "github.com/vax11/vax11/uba/ubatest"
 )
 
 const (

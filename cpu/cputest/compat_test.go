@@ -10,7 +10,7 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/isa/pdp11"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 	"github.com/vax11/vax11/sbi"
 )
 

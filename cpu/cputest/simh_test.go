@@ -13,7 +13,7 @@ import (
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 	"github.com/vax11/vax11/sbi"
 )
 

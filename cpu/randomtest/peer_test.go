@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 func runPeer(t *testing.T, d driver, b *batch) []outcome {

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 var record = flag.Bool("record", false, "run Open SIMH, which $SIMH names, and record its results again")

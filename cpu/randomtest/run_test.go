@@ -5,9 +5,8 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu"
-	"github.com/vax11/vax11/cpu/cputest"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/internal/guesttest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -70,7 +69,7 @@ func runOurs(t *testing.T, e engine, d driver, b *batch, period sbi.Cycle) run {
 	if len(r.outcomes) < len(b.trials) {
 		t.Fatalf("stopped (%v) at %x in\n%v", stop, c.Reg(isa.PC), b.trials[len(r.outcomes)])
 	}
-	if ran := cputest.RanGeneratedCode(c); ran != (e == native) {
+	if ran := guesttest.RanGeneratedCode(c); ran != (e == native) {
 		t.Fatalf("on the %s engine, it is %v that generated code ran", e, ran)
 	}
 	return r

@@ -6,8 +6,8 @@ import (
 
 	"github.com/vax11/vax11/devices/dz11"
 	"github.com/vax11/vax11/devices/serial"
+	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
-	. "github.com/vax11/vax11/uba/ubatest"
 )
 
 // As the 32V and 4.3BSD drivers have them.

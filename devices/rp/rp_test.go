@@ -6,10 +6,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/rp"
-	"github.com/vax11/vax11/mba/mbatest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/mbatest"
 	"github.com/vax11/vax11/sbi"
 )
 

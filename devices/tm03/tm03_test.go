@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/tm03"
-	"github.com/vax11/vax11/mba/mbatest"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/mbatest"
 	"github.com/vax11/vax11/sbi"
 )
 

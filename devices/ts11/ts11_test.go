@@ -5,10 +5,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/ts11"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
-	. "github.com/vax11/vax11/uba/ubatest"
 )
 
 // As the 4.3BSD driver has them.

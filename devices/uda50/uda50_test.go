@@ -6,11 +6,11 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/uda50"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
-	. "github.com/vax11/vax11/uba/ubatest"
 )
 
 // As the 4.3BSD driver has them.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/formats/disk"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func contents(d devices.Disk, size int64) []byte {

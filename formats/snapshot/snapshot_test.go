@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func TestOldSectionsAreUpgraded(t *testing.T) {

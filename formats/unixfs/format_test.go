@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/formats/disk"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // longs is the content of a disk, by offset.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func TestPutAndGetKeepATree(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/formats/disk"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // readOnly fails the test at a write that would change anything.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/formats/disk"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // memory is a sparse disk.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // archive makes a tar file. A name that ends in a slash is a folder, "a=b" is a

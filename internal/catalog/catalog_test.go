@@ -18,7 +18,7 @@ import (
 
 	"github.com/vax11/vax11/internal/host"
 	"github.com/vax11/vax11/internal/host/image"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // rig is a user with a system of their own, "test", and a server for its files.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/snapshot"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func unpackAll(path string) ([]byte, error) { return readHead(path, formats.MaxUnpacked) }

@@ -24,7 +24,7 @@ import (
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/formats/unixfs"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // helloBzip2 is "hello, disk" from bzip2 -9.

@@ -17,7 +17,7 @@ import (
 	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/tape"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // framing is a format of tape image.

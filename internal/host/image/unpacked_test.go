@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // downloads is a user with copies of one compressed disk, whose first byte is

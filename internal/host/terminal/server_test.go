@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/devices"
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/devices/dz11"
 	"github.com/vax11/vax11/guest/typist"
 	"github.com/vax11/vax11/internal/host/spool"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
-	. "github.com/vax11/vax11/uba/ubatest"
 )
 
 // The DZ11's registers.

@@ -5,9 +5,9 @@ package mbatest
 import (
 	"testing"
 
+	"github.com/vax11/vax11/internal/testkit/sbitest"
 	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/sbi"
-	"github.com/vax11/vax11/sbi/sbitest"
 )
 
 // The adaptor's registers, as offsets from 20010000.

@@ -7,8 +7,8 @@ import (
 	"encoding/gob"
 	"testing"
 
+	"github.com/vax11/vax11/internal/testkit/sbitest"
 	"github.com/vax11/vax11/sbi"
-	"github.com/vax11/vax11/sbi/sbitest"
 	"github.com/vax11/vax11/uba"
 )
 

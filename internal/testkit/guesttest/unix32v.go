@@ -12,7 +12,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/asm"
 	"github.com/vax11/vax11/formats/aout"
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/expect"
 )
 
 //go:embed unix32v

@@ -2,11 +2,11 @@ package cputest
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices/clock"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -60,12 +60,6 @@ func (e Engine) Run(start *State) (*State, error) {
 	return save(c, ram), nil
 }
 
-// RanGeneratedCode reports whether a processor has run any. Only generated code
-// writes the state's Exit, which no program but a test has reason to ask about.
-func RanGeneratedCode(c *cpu.CPU) bool {
-	return !reflect.ValueOf(c).Elem().FieldByName("s").FieldByName("Exit").IsZero()
-}
-
 func load(c *cpu.CPU, s *State) error {
 	for r, v := range s.R {
 		c.SetReg(isa.Reg(r), v)
@@ -81,7 +75,7 @@ func load(c *cpu.CPU, s *State) error {
 }
 
 func save(c *cpu.CPU, ram *mem.RAM) *State {
-	s := &State{PC: c.Reg(isa.PC), PSL: c.PSL(), Memory: ram.Bytes(), Compiled: RanGeneratedCode(c)}
+	s := &State{PC: c.Reg(isa.PC), PSL: c.PSL(), Memory: ram.Bytes(), Compiled: guesttest.RanGeneratedCode(c)}
 	for r := range s.R {
 		s.R[r] = c.Reg(isa.Reg(r))
 	}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/vax11/vax11/internal/guesttest/expect"
+	"github.com/vax11/vax11/internal/testkit/expect"
 )
 
 // Terminal is a conversation with a guest, on the console or on a line.
