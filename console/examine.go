@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/sbi"
@@ -86,7 +87,7 @@ func (c *Console) locate(text string, given int) location {
 	if strings.EqualFold(text, "PSL") {
 		return named(status, 0)
 	}
-	if r, ok := sbi.IPRNamed(text); ok {
+	if r, ok := ipr.Named(text); ok {
 		return named(Internal, uint32(r))
 	}
 
@@ -184,7 +185,7 @@ func (c *Console) read(l location) uint64 {
 		v = uint32(c.cpu.PSL())
 	case Internal:
 		var ok bool
-		if v, ok = c.cpu.PeekIPR(sbi.IPR(l.address)); !ok {
+		if v, ok = c.cpu.PeekIPR(ipr.Number(l.address)); !ok {
 			panic(refusef("processor register %X does not exist, or cannot be read", l.address))
 		}
 	default:
@@ -314,10 +315,10 @@ func (c *Console) setRegister(l location, datum uint64) {
 		}
 		c.cpu.SetPSL(isa.PSL(v))
 	default:
-		if !c.cpu.SetIPR(sbi.IPR(l.address), v) {
+		if !c.cpu.SetIPR(ipr.Number(l.address), v) {
 			panic(refusef("processor register %X does not exist, or does not take %08X", l.address, v))
 		}
-		if sbi.IPR(l.address) == sbi.MAPEN {
+		if ipr.Number(l.address) == ipr.MAPEN {
 			c.mappedByHand = v&1 != 0
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/sbi"
@@ -129,7 +130,7 @@ func (c *Console) start(r *request) {
 			return
 		}
 		if mapped {
-			c.cpu.SetIPR(sbi.MAPEN, 1)
+			c.cpu.SetIPR(ipr.MAPEN, 1)
 		}
 		c.cpu.SetReg(isa.PC, pc)
 		c.cpu.SetReg(isa.R11, c.cpu.Reg(isa.R11)|r.source.flags)
@@ -185,7 +186,7 @@ func (c *Console) initialize() {
 	c.restart.powerOff.Cancel()
 	c.debug.Initialize()
 	const stopAndClear = 0x80000080
-	c.cpu.SetIPR(sbi.ICCS, stopAndClear)
+	c.cpu.SetIPR(ipr.ICCS, stopAndClear)
 	c.drive.Reset()
 	c.port.Reset()
 }

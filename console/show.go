@@ -7,8 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/sbi"
 )
 
 var showOptions = []command{
@@ -76,9 +76,9 @@ func (c *Console) showRegisters(*request) {
 	}
 	rows()
 	c.sayf("\t%-6s %08X  %s", "PSL", uint32(c.cpu.PSL()), c.cpu.PSL())
-	for _, r := range []sbi.IPR{
-		sbi.KSP, sbi.ESP, sbi.SSP, sbi.USP, sbi.ISP, sbi.PCBB, sbi.SCBB, sbi.MAPEN,
-		sbi.P0BR, sbi.P0LR, sbi.P1BR, sbi.P1LR, sbi.SBR, sbi.SLR, sbi.ASTLVL, sbi.SISR,
+	for _, r := range []ipr.Number{
+		ipr.KSP, ipr.ESP, ipr.SSP, ipr.USP, ipr.ISP, ipr.PCBB, ipr.SCBB, ipr.MAPEN,
+		ipr.P0BR, ipr.P0LR, ipr.P1BR, ipr.P1LR, ipr.SBR, ipr.SLR, ipr.ASTLVL, ipr.SISR,
 	} {
 		v, _ := c.cpu.PeekIPR(r)
 		cells = append(cells, fmt.Sprintf("%-6s %08X", r.Name(), v))

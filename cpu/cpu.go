@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/codecache"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -44,7 +45,7 @@ type Config struct {
 // CPU is a processor. One goroutine owns it.
 type CPU struct {
 	regs  Registers
-	plain [sbi.NumIPRs]*uint32 // see plainIPR
+	plain [ipr.Count]*uint32 // see plainIPR
 	mmu   mmu.MMU
 	bus   *sbi.Bus
 	ram   *mem.RAM

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vax11/vax11/cpu/float"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -66,8 +67,8 @@ func machineCheck(address uint32) exception { return withParameter(machineCheckV
 // machineCheckFrame returns what the 780 logs on the stack, after a count of bytes.
 func (c *CPU) machineCheckFrame(address uint32) []uint32 {
 	const readTimeout = 0
-	timeout, _ := c.PeekIPR(sbi.SBITA)
-	errors, _ := c.PeekIPR(sbi.SBIER)
+	timeout, _ := c.PeekIPR(ipr.SBITA)
+	errors, _ := c.PeekIPR(ipr.SBIER)
 	status := uint32(micro.Bit(c.regs.PME))<<3 | c.s.R[micro.ASTLVL]
 	return []uint32{40, readTimeout, status, 0, address, 0, uint32(micro.Bit(c.mmu.Enabled)), 0, timeout, 0, errors}
 }
@@ -228,7 +229,7 @@ func (c *CPU) enterHandler(pc uint32, next isa.PSL, parameters []uint32) (fault 
 // stackCell returns where the stack pointer for a PSL is kept while not in use.
 func stackCell(psl isa.PSL) micro.Reg {
 	if psl&isa.PSLIS != 0 {
-		return micro.Stacks + micro.Reg(sbi.ISP)
+		return micro.Stacks + micro.Reg(ipr.ISP)
 	}
 	return micro.Stacks + micro.Reg(psl.Current())
 }

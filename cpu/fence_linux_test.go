@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/mem"
@@ -56,8 +57,8 @@ func TestGuestsCannotReachOutsideTheirMemory(t *testing.T) {
 			}
 			c.SetPSL(start.PSL)
 			c.SetReg(isa.Reg(8+r.IntN(6)), edge(programMemory)+r.Uint32N(3)<<30-r.Uint32N(16))
-			c.SetIPR([]sbi.IPR{sbi.TBIA, sbi.TBIA, sbi.MAPEN, sbi.SLR, sbi.P0LR, sbi.P1LR, sbi.SBR}[r.IntN(7)], edge(programMemory)&^3)
-			c.SetIPR(sbi.TBIA, 0)
+			c.SetIPR([]ipr.Number{ipr.TBIA, ipr.TBIA, ipr.MAPEN, ipr.SLR, ipr.P0LR, ipr.P1LR, ipr.SBR}[r.IntN(7)], edge(programMemory)&^3)
+			c.SetIPR(ipr.TBIA, 0)
 			runUntil(c, c.bus.Clock.Now()+3000, 3000)
 		}
 		if c.Instructions() < 10_000 {

@@ -1,9 +1,9 @@
 package cpu
 
 import (
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
-	"github.com/vax11/vax11/sbi"
 )
 
 func init() {
@@ -51,10 +51,10 @@ func validLength(v uint32) bool { return v&0xFFFFFF <= 0x200000 }
 
 func (c *CPU) mtpr() {
 	c.requireKernel()
-	v, r := c.arg(0), sbi.IPR(c.arg(1))
+	v, r := c.arg(0), ipr.Number(c.arg(1))
 	codes := micro.Comparison(v, 0) | c.codes()&isa.PSLC
 	c.syncClock()
-	if r != sbi.IPLR {
+	if r != ipr.IPL {
 		c.idle.noteChange()
 	}
 	if !c.SetIPR(r, v) {
@@ -65,12 +65,12 @@ func (c *CPU) mtpr() {
 
 func (c *CPU) mfpr() {
 	c.requireKernel()
-	r, dst := sbi.IPR(c.arg(0)), c.destination(1)
+	r, dst := ipr.Number(c.arg(0)), c.destination(1)
 	c.check(dst, 4)
 	v, ok := c.ownIPR(r)
 	if owner := c.bus.IPROwner(r); owner != nil {
 		c.syncClock()
-		c.idle.noteRead(r == sbi.RXCS || r == sbi.TXCS)
+		c.idle.noteRead(r == ipr.RXCS || r == ipr.TXCS)
 		v, ok = owner.ReadIPR(r)
 	}
 	if !ok {
@@ -81,7 +81,7 @@ func (c *CPU) mfpr() {
 }
 
 // PeekIPR returns a processor register, if it can be read, and changes nothing.
-func (c *CPU) PeekIPR(r sbi.IPR) (uint32, bool) {
+func (c *CPU) PeekIPR(r ipr.Number) (uint32, bool) {
 	if owner := c.bus.IPROwner(r); owner != nil {
 		return owner.PeekIPR(r)
 	}
@@ -89,40 +89,40 @@ func (c *CPU) PeekIPR(r sbi.IPR) (uint32, bool) {
 }
 
 // plainIPR returns where a register that is just a longword is kept, or nil.
-func (c *CPU) plainIPR(r sbi.IPR) *uint32 {
-	if r >= sbi.NumIPRs {
+func (c *CPU) plainIPR(r ipr.Number) *uint32 {
+	if r >= ipr.Count {
 		return nil
 	}
-	if r <= sbi.ISP && micro.Stacks+micro.Reg(r) == stackCell(c.s.PSL()) {
+	if r <= ipr.ISP && micro.Stacks+micro.Reg(r) == stackCell(c.s.PSL()) {
 		return &c.s.R[micro.SP]
 	}
 	return c.plain[r]
 }
 
-func (c *CPU) plainIPRs() [sbi.NumIPRs]*uint32 {
+func (c *CPU) plainIPRs() [ipr.Count]*uint32 {
 	stacks := c.s.R[micro.Stacks:]
-	return [sbi.NumIPRs]*uint32{
-		sbi.KSP: &stacks[0], sbi.ESP: &stacks[1], sbi.SSP: &stacks[2], sbi.USP: &stacks[3], sbi.ISP: &stacks[4],
-		sbi.P0BR: &c.mmu.P0BR, sbi.P0LR: &c.mmu.P0LR, sbi.P1BR: &c.mmu.P1BR, sbi.P1LR: &c.mmu.P1LR,
-		sbi.SBR: &c.mmu.SBR, sbi.SLR: &c.mmu.SLR, sbi.PCBB: &c.regs.PCBB, sbi.SCBB: &c.s.R[micro.SCBB],
-		sbi.ASTLVL: &c.s.R[micro.ASTLVL], sbi.SISR: &c.regs.SISR,
-		sbi.ACCR: &c.regs.ACCR, sbi.WCSA: &c.regs.WCSA, sbi.MBRK: &c.regs.MBRK,
+	return [ipr.Count]*uint32{
+		ipr.KSP: &stacks[0], ipr.ESP: &stacks[1], ipr.SSP: &stacks[2], ipr.USP: &stacks[3], ipr.ISP: &stacks[4],
+		ipr.P0BR: &c.mmu.P0BR, ipr.P0LR: &c.mmu.P0LR, ipr.P1BR: &c.mmu.P1BR, ipr.P1LR: &c.mmu.P1LR,
+		ipr.SBR: &c.mmu.SBR, ipr.SLR: &c.mmu.SLR, ipr.PCBB: &c.regs.PCBB, ipr.SCBB: &c.s.R[micro.SCBB],
+		ipr.ASTLVL: &c.s.R[micro.ASTLVL], ipr.SISR: &c.regs.SISR,
+		ipr.ACCR: &c.regs.ACCR, ipr.WCSA: &c.regs.WCSA, ipr.MBRK: &c.regs.MBRK,
 	}
 }
 
-func (c *CPU) ownIPR(r sbi.IPR) (uint32, bool) {
+func (c *CPU) ownIPR(r ipr.Number) (uint32, bool) {
 	switch r {
-	case sbi.IPLR:
+	case ipr.IPL:
 		return uint32(c.s.PSL().IPL()), true
-	case sbi.MAPEN:
+	case ipr.MAPEN:
 		return uint32(micro.Bit(c.mmu.Enabled)), true
-	case sbi.PME:
+	case ipr.PME:
 		return uint32(micro.Bit(c.regs.PME)), true
-	case sbi.SID:
+	case ipr.SID:
 		return systemID, true
-	case sbi.WCSD:
+	case ipr.WCSD:
 		return wcsPresent, true
-	case sbi.ACCS:
+	case ipr.ACCS:
 		return uint32(micro.Bit(c.config.Accelerator))*acceleratorType | uint32(micro.Bit(c.accelerated()))*acceleratorEnabled, true
 	}
 	if p := c.plainIPR(r); p != nil {
@@ -135,26 +135,26 @@ func (c *CPU) ownIPR(r sbi.IPR) (uint32, bool) {
 func (c *CPU) accelerated() bool { return c.config.Accelerator && !c.regs.AcceleratorOff }
 
 // SetIPR writes a processor register as MTPR does, or reports a reserved operand.
-func (c *CPU) SetIPR(r sbi.IPR, v uint32) bool {
+func (c *CPU) SetIPR(r ipr.Number, v uint32) bool {
 	if owner := c.bus.IPROwner(r); owner != nil {
 		return owner.WriteIPR(r, v)
 	}
 	switch r {
-	case sbi.IPLR:
+	case ipr.IPL:
 		c.s.R[micro.PSL] = uint32(c.s.PSL().WithIPL(uint8(v)))
-	case sbi.SIRR:
+	case ipr.SIRR:
 		c.regs.SISR |= 1 << (v & 15) & softwareMask
-	case sbi.PME:
+	case ipr.PME:
 		c.regs.PME = v&1 != 0
-	case sbi.ACCS:
+	case ipr.ACCS:
 		c.regs.AcceleratorOff = v&acceleratorEnabled == 0
-	case sbi.WCSD:
+	case ipr.WCSD:
 		c.writeControlStore(v)
-	case sbi.MAPEN:
+	case ipr.MAPEN:
 		c.setMapping(v&1 != 0)
-	case sbi.TBIA:
+	case ipr.TBIA:
 		c.flushAll()
-	case sbi.TBIS:
+	case ipr.TBIS:
 		if c.s.TLB.Flush(v); c.timed() {
 			c.timer.FlushPage(v)
 		}
@@ -164,24 +164,24 @@ func (c *CPU) SetIPR(r sbi.IPR, v uint32) bool {
 	return true
 }
 
-func (c *CPU) setPlainIPR(r sbi.IPR, v uint32) bool {
+func (c *CPU) setPlainIPR(r ipr.Number, v uint32) bool {
 	p, ok := c.plainIPR(r), true
 	switch r {
-	case sbi.P0BR:
+	case ipr.P0BR:
 		ok = validBase(v)
-	case sbi.P1BR:
+	case ipr.P1BR:
 		ok = validBase(v + p1Bias)
-	case sbi.P0LR, sbi.P1LR, sbi.SLR:
+	case ipr.P0LR, ipr.P1LR, ipr.SLR:
 		v, ok = v&lengthMask, validLength(v)
-	case sbi.SBR, sbi.PCBB, sbi.SCBB:
+	case ipr.SBR, ipr.PCBB, ipr.SCBB:
 		ok = v&3 == 0 // the early kernels give these with bit 31 set, and read it back
-	case sbi.ASTLVL:
+	case ipr.ASTLVL:
 		v, ok = v&7, v&7 <= noAST
-	case sbi.SISR:
+	case ipr.SISR:
 		v &= softwareMask
-	case sbi.WCSA:
+	case ipr.WCSA:
 		v &= 0xFFFF
-	case sbi.MBRK:
+	case ipr.MBRK:
 		v &= wcsAddress
 	}
 	if p == nil || !ok {
@@ -189,9 +189,9 @@ func (c *CPU) setPlainIPR(r sbi.IPR, v uint32) bool {
 	}
 	*p = v
 	switch r {
-	case sbi.P0BR, sbi.P0LR, sbi.P1BR, sbi.P1LR:
+	case ipr.P0BR, ipr.P0LR, ipr.P1BR, ipr.P1LR:
 		c.s.TLB.FlushProcess()
-	case sbi.SBR, sbi.SLR:
+	case ipr.SBR, ipr.SLR:
 		c.s.TLB.FlushAll()
 	}
 	return true

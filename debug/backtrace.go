@@ -7,8 +7,8 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/sbi"
 )
 
 const (
@@ -103,7 +103,7 @@ func (d *Debugger) unwind(at context, e exit) (context, bool) {
 	psl := isa.PSL(word)
 	before.psl, before.sp = psl, top+8
 	if psl&isa.PSLIS == 0 && (at.psl&isa.PSLIS != 0 || psl.Current() != at.psl.Current()) {
-		before.sp, _ = d.cpu.PeekIPR(sbi.KSP + sbi.IPR(psl.Current()))
+		before.sp, _ = d.cpu.PeekIPR(ipr.KSP + ipr.Number(psl.Current()))
 	}
 	return before, ok && psl&isa.PSLMBZ == 0 && psl.Current() >= at.psl.Current()
 }

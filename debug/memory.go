@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/mem"
-	"github.com/vax11/vax11/sbi"
 )
 
 // memory is the machine's memory as the present process sees it.
@@ -16,7 +16,7 @@ type memory struct {
 }
 
 func (m memory) mapped() bool {
-	mapping, _ := m.cpu.PeekIPR(sbi.MAPEN)
+	mapping, _ := m.cpu.PeekIPR(ipr.MAPEN)
 	return mapping != 0
 }
 

@@ -7,9 +7,9 @@ import (
 	"io"
 	"iter"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/formats/aout"
-	"github.com/vax11/vax11/sbi"
 )
 
 // straightLine yields the instructions of code up to the first that does not
@@ -67,8 +67,8 @@ func drivesHardware(code []byte) bool {
 }
 
 func namesIPR(s isa.Specifier) bool {
-	r := sbi.IPR(s.Value)
-	return s.Mode == isa.Literal && (r == sbi.IPLR || r >= sbi.RXCS && r <= sbi.TXDB)
+	r := ipr.Number(s.Value)
+	return s.Mode == isa.Literal && (r == ipr.IPL || r >= ipr.RXCS && r <= ipr.TXDB)
 }
 
 // isText reports whether data begin with a line or so of ASCII.

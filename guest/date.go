@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
 )
@@ -96,7 +97,7 @@ func (s *System) SetDate(date time.Time) {
 
 // TODR returns the time-of-year clock's reading.
 func (s *System) TODR() uint32 {
-	v, _ := s.machine.Clocks.PeekIPR(sbi.TODR)
+	v, _ := s.machine.Clocks.PeekIPR(ipr.TODR)
 	return v
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
 )
@@ -43,7 +44,7 @@ var ErrCannotSync = errors.New("the guest could not be brought to write out its 
 // disks are as they were. A snapshot will then keep everything.
 func (s *System) Leave(ctx context.Context) error {
 	m := s.machine
-	if mapping, _ := m.CPU.PeekIPR(sbi.MAPEN); mapping == 0 || m.HasShutDown() || !s.hasProcesses() {
+	if mapping, _ := m.CPU.PeekIPR(ipr.MAPEN); mapping == 0 || m.HasShutDown() || !s.hasProcesses() {
 		return nil // a stand-alone program keeps nothing back, nor does a kernel that has yet to mount its root
 	}
 	if !s.family.IsUNIX() { // it may have been installed since the machine started

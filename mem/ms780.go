@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -118,7 +119,7 @@ func Attach(bus *sbi.Bus, ram *RAM) *Controllers {
 		bus.Attach(c.TR.Base(), sbi.NexusSize, c)
 		bus.OnUnjam(func() { c.regs = Registers{} })
 	}
-	bus.AttachIPRs(quadClear{cs}, sbi.SBIQC)
+	bus.AttachIPRs(quadClear{cs}, ipr.SBIQC)
 	return cs
 }
 
@@ -223,10 +224,10 @@ func (c *Controller) log(off uint32) *uint32 {
 // quadClear is SBIQC, which zeroes a quadword and so gives it good check bits.
 type quadClear struct{ *Controllers }
 
-func (quadClear) ReadIPR(sbi.IPR) (uint32, bool) { return 0, false }
-func (quadClear) PeekIPR(sbi.IPR) (uint32, bool) { return 0, false }
+func (quadClear) ReadIPR(ipr.Number) (uint32, bool) { return 0, false }
+func (quadClear) PeekIPR(ipr.Number) (uint32, bool) { return 0, false }
 
-func (q quadClear) WriteIPR(_ sbi.IPR, v uint32) bool {
+func (q quadClear) WriteIPR(_ ipr.Number, v uint32) bool {
 	if v&^uint32(sbi.AddrMask&^7) != 0 {
 		return false
 	}

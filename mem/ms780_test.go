@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -57,7 +58,7 @@ func TestInjectedErrorIsLoggedAndThenInhibited(t *testing.T) {
 		}
 	}
 	bus.Write(log, sbi.Long, 0x30000000)
-	bus.IPROwner(sbi.SBIER).WriteIPR(sbi.SBIER, 3<<14)
+	bus.IPROwner(ipr.SBIER).WriteIPR(ipr.SBIER, 3<<14)
 	inject(0x4E0010, 0x1_38002_38, true) // board 3, upper bank, quadword 2
 	flags, _ := bus.Read(log+3, sbi.Byte)
 	if low, _ := bus.Read(log, sbi.Word); flags != 0x13 || low != 0x0238 {
@@ -79,8 +80,8 @@ func TestInjectedErrorIsLoggedAndThenInhibited(t *testing.T) {
 func TestQuadwordClear(t *testing.T) {
 	bus, cs := machine(1 << 20)
 	copy(cs.ram.Bytes()[7:], "0123456789")
-	owner := bus.IPROwner(sbi.SBIQC)
-	if owner.WriteIPR(sbi.SBIQC, 4) || !owner.WriteIPR(sbi.SBIQC, 8) || string(cs.ram.Bytes()[7:17]) != "0\x00\x00\x00\x00\x00\x00\x00\x009" {
+	owner := bus.IPROwner(ipr.SBIQC)
+	if owner.WriteIPR(ipr.SBIQC, 4) || !owner.WriteIPR(ipr.SBIQC, 8) || string(cs.ram.Bytes()[7:17]) != "0\x00\x00\x00\x00\x00\x00\x00\x009" {
 		t.Error("want only an aligned quadword cleared")
 	}
 }
@@ -93,7 +94,7 @@ func FuzzRegisterTraffic(f *testing.F) {
 		for op := range slices.Chunk(script[:len(script)/3*3], 3) {
 			pa, size := 0x20002000+sbi.Addr(op[1])<<(op[0]>>5), sbi.Size(4>>(op[0]>>3&3%3))
 			v := uint32(op[2])<<24 | uint32(op[2])<<8 | uint32(op[1])
-			switch r := sbi.SBIFS + sbi.IPR(op[1]%7); op[0] % 8 {
+			switch r := ipr.SBIFS + ipr.Number(op[1]%7); op[0] % 8 {
 			case 0:
 				bus.Read(pa, size)
 			case 1, 2:

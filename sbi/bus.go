@@ -2,6 +2,8 @@
 // I/O space, the interrupt lines, and the event clock that all parts share.
 package sbi
 
+import "github.com/vax11/vax11/cpu/ipr"
+
 // Addr is a physical address: 30 bits, of which the upper half is I/O space.
 type Addr uint32
 
@@ -56,7 +58,7 @@ type Bus struct {
 	Clock Clock
 
 	windows  []window
-	iprs     [NumIPRs]Registers
+	iprs     [ipr.Count]Registers
 	lines    [32][]*Line
 	requests uint32
 

@@ -1,5 +1,7 @@
 package sbi
 
+import "github.com/vax11/vax11/cpu/ipr"
+
 // The processor's registers for the SBI. Time-outs, error confirmations and
 // corrected read data are modelled. The bus itself never has a parity or
 // protocol fault, so the silo stays empty and the maintenance bits do nothing.
@@ -17,7 +19,7 @@ const (
 
 // The bits of the other registers that keep what is written.
 const (
-	faultWritable       = 0x0014_0000 // SBIFS's enables
+	faultWritable       = 0x0014_0000 // ipr.SBIFS's enables
 	comparatorWritable  = 0x7FFF_0000
 	maintenanceWritable = 0xFFFF_F900
 )
@@ -41,7 +43,7 @@ type control struct {
 func (c *control) attach(b *Bus) {
 	c.corrected = b.NewLine(correctedLevel, correctedVector, nil)
 	c.writeTimeout = b.NewLine(writeTimeoutLevel, writeTimeoutVector, nil)
-	b.AttachIPRs(c, SBIFS, SBIS, SBISC, SBIMT, SBIER, SBITA)
+	b.AttachIPRs(c, ipr.SBIFS, ipr.SBIS, ipr.SBISC, ipr.SBIMT, ipr.SBIER, ipr.SBITA)
 }
 
 func (c *control) reset() {
@@ -73,33 +75,33 @@ func (c *control) requestCorrected() {
 	c.corrected.Set(c.Error&errCorrectedEnable != 0 && c.Error&errCorrected != 0)
 }
 
-func (c *control) ReadIPR(r IPR) (uint32, bool) { return c.PeekIPR(r) }
+func (c *control) ReadIPR(r ipr.Number) (uint32, bool) { return c.PeekIPR(r) }
 
-func (c *control) PeekIPR(r IPR) (uint32, bool) {
+func (c *control) PeekIPR(r ipr.Number) (uint32, bool) {
 	switch r {
-	case SBIFS:
+	case ipr.SBIFS:
 		return c.Fault, true
-	case SBISC:
+	case ipr.SBISC:
 		return c.Comparator, true
-	case SBIMT:
+	case ipr.SBIMT:
 		return c.Maintenance, true
-	case SBIER:
+	case ipr.SBIER:
 		return c.Error | errNotBusy, true
-	case SBITA:
+	case ipr.SBITA:
 		return c.TimeoutAddress, true
 	}
-	return 0, r == SBIS
+	return 0, r == ipr.SBIS
 }
 
-func (c *control) WriteIPR(r IPR, v uint32) bool {
+func (c *control) WriteIPR(r ipr.Number, v uint32) bool {
 	switch r {
-	case SBIFS:
+	case ipr.SBIFS:
 		c.Fault = v & faultWritable
-	case SBISC:
+	case ipr.SBISC:
 		c.Comparator = v & comparatorWritable
-	case SBIMT:
+	case ipr.SBIMT:
 		c.Maintenance = v & maintenanceWritable
-	case SBIER:
+	case ipr.SBIER:
 		c.writeError(v)
 	default:
 		return false

@@ -4,18 +4,20 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/vax11/vax11/cpu/ipr"
 )
 
-func mfpr(b *Bus, r IPR) uint32 {
+func mfpr(b *Bus, r ipr.Number) uint32 {
 	v, _ := b.IPROwner(r).ReadIPR(r)
 	return v
 }
 
-func mtpr(b *Bus, r IPR, v uint32) bool { return b.IPROwner(r).WriteIPR(r, v) }
+func mtpr(b *Bus, r ipr.Number, v uint32) bool { return b.IPROwner(r).WriteIPR(r, v) }
 
 func TestReadOfNothingLatchesATimeoutAndNoInterrupt(t *testing.T) {
 	b := New()
-	if _, ok := b.Peek(0x80000, Long); ok || mfpr(b, SBIER) != 2 {
+	if _, ok := b.Peek(0x80000, Long); ok || mfpr(b, ipr.SBIER) != 2 {
 		t.Error("Peek succeeded, or left a trace")
 	}
 	for _, pa := range []Addr{0x80000, TR(5).Base()} {
@@ -23,23 +25,23 @@ func TestReadOfNothingLatchesATimeoutAndNoInterrupt(t *testing.T) {
 			t.Errorf("read of %X succeeded", pa)
 		}
 	}
-	if e, a := mfpr(b, SBIER), mfpr(b, SBITA); e != 0x1006 || a != 0x80000>>2 || b.Requests() != 0 {
-		t.Errorf("SBIER %X, SBITA %X, requests %X", e, a, b.Requests())
+	if e, a := mfpr(b, ipr.SBIER), mfpr(b, ipr.SBITA); e != 0x1006 || a != 0x80000>>2 || b.Requests() != 0 {
+		t.Errorf("SBIER %X, ipr.SBITA %X, requests %X", e, a, b.Requests())
 	}
 	// This is how 4.3BSD clears up after a machine check.
-	if !mtpr(b, SBIFS, mfpr(b, SBIFS)&^0x2000000) || !mtpr(b, SBIER, mfpr(b, SBIER)|0x70C0) || mfpr(b, SBIER) != 2 {
-		t.Errorf("SBIER %X after clearing", mfpr(b, SBIER))
+	if !mtpr(b, ipr.SBIFS, mfpr(b, ipr.SBIFS)&^0x2000000) || !mtpr(b, ipr.SBIER, mfpr(b, ipr.SBIER)|0x70C0) || mfpr(b, ipr.SBIER) != 2 {
+		t.Errorf("SBIER %X after clearing", mfpr(b, ipr.SBIER))
 	}
 }
 
 func TestWriteToNothingInterrupts(t *testing.T) {
 	b := New()
 	b.Write(TR(5).Base(), Long, 0)
-	if b.Requests() != 1<<0x1D || b.Acknowledge(0x1D) != 0x60 || b.Requests() != 0 || mfpr(b, SBIER)&0x1000 == 0 {
+	if b.Requests() != 1<<0x1D || b.Acknowledge(0x1D) != 0x60 || b.Requests() != 0 || mfpr(b, ipr.SBIER)&0x1000 == 0 {
 		t.Error("want one interrupt through vector 60, and a time-out")
 	}
 	b.Write(TR(5).Base(), Long, 0)
-	if b.Unjam(); b.Requests() != 0 || mfpr(b, SBIER) != 2 {
+	if b.Unjam(); b.Requests() != 0 || mfpr(b, ipr.SBIER) != 2 {
 		t.Error("UNJAM left the error")
 	}
 }
@@ -49,7 +51,7 @@ func TestCorrectedDataInterruptsOnlyWhenEnabled(t *testing.T) {
 	if b.ReportCorrected(); b.Requests() != 0 {
 		t.Error("interrupt while disabled")
 	}
-	if mtpr(b, SBIER, 3<<14); b.Requests() != 0 {
+	if mtpr(b, ipr.SBIER, 3<<14); b.Requests() != 0 {
 		t.Error("interrupt for an error that was cleared")
 	}
 	if b.ReportCorrected(); b.Requests() != 1<<0x1A || b.Acknowledge(0x1A) != 0x54 {
@@ -58,8 +60,8 @@ func TestCorrectedDataInterruptsOnlyWhenEnabled(t *testing.T) {
 }
 
 func TestSiloAndTimeoutAddressAreReadOnly(t *testing.T) {
-	if b := New(); mtpr(b, SBIS, 0) || mtpr(b, SBITA, 0) || !mtpr(b, SBIMT, 0x200000) || mfpr(b, SBIMT) != 0x200000 {
-		t.Error("want SBIMT alone to take a write")
+	if b := New(); mtpr(b, ipr.SBIS, 0) || mtpr(b, ipr.SBITA, 0) || !mtpr(b, ipr.SBIMT, 0x200000) || mfpr(b, ipr.SBIMT) != 0x200000 {
+		t.Error("want ipr.SBIMT alone to take a write")
 	}
 }
 
@@ -93,8 +95,8 @@ func TestSnapshotKeepsTheOrderOfEventsAndTheLines(t *testing.T) {
 		t.Fatal(err)
 	}
 	other.Clock.AdvanceTo(59)
-	if len(other.log) != 0 || mfpr(other.Bus, SBITA) != 0x400 {
-		t.Errorf("fired %v early, or lost SBITA", other.log)
+	if len(other.log) != 0 || mfpr(other.Bus, ipr.SBITA) != 0x400 {
+		t.Errorf("fired %v early, or lost ipr.SBITA", other.log)
 	}
 	other.Clock.AdvanceTo(60)
 	if !slices.Equal(other.log, []string{"c", "a"}) || other.Acknowledge(0x15) != 0x164 || other.Requests() != 0 {

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/isa/pdp11"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/internal/testkit/guesttest"
-	"github.com/vax11/vax11/sbi"
 )
 
 const compatData = 0x2000
@@ -59,7 +59,7 @@ func fieldBits(info *pdp11.Info) (n uint8) {
 func randomCompatState(r *rand.Rand) (s *State, listing string) {
 	s = NewState()
 	s.PSL = (isa.PSLCM | isa.PSL(r.IntN(16))).WithModes(isa.User, isa.User)
-	s.IPR[sbi.MAPEN], s.IPR[sbi.KSP] = 1, mmu.SystemBase+MemorySize
+	s.IPR[ipr.MAPEN], s.IPR[ipr.KSP] = 1, mmu.SystemBase+MemorySize
 	for i := range pdp11.PC {
 		s.R[i] = uint32(randomWord(r))
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/sbi"
 )
 
 // An editor applies items to a state.
@@ -85,7 +85,7 @@ func (s *State) register(name string) *uint32 {
 	if r, ok := isa.ParseReg(name); ok && r < isa.SP {
 		return &s.R[r]
 	}
-	if r, ok := sbi.IPRNamed(name); ok && slices.Contains(iprs, r) {
+	if r, ok := ipr.Named(name); ok && slices.Contains(iprs, r) {
 		return &s.IPR[r]
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/sbi"
 )
 
 // A PDP-11 program is run twice: with all of P0 space valid, and with none. A
@@ -48,7 +48,7 @@ func newPager(t *testing.T) pager {
 func (p pager) run(engine Engine, start *State, valid mmu.PTE) (end *State, faults uint32, err error) {
 	s := start.Clone()
 	copy(s.Memory[pagerAddr:], p)
-	s.IPR[sbi.MAPEN], s.IPR[sbi.P0LR], s.IPR[sbi.ISP] = 1, scb/mmu.PageSize, mmu.SystemBase+pagerStack
+	s.IPR[ipr.MAPEN], s.IPR[ipr.P0LR], s.IPR[ipr.ISP] = 1, scb/mmu.PageSize, mmu.SystemBase+pagerStack
 	s.SetLong(scb+notValid, mmu.SystemBase+pagerAddr|1) // on the interrupt stack
 	setEntries(s, mmu.Valid|mmu.Modified, valid)
 	if end, err = engine.Run(s); err != nil {

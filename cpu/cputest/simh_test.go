@@ -13,8 +13,8 @@ import (
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/internal/testkit/guesttest"
-	"github.com/vax11/vax11/sbi"
 )
 
 // SIMH's console is slow to list memory, so after each case the VAX lists what
@@ -89,7 +89,7 @@ func simhRegisters(s *State) map[string]*uint32 {
 		registers[fmt.Sprint("R", r)] = &s.R[r]
 	}
 	for _, r := range iprs {
-		registers[strings.Replace(r.Name(), sbi.ISP.Name(), "IS", 1)] = &s.IPR[r]
+		registers[strings.Replace(r.Name(), ipr.ISP.Name(), "IS", 1)] = &s.IPR[r]
 	}
 	return registers
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/sbi"
 )
 
 // The layout of physical memory.
@@ -27,9 +27,9 @@ const (
 )
 
 // iprs are the processor registers that a State holds.
-var iprs = []sbi.IPR{
-	sbi.KSP, sbi.ESP, sbi.SSP, sbi.USP, sbi.ISP, sbi.P0BR, sbi.P0LR, sbi.P1BR, sbi.P1LR,
-	sbi.SBR, sbi.SLR, sbi.PCBB, sbi.SCBB, sbi.ASTLVL, sbi.SISR, sbi.PME, sbi.MAPEN,
+var iprs = []ipr.Number{
+	ipr.KSP, ipr.ESP, ipr.SSP, ipr.USP, ipr.ISP, ipr.P0BR, ipr.P0LR, ipr.P1BR, ipr.P1LR,
+	ipr.SBR, ipr.SLR, ipr.PCBB, ipr.SCBB, ipr.ASTLVL, ipr.SISR, ipr.PME, ipr.MAPEN,
 }
 
 // State is a machine before or after a run.
@@ -37,7 +37,7 @@ type State struct {
 	R      [isa.SP]uint32 // SP is among the processor registers
 	PC     uint32
 	PSL    isa.PSL
-	IPR    [sbi.NumIPRs]uint32
+	IPR    [ipr.Count]uint32
 	Memory []byte
 
 	// How the run ended.
@@ -54,12 +54,12 @@ func NewState() *State {
 	for r := range s.R {
 		s.R[r] = 0x01010101 * uint32(0xA0+r)
 	}
-	s.IPR = [sbi.NumIPRs]uint32{
-		sbi.USP: 0x5000, sbi.SSP: 0x6000, sbi.ESP: 0x7000, sbi.KSP: 0x8000, sbi.ISP: 0x9000,
-		sbi.SCBB: scb, sbi.ASTLVL: 4,
-		sbi.SBR: spt, sbi.SLR: pages,
-		sbi.P0BR: mmu.SystemBase + p0pt, sbi.P0LR: pages,
-		sbi.P1BR: mmu.SystemBase + p1pt - 4*firstP1Page, sbi.P1LR: firstP1Page,
+	s.IPR = [ipr.Count]uint32{
+		ipr.USP: 0x5000, ipr.SSP: 0x6000, ipr.ESP: 0x7000, ipr.KSP: 0x8000, ipr.ISP: 0x9000,
+		ipr.SCBB: scb, ipr.ASTLVL: 4,
+		ipr.SBR: spt, ipr.SLR: pages,
+		ipr.P0BR: mmu.SystemBase + p0pt, ipr.P0LR: pages,
+		ipr.P1BR: mmu.SystemBase + p1pt - 4*firstP1Page, ipr.P1LR: firstP1Page,
 	}
 	for v := uint32(0); v < mmu.PageSize; v += 4 {
 		s.SetLong(scb+v, mmu.SystemBase+handlers+v)
@@ -88,7 +88,7 @@ func (s *State) SetLong(pa, v uint32) { binary.LittleEndian.PutUint32(s.Memory[p
 // SP returns the stack pointer that is in use.
 func (s *State) SP() *uint32 {
 	if s.PSL&isa.PSLIS != 0 {
-		return &s.IPR[sbi.ISP]
+		return &s.IPR[ipr.ISP]
 	}
 	return &s.IPR[s.PSL.Current()]
 }
@@ -101,7 +101,7 @@ func PTEAddr(va uint32) uint32 {
 // Symbols returns the names that a case's assembly may use.
 func Symbols() map[string]uint32 {
 	symbols := map[string]uint32{"SCB": scb, "SPT": spt, "P0PT": p0pt, "P1PT": p1pt}
-	for r := range sbi.IPR(sbi.NumIPRs) {
+	for r := range ipr.Number(ipr.Count) {
 		if r.Name() != "" {
 			symbols[r.Name()] = uint32(r)
 		}
@@ -109,7 +109,7 @@ func Symbols() map[string]uint32 {
 	return symbols
 }
 
-func iprName(r sbi.IPR) string { return strings.ToLower(r.Name()) }
+func iprName(r ipr.Number) string { return strings.ToLower(r.Name()) }
 
 const (
 	machineCheck        = 0x04

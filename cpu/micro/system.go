@@ -1,8 +1,8 @@
 package micro
 
 import (
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/sbi"
 )
 
 // The flows of the instructions that deal with the PSL and the processor
@@ -45,23 +45,23 @@ func changePSW(set bool) flow {
 
 // processorRegister returns the one that an operand names, or none at all for
 // code that may not use them.
-func (d *Decoder) processorRegister(o *operand) sbi.IPR {
+func (d *Decoder) processorRegister(o *operand) ipr.Number {
 	if d.request.PSL.Current() != isa.Kernel {
-		return sbi.NumIPRs
+		return ipr.Count
 	}
-	return sbi.IPR(d.guardValue(o.value, ^uint32(0), uint32(sbi.IPLR)))
+	return ipr.Number(d.guardValue(o.value, ^uint32(0), uint32(ipr.IPL)))
 }
 
 func mtpr(d *Decoder) {
 	v := d.operands[0].value
 	switch r := d.processorRegister(&d.operands[1]); {
-	case r == sbi.IPLR:
+	case r == ipr.IPL:
 		level := d.calc(Left, d.bits(v, 0x1F), constant(iplShift))
 		d.operate(Or, 4, PSL, d.bits(cell(PSL), ^uint32(isa.PSLIPL)), level)
 		d.operate(Move, 4, Sink, v, constant(0))
-	case r == sbi.USP:
+	case r == ipr.USP:
 		d.operate(Move, 4, Stacks+Reg(isa.User), v, constant(0))
-	case r == sbi.TBIS && d.Instruments.Timing == nil:
+	case r == ipr.TBIS && d.Instruments.Timing == nil:
 		d.operate(FlushPage, 4, Sink, v, constant(0))
 		d.operate(Move, 4, Sink, v, constant(0))
 		d.jump(constant(d.next), Event)
@@ -76,9 +76,9 @@ func mtpr(d *Decoder) {
 
 func mfpr(d *Decoder) {
 	switch d.processorRegister(&d.operands[0]) {
-	case sbi.IPLR:
+	case ipr.IPL:
 		d.move(Move, d.result(), d.bits(d.calc(Right, cell(PSL), constant(iplShift)), 0x1F))
-	case sbi.USP:
+	case ipr.USP:
 		d.move(Move, d.result(), cell(Stacks+Reg(isa.User)))
 	default:
 		d.routine()

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
-	"github.com/vax11/vax11/sbi"
 )
 
 // This file chooses operands that reach deep into each instruction.
@@ -62,8 +62,8 @@ func (g *generator) integer(i int) uint32 {
 	switch {
 	case g.is(isa.MTPR) && i == 1, g.is(isa.MFPR) && i == 0:
 		// The others would disturb the driver, or tell of the host or of time.
-		return uint32(pick(g, sbi.KSP, sbi.ESP, sbi.SSP, sbi.USP, sbi.IPLR, sbi.ASTLVL, sbi.SIRR, sbi.SISR, sbi.TBIA, sbi.TBIS,
-			pick[sbi.IPR](g, 5, 6, 7, 14, 15, 22, 23, 64, 0x80000000)))
+		return uint32(pick(g, ipr.KSP, ipr.ESP, ipr.SSP, ipr.USP, ipr.IPL, ipr.ASTLVL, ipr.SIRR, ipr.SISR, ipr.TBIA, ipr.TBIS,
+			pick[ipr.Number](g, 5, 6, 7, 14, 15, 22, 23, 64, 0x80000000)))
 	case g.info.Group == isa.GroupDecimal && o.Type == isa.Word:
 		if g.oneIn(100) {
 			return pick[uint32](g, 32, 0x100, 0xFFFF)

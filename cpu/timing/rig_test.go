@@ -8,6 +8,7 @@ import (
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/asm"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/timing"
@@ -67,8 +68,8 @@ func newRig(t testing.TB, config cpu.Config, source string) *rig {
 		r.setLong(systemTable+4*page, uint32(writable)|page)
 		r.setLong(userTable+4*page, uint32(writable)|page)
 	}
-	for register, v := range map[sbi.IPR]uint32{
-		sbi.SCBB: scb, sbi.SBR: systemTable, sbi.SLR: pages, sbi.P0BR: mmu.SystemBase + userTable, sbi.P0LR: pages, sbi.MAPEN: 1,
+	for register, v := range map[ipr.Number]uint32{
+		ipr.SCBB: scb, ipr.SBR: systemTable, ipr.SLR: pages, ipr.P0BR: mmu.SystemBase + userTable, ipr.P0LR: pages, ipr.MAPEN: 1,
 	} {
 		r.SetIPR(register, v)
 	}

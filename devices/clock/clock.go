@@ -10,6 +10,7 @@
 package clock
 
 import (
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -107,7 +108,7 @@ func New(bus *sbi.Bus) *Clocks {
 	c.event = bus.Clock.NewTimer("interval timer", c.fire)
 	c.measurementEnd = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
 	bus.OnUnjam(c.Reset)
-	bus.AttachIPRs(c, sbi.ICCS, sbi.NICR, sbi.ICR, sbi.TODR)
+	bus.AttachIPRs(c, ipr.ICCS, ipr.NICR, ipr.ICR, ipr.TODR)
 	return c
 }
 
@@ -187,8 +188,8 @@ func (c *Clocks) acknowledge() {
 }
 
 // ReadIPR implements sbi.Registers.
-func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
-	if r == sbi.TODR {
+func (c *Clocks) ReadIPR(r ipr.Number) (uint32, bool) {
+	if r == ipr.TODR {
 		c.usingTODR()
 		if c.todrUnread && c.OnReadTODR != nil {
 			c.OnReadTODR()
@@ -202,7 +203,7 @@ func (c *Clocks) ReadIPR(r sbi.IPR) (uint32, bool) {
 }
 
 // PeekIPR implements sbi.Registers.
-func (c *Clocks) PeekIPR(r sbi.IPR) (uint32, bool) {
+func (c *Clocks) PeekIPR(r ipr.Number) (uint32, bool) {
 	k, now := c.counter, c.now()
 	if !c.queuesTicks() {
 		k.advance(now)
@@ -210,35 +211,35 @@ func (c *Clocks) PeekIPR(r sbi.IPR) (uint32, bool) {
 	return c.read(k, r, now), true
 }
 
-func (c *Clocks) read(k counter, r sbi.IPR, now sbi.Cycle) uint32 {
+func (c *Clocks) read(k counter, r ipr.Number, now sbi.Cycle) uint32 {
 	switch r {
-	case sbi.ICCS:
+	case ipr.ICCS:
 		return k.iccs
-	case sbi.NICR:
+	case ipr.NICR:
 		return k.nicr
-	case sbi.ICR:
+	case ipr.ICR:
 		return k.count(now)
 	}
 	return uint32((now - c.todrZero) / todrUnit)
 }
 
 // WriteIPR implements sbi.Registers. ICR is read-only.
-func (c *Clocks) WriteIPR(r sbi.IPR, v uint32) bool {
+func (c *Clocks) WriteIPR(r ipr.Number, v uint32) bool {
 	switch {
-	case r == sbi.ICCS && v&run != 0 && (!c.running() || v&transfer != 0):
+	case r == ipr.ICCS && v&run != 0 && (!c.running() || v&transfer != 0):
 		c.steadyTicks, c.todrUnread = 0, true
 		c.beginMeasurement()
-	case r == sbi.TODR:
+	case r == ipr.TODR:
 		c.usingTODR()
 	}
 	now := c.now()
 	c.update(now)
 	switch r {
-	case sbi.ICCS:
+	case ipr.ICCS:
 		c.writeICCS(v, now)
-	case sbi.NICR:
+	case ipr.NICR:
 		c.nicr = v
-	case sbi.TODR:
+	case ipr.TODR:
 		counted := now - c.missed(now) - c.todrZero
 		c.SetTODR(v)
 		if c.OnSetTODR != nil {

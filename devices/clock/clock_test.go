@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -28,13 +29,13 @@ func newRig(followHost bool, microseconds uint32) *rig {
 	if followHost {
 		r.Follow(func() time.Duration { return r.wall })
 	}
-	r.WriteIPR(sbi.NICR, -microseconds)
-	r.WriteIPR(sbi.ICCS, start)
+	r.WriteIPR(ipr.NICR, -microseconds)
+	r.WriteIPR(ipr.ICCS, start)
 	r.endMeasurement()
 	return r
 }
 
-func (r *rig) get(reg sbi.IPR) uint32 {
+func (r *rig) get(reg ipr.Number) uint32 {
 	v, _ := r.ReadIPR(reg)
 	return v
 }
@@ -47,7 +48,7 @@ func (r *rig) serve(limit sbi.Cycle) {
 		if r.line.Raised() {
 			r.bus.Acknowledge(level)
 			r.pass(20)
-			r.WriteIPR(sbi.ICCS, ack)
+			r.WriteIPR(ipr.ICCS, ack)
 			r.ticks++
 		}
 		r.Poll()
@@ -87,18 +88,18 @@ func TestNoRoundingAccumulatesAt60Hz(t *testing.T) {
 
 func TestCountAgreesWithTheInterruptBit(t *testing.T) {
 	r := newRig(false, 10000)
-	want(t, "ICR at the start", int32(r.get(sbi.ICR)), -10000)
+	want(t, "ICR at the start", int32(r.get(ipr.ICR)), -10000)
 	r.bus.Clock.Sync(9999*sbi.Microsecond + 4)
-	want(t, "ICR a cycle short", int32(r.get(sbi.ICR)), -1)
-	want(t, "ICCS a cycle short", r.get(sbi.ICCS), enable|run)
+	want(t, "ICR a cycle short", int32(r.get(ipr.ICR)), -1)
+	want(t, "ICCS a cycle short", r.get(ipr.ICCS), enable|run)
 
 	// The processor reads registers between the points at which events fire.
 	r.bus.Clock.Sync(10003 * sbi.Microsecond)
-	peeked, _ := r.PeekIPR(sbi.ICR)
+	peeked, _ := r.PeekIPR(ipr.ICR)
 	want(t, "peeked ICR", int32(peeked), -9997)
 	want(t, "request after a peek", r.line.Raised(), false)
-	want(t, "ICR after overflow", int32(r.get(sbi.ICR)), -9997)
-	want(t, "ICCS after overflow", r.get(sbi.ICCS), interrupt|enable|run)
+	want(t, "ICR after overflow", int32(r.get(ipr.ICR)), -9997)
+	want(t, "ICCS after overflow", r.get(ipr.ICCS), interrupt|enable|run)
 	want(t, "request", r.line.Raised(), true)
 }
 
@@ -106,29 +107,29 @@ func TestOverrunOnCycles(t *testing.T) {
 	r := newRig(false, 100)
 	r.pass(sbi.Second + 30*sbi.Microsecond)
 	want(t, "an event while the request stands", r.Scheduled(), false)
-	want(t, "ICCS", r.get(sbi.ICCS), overrun|interrupt|enable|run)
-	want(t, "ICR", int32(r.get(sbi.ICR)), -70)
-	r.WriteIPR(sbi.ICCS, ack)
-	want(t, "ICCS when cleared", r.get(sbi.ICCS), enable|run)
+	want(t, "ICCS", r.get(ipr.ICCS), overrun|interrupt|enable|run)
+	want(t, "ICR", int32(r.get(ipr.ICR)), -70)
+	r.WriteIPR(ipr.ICCS, ack)
+	want(t, "ICCS when cleared", r.get(ipr.ICCS), enable|run)
 	want(t, "request when cleared", r.line.Raised(), false)
 }
 
 func TestStopStepAndRestart(t *testing.T) {
 	r := newRig(false, 10)
 	r.pass(8 * sbi.Microsecond)
-	r.WriteIPR(sbi.ICCS, 0)
+	r.WriteIPR(ipr.ICCS, 0)
 	r.pass(sbi.Second)
-	want(t, "stopped ICR", int32(r.get(sbi.ICR)), -2)
-	r.WriteIPR(sbi.ICCS, single)
-	want(t, "stepped ICR", int32(r.get(sbi.ICR)), -1)
-	r.WriteIPR(sbi.ICCS, single)
-	want(t, "ICR after overflow", int32(r.get(sbi.ICR)), -10)
-	want(t, "ICCS after overflow", r.get(sbi.ICCS), interrupt)
+	want(t, "stopped ICR", int32(r.get(ipr.ICR)), -2)
+	r.WriteIPR(ipr.ICCS, single)
+	want(t, "stepped ICR", int32(r.get(ipr.ICR)), -1)
+	r.WriteIPR(ipr.ICCS, single)
+	want(t, "ICR after overflow", int32(r.get(ipr.ICR)), -10)
+	want(t, "ICCS after overflow", r.get(ipr.ICCS), interrupt)
 	want(t, "request while disabled", r.line.Raised(), false)
-	r.WriteIPR(sbi.ICCS, enable|run)
+	r.WriteIPR(ipr.ICCS, enable|run)
 	want(t, "request once enabled", r.line.Raised(), true)
 	r.pass(3 * sbi.Microsecond)
-	want(t, "restarted ICR", int32(r.get(sbi.ICR)), -7)
+	want(t, "restarted ICR", int32(r.get(ipr.ICR)), -7)
 }
 
 func TestLargestInterval(t *testing.T) {
@@ -144,11 +145,11 @@ func TestTicksAreHeldNotMerged(t *testing.T) {
 	r.wall = 205 * time.Millisecond
 	r.Poll()
 	r.pass(sbi.Second) // at a high IPL
-	want(t, "ICR while ticks are held", int32(r.get(sbi.ICR)), -1)
+	want(t, "ICR while ticks are held", int32(r.get(ipr.ICR)), -1)
 	before := r.bus.Clock.Now()
 	r.serve(sbi.Never)
 	want(t, "ticks", r.ticks, 20)
-	want(t, "ICR", int32(r.get(sbi.ICR)), -5000)
+	want(t, "ICR", int32(r.get(ipr.ICR)), -5000)
 	if took := r.bus.Clock.Now() - before; took < 16*10*sbi.Millisecond {
 		t.Errorf("20 ticks came in %d cycles, much faster than the hardware's", took)
 	}
@@ -170,7 +171,7 @@ func TestCatchingUpIsBounded(t *testing.T) {
 	if r.ticks > 16*60*100+1 {
 		t.Errorf("%d ticks after a day's pause, want at most a quarter of an hour's and the minute's own", r.ticks)
 	}
-	want(t, "TODR", r.get(sbi.TODR), uint32(r.wall/(10*time.Millisecond)))
+	want(t, "TODR", r.get(ipr.TODR), uint32(r.wall/(10*time.Millisecond)))
 }
 
 func TestWritingBackALateTimeIsNoChange(t *testing.T) {
@@ -180,7 +181,7 @@ func TestWritingBackALateTimeIsNoChange(t *testing.T) {
 	r.wall = 8 * time.Hour
 	r.live(time.Second, time.Millisecond)
 	for _, set := range []sbi.Cycle{0, 0, 60 * sbi.Second} {
-		r.WriteIPR(sbi.TODR, uint32(sbi.Cycle(r.ticks)+set/todrUnit))
+		r.WriteIPR(ipr.TODR, uint32(sbi.Cycle(r.ticks)+set/todrUnit))
 		if change < set-2*todrUnit || change > set+2*todrUnit {
 			t.Errorf("moving the guest's time by %d cycles was taken for %d", set, change)
 		}
@@ -196,7 +197,7 @@ func TestEarlyTicksAreRepaid(t *testing.T) {
 		r.serve(sbi.Never)
 	}
 	want(t, "early ticks", r.ticks, 1000)
-	want(t, "TODR as the guest sees it", r.get(sbi.TODR), 6000)
+	want(t, "TODR as the guest sees it", r.get(ipr.TODR), 6000)
 
 	r.live(100*time.Second, 10*time.Millisecond)
 	want(t, "ticks while repaying", r.ticks, 1000+9900)
@@ -213,31 +214,31 @@ func TestExtraTicksStandForNoTime(t *testing.T) {
 		r.serve(sbi.Never)
 	}
 	want(t, "extra ticks", r.ticks, 300)
-	want(t, "TODR", r.get(sbi.TODR), 5000)
+	want(t, "TODR", r.get(ipr.TODR), 5000)
 	r.live(10*time.Second, 10*time.Millisecond)
 	want(t, "ticks ten seconds later", r.ticks, 300+1000)
 }
 
 func TestAProgramThatTimesAClockSeesItCountCycles(t *testing.T) {
 	r := newRig(true, 10000)
-	r.WriteIPR(sbi.ICCS, transfer|run)
+	r.WriteIPR(ipr.ICCS, transfer|run)
 	r.pass(4 * sbi.Millisecond)
-	want(t, "ICR, with the host's clock still", int32(r.get(sbi.ICR)), -6000)
-	before := r.get(sbi.TODR)
+	want(t, "ICR, with the host's clock still", int32(r.get(ipr.ICR)), -6000)
+	before := r.get(ipr.TODR)
 	r.pass(50 * sbi.Millisecond)
-	want(t, "TODR's advance", r.get(sbi.TODR)-before, 5)
+	want(t, "TODR's advance", r.get(ipr.TODR)-before, 5)
 
 	r.pass(measurementTime)
-	icr := r.get(sbi.ICR)
+	icr := r.get(ipr.ICR)
 	r.pass(sbi.Second + 3*sbi.Millisecond)
-	want(t, "ICR, once it is only being read", r.get(sbi.ICR), icr)
+	want(t, "ICR, once it is only being read", r.get(ipr.ICR), icr)
 }
 
 func TestAKernelThatReadsTODREverySecondGainsNoTime(t *testing.T) {
 	r := newRig(true, 10000)
 	for range 60 {
 		r.live(time.Second, 10*time.Millisecond)
-		r.get(sbi.TODR)
+		r.get(ipr.TODR)
 	}
 	want(t, "ticks in a minute", r.ticks, 6000)
 }
@@ -245,17 +246,17 @@ func TestAKernelThatReadsTODREverySecondGainsNoTime(t *testing.T) {
 func TestTODRCountsWhileTheTimerIsStoppedAndWraps(t *testing.T) {
 	r := newRig(false, 10000)
 	r.Reset()
-	r.WriteIPR(sbi.TODR, 0xFFFFFFFE)
+	r.WriteIPR(ipr.TODR, 0xFFFFFFFE)
 	r.pass(59 * sbi.Millisecond)
-	want(t, "TODR", r.get(sbi.TODR), 3)
+	want(t, "TODR", r.get(ipr.TODR), 3)
 }
 
 func TestChangingTheTimeBaseKeepsTheRegisters(t *testing.T) {
 	r := newRig(true, 10000)
 	r.live(1234*time.Millisecond, time.Millisecond)
 	r.Follow(nil)
-	want(t, "ICR", int32(r.get(sbi.ICR)), -6000)
-	want(t, "TODR", r.get(sbi.TODR), 123)
+	want(t, "ICR", int32(r.get(ipr.ICR)), -6000)
+	want(t, "TODR", r.get(ipr.TODR), 123)
 
 	bus := sbi.New()
 	resumed := &rig{Clocks: New(bus), bus: bus, wall: time.Hour}
@@ -270,7 +271,7 @@ func TestChangingTheTimeBaseKeepsTheRegisters(t *testing.T) {
 	want(t, "ticks before the first is due", resumed.ticks, 0)
 	resumed.live(time.Millisecond, time.Millisecond)
 	want(t, "ticks when it is", resumed.ticks, 1)
-	want(t, "resumed TODR", resumed.get(sbi.TODR), 124)
+	want(t, "resumed TODR", resumed.get(ipr.TODR), 124)
 }
 
 // FuzzRegisters checks that no traffic makes a peek differ from the read after
@@ -300,9 +301,9 @@ func FuzzRegisters(f *testing.F) {
 					r.ExtraTick()
 				}
 			default:
-				r.WriteIPR(sbi.ICCS+sbi.IPR(op), v)
+				r.WriteIPR(ipr.ICCS+ipr.Number(op), v)
 			}
-			reg := sbi.ICCS + sbi.IPR(ops[0]>>6)
+			reg := ipr.ICCS + ipr.Number(ops[0]>>6)
 			peeked, _ := r.PeekIPR(reg)
 			want(t, "peek", peeked, r.get(reg))
 			if r.line.Raised() && !r.requesting() {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/devices/serial"
 	"github.com/vax11/vax11/sbi"
 )
@@ -132,7 +133,7 @@ func New(bus *sbi.Bus, console Console, baud int) *Port {
 	p.transmitter = direction{csrReady, bus.NewLine(level, transmitVector, nil), bus.Clock.NewEvent("console transmit", func() {
 		p.transmitter.set(csrReady, true)
 	})}
-	bus.AttachIPRs(p, sbi.RXCS, sbi.RXDB, sbi.TXCS, sbi.TXDB)
+	bus.AttachIPRs(p, ipr.RXCS, ipr.RXDB, ipr.TXCS, ipr.TXDB)
 	return p
 }
 
@@ -232,21 +233,21 @@ func (p *Port) transmit(d Datum) {
 }
 
 // PeekIPR implements sbi.Registers.
-func (p *Port) PeekIPR(r sbi.IPR) (uint32, bool) {
+func (p *Port) PeekIPR(r ipr.Number) (uint32, bool) {
 	switch r {
-	case sbi.RXCS:
+	case ipr.RXCS:
 		return p.receiver.csr, true
-	case sbi.RXDB:
+	case ipr.RXDB:
 		return uint32(p.rxdb.Channel)<<8 | uint32(p.rxdb.Byte), true
-	case sbi.TXCS:
+	case ipr.TXCS:
 		return p.transmitter.csr, true
 	}
 	return 0, false
 }
 
 // ReadIPR implements sbi.Registers.
-func (p *Port) ReadIPR(r sbi.IPR) (uint32, bool) {
-	if r == sbi.RXDB {
+func (p *Port) ReadIPR(r ipr.Number) (uint32, bool) {
+	if r == ipr.RXDB {
 		p.receiver.set(csrReady, false)
 		p.schedule()
 	}
@@ -254,13 +255,13 @@ func (p *Port) ReadIPR(r sbi.IPR) (uint32, bool) {
 }
 
 // WriteIPR implements sbi.Registers.
-func (p *Port) WriteIPR(r sbi.IPR, v uint32) bool {
+func (p *Port) WriteIPR(r ipr.Number, v uint32) bool {
 	switch r {
-	case sbi.RXCS:
+	case ipr.RXCS:
 		p.receiver.set(csrEnable, v&csrEnable != 0)
-	case sbi.TXCS:
+	case ipr.TXCS:
 		p.transmitter.set(csrEnable, v&csrEnable != 0)
-	case sbi.TXDB:
+	case ipr.TXDB:
 		p.transmit(Datum{Channel(v >> 8 & 0xF), byte(v)})
 	default:
 		return false

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/sbi"
 )
 
@@ -29,7 +30,7 @@ func newRig(baud int) rig {
 
 func (r rig) pass(d sbi.Cycle) { r.bus.Clock.AdvanceTo(r.bus.Clock.Now() + d) }
 
-func (r rig) read(reg sbi.IPR) uint32 {
+func (r rig) read(reg ipr.Number) uint32 {
 	v, _ := r.ReadIPR(reg)
 	return v
 }
@@ -43,20 +44,20 @@ func (r rig) interrupt() sbi.Vector {
 
 func TestACharacterTakesTenBitTimes(t *testing.T) {
 	r := newRig(300)
-	r.WriteIPR(sbi.TXCS, 0x40)
-	r.WriteIPR(sbi.TXDB, 'a')
-	if r.pass(33 * sbi.Millisecond); r.read(sbi.TXCS) != 0x40 || r.interrupt() != 0 {
+	r.WriteIPR(ipr.TXCS, 0x40)
+	r.WriteIPR(ipr.TXDB, 'a')
+	if r.pass(33 * sbi.Millisecond); r.read(ipr.TXCS) != 0x40 || r.interrupt() != 0 {
 		t.Error("ready too soon")
 	}
-	if r.pass(sbi.Millisecond); r.read(sbi.TXCS) != 0xC0 || r.interrupt() != 0xFC {
+	if r.pass(sbi.Millisecond); r.read(ipr.TXCS) != 0xC0 || r.interrupt() != 0xFC {
 		t.Error("not ready after a thirtieth of a second")
 	}
 }
 
 func TestACharacterWrittenTooSoonIsPrinted(t *testing.T) {
 	r := newRig(0)
-	r.WriteIPR(sbi.TXDB, 'a')
-	r.WriteIPR(sbi.TXDB, 'b')
+	r.WriteIPR(ipr.TXDB, 'a')
+	r.WriteIPR(ipr.TXDB, 'b')
 	if string(r.printed) != "ab" {
 		t.Errorf("printed %q", r.printed)
 	}
@@ -68,7 +69,7 @@ func TestEnablingWhileReadyInterruptsOnce(t *testing.T) {
 		csr  uint32
 		want sbi.Vector
 	}{{0x40, 0xFC}, {0xC0, 0}, {0, 0}, {0xC0, 0xFC}} {
-		r.WriteIPR(sbi.TXCS, step.csr)
+		r.WriteIPR(ipr.TXCS, step.csr)
 		if got := r.interrupt(); got != step.want {
 			t.Errorf("after TXCS = %X: vector %X, want %X", step.csr, got, step.want)
 		}
@@ -78,29 +79,29 @@ func TestEnablingWhileReadyInterruptsOnce(t *testing.T) {
 func TestOtherChannelsPrintNothingAndBecomeReady(t *testing.T) {
 	r := newRig(0)
 	for channel := uint32(1); channel <= 0xF; channel++ {
-		r.WriteIPR(sbi.TXDB, channel<<8|2)
-		if r.pass(sbi.Millisecond); r.read(sbi.TXCS) != 0x80 {
+		r.WriteIPR(ipr.TXDB, channel<<8|2)
+		if r.pass(sbi.Millisecond); r.read(ipr.TXCS) != 0x80 {
 			t.Errorf("not ready after channel %X", channel)
 		}
 	}
 	if len(r.printed) > 0 || !slices.Equal(r.requests, []Request{Reboot}) {
 		t.Errorf("printed %q, requested %v", r.printed, r.requests)
 	}
-	if got := r.read(sbi.RXDB); got != 0x3FD {
+	if got := r.read(ipr.RXDB); got != 0x3FD {
 		t.Errorf("console memory gave %X, want 3FD", got)
 	}
 }
 
 func TestKeysWaitUntilTheLastIsRead(t *testing.T) {
 	r := newRig(0)
-	r.WriteIPR(sbi.RXCS, 0x40)
+	r.WriteIPR(ipr.RXCS, 0x40)
 	r.Type([]byte("hi"))
 	for _, want := range "hi" {
 		r.pass(sbi.Second)
-		if v, _ := r.PeekIPR(sbi.RXDB); v != uint32(want) || r.read(sbi.RXCS) != 0xC0 || r.interrupt() != 0xF8 {
+		if v, _ := r.PeekIPR(ipr.RXDB); v != uint32(want) || r.read(ipr.RXCS) != 0xC0 || r.interrupt() != 0xF8 {
 			t.Fatalf("%q has not arrived, or looking took it", want)
 		}
-		if r.read(sbi.RXDB); r.read(sbi.RXCS) != 0x40 {
+		if r.read(ipr.RXDB); r.read(ipr.RXCS) != 0x40 {
 			t.Fatal("reading left done set")
 		}
 	}
@@ -113,8 +114,8 @@ func TestAPasteIsPaced(t *testing.T) {
 	r := newRig(0)
 	r.Type(make([]byte, 1000))
 	drain := func() (n int) {
-		for r.pass(sbi.Second); r.read(sbi.RXCS) != 0; r.pass(sbi.Second) {
-			r.read(sbi.RXDB)
+		for r.pass(sbi.Second); r.read(ipr.RXCS) != 0; r.pass(sbi.Second) {
+			r.read(ipr.RXDB)
 			n++
 		}
 		return n

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/sbi"
 )
@@ -42,15 +43,15 @@ func newRig(d *diskette) rig {
 
 func (r rig) send(words ...uint32) {
 	for _, w := range words {
-		r.port.WriteIPR(sbi.TXDB, w)
+		r.port.WriteIPR(ipr.TXDB, w)
 	}
 }
 
 // answer reads RXDB until the machine is quiet.
 func (r rig) answer() (words []uint32) {
 	for {
-		if csr, _ := r.port.ReadIPR(sbi.RXCS); csr&0x80 != 0 {
-			w, _ := r.port.ReadIPR(sbi.RXDB)
+		if csr, _ := r.port.ReadIPR(ipr.RXCS); csr&0x80 != 0 {
+			w, _ := r.port.ReadIPR(ipr.RXDB)
 			words = append(words, w)
 		}
 		if r.bus.Clock.Next() == sbi.Never {
@@ -133,13 +134,13 @@ func FuzzRegisters(f *testing.F) {
 			case 4:
 				r.bus.Clock.AdvanceTo(r.bus.Clock.Now() + sbi.Cycle(v)*sbi.Millisecond)
 			case 5:
-				r.port.ReadIPR(sbi.RXCS + sbi.IPR(low&3))
+				r.port.ReadIPR(ipr.RXCS + ipr.Number(low&3))
 			case 6:
 				r.port.Type([]byte{v})
 			case 7:
 				r.send(sector(uint32(v))[:int(low)*8]...)
 			default:
-				r.port.WriteIPR(sbi.RXCS+sbi.IPR(op), uint32(low)<<8|uint32(v))
+				r.port.WriteIPR(ipr.RXCS+ipr.Number(op), uint32(low)<<8|uint32(v))
 			}
 		}
 		if r.port.Restore(r.port.Snapshot()) != nil || r.drive.Restore(r.drive.Snapshot()) != nil {
