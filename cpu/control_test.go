@@ -73,7 +73,7 @@ func TestRestoreInPlace(t *testing.T) {
 		used.SetBreakpoints([]uint32{used.Reg(isa.PC)})
 		used.Run(60_000)
 		used.SetBreakpoints(nil)
-		used.DivertUserMode(36)
+		used.Intercept(func(u User) bool { u.SystemCall(36); return true }, true)
 		used.SetTimed(timed)
 
 		before, damaged := used.Snapshot(), state

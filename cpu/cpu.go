@@ -50,15 +50,15 @@ type CPU struct {
 	bus   *sbi.Bus
 	ram   *mem.RAM
 
-	config    Config
-	code      *codecache.Cache
-	native    *native.Engine // nil on the portable engine
-	nativeErr error
-	timer     *timing.Model // nil unless time is modelled
-	meter     meter
-	idle      idleSearch
-	debug     debugHooks
-	divert    diversion
+	config       Config
+	code         *codecache.Cache
+	native       *native.Engine // nil on the portable engine
+	nativeErr    error
+	timer        *timing.Model // nil unless time is modelled
+	meter        meter
+	idle         idleSearch
+	debug        debugHooks
+	interception interception
 	control
 
 	until     sbi.Cycle // when Run is to return

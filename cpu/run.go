@@ -151,8 +151,8 @@ func (c *CPU) next() (op *micro.Op) {
 		case c.stop != running:
 			return nil
 		case c.event && c.timed(): // taking an interrupt took long enough for more to fall due
-		case c.divert.on && c.s.Mode() == isa.User:
-			c.divertToKernel()
+		case c.intercepts():
+			op = c.intercepted()
 		case c.s.PSL()&(isa.PSLT|isa.PSLTP|isa.PSLFPD) != 0 || c.passBreakpoint:
 			if !c.breaksBeforeTraced() {
 				op = c.single()

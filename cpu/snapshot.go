@@ -76,7 +76,7 @@ func (c *CPU) Restore(s State) error {
 	c.counts, c.haltCause, c.control = s.Counts, s.HaltCause, control{event: s.AtEvent}
 	c.idle = idleSearch{s.Idle, t.Probe != nil, *cmp.Or(t.Probe, &IdleProbe{})}
 	c.idle.probe.Points = max(c.idle.probe.Points, 0)
-	c.divert, c.switches = diversion{}, 0
+	c.interception, c.switches = interception{}, 0
 	c.s.TLB.FlushAll()
 	c.code.Forget()
 	return nil

@@ -39,12 +39,15 @@ func (f Family) IsUNIX() bool { return f.Name != "" }
 type System struct {
 	// OnError, if not nil, is told of a failure that the machine can run on after.
 	OnError func(error)
+	// OnBoot, if not nil, is told as a boot begins, which is the end of any system that was running.
+	OnBoot func()
 	calendar
 
 	machine  *machine.Machine
 	family   Family
 	bootUnit string
 	startup
+	syncs uint64 // the calls of sync that leaving has made
 }
 
 // Attach teaches a machine's console about guests, and returns the machine's System.
@@ -69,7 +72,9 @@ func (s *System) Boot(o Options) error {
 }
 
 func (s *System) booted(f Family, unit string) {
-	s.bootUnit = unit
+	if s.bootUnit = unit; s.OnBoot != nil {
+		s.OnBoot()
+	}
 	s.machine.Clocks.Reset()
 	s.warn(s.prepareDate(f))
 	s.startup = startup{booting: true, switches: s.machine.CPU.ContextSwitches()}

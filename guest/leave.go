@@ -61,7 +61,11 @@ func (s *System) Leave(ctx context.Context) error {
 	if clock, ok := s.kernelClock(); ok {
 		s.held = clock.get()
 	}
-	m.CPU.DivertUserMode(syncCall)
+	m.CPU.Intercept(func(u cpu.User) bool {
+		s.syncs++
+		u.SystemCall(syncCall)
+		return true
+	}, true)
 	if !s.runUntilQuiet(ctx, true) {
 		return errors.Join(ErrCannotSync, rollBack())
 	}
@@ -75,7 +79,7 @@ func (s *System) runUntilQuiet(ctx context.Context, syncing bool) bool {
 	m := s.machine
 	clock := &m.Bus.Clock
 	began, wakeUps := clock.Now(), wakeUps
-	transfers, calls, quietSince := s.transfers(), uint64(0), began
+	transfers, calls, quietSince := s.transfers(), s.syncs, began
 	for ctx.Err() == nil {
 		end := clock.Now() + leavingStep
 		for clock.Now() < end {
@@ -95,16 +99,16 @@ func (s *System) runUntilQuiet(ctx context.Context, syncing bool) bool {
 
 		now := clock.Now()
 		if n := s.transfers(); n != transfers {
-			transfers, calls, quietSince = n, m.CPU.Diversions(), now
+			transfers, calls, quietSince = n, s.syncs, now
 		}
 		// The first call may have begun before the last transfer ended.
-		quiet, synced := now-quietSince, m.CPU.Diversions() > calls+2
+		quiet, synced := now-quietSince, s.syncs > calls+2
 		switch {
 		case quiet >= quietTime && (synced || !syncing && now-began > wakeTime):
 			return true
 		case quiet > 2*wakeTime, !syncing && now-began > 2*wakeTime:
 			return false
-		case syncing && m.CPU.Diversions() == calls && len(wakeUps) > 0 && quiet >= wakeUps[0].after:
+		case syncing && s.syncs == calls && len(wakeUps) > 0 && quiet >= wakeUps[0].after:
 			m.Console.Type(wakeUps[0].keys)
 			wakeUps = wakeUps[1:]
 		}

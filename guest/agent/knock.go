@@ -1,0 +1,230 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/vax11/vax11/cpu"
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/machine"
+)
+
+// Terminal is where a key can be typed. Its functions are called by the machine's goroutine.
+type Terminal struct {
+	// Device is the major and minor numbers of its special file.
+	Device uint16
+	// Type types one key.
+	Type func(key byte)
+	// Delivered reports whether the guest's driver has taken all that was typed.
+	Delivered func() bool
+	// Mute, if not nil, is told when to hide the terminal's output, which is only echo.
+	Mute func(bool)
+}
+
+// Console returns a machine's console terminal.
+func Console(m *machine.Machine) Terminal {
+	return Terminal{
+		Type:      func(key byte) { m.Console.Type(string(key)) },
+		Delivered: func() bool { return m.Console.Waiting() == 0 },
+	}
+}
+
+// Errors of Spawn.
+var (
+	ErrNoReader = errors.New("no program is reading the terminal")
+	ErrNotRoot  = errors.New("the program that is reading the terminal is not root's")
+)
+
+const (
+	// knockKey means nothing to any terminal driver. One that collects lines holds
+	// it back until pushKey, which no program then sees.
+	knockKey, pushKey = 0x1F, 0x04
+
+	// In ticks: how long a busy guest has to read the key before it is pushed, and at all.
+	pushAfter, knockLimit = 30, 500
+	// maxReaders bounds the processes that have happened to read the same byte from elsewhere.
+	maxReaders = 64
+)
+
+// A knock is the search for the process that reads a terminal.
+type knock struct {
+	terminal Terminal
+	job      job
+	spawned  chan *Process
+
+	answered bool
+	ticks    int
+	pushed   bool
+	suspect  int // readers that have been caught, and not yet let go
+}
+
+func (a *Agent) serveKnock(why devices.Occasion) (typed bool) {
+	k := a.knock
+	if k == nil {
+		return a.beginKnock()
+	}
+	if why == devices.Tick || why == devices.Pulse {
+		k.ticks++
+	}
+	quiet := why == devices.Idle && k.terminal.Delivered()
+	switch {
+	case k.suspect > 0:
+	case k.answered:
+		if quiet || k.ticks > pushAfter { // so that the echo has been hidden
+			a.endKnock(nil)
+		}
+	case !k.pushed && (quiet || k.ticks > pushAfter):
+		k.pushed, k.ticks = true, 0
+		k.terminal.Type(pushKey)
+		return true
+	case k.ticks > knockLimit:
+		a.endKnock(ErrNoReader)
+	}
+	return false
+}
+
+func (a *Agent) beginKnock() bool {
+	select {
+	case a.knock = <-a.knocks:
+	default:
+		return false
+	}
+	if a.closed != nil || a.knock.job.Err() != nil {
+		a.knock.job.end(a.closed)
+		a.knock = nil
+		return true
+	}
+	if mute := a.knock.terminal.Mute; mute != nil {
+		mute(true)
+	}
+	a.machine.CPU.Intercept(a.intercept, true)
+	a.knock.terminal.Type(knockKey)
+	return true
+}
+
+func (a *Agent) endKnock(err error) {
+	if a.closed == nil {
+		a.machine.CPU.Intercept(a.intercept, false)
+	}
+	if k := a.knock; k != nil {
+		if k.terminal.Mute != nil {
+			k.terminal.Mute(false)
+		}
+		if err != nil {
+			k.job.end(err)
+		}
+	}
+	a.knock = nil
+}
+
+// reading is a process that has just come back from read, and how to let it go on.
+type reading struct {
+	registers [isa.PC + 1]uint32
+	psl       isa.PSL
+	file      uint32
+	knock     *knock
+}
+
+const chmkRead = "\xbc\x03"
+
+// catchReader takes over the present process if it has just read the key.
+func (a *Agent) catchReader(u cpu.User) bool {
+	k, pc, count := a.knock, u.Reg(isa.PC), u.Reg(isa.R0)
+	if k.answered || count == 0 || u.PSL()&(isa.PSLC|isa.PSLCM) != 0 || k.suspect == maxReaders {
+		return false
+	}
+	// The kernel has just used all of this memory, and looking causes no fault.
+	peek := func(va, n uint32) []byte { return a.machine.Console.Debugger().Read(va, make([]byte, n)) }
+	if string(peek(pc-2, 2)) != chmkRead {
+		return false
+	}
+	args := peek(u.Reg(isa.AP)+4, 8)
+	if len(args) < 8 || string(peek(binary.LittleEndian.Uint32(args[4:])+count-1, 1)) != string(rune(knockKey)) {
+		return false
+	}
+	r := &reading{psl: u.PSL(), file: binary.LittleEndian.Uint32(args), knock: k}
+	for i := range r.registers {
+		r.registers[i] = u.Reg(isa.Reg(i))
+	}
+	// It has a job of its own, since it must be given back whatever becomes of the knock's.
+	var own job
+	own.Context, own.end = context.WithCancelCause(context.Background())
+	p := a.newProcess(own, dialectOf(a.system.Family()), u.Reg(isa.SP)-smallBuffer-stackGap, smallBuffer)
+	p.borrowed = r
+	u.SetReg(isa.R11, mark)
+	a.processes[p.address] = p
+	u.SetReg(isa.PC, p.address)
+	k.suspect++
+	go k.borrow(p)
+	return true
+}
+
+// giveBack lets a borrowed process go on, with or without the key that it read.
+func (a *Agent) giveBack(p *Process, u cpu.User, swallow bool) {
+	r := p.borrowed
+	if swallow {
+		if r.registers[isa.R0]--; r.registers[isa.R0] == 0 {
+			r.registers[isa.PC] -= uint32(len(chmkRead))
+		}
+		r.knock.answered, r.knock.ticks = true, 0
+		a.machine.CPU.Intercept(a.intercept, false)
+	}
+	for i, v := range r.registers {
+		u.SetReg(isa.Reg(i), v)
+	}
+	u.SetPSL(r.psl)
+	r.knock.suspect--
+	p.job.end(errExited)
+}
+
+// borrow makes a process from a reader, if it is the terminal's. That is a
+// grandchild, so that init will wait for it and the reader never knows.
+func (k *knock) borrow(reader *Process) {
+	info, err := reader.Fstat(File(reader.borrowed.file))
+	ours := err == nil && info.isTerminal(k.terminal.Device)
+	defer reader.do(&request{giveBack: true, swallow: ours}) //nolint:errcheck // only if the system has gone
+	if !ours {
+		return
+	}
+	if uid, err := reader.call(sysGetuid); err != nil || uid != 0 {
+		k.job.end(cmp.Or(err, ErrNotRoot))
+		return
+	}
+	pid, err := reader.fork(k.job, func(child *Process) {
+		grandchild := child.newChild(k.job)
+		k.spawned <- grandchild
+		if _, err := child.do(&request{call: sysFork, child: grandchild}); err != nil {
+			k.job.end(fmt.Errorf("fork: %w", err))
+		}
+	})
+	if err == nil {
+		_, err = reader.wait(pid)
+	}
+	if err != nil {
+		k.job.end(fmt.Errorf("fork: %w", err))
+	}
+}
+
+// detach cuts a new process off from the terminal, and from its parent's files and signals.
+func (p *Process) detach() error {
+	p.buffer, p.size = p.buffer-p.system.bufferSize, p.system.bufferSize
+	if err := p.setSignals(sigIgnore); err != nil {
+		return err
+	}
+	for file := range File(p.system.files) {
+		_ = p.Close(file) // most are not open
+	}
+	if p.system.berkeley {
+		if tty, err := p.Open("/dev/tty"); err == nil {
+			const tiocnotty = 0x20007471
+			_, _ = p.call(sysIoctl, uint32(tty), tiocnotty, 0) // it does no harm to keep the terminal
+			_ = p.Close(tty)
+		}
+	}
+	_, err := p.call(sysUmask, 0o22)
+	return err
+}
