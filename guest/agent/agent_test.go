@@ -102,7 +102,7 @@ func TestCommandsIn43BSD(t *testing.T) {
 				{"root", "", []string{"sh", "-c", "kill -9 $$"}, result{status: 137}},
 				{"root", "", []string{"sh", "-c", "(while :; do :; done) & echo $! >/daemon; echo left"}, result{stdout: "left\n"}},
 				{"root", "", []string{"sh", "-c", "kill -9 `cat /daemon`"}, result{}},
-				{"daemon", "", []string{"sh", "-c", "echo $USER; echo >/etc/passwd"}, result{1, "daemon\n", "/etc/passwd: cannot create\n", nil}},
+				{"daemon", "", []string{"sh", "-c", "echo $USER; echo >/etc/passwd"}, result{1, "daemon\n", "sh: /etc/passwd: cannot create\n", nil}},
 			} {
 				if got := s.run(t.Context(), c.user, strings.NewReader(c.stdin), c.args...); got != c.want {
 					t.Errorf("%q gave status %d, %.80q, %.80q and %v", c.args, got.status, got.stdout, got.stderr, got.err)

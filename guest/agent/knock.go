@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -41,8 +42,8 @@ var (
 
 const (
 	// knockKey means nothing to any terminal driver. One that collects lines holds
-	// it back until pushKey, which no program then sees.
-	knockKey, pushKey = 0x1F, 0x04
+	// it back until pushKey. At worst a program then sees an empty line.
+	knockKey, pushKey = 0x1F, '\r'
 
 	// In ticks: how long a busy guest has to read the key before it is pushed, and at all.
 	pushAfter, knockLimit = 30, 500
@@ -126,6 +127,7 @@ type reading struct {
 	registers [isa.PC + 1]uint32
 	psl       isa.PSL
 	file      uint32
+	ours      uint32 // how many of the bytes that it read
 	knock     *knock
 }
 
@@ -143,10 +145,15 @@ func (a *Agent) catchReader(u cpu.User) bool {
 		return false
 	}
 	args := peek(u.Reg(isa.AP)+4, 8)
-	if len(args) < 8 || string(peek(binary.LittleEndian.Uint32(args[4:])+count-1, 1)) != string(rune(knockKey)) {
+	if len(args) < 8 {
 		return false
 	}
-	r := &reading{psl: u.PSL(), file: binary.LittleEndian.Uint32(args), knock: k}
+	end := peek(binary.LittleEndian.Uint32(args[4:])+count-min(count, 2), min(count, 2))
+	key := bytes.LastIndexByte(end, knockKey)
+	if key < 0 || key < len(end)-1 && end[key+1] != '\n' {
+		return false
+	}
+	r := &reading{psl: u.PSL(), file: binary.LittleEndian.Uint32(args), ours: uint32(len(end) - key), knock: k}
 	for i := range r.registers {
 		r.registers[i] = u.Reg(isa.Reg(i))
 	}
@@ -167,7 +174,7 @@ func (a *Agent) catchReader(u cpu.User) bool {
 func (a *Agent) giveBack(p *Process, u cpu.User, swallow bool) {
 	r := p.borrowed
 	if swallow {
-		if r.registers[isa.R0]--; r.registers[isa.R0] == 0 {
+		if r.registers[isa.R0] -= r.ours; r.registers[isa.R0] == 0 {
 			r.registers[isa.PC] -= uint32(len(chmkRead))
 		}
 		r.knock.answered, r.knock.ticks = true, 0
