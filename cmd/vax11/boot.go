@@ -44,18 +44,23 @@ HELP teaches and QUIT leaves.`,
 			if err := setTarget(ctx, config, systems, args); err != nil {
 				return err
 			}
-			return host.Run(ctx, config, host.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+			return host.Run(ctx, config, standardStreams)
 		},
 	}
+	systems = addMachineFlags(cmd, config)
+	return cmd
+}
+
+// addMachineFlags adds the flags that describe a machine, and returns the catalog that some of them set.
+func addMachineFlags(cmd *cobra.Command, config *host.Config) *catalog.Catalog {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(config.Flags())
-	systems = newCatalog(cmd.Flags())
 	config.Flags().VisitAll(func(flag *pflag.Flag) {
 		if choices := host.Choices(flag); choices != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 		}
 	})
-	return cmd
+	return newCatalog(cmd.Flags())
 }
 
 func setTarget(ctx context.Context, config *host.Config, systems *catalog.Catalog, args []string) error {

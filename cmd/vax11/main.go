@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -38,6 +39,7 @@ systems, images and programs.`,
 		newDiskCommand,
 		newFSCommand,
 		newManCommand,
+		newRunCommand,
 		newSystemCommand,
 		newTapeCommand,
 	} {
@@ -46,6 +48,14 @@ systems, images and programs.`,
 	return root
 }
 
+// exitError ends the program with a status of its own. err, which may be nil, is printed first.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint("status ", e.status) }
+
 func main() {
 	// Nearly all of the heap is memory and decoded code, which last: Go's usual
 	// allowance for garbage would double it to no purpose.
@@ -53,8 +63,13 @@ func main() {
 	// The machine keeps one of Go's processors, and a goroutine that waits in a
 	// system call keeps another for up to 10 ms. Keys must not queue behind them.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
-	if err := newRootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "vax11:", printable.Text(err.Error()))
-		os.Exit(1)
+	err := newRootCommand().Execute()
+	exit, ok := errors.AsType[exitError](err)
+	if !ok && err != nil {
+		exit = exitError{1, err}
 	}
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, "vax11:", printable.Text(exit.err.Error()))
+	}
+	os.Exit(exit.status)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
@@ -22,7 +23,7 @@ type Terminal struct {
 	Type func(key byte)
 	// Delivered reports whether the guest's driver has taken all that was typed.
 	Delivered func() bool
-	// Mute, if not nil, is told when to hide the terminal's output, which is only echo.
+	// Mute, if not nil, is told when to hide the output that IsEcho.
 	Mute func(bool)
 }
 
@@ -50,6 +51,9 @@ const (
 	// maxReaders bounds the processes that have happened to read the same byte from elsewhere.
 	maxReaders = 64
 )
+
+// IsEcho reports whether a byte of a terminal's output may be the echo of what Spawn types.
+func IsEcho(b byte) bool { return strings.IndexByte("\x1f^_\r\n\x00\x7f", b&0x7F) >= 0 }
 
 // A knock is the search for the process that reads a terminal.
 type knock struct {

@@ -49,10 +49,16 @@ func (s *session) print(p []byte) (int, error) {
 	if s.left {
 		return len(p), nil
 	}
+	var shown []byte
 	for _, b := range p {
-		s.keys.typist.Printed(b)
+		if s.watchConsole(b) {
+			s.keys.typist.Printed(b)
+			shown = append(shown, b)
+		}
 	}
-	return s.terminal.Program().Write(p)
+	s.printedAt = s.pace.now()
+	_, err := s.terminal.Program().Write(shown)
+	return len(p), err
 }
 
 // reply takes what the console prints.

@@ -20,7 +20,7 @@ func (s *session) leave() error {
 	s.left, s.keptHostTime = true, false
 	disturbance, shutDown := s.vax.Console.Debugger().Disturbance(), s.vax.HasShutDown()
 	switch {
-	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == debug.NoSystem, shutDown && s.config.Scratch:
+	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == debug.NoSystem, s.config.Scratch && (shutDown || s.job != nil):
 	case shutDown:
 		return errors.Join(s.recordDate(), s.dropRescued())
 	case disturbance == debug.AfterHalt && !s.guest.Family().IsUNIX(): // that is how other systems shut down

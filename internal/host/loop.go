@@ -20,6 +20,7 @@ func (s *session) run(ctx context.Context) {
 		switch {
 		case s.exit != nil:
 		case s.frozen && !s.vax.Console.Running() && !s.vax.Console.Busy():
+			s.answerAwaiting(true)
 			if s.noticeRest(); s.exit == nil {
 				s.sleep(machine.Forever)
 				s.pace.due = s.pace.now()
@@ -62,7 +63,7 @@ func (s *session) slice(length sbi.Cycle) {
 	}
 	s.pace.worked = s.pace.worked || waited || !stop.Resting()
 	s.toldShutDown = s.toldShutDown && s.vax.HasShutDown()
-	if !stop.Resting() {
+	if s.answerAwaiting(stop.Resting()); !stop.Resting() {
 		return
 	}
 	switch s.noticeRest(); {
@@ -104,6 +105,9 @@ func (s *session) rest(d time.Duration) {
 func (s *session) sleep(d time.Duration) {
 	if deadline, ok := s.vax.Console.Deadline(); ok {
 		d = min(d, time.Until(deadline))
+	}
+	if len(s.awaitingUp) > 0 {
+		d = min(d, time.Second) // it may never come up
 	}
 	s.terminal.Flush()
 	s.pace.sleep(d, s.wakeup)

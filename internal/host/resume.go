@@ -151,7 +151,7 @@ func (s *session) resume() error {
 	if err := s.wire(); err != nil {
 		return err
 	}
-	s.frozen = true
+	s.frozen, s.up = true, true
 	s.keptHostTime = false // the guest's date carries on from when it was saved
 	return s.vax.RestoreFrom(saved)
 }

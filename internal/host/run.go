@@ -41,11 +41,18 @@ func (c *Config) SetTarget(target string) error {
 
 // Run builds a machine and runs it until the operator quits, a script fails,
 // the terminal closes or ctx is done.
-func Run(ctx context.Context, config *Config, streams Streams) (err error) {
-	s := &session{
+func Run(ctx context.Context, config *Config, streams Streams) error {
+	return newSession(config, streams).runToEnd(ctx)
+}
+
+func newSession(config *Config, streams Streams) *session {
+	return &session{
 		config: *config, streams: streams, pace: newPacer(),
-		wakeup: make(chan struct{}, 1), calls: make(chan func(), 64),
+		wakeup: make(chan struct{}, 1), calls: make(chan func(), 64), ended: make(chan struct{}),
 	}
+}
+
+func (s *session) runToEnd(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, s.wake)()
 	defer func() { err = cmp.Or(err, s.close()) }()
 
@@ -69,12 +76,18 @@ func Run(ctx context.Context, config *Config, streams Streams) (err error) {
 	if err := s.start(); err != nil {
 		return err
 	}
-	s.introduce()
+	if s.started = true; s.job != nil {
+		go s.job()
+	} else {
+		s.introduce()
+	}
 	if script != nil {
 		s.vax.Console.Script(cmp.Or(s.config.Script, "the script"), script)
 	}
 
 	s.run(ctx)
+	s.agent.Close(cmp.Or(s.crash, errStopped))
+	close(s.ended)
 	err = cmp.Or(s.exit.Err, finishReports())
 	return errors.Join(err, s.leave())
 }
@@ -95,7 +108,7 @@ func (s *session) readScript() ([]byte, error) {
 // build makes the hardware, as it is at power-up or as a snapshot has it.
 func (s *session) build() error {
 	if s.config.Snapshot != "" {
-		if err := s.config.checkForResuming(); err != nil {
+		if err := s.config.checkForResuming(); err != nil && !s.config.cached {
 			return err
 		}
 		if err := s.resume(); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/console"
 	"github.com/vax11/vax11/guest"
+	"github.com/vax11/vax11/guest/agent"
 	"github.com/vax11/vax11/internal/host/operator"
 	"github.com/vax11/vax11/internal/host/profile"
 	"github.com/vax11/vax11/internal/host/terminal"
@@ -26,6 +27,8 @@ type session struct {
 
 	terminal *operator.Terminal
 	keys     keys
+	agent    *agent.Agent
+	screen   guest.Screen
 	pace     *pacer
 	profile  *profile.Recorder // nil unless one is wanted
 
@@ -37,14 +40,24 @@ type session struct {
 	// has it, since a write in progress would change a disk and spoil the snapshot.
 	frozen bool
 
-	greeted, toldShutDown bool
-	left                  bool // the operator has gone, and the guest is being left
-	exit                  *console.Exit
+	// job, if not nil, is started beside the machine, which is there only for that.
+	job func()
+	// up says that the guest has reached a prompt since it was booted.
+	up         bool
+	awaitingUp []chan<- error
+	printedAt  time.Duration
+	crash      error // nil unless the kernel has panicked
+	hidingEcho bool
+
+	started, greeted, toldShutDown bool
+	left                           bool // the operator has gone, and the guest is being left
+	exit                           *console.Exit
 
 	// These are how other goroutines reach the machine's.
 	wakeup  chan struct{}
 	calls   chan func()
 	running atomic.Bool
+	ended   chan struct{}
 }
 
 // wire builds the machine round the media, which are open.
@@ -68,6 +81,8 @@ func (s *session) wire() (err error) {
 		s.warn(s.load(*floppy))
 	}
 	s.guest = guest.Attach(s.vax)
+	s.agent = agent.Attach(s.vax, s.guest, agent.Host{After: time.After, Wake: s.wake})
+	s.guest.OnBoot = s.noticeBoot
 	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.noteStamp
 	s.vax.OnError, s.guest.OnError, s.vax.OnMode = s.warn, s.warn, s.noticeMode
 	s.keptHostTime = c.Date.IsZero()

@@ -54,7 +54,9 @@ type Config struct {
 	Greeting string
 
 	flags    *pflag.FlagSet
-	bootTape bool // the target is the first tape
+	cache    string // where to save the machine at its first prompt, or ""
+	cached   bool   // Snapshot is such a file
+	bootTape bool   // the target is the first tape
 }
 
 // KeyMap is how the keys that people type are sent to the guest.

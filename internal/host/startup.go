@@ -10,8 +10,11 @@ import (
 // noticeRest is called when only a tick or a person can wake the machine.
 func (s *session) noticeRest() {
 	s.endGrace()
-	if s.guest.NoticePrompt() {
+	if s.guest.NoticePrompt() && s.job == nil {
 		s.greet()
+	}
+	if s.job != nil { // it ends the run, and says why
+		return
 	}
 	shutDown, told := s.vax.HasShutDown(), s.toldShutDown
 	if s.toldShutDown = shutDown; shutDown && !told {

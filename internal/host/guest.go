@@ -1,0 +1,174 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/guest"
+	"github.com/vax11/vax11/guest/agent"
+)
+
+// Guest is the system in a running machine, as other goroutines reach it.
+type Guest struct{ s *session }
+
+var errStopped = errors.New("the machine has stopped")
+
+// onMachine runs f in the goroutine that owns the machine.
+func (g Guest) onMachine(ctx context.Context, f func() error) error {
+	result := make(chan error, 1)
+	select {
+	case g.s.calls <- func() { result <- f() }:
+		g.s.wake()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-g.s.ended:
+		return errStopped
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-g.s.ended:
+		return errStopped
+	}
+}
+
+// AwaitUp waits until a boot has reached its first prompt.
+func (g Guest) AwaitUp(ctx context.Context) error {
+	up := make(chan error, 1)
+	err := g.onMachine(ctx, func() error {
+		g.s.awaitingUp = append(g.s.awaitingUp, up)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case err := <-up:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-g.s.ended:
+		return errStopped
+	}
+}
+
+// bootLimit is how long a guest may rest at something other than a prompt that we know.
+const bootLimit = 20 * time.Second
+
+// answerAwaiting tells those who wait for the guest that it is up, or never will be.
+func (s *session) answerAwaiting(resting bool) {
+	var err error
+	switch {
+	case !s.vax.Console.Running() && !s.vax.Console.Busy(), s.vax.HasShutDown():
+		err = cmp.Or(s.crash, s.withConsole(errors.New("the VAX is not running")))
+		if s.vax.HasShutDown() || s.vax.Console.Disturbance() != console.Undisturbed {
+			s.agent.Abandon(err)
+		}
+	case s.crash != nil:
+		err = s.crash
+	case s.up:
+	case s.screen.AtPrompt() && (resting || s.pace.now()-s.printedAt > time.Second):
+		s.up = true
+		s.cacheReady()
+	case s.pace.now()-s.printedAt > bootLimit && resting:
+		err = s.withConsole(errors.New("the system has not come up"))
+	default:
+		return
+	}
+	for _, up := range s.awaitingUp {
+		up <- err
+	}
+	s.awaitingUp = nil
+}
+
+// withConsole adds the console's last words to an error.
+func (s *session) withConsole(err error) error {
+	if lines := strings.Split(strings.TrimSpace(s.screen.Tail()), "\n"); !s.screen.Blank() {
+		return fmt.Errorf("%w; its console ends %q", err, strings.Join(lines[max(0, len(lines)-3):], "\n"))
+	}
+	return err
+}
+
+// Spawn calls f with a new process of root's in the guest, once that is up.
+func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
+	if err := g.AwaitUp(ctx); err != nil {
+		return err
+	}
+	failure := errors.New("no terminal is at a prompt")
+	for _, offer := range []func(context.Context) (agent.Terminal, func(), error){g.console(false), g.line, g.console(true)} {
+		terminal, release, err := offer(ctx)
+		spawned := false
+		if err == nil {
+			err = g.s.agent.Spawn(ctx, terminal, func(p *agent.Process) error {
+				spawned = true
+				release()
+				return f(p)
+			})
+			if !spawned {
+				release()
+			}
+		}
+		switch {
+		case errors.Is(err, errUnavailable):
+		case !spawned && (errors.Is(err, agent.ErrNoReader) || errors.Is(err, agent.ErrNotRoot)):
+			failure = err
+		default:
+			return err
+		}
+	}
+	return fmt.Errorf("a command needs the console or a terminal line to be at \"login:\" or at root's prompt, and %w", failure)
+}
+
+var errUnavailable = errors.New("the terminal cannot be used")
+
+// console offers the console terminal, if it is at a prompt or, with unseen,
+// if a snapshot has been resumed and has printed nothing.
+func (g Guest) console(unseen bool) func(context.Context) (agent.Terminal, func(), error) {
+	return func(ctx context.Context) (terminal agent.Terminal, release func(), err error) {
+		s := g.s
+		err = g.onMachine(ctx, func() error {
+			switch {
+			case !s.guest.Family().IsUNIX():
+				return errors.New("commands can be run only in a system that is recognised as a UNIX")
+			case s.vax.Console.Input() != console.ProgramKeys, !s.screen.AtPrompt() && !unseen, unseen && !s.screen.Blank():
+				return errUnavailable
+			}
+			terminal = agent.Console(s.vax)
+			terminal.Mute = func(on bool) { s.hidingEcho = on }
+			return nil
+		})
+		return terminal, func() {}, err
+	}
+}
+
+// line offers a terminal line that is at a login prompt.
+func (g Guest) line(context.Context) (agent.Terminal, func(), error) {
+	return agent.Terminal{}, nil, errUnavailable
+}
+
+// watchConsole takes a byte of the guest's output, and reports whether to show it.
+func (s *session) watchConsole(b byte) bool {
+	if s.hidingEcho && agent.IsEcho(b) {
+		return false
+	}
+	if s.screen.Print(b); b == '\n' {
+		if text, ok := s.guest.Panic(&s.screen); ok {
+			s.crash = fmt.Errorf("the guest's kernel has crashed: %s", text)
+			s.agent.Abandon(s.crash)
+		}
+	}
+	return true
+}
+
+func (s *session) noticeBoot() {
+	s.agent.Abandon(errors.New("the guest has been booted again"))
+	s.up, s.screen = false, guest.Screen{}
+	if s.job == nil { // a job's machine is of no more use
+		s.crash = nil
+	}
+}

@@ -1,0 +1,100 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/vax11/vax11/internal/host/image"
+	"github.com/vax11/vax11/internal/host/terminal"
+	"github.com/vax11/vax11/machine"
+)
+
+// RunOnce runs one job in a machine that is then thrown away, as Guest.Run does.
+// No disk is changed.
+//
+// A boot takes a quarter of a second, so the machine is saved in the cache at its
+// first prompt, and resumed next time. That is refused if a disk has changed, and
+// the system is booted again.
+func RunOnce(ctx context.Context, config *Config, job Job, streams Streams) (status int, err error) {
+	c := *config
+	if c.Scratch = true; c.Halted {
+		return StatusFailed, errors.New("--halted leaves no system to run a command in")
+	}
+	if len(c.Lines) == 0 {
+		c.Lines = []terminal.Endpoint{{Off: true}}
+	}
+	c.cache = c.cacheFile()
+	if exists(c.cache) {
+		resumed := c
+		resumed.Snapshot, resumed.cached, resumed.cache = c.cache, true, ""
+		if status, started, err := runOnce(ctx, &resumed, job, streams); started {
+			return status, err
+		}
+	}
+	status, _, err = runOnce(ctx, &c, job, streams)
+	return status, err
+}
+
+func runOnce(ctx context.Context, config *Config, job Job, streams Streams) (status int, started bool, err error) {
+	// Signals are for the job, and the machine runs until that has ended.
+	running, stop := context.WithCancel(context.Background())
+	defer stop()
+	s, done := newSession(config, Streams{Out: io.Discard, Err: streams.Err}), make(chan struct{})
+	s.job = func() {
+		defer close(done)
+		defer stop()
+		status, err = Guest{s}.Run(ctx, job, streams)
+	}
+	machineErr := s.runToEnd(running)
+	if !s.started {
+		return StatusFailed, false, machineErr
+	}
+	if <-done; machineErr != nil && (err == nil || errors.Is(err, errStopped)) {
+		return StatusFailed, true, machineErr
+	}
+	return status, true, err
+}
+
+// cacheFile names the snapshot of this machine at its first prompt, or returns
+// "" for one that is not worth keeping or could not be resumed alike.
+func (c *Config) cacheFile() string {
+	plain := c.Snapshot == "" && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
+		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.Profile == "") && c.Stats == "" && c.Log == ""
+	dir, dirErr := image.CacheDir()
+	program, err := os.Executable()
+	info, statErr := os.Stat(program)
+	if !plain || errors.Join(dirErr, err, statErr) != nil {
+		return ""
+	}
+	key := sha256.New()
+	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Baud)
+	for _, disk := range c.Disks {
+		if disk.File != noMedium {
+			disk.File, _ = filepath.Abs(disk.File) // if it fails, so will the boot
+		}
+		fmt.Fprintf(key, "%#v", disk)
+	}
+	return filepath.Join(dir, "ready", fmt.Sprintf("%.8x.snap", key.Sum(nil)))
+}
+
+// cacheReady saves the machine for the next job. The cache is only for speed, so a failure is passed over.
+func (s *session) cacheReady() {
+	const lifetime = 7 * 24 * time.Hour
+	file := s.config.cache
+	if s.config.cache = ""; file == "" || os.MkdirAll(filepath.Dir(file), 0o700) != nil {
+		return
+	}
+	entries, _ := os.ReadDir(filepath.Dir(file))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > lifetime {
+			_ = os.Remove(filepath.Join(filepath.Dir(file), entry.Name()))
+		}
+	}
+	_ = s.Save(file, true)
+}
