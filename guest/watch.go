@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/vax11/vax11/sbi"
+	"github.com/vax11/vax11/cpu/ipr"
 )
 
 // Screen follows what a system prints on its console terminal.
@@ -53,7 +53,7 @@ func (s *System) Panic(screen *Screen) (text string, ok bool) {
 	at := bytes.Index(line, []byte("panic: "))
 	// A kernel prints for itself with the terminal's interrupt off, and for a program with it on.
 	const interruptEnable = 1 << 6
-	if status, _ := s.machine.CPU.PeekIPR(sbi.TXCS); at < 0 || status&interruptEnable != 0 {
+	if status, _ := s.machine.CPU.PeekIPR(ipr.TXCS); at < 0 || status&interruptEnable != 0 {
 		return "", false
 	}
 	return string(line[at:]), true

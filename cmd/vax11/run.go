@@ -58,7 +58,7 @@ func addJobFlags(cmd *cobra.Command, job *host.Job) {
 }
 
 // jobRunner divides a command line at "--". Before it comes one word, which can be left out if least is 0.
-func jobRunner(job *host.Job, least int, run func(cmd *cobra.Command, before []string) (int, error)) runE {
+func jobRunner(job *host.Job, least int, run func(cmd *cobra.Command, before []string) (int, error)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		dash := cmd.ArgsLenAtDash()
 		if dash < least || dash > 1 || dash == len(args) {

@@ -43,6 +43,7 @@ type Agent struct {
 	knock     *knock              // in progress, or nil
 	processes map[uint32]*Process // by their addresses
 	forks     map[uint32]*fork
+	idled     bool // since the last tick
 	closed    error
 }
 
@@ -79,18 +80,19 @@ func (a *Agent) Close(err error) {
 	}
 }
 
-// longestNap is how many ticks a process with nothing to do may stay away.
-const longestNap = 3000
+// longestNap is how many ticks of an idle machine a napping process may stay away.
+const longestNap = 300
 
 // Input implements devices.Device.
 func (a *Agent) Input(why devices.Occasion) bool {
-	if why == devices.Tick {
+	a.idled = a.idled || why == devices.Idle
+	if why == devices.Tick && a.idled {
+		a.idled = false
 		for _, p := range a.processes {
-			if p.away++; p.napping() && p.away > longestNap {
-				p.job.end(errKilled)
-			}
-			if p.alive.Err() != nil {
+			if p.away++; p.alive.Err() != nil {
 				delete(a.processes, p.address)
+			} else if p.napping() && p.away > longestNap {
+				p.job.end(errKilled)
 			}
 		}
 	}

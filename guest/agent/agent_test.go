@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vax11/vax11/devices/devicetest"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/guest/agent"
-	"github.com/vax11/vax11/internal/guesttest"
-	"github.com/vax11/vax11/internal/try"
+	"github.com/vax11/vax11/internal/testkit/devicetest"
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
 )

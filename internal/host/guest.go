@@ -66,7 +66,7 @@ func (s *session) answerAwaiting(resting bool) {
 	switch {
 	case !s.vax.Console.Running() && !s.vax.Console.Busy(), s.vax.HasShutDown():
 		err = cmp.Or(s.crash, s.withConsole(errors.New("the VAX is not running")))
-		if s.vax.HasShutDown() || s.vax.Console.Disturbance() != console.Undisturbed {
+		if s.vax.HasShutDown() || s.vax.Console.Debugger().Ended() {
 			s.agent.Abandon(err)
 		}
 	case s.crash != nil:
@@ -96,7 +96,16 @@ func (s *session) withConsole(err error) error {
 
 // Spawn calls f with a new process of root's in the guest, once that is up.
 func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
-	if err := g.AwaitUp(ctx); err != nil {
+	err := g.onMachine(ctx, func() error {
+		if !g.s.guest.Family().IsUNIX() {
+			return errors.New("commands can be run only in a system that is recognised as a UNIX")
+		}
+		return nil
+	})
+	if err == nil {
+		err = g.AwaitUp(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	failure := errors.New("no terminal is at a prompt")
@@ -132,10 +141,7 @@ func (g Guest) console(unseen bool) func(context.Context) (agent.Terminal, func(
 	return func(ctx context.Context) (terminal agent.Terminal, release func(), err error) {
 		s := g.s
 		err = g.onMachine(ctx, func() error {
-			switch {
-			case !s.guest.Family().IsUNIX():
-				return errors.New("commands can be run only in a system that is recognised as a UNIX")
-			case s.vax.Console.Input() != console.ProgramKeys, !s.screen.AtPrompt() && !unseen, unseen && !s.screen.Blank():
+			if s.vax.Console.Input() != console.ProgramKeys || !unseen && !s.screen.AtPrompt() || unseen && !s.screen.Blank() {
 				return errUnavailable
 			}
 			terminal = agent.Console(s.vax)
