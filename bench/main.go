@@ -60,7 +60,7 @@ func rows() []string {
 			names = append(names, w.name)
 		}
 	}
-	return append(names, loginRow, installRow, filesRow)
+	return append(names, loginRow, installRow, filesRow, commandsRow)
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
@@ -94,6 +94,9 @@ func (b *bench) run(program string, on []string) error {
 		}
 		if b.wants(filesRow) {
 			b.inTempDir(emulators[i], b.copyFiles)
+		}
+		if b.wants(commandsRow) {
+			b.inTempDir(emulators[i], b.commands)
 		}
 	}
 	if err := b.results.print(os.Stdout, emulators, chosen); err != nil || b.failures == 0 {

@@ -14,6 +14,7 @@ const (
 	loginRow    = "login"
 	installRow  = "install"
 	filesRow    = "fs"
+	commandsRow = "commands"
 	residentRow = "resident MB"
 )
 
@@ -57,7 +58,7 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 		fmt.Fprint(table, e.name, "\t\t")
 	}
 	others := []string{loginRow, installRow, filesRow + " put", filesRow + " get", residentRow}
-	for _, row := range slices.Concat(averaged, []string{meanRow}, aside, others) {
+	for _, row := range slices.Concat(averaged, []string{meanRow}, aside, others, commandRows) {
 		if !slices.ContainsFunc(emulators, func(e emulator) bool { return r[cell{row, e.name}] > 0 }) {
 			continue
 		}
@@ -67,7 +68,7 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 			if simh >= 0 && !e.simh && v > 0 && row != residentRow {
 				ratio = r[cell{row, emulators[simh].name}] / v
 			}
-			fmt.Fprint(table, formatNonZero("%.2f", v), "\t", formatNonZero("%.1fx", ratio), "\t")
+			fmt.Fprint(table, formatNonZero(map[bool]string{true: "%.3f", false: "%.2f"}[v < 0.1], v), "\t", formatNonZero("%.1fx", ratio), "\t")
 		}
 	}
 	fmt.Fprintln(table)
