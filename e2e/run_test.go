@@ -84,7 +84,7 @@ func TestRunSaysWhyASystemDidNotComeUp(t *testing.T) {
 func TestRunIsInterrupted(t *testing.T) {
 	t.Parallel()
 	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
-	for script, want := range map[string]int{"exec cat": 130, "trap 'exit 9' 2; while :; do read a; echo $a; done": 9, "trap '' 2; exec cat": 137} {
+	for script, want := range map[string]int{"exec cat": 130, "trap 'exit 9' 2; read a; echo $a; while :; do :; done": 9, "trap '' 2; exec cat": 137} {
 		m := h.StartPiped("run", disk, "--", "sh", "-c", script)
 		m.Send("one line\n")
 		m.Expect("one line") // while its input is still open
