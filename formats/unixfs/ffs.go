@@ -70,7 +70,7 @@ func openFFS(v *volume, super []byte) error {
 	v.layout = l
 	v.shape = shape{
 		format: FFS, units: long(36), blockSize: int64(long(48)), unitSize: int64(long(52)),
-		inodes: l.groups * l.inodesPerGroup, inodeSize: ffsInodeSize, direct: ffsDirect, maxName: 255,
+		inodes: l.groups * l.inodesPerGroup, inodeSize: ffsInodeSize, direct: ffsDirect, maxName: ffsMaxName,
 	}
 	// In the older super-block these fields are part of a table, and mostly -1.
 	if long(fsGroupFormat) == 1 {

@@ -21,7 +21,7 @@ const (
 // Errors in following a name.
 var (
 	ErrNotDir   = errors.New("not a directory")
-	errIsDir    = errors.New("is a directory")
+	ErrIsDir    = errors.New("is a directory")
 	errNotFile  = errors.New("not a plain file")
 	errLinkLoop = errors.New("too many levels of symbolic links")
 	ErrTooDeep  = fmt.Errorf("directories nest deeper than the limit of %d", MaxDepth)
@@ -214,7 +214,7 @@ func (f *FS) List(dir *Info) ([]*Info, error) {
 func (i *Info) Contents() (*io.SectionReader, error) {
 	switch {
 	case i.IsDir():
-		return nil, errIsDir
+		return nil, ErrIsDir
 	case !i.is(typeRegular):
 		return nil, errNotFile
 	}

@@ -49,7 +49,7 @@ func setV7(v *volume, format Format, size int64, firstData, blocks uint32) *v7 {
 	v.shape = shape{
 		format: format, unitSize: size, blockSize: size, units: blocks,
 		inodes:    uint32(min((int64(firstData)-2)*(size/v7InodeSize)+1, 1<<16)),
-		inodeSize: v7InodeSize, direct: v7Direct, maxName: v7EntrySize - 2,
+		inodeSize: v7InodeSize, direct: v7Direct, maxName: v7MaxName,
 	}
 	l := &v7{shape: &v.shape, firstData: firstData, listSize: listSize}
 	v.layout = l

@@ -60,8 +60,8 @@ func (f *FS) slot(name string) (s slot, err error) {
 	if err := cmp.Or(v.prepareToWrite(), s.dir.damage); err != nil {
 		return s, err
 	}
-	if len(s.name) > v.maxName {
-		return s, fmt.Errorf("a name in a %v file system has at most %d bytes", v.format, v.maxName)
+	if err := v.format.checkLength(s.name); err != nil {
+		return s, err
 	}
 	if number := s.dir.find(s.name); number != 0 {
 		if s.old, err = v.readInode(number); err != nil {
@@ -104,7 +104,7 @@ func (f *FS) replace(name string, kind uint16, data []byte, a Attr) error {
 			err = s.checkName(kind)
 			in.setAttr(kind, a) // so that its other names see the change too
 		case in.is(typeDir):
-			err = errIsDir
+			err = ErrIsDir
 		default:
 			err = errors.New("is another kind of file; remove it first")
 		}
@@ -133,7 +133,7 @@ func (f *FS) CheckRoom(name string, size int64) error {
 
 // Symlink makes or replaces a symbolic link.
 func (f *FS) Symlink(target, name string, a Attr) error {
-	if err := checkTarget(target); err != nil {
+	if err := CheckTarget(target); err != nil {
 		return about(name, err)
 	}
 	return f.replace(name, typeSymlink, []byte(target), a)

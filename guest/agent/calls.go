@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -24,14 +23,7 @@ func (p *Process) callWith(in []byte, c call, args ...uint32) (uint32, error) {
 
 // callOn makes one whose first argument is a file's name.
 func (p *Process) callOn(op, name string, c call, args ...uint32) (uint32, error) {
-	if strings.ContainsRune(name, 0) {
-		return 0, &fs.PathError{Op: op, Path: name, Err: errInvalid}
-	}
-	result, err := p.callWith([]byte(name+"\x00"), c, slices.Concat([]uint32{p.buffer}, args)...)
-	if _, ok := errors.AsType[Errno](err); ok {
-		err = &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	return result, err
+	return p.doOn(op, &request{call: c, args: slices.Concat([]uint32{p.buffer}, args)}, name)
 }
 
 // File is a file descriptor.
