@@ -29,8 +29,9 @@ type Machine interface {
 
 // Exit says how a run is to end.
 type Exit struct {
-	Now bool  // give the guest no time to write out its buffers
-	Err error // why a script failed
+	Now    bool  // give the guest no time to write out its buffers
+	Status int   // for the program to exit with
+	Err    error // why a script failed
 }
 
 // Host is the computer that runs the emulator.
@@ -56,6 +57,8 @@ type Host interface {
 
 	// Save writes a snapshot of the halted machine.
 	Save(file string, replace bool) error
+	// RestoreFile goes back to a snapshot, and leaves the processor halted. Only force lets it lose newer work.
+	RestoreFile(file string, force bool) error
 	// Quit ends the run once the present call into the console has returned.
 	Quit(Exit)
 }
@@ -74,6 +77,7 @@ func (NoHost) Detach(string) error                         { return errNoHost }
 func (NoHost) ShowLines(io.Writer)                         {}
 func (NoHost) ClearLine(int) error                         { return nil }
 func (NoHost) Save(string, bool) error                     { return errNoHost }
+func (NoHost) RestoreFile(string, bool) error              { return errNoHost }
 func (NoHost) Quit(Exit)                                   {}
 
 // Input says what the console wants from its terminal.

@@ -85,21 +85,22 @@ func (r *rig) note(format string, args ...any) error {
 	return nil
 }
 
-func (r *rig) LoadedDrives() []string          { return r.drives }
-func (r *rig) Attach(unit, file string) error  { return r.note("attach %s %s", unit, file) }
-func (r *rig) Detach(unit string) error        { return r.note("detach %s", unit) }
-func (r *rig) ShowDevices(io.Writer)           { _ = r.note("report") }
-func (r *rig) ShowStats(io.Writer)             { _ = r.note("report") }
-func (r *rig) ShowLines(io.Writer)             { _ = r.note("report") }
-func (r *rig) SetMode(mode string)             { _ = r.note("mode %s", mode) }
-func (r *rig) ClearStats()                     { _ = r.note("clear stats") }
-func (r *rig) ClearLine(n int) error           { return r.note("clear line %d", n) }
-func (r *rig) MemoryError(pa sbi.Addr) error   { return r.note("memory error %X", pa) }
-func (r *rig) DiskError(unit string) error     { return r.note("disk error %s", unit) }
-func (r *rig) Save(f string, force bool) error { return r.note("save %s %v", f, force) }
-func (r *rig) Quit(e Exit)                     { _ = r.note("quit %v %v", e.Now, e.Err) }
-func (r *rig) Now() time.Time                  { return r.now }
-func hostName(name string) string              { return strings.TrimPrefix(path.Clean(name), "/") }
+func (r *rig) LoadedDrives() []string                 { return r.drives }
+func (r *rig) Attach(unit, file string) error         { return r.note("attach %s %s", unit, file) }
+func (r *rig) Detach(unit string) error               { return r.note("detach %s", unit) }
+func (r *rig) ShowDevices(io.Writer)                  { _ = r.note("report") }
+func (r *rig) ShowStats(io.Writer)                    { _ = r.note("report") }
+func (r *rig) ShowLines(io.Writer)                    { _ = r.note("report") }
+func (r *rig) SetMode(mode string)                    { _ = r.note("mode %s", mode) }
+func (r *rig) ClearStats()                            { _ = r.note("clear stats") }
+func (r *rig) ClearLine(n int) error                  { return r.note("clear line %d", n) }
+func (r *rig) MemoryError(pa sbi.Addr) error          { return r.note("memory error %X", pa) }
+func (r *rig) DiskError(unit string) error            { return r.note("disk error %s", unit) }
+func (r *rig) RestoreFile(f string, force bool) error { return r.note("restore %s %v", f, force) }
+func (r *rig) Save(f string, force bool) error        { return r.note("save %s %v", f, force) }
+func (r *rig) Quit(e Exit)                            { _ = r.note("quit %v %v", e.Now, e.Err) }
+func (r *rig) Now() time.Time                         { return r.now }
+func hostName(name string) string                     { return strings.TrimPrefix(path.Clean(name), "/") }
 
 func (r *rig) Open(name string) (io.ReadCloser, error)    { return r.files.Open(hostName(name)) }
 func (r *rig) ReadDir(name string) ([]fs.DirEntry, error) { return r.files.ReadDir(hostName(name)) }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,11 +28,24 @@ const (
 	repeatInterval = 200 * time.Millisecond
 )
 
+// A watch looks for a pattern in output as it arrives.
+type watch struct {
+	pattern  *regexp.Regexp // nil when nothing more is expected
+	newlines int            // the most newlines that a match can hold
+	seen     []byte         // output since the last match
+}
+
+func (w *watch) lookFor(text string) {
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		panic(incorrect(text, "%v", err))
+	}
+	w.newlines, w.pattern = newlines(tree), must(regexp.Compile("(?m)"+text))
+}
+
 type expectState struct {
-	pattern      *regexp.Regexp // nil when nothing more is expected
-	newlines     int            // the most newlines that a match can hold
-	seen         []byte         // output since the last match
-	tail         []byte         // the end of the program's output, for a message
+	watch
+	tail         []byte // the end of the program's output, for a message
 	check, alarm *sbi.Event
 }
 
@@ -44,7 +58,11 @@ func (c *Console) keepForExpect(text ...byte) {
 	if e.seen = append(e.seen, text...); len(e.seen) > 2*maxUnsearched {
 		e.seen = e.seen[maxUnsearched:]
 	}
-	if e.pattern != nil && !e.check.Pending() {
+	watched := e.pattern != nil
+	for f := range c.failures {
+		f.seen, f.grown, watched = append(f.seen, text...), true, true
+	}
+	if watched && !e.check.Pending() {
 		e.check.After(expectDelay)
 	}
 }
@@ -57,13 +75,17 @@ func (e *expectState) search() {
 		e.pattern, e.seen = nil, e.seen[at[1]:]
 		return
 	}
-	// Keep only the lines in which a match could still begin.
-	e.seen = e.seen[max(0, len(e.seen)-MaxMatch):]
-	start := len(e.seen)
-	for lines := 0; lines <= e.newlines && start >= 0; lines++ {
-		start = bytes.LastIndexByte(e.seen[:start], '\n')
+	e.trim()
+}
+
+// trim keeps only the lines in which a match could still begin.
+func (w *watch) trim() {
+	w.seen = w.seen[max(0, len(w.seen)-MaxMatch):]
+	start := len(w.seen)
+	for lines := 0; lines <= w.newlines && start >= 0; lines++ {
+		start = bytes.LastIndexByte(w.seen[:start], '\n')
 	}
-	e.seen = e.seen[start+1:]
+	w.seen = w.seen[start+1:]
 }
 
 // newlines returns the most newlines that a match can hold, up to MaxMatch.
@@ -90,6 +112,7 @@ func newlines(re *syntax.Regexp) int {
 }
 
 func (c *Console) checkExpected() {
+	c.watchFailures()
 	if c.expect.pattern != nil {
 		if c.expect.search(); c.expect.pattern == nil {
 			c.cpu.Yield()
@@ -98,13 +121,8 @@ func (c *Console) checkExpected() {
 }
 
 func (c *Console) expectCommand(r *request) {
-	text := r.args[0].text
-	tree, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
-		panic(incorrect(text, "%v", err))
-	}
-	e, limit := &c.expect, r.secondsOr(1, c.settings.Timeout)
-	e.newlines, e.pattern = newlines(tree), must(regexp.Compile("(?m)"+text))
+	text, e, limit := r.args[0].text, &c.expect, r.secondsOr(1, c.settings.Timeout)
+	e.lookFor(text)
 	if e.search(); e.pattern == nil {
 		return
 	}
@@ -208,4 +226,10 @@ func (c *Console) repeat(r *request) {
 	r.source.wait = w
 }
 
-func (c *Console) quitCommand(r *request) { c.end(Exit{Now: r.has(qNow)}) }
+func (c *Console) quitCommand(r *request) {
+	status, err := strconv.ParseUint(r.argOr(0, "0"), 10, 8)
+	if err != nil {
+		panic(incorrect(r.args[0].text, "expected a status from 0 to 255, in decimal"))
+	}
+	c.end(Exit{Now: r.has(qNow), Status: int(status)})
+}

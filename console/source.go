@@ -22,10 +22,11 @@ const linesPerPoll = 10000
 
 // A source is a command file in progress, or a line that was typed.
 type source struct {
-	name  string
-	lines []string
-	next  int   // the index of the line to do next
-	wait  *wait // what the last line is still waiting for
+	name     string
+	lines    []string
+	next     int        // the index of the line to do next
+	wait     *wait      // what the last line is still waiting for
+	failures []*failure // what FAIL has named
 
 	typed bool
 	fatal bool   // an error ends the run: no operator asked for this file
@@ -119,6 +120,7 @@ func (c *Console) Poll() {
 
 // advance takes the next step in a source, or reports that it must still wait.
 func (c *Console) advance(s *source) (waiting bool) {
+	c.checkFailures(s.wait == nil || !c.Running())
 	switch {
 	case s.wait != nil && !s.wait.done():
 		return true

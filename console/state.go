@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/vax11/vax11/debug"
 	"github.com/vax11/vax11/devices/cty"
 	"github.com/vax11/vax11/devices/rx01"
 )
@@ -54,10 +53,17 @@ func (c *Console) Restore(s State) error {
 func (c *Console) save(r *request) {
 	name := r.args[0].text
 	r.checkCreated(c.host.Save(name, r.has(qForce)))
-	// Running on could change a disk, and the snapshot would no longer fit it.
-	c.debug.Disturb(debug.AfterSave)
 	if c.Running() {
 		c.halt("")
 	}
 	c.sayf("\tSAVED IN %s", name)
+}
+
+func (c *Console) restore(r *request) {
+	name := r.args[0].text
+	c.debug.Symbols.FilesChanged()
+	check(c.host.RestoreFile(name, r.has(qForce)))
+	c.terminal.release()
+	c.terminal.withProgram, c.expect.seen, c.expect.tail, c.listed = false, nil, nil, nil
+	c.sayf("\tRESTORED FROM %s", name)
 }

@@ -133,7 +133,6 @@ const (
 	AfterBoot
 	AfterInitialize
 	AfterLoad
-	AfterSave
 	AfterStart
 	AfterUnjam
 )
@@ -143,7 +142,7 @@ func (d Disturbance) String() string {
 	return [...]string{
 		NoSystem: "with no system running", AfterDeposit: "after DEPOSIT", AfterErrorHalt: "after an error halt",
 		AfterHalt: "after a HALT instruction", AfterPowerFailure: "after a power failure", AfterBoot: "after BOOT", AfterInitialize: "after INITIALIZE",
-		AfterLoad: "after LOAD", AfterSave: "after SAVE", AfterStart: "after START", AfterUnjam: "after UNJAM",
+		AfterLoad: "after LOAD", AfterStart: "after START", AfterUnjam: "after UNJAM",
 	}[d]
 }
 

@@ -75,7 +75,7 @@ func TestLeavingKeepsWhatWasJustWritten(t *testing.T) {
 		}},
 
 		"DEPOSIT":  {leave: typing("HALT", "DEPOSIT R0 0", "QUIT"), said: "after DEPOSIT"},
-		"SAVE":     {leave: typing("SAVE later.snap", "QUIT"), said: "after SAVE"},
+		"SAVE":     {leave: typing("SAVE later.snap", "QUIT")},
 		"QUIT/NOW": {leave: typing("QUIT/NOW"), said: "after QUIT/NOW"},
 		"scratch":  {leave: typing("QUIT"), said: "--scratch", flags: []string{"--scratch"}},
 	} {

@@ -34,7 +34,16 @@ func loggedInSnapshot(t *testing.T) savedSystem {
 	m.Console("SAVE ready.snap")
 	m.Send("QUIT\r")
 	m.Wait()
-	f, err := os.Open(h.Path("bsd.dsk"))
+	saved := savedSystem{h.Read("ready.snap"), sparseFile(t, h.Path("bsd.dsk"))}
+	if err := os.RemoveAll(h.Dir); err != nil {
+		t.Fatal(err)
+	}
+	return saved
+}
+
+func sparseFile(t *testing.T, file string) *guesttest.Sparse {
+	t.Helper()
+	f, err := os.Open(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,11 +51,7 @@ func loggedInSnapshot(t *testing.T) savedSystem {
 	if err := errors.Join(err, f.Close()); err != nil {
 		t.Fatal(err)
 	}
-	saved := savedSystem{h.Read("ready.snap"), disk}
-	if err := os.RemoveAll(h.Dir); err != nil {
-		t.Fatal(err)
-	}
-	return saved
+	return disk
 }
 
 // copy gives the folder to another user.
@@ -115,7 +120,9 @@ func TestSnapshotNeverMeetsAChangedDisk(t *testing.T) {
 	m.Check("echo $word >/later", "")
 	m.Quit()
 	wantRefusal(t, h, "bsd.dsk has changed", "boot", "ready.snap")
-	wantRefusal(t, h, "bsd.dsk has changed", "boot", "scratch.snap")
+	m = resume(h, "scratch.snap")
+	m.Check("cat /later; "+readBack, "(?s)No such file.*scratch")
+	m.Quit()
 	if got := h.Run("fs", "cat", "bsd.dsk", "/later"); got != "remembered\n" {
 		t.Errorf("the later work reads %q", got)
 	}
@@ -127,7 +134,9 @@ func TestSnapshotNeverMeetsAChangedDisk(t *testing.T) {
 	if err := os.Remove(h.Path("bsd.dsk")); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, h, "bsd.dsk, which is missing", "boot", "ready.snap")
+	m = resume(h, "ready.snap")
+	m.Check("echo $word; cat /later", "(?s)remembered.*No such file")
+	m.Quit()
 }
 
 // ending is where a timed run got to.

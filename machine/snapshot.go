@@ -158,7 +158,27 @@ func (m *Machine) layout() layout {
 	return l
 }
 
+// Fits returns an error unless a snapshot is of a machine with the same parts. It changes nothing.
+func (m *Machine) Fits(f *snapshot.File) error {
+	var l layout
+	if err := f.Restore("machine", snapshot.Variable(&l, layoutUpgrades...)); err != nil {
+		return err
+	}
+	if own := m.layout().Lines; l.Lines > own {
+		return fmt.Errorf("it has %d terminal lines, where this one has %d", l.Lines, own)
+	}
+	return m.fits(l)
+}
+
 func (m *Machine) adopt(l layout) error {
+	err := m.fits(l)
+	if err == nil {
+		m.meter = l.Meter
+	}
+	return err
+}
+
+func (m *Machine) fits(l layout) error {
 	own := m.layout()
 	sameDrive := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
 	switch {
@@ -169,7 +189,6 @@ func (m *Machine) adopt(l layout) error {
 	case !slices.EqualFunc(l.Drives, own.Drives, sameDrive):
 		return fmt.Errorf("it has the drives %v, where this one has %v", l.Drives, own.Drives)
 	}
-	m.meter = l.Meter
 	return nil
 }
 

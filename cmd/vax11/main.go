@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/internal/host"
 	"github.com/vax11/vax11/internal/printable"
 	"github.com/vax11/vax11/internal/version"
 )
@@ -65,7 +66,9 @@ func main() {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	err := newRootCommand().Execute()
 	exit, ok := errors.AsType[exitError](err)
-	if !ok && err != nil {
+	if status, quit := errors.AsType[host.ExitStatus](err); quit {
+		exit = exitError{status: int(status)}
+	} else if !ok && err != nil {
 		exit = exitError{1, err}
 	}
 	if exit.err != nil {

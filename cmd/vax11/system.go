@@ -28,7 +28,7 @@ func newCatalog(flags *pflag.FlagSet) *catalog.Catalog {
 }
 
 func newSystemCommand() *cobra.Command {
-	cmd := group("system", "List, download and install the catalog's systems")
+	cmd := group("system", "List, download, install and clone the catalog's systems")
 	c := newCatalog(cmd.PersistentFlags())
 	cmd.AddCommand(
 		&cobra.Command{
@@ -46,25 +46,25 @@ func newSystemCommand() *cobra.Command {
 		}),
 		installCommand(c, "install", "Install a system from its distribution tape", false),
 		installCommand(c, "reset", "Discard an installed system's disks, and install it afresh", true),
+		cloneCommand(c),
+		removeCommand(c),
 	)
 	return cmd
 }
 
 func systemCommand(name, short string, run func(context.Context, *cobra.Command, *catalog.System) error) *cobra.Command {
 	return &cobra.Command{
-		Use:   name + " SYSTEM",
-		Short: short,
-		Args:  between(1, 1),
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return catalog.Names(), cobra.ShellCompDirectiveNoFileComp
-		},
+		Use:               name + " SYSTEM",
+		Short:             short,
+		Args:              between(1, 1),
+		ValidArgsFunction: completeSystems,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := catalog.Find(args[0])
 			if err != nil {
 				return err
 			}
 			if s.BuiltIn() {
-				notifier(cmd)(s.Name + " is built in: there is nothing to " + name)
+				notifier(cmd)(s.Name + " is built in: there is nothing to " + strings.Replace(name, "rm", "remove", 1))
 				return nil
 			}
 			ctx, stop := host.UntilSignalled(cmd.Context())
@@ -97,6 +97,44 @@ func installCommand(c *catalog.Catalog, name, short string, discards bool) *cobr
 	})
 	cmd.Flags().BoolVar(&force, "force", false, "replace the installed disks")
 	return cmd
+}
+
+func cloneCommand(c *catalog.Catalog) *cobra.Command {
+	return &cobra.Command{
+		Use:               "clone SYSTEM NAME",
+		Short:             "Make a system of your own, with a copy of another's disks",
+		Args:              between(2, 2),
+		ValidArgsFunction: completeSystems,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			from, err := catalog.Find(args[0])
+			if err != nil {
+				return err
+			}
+			ctx, stop := host.UntilSignalled(cmd.Context())
+			defer stop()
+			s, err := c.Clone(ctx, from, args[1])
+			if err == nil {
+				notifier(cmd)(fmt.Sprintf("%s is a clone of %s: vax11 boot %[1]s", s.Name, from.Name))
+			}
+			return err
+		},
+	}
+}
+
+func removeCommand(c *catalog.Catalog) *cobra.Command {
+	var force bool
+	cmd := systemCommand("rm", "Delete an installed system's folder, or a clone", func(ctx context.Context, _ *cobra.Command, s *catalog.System) error {
+		if dir, _ := s.Dir(); !force && s.Installed() {
+			return fmt.Errorf("this deletes all that is in %s; add --force to do it", dir)
+		}
+		return c.Remove(ctx, s)
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "delete the disks")
+	return cmd
+}
+
+func completeSystems(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return catalog.Names(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func listSystems(cmd *cobra.Command, c *catalog.Catalog) error {

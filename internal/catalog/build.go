@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,9 +9,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
+	"regexp/syntax"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
@@ -24,6 +22,9 @@ import (
 
 // build makes the installed system in work.
 func (c *Catalog) build(ctx context.Context, s *System, paths []string, work string) error {
+	if s.Origin == Demo {
+		return s.buildDemo(work)
+	}
 	sources, err := s.makeTape(paths, work)
 	if err := errors.Join(err, s.makeDisks(work)); err != nil {
 		return err
@@ -116,42 +117,17 @@ func (s *System) run(ctx context.Context, step Step, work string, log io.Writer)
 	if err := config.Underlay(settings, work); err != nil {
 		return err
 	}
-	config.Commands = fmt.Appendf(nil, "SET TIMEOUT %.0f\n%s\nQUIT/NOW\n", stepLimit.Seconds(), step.Script)
-
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	out := &failureWatcher{log: log, fail: fail}
-	if s.Failure != "" {
-		out.failure = regexp.MustCompile(s.Failure) // check has compiled it
-	}
-	err := host.Run(ctx, config, host.Streams{Out: out, Err: out})
+	config.Commands = fmt.Appendf(nil, "SET TIMEOUT %.0f\n%s\n%s\nQUIT/NOW\n", stepLimit.Seconds(), s.failCommand(), step.Script)
+	err := host.Run(ctx, config, host.Streams{Out: log, Err: log})
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// failureWatcher logs the console, and ends the run at a line that means failure.
-type failureWatcher struct {
-	sync.Mutex
-	log     io.Writer
-	failure *regexp.Regexp
-	fail    func(error)
-	line    []byte
-}
-
-func (w *failureWatcher) Write(p []byte) (int, error) {
-	const longest = 200
-	w.Lock()
-	defer w.Unlock()
-	for _, b := range p {
-		if b != '\n' {
-			if b != 0 && len(w.line) < longest {
-				w.line = append(w.line, b)
-			}
-			continue
-		}
-		if w.failure != nil && w.failure.Match(w.line) {
-			w.fail(fmt.Errorf("the guest said %q", bytes.TrimSpace(w.line)))
-		}
-		w.line = w.line[:0]
+// failCommand returns the console's command that watches for Failure, if there is one.
+func (s *System) failCommand() string {
+	if s.Failure == "" {
+		return ""
 	}
-	return w.log.Write(p)
+	// Go's own spelling of the pattern is on one line, and has no backslash before a quote.
+	pattern, _ := syntax.Parse(s.Failure, syntax.Perl&^syntax.OneLine) // check has compiled it
+	return `FAIL "` + strings.ReplaceAll(pattern.String(), `"`, `\"`) + `"`
 }

@@ -7,6 +7,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -29,7 +30,9 @@ import (
 
 // System is an entry in the catalog.
 type System struct {
-	Name     string `toml:"-"` // the name of its file, without .toml
+	Name string `toml:"-"` // the name of its file, without .toml
+	// Origin, in a clone, is the system whose tape it was installed from.
+	Origin   string
 	Summary  string
 	Greeting string
 	// Source is the URL of the folder that the files are downloaded from.
@@ -40,7 +43,12 @@ type System struct {
 	Machine host.Settings
 	Files   []File `toml:"file"`
 	Steps   []Step `toml:"step"`
+
+	text []byte // of its file
 }
+
+// tapeName returns the name under which the files of the system's tape are kept.
+func (s *System) tapeName() string { return cmp.Or(s.Origin, s.Name) }
 
 // File is one file of the distribution tape.
 type File struct {
@@ -86,6 +94,8 @@ var builtIn embed.FS
 // maxEntry is the limit on a system's file.
 const maxEntry = 1 << 20
 
+const byteOrderMark = "\uFEFF"
+
 // A name is used in paths and addresses, so it is kept plain.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]*$`)
 
@@ -95,8 +105,8 @@ type location struct {
 	dir, file string // dir names the folder in messages
 }
 
-// entries finds each system's file, by name. The user's own, in the data folder,
-// take the place of the built-in ones.
+// entries finds each system's file, by name. Clones and the user's own, in the data
+// folder, take the place of the built-in ones.
 func entries() map[string]location {
 	found := map[string]location{}
 	add := func(folder fs.FS, dir string) {
@@ -110,6 +120,13 @@ func entries() map[string]location {
 	ours, _ := fs.Sub(builtIn, "systems")
 	add(ours, "")
 	if data, err := image.DataDir(); err == nil {
+		systems := filepath.Join(data, systemsFolder)
+		clones, _ := os.ReadDir(systems) // there may be none
+		for _, clone := range clones {
+			if dir := filepath.Join(systems, clone.Name()); plainName.MatchString(clone.Name()) && exists(filepath.Join(dir, entryFile)) {
+				found[strings.ToLower(clone.Name())] = location{os.DirFS(dir), dir, entryFile}
+			}
+		}
 		dir := filepath.Join(data, "catalog")
 		add(os.DirFS(dir), dir)
 	}
@@ -153,8 +170,8 @@ func Find(name string) (*System, error) {
 }
 
 func parse(name string, text []byte) (*System, error) {
-	s := &System{Name: name}
-	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).DisallowUnknownFields().Decode(s)
+	s := &System{Name: name, text: text}
+	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(s)
 	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := at.Position()
 		return nil, fmt.Errorf("line %d: %w", line, at)
@@ -167,6 +184,9 @@ func parse(name string, text []byte) (*System, error) {
 func (s *System) check() error {
 	if _, err := regexp.Compile(s.Failure); err != nil {
 		return fmt.Errorf("failure: %w", err)
+	}
+	if !plainName.MatchString(s.tapeName()) {
+		return fmt.Errorf("origin %q: a name is letters, digits and ._+-", s.Origin)
 	}
 	if _, err := s.disks(); err != nil {
 		return err
@@ -192,7 +212,7 @@ func (s *System) check() error {
 			}
 		}
 	}
-	if len(s.Steps) == 0 {
+	if len(s.Steps) == 0 && s.Origin != Demo {
 		return errors.New("it has no [[step]]")
 	}
 	return nil

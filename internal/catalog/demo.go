@@ -17,11 +17,26 @@ import (
 const Demo = "demo"
 
 func demoSystem() *System {
-	return &System{
+	s := &System{
 		Name:     Demo,
 		Summary:  "a small timesharing system that needs no download",
 		Greeting: "there is no login: type help",
 	}
+	s.text = fmt.Appendf(nil, "summary = %q\ngreeting = %q\n\n[machine]\ndisk = [%q]\nmem = %q\n",
+		s.Summary, s.Greeting, demoFile+demoOptions, host.Size(demo.Memory))
+	return s
+}
+
+// The disk of a clone of the demonstration, and how any such disk is attached.
+const demoFile, demoOptions = "rp0.dsk", ",ro,type=rp06"
+
+// buildDemo makes a clone of the demonstration in work.
+func (s *System) buildDemo(work string) error {
+	disk, err := demoDisk()
+	if err != nil {
+		return err
+	}
+	return errors.Join(image.Copy(filepath.Join(work, demoFile), disk), s.writeMachine(work))
 }
 
 // BuiltIn reports whether the system is part of this program, with nothing to
@@ -33,7 +48,7 @@ func configureDemo(config *host.Config) error {
 	if err != nil {
 		return err
 	}
-	return config.Underlay(host.Settings{"disk": path + ",ro,type=rp06", "mem": host.Size(demo.Memory).String()}, "")
+	return config.Underlay(host.Settings{"disk": path + demoOptions, "mem": host.Size(demo.Memory).String()}, "")
 }
 
 // demoDisk returns a file that holds this version's disk. The guest never

@@ -59,7 +59,7 @@ func (c *Catalog) inMedia(s *System, f File) string {
 		return ""
 	}
 	for _, name := range []string{f.Name, strings.TrimSuffix(f.Name, ".gz")} {
-		if path := filepath.Join(c.Media, s.Name, name); exists(path) {
+		if path := filepath.Join(c.Media, s.tapeName(), name); exists(path) {
 			return path
 		}
 	}
@@ -68,7 +68,7 @@ func (c *Catalog) inMedia(s *System, f File) string {
 
 func inCache(s *System, f File) (string, error) {
 	cache, err := image.CacheDir()
-	return filepath.Join(cache, s.Name, f.Name), err
+	return filepath.Join(cache, s.tapeName(), f.Name), err
 }
 
 func exists(path string) bool {
@@ -93,7 +93,7 @@ func (c *Catalog) fetch(ctx context.Context, s *System, f File) (string, error) 
 	}
 	absent := "is not in the cache"
 	if c.Media != "" {
-		absent = "is not in " + filepath.Join(c.Media, s.Name)
+		absent = "is not in " + filepath.Join(c.Media, s.tapeName())
 	}
 	switch {
 	case s.Source == "":

@@ -22,14 +22,18 @@ import (
 const (
 	machineFile = "machine.toml"
 	distFile    = "machine.toml.dist" // as it was installed, to tell whether it has been edited
+	entryFile   = "system.toml"       // only in a clone
 	logFile     = "install.log"
 	tapeFile    = "distribution.tap" // only while installing
 )
 
+// systemsFolder is in the data folder.
+const systemsFolder = "systems"
+
 // Dir returns the folder that the system is installed in, or would be.
 func (s *System) Dir() (string, error) {
 	data, err := image.DataDir()
-	return filepath.Join(data, "systems", s.Name), err
+	return filepath.Join(data, systemsFolder, s.Name), err
 }
 
 // Installed reports whether the system's folder exists. It is renamed into place only when
@@ -68,12 +72,11 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 		return false, err
 	}
 
-	// A killed run leaves this folder, and the next one starts by clearing it.
-	work := beside(dir, "partial")
-	defer os.RemoveAll(work) //nolint:errcheck // as after a kill
-	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
+	work, err := startWork(dir)
+	if err != nil {
 		return false, err
 	}
+	defer os.RemoveAll(work) //nolint:errcheck // the next attempt clears it
 	c.notef("installing %s in %s", s.Name, dir)
 	if err := c.build(ctx, s, paths, work); err != nil {
 		if ctx.Err() != nil {
@@ -92,6 +95,12 @@ func (c *Catalog) Install(ctx context.Context, s *System, replace bool) (bool, e
 		c.notef("keeping your %s; the catalog's is %s", filepath.Join(dir, machineFile), distFile)
 	}
 	return true, publish(work, dir)
+}
+
+// startWork makes an empty folder that will become dir. A killed run may have left one.
+func startWork(dir string) (string, error) {
+	work := beside(dir, "partial")
+	return work, errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700))
 }
 
 // edited reports whether the user has edited the machine file in dir: it is neither the one that

@@ -126,7 +126,7 @@ func (s *session) unload(v *volume) {
 
 // takeBack gives an image that is entering a drive what unload kept of it.
 func (s *session) takeBack(v volume) {
-	i := slices.IndexFunc(s.detached, func(w scratchWrites) bool { return image.SameFile(w.file, v.File) })
+	i := slices.IndexFunc(s.detached, func(w scratchWrites) bool { return w.file == v.File || image.SameFile(w.file, v.File) })
 	if i < 0 || v.image == nil {
 		return
 	}

@@ -96,5 +96,5 @@ func (s *session) cacheReady() {
 			_ = os.Remove(filepath.Join(filepath.Dir(file), entry.Name()))
 		}
 	}
-	_ = s.Save(file, true)
+	_ = s.save(file, true, digestsOnly)
 }

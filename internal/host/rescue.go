@@ -14,7 +14,7 @@ import (
 )
 
 // A machine whose guest still has writes in memory is saved in the data folder.
-// The snapshot is named after the disk, and is of no use once that has changed.
+// The snapshot is named after the disk, and holds its contents like any other.
 
 // A rescue says why a machine was saved, and ends the snapshot's name.
 type rescue string
@@ -47,13 +47,13 @@ func (s *session) rescue(r rescue, why error) error {
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(file), 0o700)
 	}
-	if err == nil {
-		err = s.Save(file, true)
+	if err == nil && s.save(file, true, withContents) != nil { // the host may be nearly full
+		err = s.save(file, true, digestsOnly)
 	}
 	if err != nil {
 		return fmt.Errorf("%w, and the machine could not be saved: %w", why, err)
 	}
-	s.terminal.Notef("%v, so the machine has been saved. To carry on with nothing lost, before the disk is used again: %s", why, resumeCommand(file))
+	s.terminal.Notef("%v, so the machine has been saved. To carry on with nothing lost: %s", why, resumeCommand(file))
 	return nil
 }
 

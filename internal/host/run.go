@@ -42,8 +42,17 @@ func (c *Config) SetTarget(target string) error {
 // Run builds a machine and runs it until the operator quits, a script fails,
 // the terminal closes or ctx is done.
 func Run(ctx context.Context, config *Config, streams Streams) error {
-	return newSession(config, streams).runToEnd(ctx)
+	s := newSession(config, streams)
+	if err := s.runToEnd(ctx); err != nil || s.exit.Status == 0 {
+		return err
+	}
+	return ExitStatus(s.exit.Status)
 }
+
+// ExitStatus is the error of a run that went well, and was ended by QUIT with a status other than 0.
+type ExitStatus int
+
+func (e ExitStatus) Error() string { return fmt.Sprintf("QUIT gave status %d", int(e)) }
 
 func newSession(config *Config, streams Streams) *session {
 	return &session{
@@ -171,6 +180,7 @@ func (s *session) start() error {
 // images come first, since a terminal can keep it waiting.
 func (s *session) close() error {
 	err := s.closeMedia()
+	s.source.close()
 	if s.vax != nil {
 		err = errors.Join(err, s.vax.Close())
 	}

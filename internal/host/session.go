@@ -7,6 +7,7 @@ import (
 	"github.com/vax11/vax11/console"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/guest/agent"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
 	"github.com/vax11/vax11/internal/host/profile"
 	"github.com/vax11/vax11/internal/host/terminal"
@@ -25,6 +26,10 @@ type session struct {
 	volumes  []volume
 	detached []scratchWrites
 
+	source     *openSnapshot           // the last that was resumed, or nil
+	inSnapshot map[string]*image.Saved // what is read from it in place of a file, by absolute name
+	savePoints []savePoint
+
 	terminal *operator.Terminal
 	keys     keys
 	agent    *agent.Agent
@@ -37,7 +42,7 @@ type session struct {
 	// keptHostTime says that the clocks have followed the host's time all along.
 	keptHostTime bool
 	// frozen stops the devices too while the processor is halted where a snapshot
-	// has it, since a write in progress would change a disk and spoil the snapshot.
+	// has it, since a write in progress would make a disk differ from the snapshot.
 	frozen bool
 
 	// job, if not nil, is started beside the machine, which is there only for that.

@@ -18,6 +18,7 @@ import (
 // field leaves the choice to the machine.
 type Config struct {
 	Snapshot string // a snapshot to resume, in place of booting
+	Force    bool   // resume it although that loses newer work on its disks
 
 	Disks  []Medium
 	Tapes  []Medium
@@ -124,6 +125,7 @@ func NewConfig() *Config {
 	f.BoolVar(&c.Single, "single", false, "stop at the single-user shell")
 	f.BoolVar(&c.Halted, "halted", false, "do not boot: start at the >>> prompt")
 	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
+	f.BoolVar(&c.Force, "force", false, "go back to a snapshot although its disks hold newer work, which is lost")
 	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
 	f.IntVar(&c.Baud, "console-baud", 0, "the console terminal's `RATE` in guest time; a DECwriter's was 300 (default 9600)")
 	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")

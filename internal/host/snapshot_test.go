@@ -77,12 +77,12 @@ func TestResumedMachineFinishesItsSeek(t *testing.T) {
 func TestDamagedSnapshotsAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	good := smallSnapshot(t, dir)
-	newer := bytes.Replace(good, []byte("snapshot\n\x02"), []byte("snapshot\n\x63"), 1)
+	newer := bytes.Replace(good, []byte("snapshot\n\x03"), []byte("snapshot\n\x63"), 1)
 	for want, data := range map[string][]byte{
 		"version 99":     newer,
 		"checksum":       good[:len(good)-1],
 		"cut short":      good[:18],
-		"unexpected EOF": withChecksum(bytes.Clone(good[:len(good)-40])),
+		"unexpected EOF": withChecksum(append(bytes.Clone(good[:len(good)-40]), 0, 0, 0, 1)),
 	} {
 		if _, err := resume(t.Context(), t, dir, data, "QUIT"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/machine"
 )
@@ -24,6 +25,8 @@ type volume struct {
 // container is what every kind of image can do.
 type container interface {
 	ReadOnly() bool
+	Store(*snapshot.Writer) (*image.Stored, error)
+	Target() *image.Target
 	Snapshot() (image.State, error)
 	Restore(image.State) error
 	Aside() (*image.State, error)
@@ -81,7 +84,10 @@ func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v vo
 }
 
 func (s *session) imageOptions(medium Medium) image.Options {
-	return image.Options{ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: s.config.Scratch, Notify: s.notify}
+	return image.Options{
+		ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: s.config.Scratch, Notify: s.notify,
+		Saved: s.inSnapshot[absolute(medium.File)],
+	}
 }
 
 // openDisk opens a pack and finds its type. If usual is not nil, that is the
@@ -127,7 +133,11 @@ func (s *session) openTape(medium Medium, usual *drive.Tape) (v volume, err erro
 	if medium.File != noMedium {
 		options, times := s.imageOptions(medium), folderTimes{session: s}
 		options.FileTime = times.toGuest
-		defer times.awaitEdits()
+		options.FolderRead = func() {
+			times.awaitEdits()
+			times = folderTimes{session: s}
+		}
+		defer options.FolderRead()
 		v.image, err = image.OpenTape(medium.File, options)
 	}
 	v.Medium, v.Type = medium, kind.Name

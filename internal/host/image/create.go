@@ -36,7 +36,11 @@ func Create(path string, force bool, fill func(*os.File) error) error {
 		}
 		defer lock.Close() //nolint:errcheck // nothing was written through it
 	}
+	return writeWhole(path, force, fill)
+}
 
+// writeWhole is Create for a caller who has locked any file that it replaces.
+func writeWhole(path string, force bool, fill func(*os.File) error) error {
 	removeAbandoned(path)
 	temp := path + partial + rand.Text()[:tagLength]
 	f, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)

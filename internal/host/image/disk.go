@@ -18,6 +18,9 @@ type Disk struct {
 // OpenDisk opens a disk image. A compressed one is unpacked into the data
 // folder the first time, and that copy is what is read and written.
 func OpenDisk(path string, opt Options) (*Disk, error) {
+	if opt.Saved != nil {
+		return &Disk{opt.Saved.open(path, opt)}, nil
+	}
 	return openDisk(path, opt, opt.changesFile())
 }
 

@@ -24,12 +24,9 @@ type Floppy struct {
 // volume. A folder, and an image that the host will not let us write, are
 // write-locked unless writes are scratch.
 func OpenFloppy(path string, opt Options) (*Floppy, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, printable.About(path, err)
-	}
 	var disk *Disk
-	if info.IsDir() {
+	var err error
+	if opt.Saved == nil && isFolder(path) {
 		disk, err = folderFloppy(path, opt)
 	} else if disk, err = OpenDisk(path, opt); errors.Is(err, fs.ErrPermission) && opt.changesFile() {
 		opt.ReadOnly = true

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/snapshot"
 )
 
 // flushDelay is how long a write may wait for stable storage. Waiting gathers
@@ -22,10 +23,11 @@ const flushDelay = 2 * time.Second
 // hostFile is an open, locked image. It reads as zeros past its end.
 type hostFile struct {
 	file    *os.File
-	lock    *flock.Flock // nil for a temporary file, which Close removes
-	source  *flock.Flock // on the file that this one was made from, if any
-	size    int64        // without the trailer
-	trailer disk.Trailer // SIMH's, if the file ends in one
+	saved   *snapshot.Medium // if not nil, it is read in place of a file
+	lock    *flock.Flock     // nil for a temporary file, which Close removes
+	source  *flock.Flock     // on the file that this one was made from, if any
+	size    int64            // without the trailer
+	trailer disk.Trailer     // SIMH's, if the file ends in one
 
 	// digest is valid for as long as the file still has this stamp.
 	digest Digest
@@ -119,6 +121,9 @@ func (h *hostFile) Size() int64    { return h.size }
 func (h *hostFile) ReadOnly() bool { return false } // the medium has the write lock
 
 func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
+	if h.saved != nil {
+		return h.saved.ReadAt(p, off)
+	}
 	n := within(len(p), off, h.size)
 	if _, err := h.file.ReadAt(p[:n], off); err != nil {
 		if errors.Is(err, io.EOF) {
@@ -128,6 +133,14 @@ func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
 	}
 	clear(p[n:])
 	return len(p), nil
+}
+
+// nextData returns the first offset from off on that may not hold a zero.
+func (h *hostFile) nextData(off int64) int64 {
+	if h.saved != nil {
+		return h.saved.NextData(off)
+	}
+	return skipHole(h.file, off, h.size)
 }
 
 // within returns how many of the n bytes at off lie below size.
@@ -199,6 +212,9 @@ func (h *hostFile) Sync() error {
 }
 
 func (h *hostFile) Close() error {
+	if h.saved != nil {
+		return nil
+	}
 	if h.timer != nil {
 		h.timer.Stop()
 	}

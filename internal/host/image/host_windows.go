@@ -33,3 +33,5 @@ func skipHole(_ *os.File, off, _ int64) int64 { return off }
 func inodeOf(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }
+
+func changeTime(string) int64 { return 0 }

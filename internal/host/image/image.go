@@ -25,6 +25,10 @@ type Options struct {
 	// FileTime gives the time that a file has on the tape, when a folder is read
 	// as one. If it is nil, files keep the host's times.
 	FileTime func(host time.Time) time.Time
+	// FolderRead, if not nil, is called each time that a tape has read its folder again.
+	FolderRead func()
+	// Saved, if not nil, is read in place of the file, which need not exist. Writes are then scratch.
+	Saved *Saved
 }
 
 func (o Options) notify(format string, args ...any) {

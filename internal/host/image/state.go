@@ -6,9 +6,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"time"
 
 	"github.com/vax11/vax11/formats/disk"
+	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/internal/printable"
 )
@@ -99,6 +101,9 @@ func (h *hostFile) under(s *disk.Scratch) (*disk.Memory, error) {
 }
 
 func (h *hostFile) updateDigest() error {
+	if h.saved != nil {
+		return nil // it came with its digest
+	}
 	stamp := stampOf(h.file)
 	if stamp == h.stamp && stamp != (Stamp{}) {
 		return nil
@@ -115,7 +120,7 @@ func (h *hostFile) updateDigest() error {
 	return err
 }
 
-const chunkSize = 64 << 10
+const chunkSize = snapshot.ChunkSize
 
 var zeros [chunkSize]byte
 
@@ -126,21 +131,29 @@ func allZero(p []byte) bool {
 	return bytes.Equal(p, zeros[:min(len(p), chunkSize)])
 }
 
-// readDigest hashes two CRCs of each chunk that is not zeros. It guards against
-// accident, not forgery, and hosts compute these CRCs as fast as they can read.
 func (h *hostFile) readDigest() (Digest, error) {
+	return scan(h, h.size, h.nextData, func(int64, []byte) error { return nil })
+}
+
+// scan passes each chunk that is not zeros to visit, and returns the digest. That
+// hashes two CRCs of each: it guards against accident, not forgery, and hosts
+// compute these CRCs as fast as they can read.
+func scan(r io.ReaderAt, size int64, nextData func(int64) int64, visit func(off int64, chunk []byte) error) (Digest, error) {
 	castagnoli := crc32.MakeTable(crc32.Castagnoli)
 	chunk := make([]byte, chunkSize)
 	var sums []byte
 	for off := int64(0); ; off += chunkSize {
-		if off = skipHole(h.file, off, h.size); off >= h.size {
+		if off = nextData(off); off >= size {
 			return sha256.Sum256(sums), nil
 		}
 		off -= off % chunkSize
-		if _, err := h.ReadAt(chunk, off); err != nil {
+		if _, err := r.ReadAt(chunk, off); err != nil {
 			return Digest{}, err
 		}
 		if !allZero(chunk) {
+			if err := visit(off, chunk); err != nil {
+				return Digest{}, err
+			}
 			sums = binary.LittleEndian.AppendUint64(sums, uint64(off))
 			sums = binary.LittleEndian.AppendUint32(sums, crc32.Checksum(chunk, castagnoli))
 			sums = binary.LittleEndian.AppendUint32(sums, crc32.ChecksumIEEE(chunk))

@@ -21,6 +21,9 @@ type Tape struct {
 	*tape.Reel
 	source string // what the image was made from, if it is not the user's file
 	output bool   // it is a new file, written although other writes are scratch
+
+	rewound bool   // and not read since
+	listing Digest // of the folder, when it was last read
 }
 
 // OpenTape mounts a tape image, a tar archive or a folder, at the load point.
@@ -31,6 +34,12 @@ func OpenTape(path string, opt Options) (*Tape, error) {
 }
 
 func openTape(path string, opt Options) (*Tape, error) {
+	if opt.Saved != nil {
+		t := &Tape{medium: opt.Saved.open(path, opt)}
+		reel, err := formats.OpenTape(path, &t.medium)
+		t.Reel = reel
+		return t, err
+	}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && opt.Writable && !opt.ReadOnly {
 		return blankTape(path, opt)
@@ -48,6 +57,10 @@ func openTape(path string, opt Options) (*Tape, error) {
 		opt.ReadOnly = true
 	}
 
+	var listing Digest
+	if info.IsDir() {
+		listing, _ = listFolder(path) // reading it will say what is wrong
+	}
 	var host *hostFile
 	if convert != nil {
 		host, err = writeTemporary(convert)
@@ -57,7 +70,7 @@ func openTape(path string, opt Options) (*Tape, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tape{medium: newMedium(path, host, opt), source: source}
+	t := &Tape{medium: newMedium(path, host, opt), source: source, listing: listing}
 	t.folder = info.IsDir()
 	if convert != nil && !info.IsDir() {
 		host.lockSource(path)

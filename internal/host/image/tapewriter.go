@@ -73,12 +73,17 @@ func (f TapeFile) copyTo(w io.Writer) error {
 	return err
 }
 
+// archiveOf returns a function that writes a tape of a folder or a tar archive.
+func archiveOf(path string, opt Options) func(*os.File) error {
+	return func(out *os.File) error {
+		return writeTape(out, []TapeFile{{Path: path, RecordSize: tape.TarRecord, FileTime: opt.FileTime}}, func(_ TapeFile, err error) error { return err })
+	}
+}
+
 // tapeSource says what path is if it is not a plain tape image, and returns a
 // function that writes it out as one.
 func tapeSource(path string, opt Options) (source string, convert func(*os.File) error, err error) {
-	asRecords := func(out *os.File) error {
-		return writeTape(out, []TapeFile{{Path: path, RecordSize: tape.TarRecord, FileTime: opt.FileTime}}, func(_ TapeFile, err error) error { return err })
-	}
+	asRecords := archiveOf(path, opt)
 	if isFolder(path) {
 		return "folder", asRecords, nil
 	}
