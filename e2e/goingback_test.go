@@ -31,7 +31,7 @@ func TestSaveThenQuitLeavesASyncedDiskAndASnapshot(t *testing.T) {
 	other := savedSystem{h.Read("two.snap"), sparseFile(t, h.Path("bsd.dsk"))}.copy(t)
 	h.Run("boot", "one.snap", "--halted", "--script", "quit.cmd", "--dz", "off")
 	m = resume(h, "one.snap")
-	m.Check("echo $word; cat /note", "(?s)remembered.*unsynced")
+	m.Check("echo $word; cat /note", "remembered.*unsynced")
 	m.Quit()
 	resume(other, "ready.snap").Quit()
 
@@ -48,12 +48,12 @@ func TestRestoreGoesBackInPlace(t *testing.T) {
 	console(t, m, "RESTORE here.snap", "RESTORED FROM here.snap")
 	for _, work := range []string{"echo new >/later", "echo new >/later; sync; sleep 1"} {
 		m.Send("CONTINUE\r")
-		m.Check("word=forgotten; "+work, "")
+		m.Shell("word=forgotten; " + work)
 		m.Escape()
 		console(t, m, "RESTORE here.snap", "newer work.*RESTORE/FORCE")
 		console(t, m, "RESTORE missing.snap /FORCE", "no such file")
 		m.Send("CONTINUE\r")
-		m.Check("cat /later", "new")
+		m.Check("cat /later", ".*new")
 		m.Escape()
 		console(t, m, "RESTORE here.snap /FORCE", "RESTORED")
 		wantRefusal(t, h, "in use", "boot", "bsd.dsk")
@@ -61,7 +61,7 @@ func TestRestoreGoesBackInPlace(t *testing.T) {
 	console(t, m, "ATTACH RP1 -", "")
 	console(t, m, "RESTORE here.snap", "RESTORED")
 	m.Send("CONTINUE\r")
-	m.Check("echo $word; cat /later; echo kept >/kept", "(?s)remembered.*No such file")
+	m.Check("echo $word; cat /later; echo kept >/kept", ".*remembered.*No such file.*")
 	m.Quit()
 	if got := h.Run("fs", "cat", "bsd.dsk", "/kept"); got != "kept\n" {
 		t.Errorf("what was written after RESTORE reads %q", got)
@@ -145,7 +145,7 @@ func TestFolderTapeIsReadAgainAfterARewind(t *testing.T) {
 	h.Write("src/file", "other\n")
 	m.Check(extract, "other")
 	try.Do(os.Rename(h.Path("src"), h.Path("away")))
-	m.Check(extract, "read error")
+	m.Check(extract, ".*read error.*")
 	if !strings.Contains(m.Transcript(), "the folder cannot be read again") {
 		t.Errorf("no message:\n%s", m.Transcript())
 	}

@@ -121,7 +121,7 @@ func TestSnapshotNeverMeetsAChangedDisk(t *testing.T) {
 	m.Quit()
 	wantRefusal(t, h, "bsd.dsk has changed", "boot", "ready.snap")
 	m = resume(h, "scratch.snap")
-	m.Check("cat /later; "+readBack, "(?s)No such file.*scratch")
+	m.Check("cat /later; "+readBack, ".*No such file.*scratch")
 	m.Quit()
 	if got := h.Run("fs", "cat", "bsd.dsk", "/later"); got != "remembered\n" {
 		t.Errorf("the later work reads %q", got)
@@ -135,7 +135,7 @@ func TestSnapshotNeverMeetsAChangedDisk(t *testing.T) {
 		t.Fatal(err)
 	}
 	m = resume(h, "ready.snap")
-	m.Check("echo $word; cat /later", "(?s)remembered.*No such file")
+	m.Check("echo $word; cat /later", "remembered.*No such file.*")
 	m.Quit()
 }
 

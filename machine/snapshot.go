@@ -164,7 +164,7 @@ func (m *Machine) Fits(f *snapshot.File) error {
 	if err := f.Restore("machine", snapshot.Variable(&l, layoutUpgrades...)); err != nil {
 		return err
 	}
-	if own := m.layout().Lines; l.Lines > own {
+	if own := m.layout().Lines; l.Lines != own {
 		return fmt.Errorf("it has %d terminal lines, where this one has %d", l.Lines, own)
 	}
 	return m.fits(l)
@@ -180,16 +180,24 @@ func (m *Machine) adopt(l layout) error {
 
 func (m *Machine) fits(l layout) error {
 	own := m.layout()
-	sameDrive := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
 	switch {
 	case l.Memory != own.Memory:
 		return fmt.Errorf("it has %d bytes of memory, where this one has %d", l.Memory, own.Memory)
 	case l.Accelerator != own.Accelerator:
 		return errors.New("only one of the two has an accelerator")
-	case !slices.EqualFunc(l.Drives, own.Drives, sameDrive):
+	case !drivesFit(l.Drives, own.Drives):
 		return fmt.Errorf("it has the drives %v, where this one has %v", l.Drives, own.Drives)
 	}
 	return nil
+}
+
+// drivesFit allows for drives that have been added since, except to a UDA50 that
+// was there already, since its state has a part for each.
+func drivesFit(saved, own []savedDrive) bool {
+	onUDA := func(d savedDrive) bool { return d.Unit.Family == UnibusDisks }
+	same := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
+	return len(saved) <= len(own) && slices.EqualFunc(saved, own[:len(saved)], same) &&
+		!(slices.ContainsFunc(saved, onUDA) && slices.ContainsFunc(own[len(saved):], onUDA))
 }
 
 // ConfigOf returns the Config of the machine that a snapshot was taken of, with

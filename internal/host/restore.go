@@ -89,12 +89,19 @@ func (s *session) checkDigests(way wayBack) error {
 func (s *session) emptyDrives() {
 	s.warn(s.closeMedia())
 	s.volumes = nil
-	for _, d := range s.vax.Drives() {
-		v := emptyDrive(d.Unit, d.Type)
-		s.volumes = append(s.volumes, v)
+	s.addEmptyDrives()
+	for _, v := range s.volumes {
 		s.warn(s.load(v))
 	}
 	s.vax.Console.SetFloppy(nil, "")
+}
+
+func (s *session) addEmptyDrives() {
+	for _, d := range s.vax.Drives() {
+		if s.volumeIn(d.Unit) == nil {
+			s.volumes = append(s.volumes, emptyDrive(d.Unit, d.Type))
+		}
+	}
 }
 
 func (s *session) reload(o *openSnapshot, way wayBack, scratch bool) error {
@@ -105,6 +112,7 @@ func (s *session) reload(o *openSnapshot, way wayBack, scratch bool) error {
 	if err := s.openWayBack(way); err != nil {
 		return err
 	}
+	s.addEmptyDrives() // those that ATTACH has added since
 	for _, v := range s.volumes {
 		if err := s.load(v); err != nil {
 			return err
