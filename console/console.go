@@ -75,6 +75,7 @@ type Console struct {
 	expect   expectState
 	last     reference // by EXAMINE or DEPOSIT
 
+	deposits     int
 	mappedByHand bool      // the operator has set MAPEN since the processor last ran
 	programDone  bool      // the program has sent the console its "done" code
 	transfersEnd sbi.Cycle // when the adaptors will have finished what they have begun

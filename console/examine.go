@@ -234,7 +234,11 @@ func (c *Console) readMemory(l location) uint64 {
 	return binary.LittleEndian.Uint64(data[:])
 }
 
+// Deposits counts the DEPOSIT commands, which can start a device with the processor halted.
+func (c *Console) Deposits() int { return c.deposits }
+
 func (c *Console) deposit(r *request) {
+	c.deposits++
 	l, count := c.locations(r, r.args[0].text)
 	c.store(l, count, c.datum(r.args[1].text, l.size))
 }

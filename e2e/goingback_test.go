@@ -113,6 +113,21 @@ func TestEveryMediumIsPutBack(t *testing.T) {
 	}
 }
 
+func TestAWriteByHandIsNewerWork(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Write("a.dsk", noise(1, 512))
+	h.Write("run.cmd", `SAVE s.snap
+		DEPOSIT 20010400 13        ! pack acknowledge
+		DEPOSIT 20010800 80000000  ! map page 0
+		DEPOSIT 20010010 FFFFFE00  ! one sector
+		DEPOSIT 20010400 31        ! write
+		WAIT 0.1
+		RESTORE s.snap`)
+	wantRefusal(t, h, "a.dsk has changed", "boot", "--halted", "--disk", "a.dsk,type=rp06", "--dz", "off", "--script", "run.cmd")
+	wantRefusal(t, h, "a.dsk has changed", "boot", "s.snap")
+}
+
 func TestKillWhileADiskIsPutBack(t *testing.T) {
 	t.Parallel()
 	h, saved, later := guesttest.NewHome(t), noise(1, 48<<20), noise(2, 1<<20)

@@ -19,11 +19,13 @@ func (s *session) leave() error {
 	s.terminal.StopEditing()
 	s.left, s.keptHostTime = true, false
 	disturbance, shutDown := s.vax.Console.Debugger().Disturbance(), s.vax.HasShutDown()
-	savePoints := s.standsAt()
+	for _, p := range s.standsAt() {
+		defer func() { s.warn(s.recordLeaving(p)) }()
+	}
 	switch {
 	case !slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable), disturbance == debug.NoSystem, s.config.Scratch && (shutDown || s.job != nil):
 	case shutDown:
-		return s.finishDisks(savePoints)
+		return errors.Join(s.recordDate(), s.dropRescued())
 	case disturbance == debug.AfterHalt && !s.guest.Family().IsUNIX(): // that is how other systems shut down
 	case s.config.Scratch:
 		s.terminal.Notef("with --scratch, nothing that the guest wrote to its disks is kept")
@@ -39,16 +41,7 @@ func (s *session) leave() error {
 		if err := s.guest.Leave(ctx); err != nil {
 			return s.rescue(unsynced, err)
 		}
-		return s.finishDisks(savePoints)
+		return errors.Join(s.recordDate(), s.dropRescued())
 	}
 	return nil
-}
-
-// finishDisks is called when the disks are up to date. savePoints are where the machine stood before leaving.
-func (s *session) finishDisks(savePoints []savePoint) error {
-	err := errors.Join(s.recordDate(), s.dropRescued())
-	for _, p := range savePoints {
-		s.warn(s.recordLeaving(p))
-	}
-	return err
 }

@@ -92,10 +92,10 @@ func (s *session) compare(r *returning, o *openSnapshot, force bool) (err error)
 			return err
 		}
 	}
-	digest, err := r.target.Digest()
-	// A digest leaves out zeros at the end, which on a tape are marks.
-	r.differs = digest != r.saved.Digest || isTape && r.target.Size() != r.saved.Contents.Size
-	if err == nil && r.differs && !force && !stoodStill && !slices.Contains(r.In.Left, digest) {
+	now, err := r.target.Version()
+	isNow := func(v image.Version) bool { return v.Digest == now.Digest && (!isTape || v.Size == now.Size) }
+	r.differs = !isNow(r.saved.Version())
+	if err == nil && r.differs && !force && !stoodStill && !slices.ContainsFunc(r.In.Left, isNow) {
 		return forceError{fmt.Errorf("%s %w, and going back would lose that newer work", r.medium.File, image.ErrChanged)}
 	}
 	return err

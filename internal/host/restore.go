@@ -66,7 +66,7 @@ func (s *session) restore(o *openSnapshot, force bool) error {
 // mayHoldWrites reports whether the guest's memory may have work that is in no file.
 func (s *session) mayHoldWrites() bool {
 	return !s.config.Scratch && s.guest.Family().IsUNIX() && s.vax.Console.Debugger().Live() && !s.vax.HasShutDown() &&
-		len(s.standsAt()) == 0 && slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable)
+		(len(s.savePoints) == 0 || s.hasRunSince(s.savePoints[0])) && slices.ContainsFunc(s.vax.Drives(), machine.Drive.Writable)
 }
 
 // checkDigests refuses a snapshot without contents whose disks have changed, while the drives are still loaded.
@@ -76,9 +76,9 @@ func (s *session) checkDigests(way wayBack) error {
 			if r.saved != nil || v.drive().Disk == nil || v.image.Target() == nil || !image.SameFile(v.File, r.medium.File) {
 				continue
 			}
-			if digest, err := v.image.Target().Digest(); err != nil {
+			if now, err := v.image.Target().Version(); err != nil {
 				return err
-			} else if digest != r.In.Image.Digest {
+			} else if now.Digest != r.In.Image.Digest {
 				return fmt.Errorf("%s %w", v.File, image.ErrChanged)
 			}
 		}

@@ -38,9 +38,9 @@ type savedMedium struct {
 	// Stored is the medium's contents. Without them, the file must still fit Image.
 	Stored *image.Stored
 	Image  image.State
-	// Left is what the disk came to hold when the saved machine did nothing more than
+	// Left is what the file came to hold when the saved machine did nothing more than
 	// write out its buffers. All of that is in the snapshot, so it is not newer work.
-	Left []image.Digest
+	Left []image.Version
 }
 
 // all returns the drives, with the floppy's if it was loaded.
@@ -49,6 +49,16 @@ func (m *savedMedia) all() []savedUnit {
 		return m.Units
 	}
 	return append(slices.Clone(m.Units), savedUnit{floppyUnit, m.Floppy})
+}
+
+// in returns what was in a drive, or nil if there was no such drive.
+func (m *savedMedia) in(unit machine.Unit) *savedMedium {
+	if i := slices.IndexFunc(m.Units, func(u savedUnit) bool { return u.Name == unit }); i >= 0 {
+		return &m.Units[i].In
+	} else if unit == floppyUnit {
+		return &m.Floppy
+	}
+	return nil
 }
 
 // A form is how much a snapshot holds of its media.
@@ -159,6 +169,7 @@ type savePoint struct {
 	file         string
 	info         fs.FileInfo
 	instructions uint64
+	deposits     int
 	volumes      []volume
 }
 
@@ -175,35 +186,43 @@ func (p savePoint) has(v volume) bool {
 func (s *session) markSaved(file string) {
 	s.frozen = true
 	if info, err := os.Stat(file); err == nil {
-		s.savePoints = append(s.standsAt(), savePoint{file, info, s.vax.CPU.Instructions(), slices.Clone(s.volumes)})
+		s.savePoints = append(s.standsAt(), savePoint{file, info, s.vax.CPU.Instructions(), s.vax.Console.Deposits(), slices.Clone(s.volumes)})
 	}
 }
 
-// standsAt returns the snapshots since which the processor has done nothing.
+// hasRunSince reports whether the processor has done anything.
+func (s *session) hasRunSince(p savePoint) bool { return p.instructions != s.vax.CPU.Instructions() }
+
+// standsAt returns the snapshots since which nothing can have started a transfer.
 func (s *session) standsAt() []savePoint {
-	return slices.DeleteFunc(slices.Clone(s.savePoints), func(p savePoint) bool { return p.instructions != s.vax.CPU.Instructions() })
+	return slices.DeleteFunc(slices.Clone(s.savePoints), func(p savePoint) bool {
+		return s.hasRunSince(p) || p.deposits != s.vax.Console.Deposits()
+	})
 }
 
 // recordLeaving writes in a snapshot what its disks hold now that the machine has
 // left from there. It goes by contents, so it holds good for any copy of the files.
 func (s *session) recordLeaving(p savePoint) error {
+	if s.config.Scratch {
+		return nil
+	}
 	o, err := readSnapshot(p.file)
 	defer o.close()
 	if err != nil || !p.is(o) || o.info.Mode().Perm()&0o200 == 0 {
 		return nil //nolint:nilerr // it has been removed, replaced or protected, and is no longer ours
 	}
 	changed := false
-	for i, u := range o.media.Units {
-		v := s.volumeIn(u.Name)
-		if v == nil || u.In.Stored == nil || !v.drive().Writable() || !p.has(*v) || v.image.Target() == nil {
+	for _, v := range s.volumes {
+		in := o.media.in(v.unit)
+		if in == nil || in.Stored == nil || in.Stored.ReadOnly || !p.has(v) || v.image == nil || v.image.Target() == nil {
 			continue
 		}
-		digest, err := v.image.Target().Digest()
+		now, err := v.image.Target().Version()
 		if err != nil {
 			return err
 		}
-		if digest != u.In.Stored.Digest && !slices.Contains(u.In.Left, digest) {
-			o.media.Units[i].In.Left, changed = append(u.In.Left, digest), true
+		if now != in.Stored.Version() && !slices.Contains(in.Left, now) {
+			in.Left, changed = append(in.Left, now), true
 		}
 	}
 	if !changed {

@@ -22,6 +22,16 @@ type Stored struct {
 	Folder   bool // it is what a folder held, with no writes over it
 }
 
+// Version identifies what a medium holds. Size matters only for a tape, where
+// zeros at the end are marks.
+type Version struct {
+	Digest Digest
+	Size   int64
+}
+
+// Version returns that of the stored bytes.
+func (s *Stored) Version() Version { return Version{s.Digest, s.Contents.Size} }
+
 // Store puts what the guest sees of the medium, scratch writes included, in a snapshot.
 func (m *medium) Store(w *snapshot.Writer) (s *Stored, err error) {
 	s = &Stored{Contents: snapshot.Contents{Size: m.Size()}, Trailer: m.host.trailer, ReadOnly: m.ReadOnly(), Folder: m.folder && !m.hasScratch()}
@@ -144,14 +154,11 @@ func (m *medium) Target() *Target {
 	return &Target{m.name, m.host, true}
 }
 
-// Digest reads the file.
-func (t *Target) Digest() (Digest, error) {
+// Version reads the file.
+func (t *Target) Version() (Version, error) {
 	digest, err := t.host.readDigest()
-	return digest, printable.About(t.name, err)
+	return Version{digest, t.host.size}, printable.About(t.name, err)
 }
-
-// Size returns the length of the file's data.
-func (t *Target) Size() int64 { return t.host.size }
 
 // PutBack replaces the file by a new one, so that a crash leaves either all of
 // the old contents or all of the new. A drive must then open it again.
