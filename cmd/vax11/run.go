@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,13 @@ var standardStreams = host.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 // addJobFlags adds the flags that run and exec share.
 func addJobFlags(cmd *cobra.Command, job *host.Job) {
 	f := cmd.Flags()
+	f.Func("dir", "run it in a copy of the folder `DIR`, and bring back the files that it makes or changes", func(dir string) (err error) {
+		if dir == "" {
+			return errors.New("name a folder")
+		}
+		job.Dir, err = filepath.Abs(dir) // a running machine has a current folder of its own
+		return err
+	})
 	f.StringVar(&job.User, "user", "root", "the `NAME` of the guest's user that it runs as")
 	f.Func("env", "set `NAME=VALUE` in its environment; repeatable", func(setting string) error {
 		if strings.Index(setting, "=") < 1 {

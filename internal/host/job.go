@@ -42,6 +42,15 @@ func (g Guest) Run(ctx context.Context, job Job, streams Streams) (status int, e
 		limited, cancel = context.WithTimeoutCause(ctx, job.Timeout, timedOut)
 	}
 	defer cancel()
+	work, err := g.openWorkdir(ctx, job.Dir)
+	if err != nil {
+		return StatusFailed, err
+	}
+	defer func() {
+		if failure := g.closeWorkdir(ctx, work); failure != nil {
+			status, err = StatusFailed, errors.Join(err, failure)
+		}
+	}()
 	cutShort := false
 	err = g.Spawn(limited, func(p *agent.Process) error {
 		if err := g.correctDate(limited, p); err != nil {
@@ -52,6 +61,10 @@ func (g Guest) Run(ctx context.Context, job Job, streams Streams) (status int, e
 			return err
 		}
 		command := agent.Command{Args: job.Args, User: user, Env: job.Env, Stdin: streams.In, Stdout: streams.Out, Stderr: streams.Err}
+		if command.Dir, err = work.send(limited, p, user); err != nil {
+			return err
+		}
+		defer work.fetch(p)
 		status, err = p.Run(limited, command)
 		cutShort = limited.Err() != nil
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/vax11/vax11/internal/host/operator"
 	"github.com/vax11/vax11/internal/host/profile"
 	"github.com/vax11/vax11/internal/host/terminal"
+	"github.com/vax11/vax11/internal/host/transfer"
 	"github.com/vax11/vax11/machine"
 )
 
@@ -53,6 +54,7 @@ type session struct {
 	printedAt  time.Duration
 	crash      error // nil unless the kernel has panicked
 	hidingEcho bool
+	copies     transfer.Copies
 
 	started, greeted, toldShutDown bool
 	left                           bool // the operator has gone, and the guest is being left

@@ -72,7 +72,7 @@ type arrival struct {
 var temporaryName = regexp.MustCompile(`^\.vax11-[A-Z2-7]{26}$`)
 
 // receive fetches the guest's file source, to be given a name. It must then be placed or discarded.
-func (f folder) receive(g guest, source string, info agent.FileInfo, name string) (a arrival, err error) {
+func (f folder) receive(g remote, source string, info agent.FileInfo, name string) (a arrival, err error) {
 	a = arrival{folder: f, temporary: path.Join(path.Dir(name), ".vax11-"+rand.Text()), link: isLink(info.Mode)}
 	if a.link {
 		target, err := g.Readlink(source)

@@ -23,7 +23,7 @@ import (
 // a directory, and otherwise under that name. A file that is replaced keeps its
 // owner and permissions. Nothing is copied if the guest cannot hold one of the names.
 func In(ctx context.Context, p *agent.Process, sources []string, dest string) error {
-	s := sender{guest: newGuest(ctx, p)}
+	s := sender{remote: newRemote(ctx, p)}
 	if err := s.plan(sources, dest); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func In(ctx context.Context, p *agent.Process, sources []string, dest string) er
 }
 
 type sender struct {
-	guest
+	remote
 	times           *dates.FileTimes
 	files, madeDirs []outgoing
 }
@@ -218,11 +218,4 @@ func (s *sender) dateReplacement(f outgoing, old agent.FileInfo) time.Time {
 		return s.times.Edit()
 	}
 	return latest(old.Modified, s.date(f)) // it may be an edit that has not been built yet
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

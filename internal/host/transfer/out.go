@@ -24,7 +24,7 @@ func Out(ctx context.Context, p *agent.Process, sources []string, dest string) e
 	if err != nil {
 		return err
 	}
-	r := receiver{guest: newGuest(ctx, p), times: dates.NewFileTimes(now, time.Time{}, time.Time{}), began: time.Now(), made: map[string]fs.FileInfo{}}
+	r := receiver{remote: newRemote(ctx, p), times: dates.NewFileTimes(now, time.Time{}, time.Time{}), began: time.Now(), made: map[string]fs.FileInfo{}}
 	existing, err := os.Stat(dest)
 	into := err == nil && existing.IsDir()
 	for _, source := range sources {
@@ -50,7 +50,7 @@ func Out(ctx context.Context, p *agent.Process, sources []string, dest string) e
 }
 
 type receiver struct {
-	guest
+	remote
 	times *dates.FileTimes
 	began time.Time
 	// made holds the files copied so far, by their paths in lower case: some hosts
@@ -116,7 +116,7 @@ func (r *receiver) get(source string, info agent.FileInfo, to folder, name strin
 	case os.SameFile(old, r.made[key]):
 		return errors.New("two of the files would have this name; copy them separately")
 	}
-	a, err := to.receive(r.guest, source, info, name)
+	a, err := to.receive(r.remote, source, info, name)
 	defer a.discard()
 	if err != nil {
 		return err

@@ -21,15 +21,15 @@ import (
 	"github.com/vax11/vax11/guest/agent"
 )
 
-// guest is the guest's side of one transfer, which ends with its context.
-type guest struct {
+// remote is the guest's side of one transfer, which ends with its context.
+type remote struct {
 	*agent.Process
 	ctx    context.Context
 	buffer []byte
 }
 
-func newGuest(ctx context.Context, p *agent.Process) guest {
-	return guest{p, ctx, make([]byte, 32<<10)}
+func newRemote(ctx context.Context, p *agent.Process) remote {
+	return remote{p, ctx, make([]byte, 32<<10)}
 }
 
 // about names the file of an error, in place of the call and path that were reported.
@@ -50,7 +50,7 @@ func isLink(mode fs.FileMode) bool { return mode.Type() == fs.ModeSymlink }
 func isSpecial(mode fs.FileMode) bool { return mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
 
 // check refuses a host's file that the guest could not hold under a name. target is that of a symbolic link.
-func (g guest) check(name string, info fs.FileInfo, target string) error {
+func (g remote) check(name string, info fs.FileInfo, target string) error {
 	switch err := g.Format().CheckName(path.Base(name), len(name), info.IsDir()); {
 	case err != nil:
 		return err
@@ -68,7 +68,7 @@ func (g guest) check(name string, info fs.FileInfo, target string) error {
 
 // walk visits all that is below a directory, parents first, by names that begin
 // with prefix. visit returns fs.SkipDir to leave out what is in a directory.
-func (g guest) walk(dir, prefix string, visit func(name string, info agent.FileInfo) error) error {
+func (g remote) walk(dir, prefix string, visit func(name string, info agent.FileInfo) error) error {
 	seen := map[agent.FileID]bool{} // root can link a directory into itself
 	var walk func(dir, prefix string) error
 	walk = func(dir, prefix string) error {
@@ -99,7 +99,7 @@ func (g guest) walk(dir, prefix string, visit func(name string, info agent.FileI
 }
 
 // copy is io.Copy, until the transfer's context ends.
-func (g guest) copy(to io.Writer, from io.Reader) error {
+func (g remote) copy(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, interruptible{g.ctx, from}, g.buffer)
 	return err
 }
@@ -117,7 +117,7 @@ func (i interruptible) Read(b []byte) (int, error) {
 }
 
 // write makes or empties a file, and fills it.
-func (g guest) write(name string, perm fs.FileMode, from io.Reader) error {
+func (g remote) write(name string, perm fs.FileMode, from io.Reader) error {
 	file, err := g.Create(name, perm)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (g guest) write(name string, perm fs.FileMode, from io.Reader) error {
 	return cmp.Or(g.copy(g.Stream(file), from), g.Close(file))
 }
 
-func (g guest) read(name string, to io.Writer) error {
+func (g remote) read(name string, to io.Writer) error {
 	file, err := g.Open(name)
 	if err != nil {
 		return err
