@@ -60,7 +60,7 @@ type Host interface {
 	Quit(Exit)
 }
 
-// NoHost is a Host with no files, whose clock stands still. Embed it to implement only some methods.
+// NoHost is a Host with no files, whose clock stands still, so that no command times out. Embed it to implement only some methods.
 type NoHost struct{}
 
 var errNoHost = errors.New("this machine cannot reach the host's files")

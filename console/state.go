@@ -46,7 +46,8 @@ func (c *Console) Restore(s State) error {
 	c.settings, c.restart.Flags, c.restart.lastBoot, c.linked = settings, s.Flags, s.LastBoot, slices.Clone(s.Linked)
 	c.dialogue = dialogue{answers: slices.Clone(s.Answers), heard: slices.Clone(s.Heard), early: slices.Clone(s.Early), typed: true}
 	c.debug.Restored()
-	c.mappedByHand, c.programDone, c.linkTrusted = false, false, false
+	c.mappedByHand, c.programDone, c.linkTrusted, c.quit, c.transfersEnd = false, false, false, false, 0
+	c.restart.rebootWanted, c.restart.powerGone, c.restart.code = false, false, 0
 	c.findSymbols(s.LastBoot.Options.Unit)
 	return nil
 }

@@ -132,7 +132,7 @@ func (c *CPU) Initialize() {
 	c.SetPSL(initialPSL)
 	c.regs.SISR, c.s.R[micro.ASTLVL], c.regs.PME = 0, noAST, false
 	c.regs.AcceleratorOff = false
-	c.mmu.Enabled = false
+	c.mmu.Enabled, c.divert = false, diversion{}
 	c.flushAll()
 }
 

@@ -13,7 +13,7 @@ type diversion struct {
 }
 
 // DivertUserMode makes every instruction in user mode a CHMK with this code, which
-// returns to the same place. There is no way back but to restore a snapshot.
+// returns to the same place. That lasts until Initialize or Restore.
 func (c *CPU) DivertUserMode(code uint16) {
 	c.divert = diversion{on: true, code: code}
 	c.code.Forget() // so that no engine can reach user code without asking for it

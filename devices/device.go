@@ -11,9 +11,11 @@ type Device interface {
 	// between them, or "" if it needs no line of its own.
 	Describe() string
 	// State is what a snapshot keeps. The buses keep pending events and interrupts.
+	// A snapshot that lacks the device cancels those, and gives it the state that it
+	// was added with, so a timer that must always run is to be set again then.
 	State() snapshot.State
 	// Input takes in what the host has for the device, and reports whether that
-	// has given the guest something to do. Nothing from outside enters in any other way.
+	// has given the guest something to do.
 	Input(Occasion) bool
 }
 

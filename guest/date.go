@@ -45,8 +45,8 @@ func FitsUNIX(t time.Time) bool { return t.Year() >= 1975 && t.Unix() < math.Max
 
 // calendar follows the guest's date.
 type calendar struct {
-	// Superseded is the latest date that the guest has been at before being set back.
-	// A boot starts no earlier than the disk's last write, unless that is no later than this.
+	// Superseded is the date from which the guest has set its clock back. If it went from
+	// 2027 to 1995, writes of up to 2027 do not keep the next boot from starting in 1995.
 	Superseded time.Time
 	// FixedDate says to boot at the date that has been set, even if that is long before the disk's last write.
 	FixedDate bool
@@ -76,7 +76,7 @@ func (s *System) attachCalendar() {
 
 // Date returns the guest's date.
 func (s *System) Date() time.Time {
-	if s.epoch.IsZero() { // it has not been set, or a snapshot has been resumed
+	if s.epoch.IsZero() { // it has never been set, or came in a snapshot of version 1
 		near := LastWrite(s.Disk())
 		if !FitsUNIX(near) {
 			near = newYear(1986)

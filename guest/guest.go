@@ -69,7 +69,7 @@ func (s *System) Boot(o Options) error {
 }
 
 func (s *System) booted(f Family, unit string) {
-	s.bootUnit = unit
+	s.bootUnit, s.held = unit, time.Time{}
 	s.machine.Clocks.Reset()
 	s.warn(s.prepareDate(f))
 	s.startup = startup{booting: true, switches: s.machine.CPU.ContextSwitches()}
@@ -122,6 +122,7 @@ func (p part) Input(why devices.Occasion) bool {
 type state struct {
 	Family   Family
 	BootUnit string
+	Epoch    time.Time
 }
 
 var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
@@ -129,10 +130,10 @@ var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
 	return state{Family: old.Guest}
 })
 
-func (s *System) snapshot() state { return state{s.family, s.bootUnit} }
+func (s *System) snapshot() state { return state{s.family, s.bootUnit, s.epoch} }
 
 func (s *System) restore(saved state) error {
 	s.family, s.bootUnit, s.startup = saved.Family, saved.BootUnit, startup{resumed: true}
-	s.epoch, s.held = time.Time{}, time.Time{}
+	s.epoch, s.held = saved.Epoch, time.Time{}
 	return nil
 }

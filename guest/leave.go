@@ -40,7 +40,7 @@ var ErrCannotSync = errors.New("the guest could not be brought to write out its 
 // One that is not known to be a UNIX is run on for as long as one would take to
 // sync by itself, and until its drives are quiet.
 //
-// After ErrCannotSync, which includes ctx ending first, the machine and its
+// After ErrCannotSync, which for a UNIX includes ctx ending first, the machine and its
 // disks are as they were. A snapshot will then keep everything.
 func (s *System) Leave(ctx context.Context) error {
 	m := s.machine
@@ -50,12 +50,13 @@ func (s *System) Leave(ctx context.Context) error {
 	if !s.family.IsUNIX() { // it may have been installed since the machine started
 		s.family = Identify(m.Drives(), Options{Unit: s.bootUnit})
 	}
-	rollBack := m.Checkpoint()
+	checkpoint := m.Checkpoint()
+	defer checkpoint.Release()
 	m.SetMode(machine.Fast)
 	m.Clocks.Follow(nil)
 	m.Console.Resume()
 	if !s.family.IsUNIX() {
-		s.runUntilQuiet(ctx, false)
+		s.runUntilQuiet(ctx, false) // whatever it has written by then is better than nothing
 		return nil
 	}
 	if clock, ok := s.kernelClock(); ok {
@@ -63,7 +64,7 @@ func (s *System) Leave(ctx context.Context) error {
 	}
 	m.CPU.DivertUserMode(syncCall)
 	if !s.runUntilQuiet(ctx, true) {
-		return errors.Join(ErrCannotSync, rollBack())
+		return errors.Join(ErrCannotSync, checkpoint.RollBack())
 	}
 	s.holdDate()
 	return nil

@@ -8,21 +8,49 @@ import (
 	"github.com/vax11/vax11/devices"
 )
 
-// Checkpoint remembers the machine as it is now, with what is on its disks, and
-// returns what goes back to that. The disks' old contents are kept in memory
-// until then, or until the next Checkpoint.
-func (m *Machine) Checkpoint() (rollBack func() error) {
-	mode, putBack := m.Mode(), m.keep()
+// A Checkpoint is a machine as it was at one moment, with what was on its disks.
+type Checkpoint struct {
+	mode Mode
+	undo *undo
+}
+
+// Checkpoint begins one. The disks' old contents are kept in memory until it ends:
+// by RollBack or Release, by another Checkpoint, or when a drive is loaded.
+func (m *Machine) Checkpoint() *Checkpoint {
+	c := &Checkpoint{m.Mode(), m.newUndo()}
+	for _, s := range m.sections() {
+		c.undo.keep(s)
+	}
+	m.setCheckpoint(c)
+	return c
+}
+
+func (m *Machine) setCheckpoint(c *Checkpoint) {
+	m.checkpoint = c
 	for _, u := range m.units {
-		u.journal.recording, u.journal.old = true, nil
+		u.journal.recording, u.journal.old = c != nil, nil
 	}
-	return func() (err error) {
-		for _, u := range m.units {
-			err = errors.Join(err, u.journal.undo())
-		}
-		m.enter(mode)
-		return errors.Join(err, putBack())
+}
+
+// Release ends the checkpoint. Only the mode and the time base go back to what they were.
+func (c *Checkpoint) Release() {
+	if m := c.undo.machine; m.checkpoint == c {
+		m.setCheckpoint(nil)
+		m.enter(c.mode)
 	}
+}
+
+// RollBack puts the machine and its disks back as they were.
+func (c *Checkpoint) RollBack() (err error) {
+	m := c.undo.machine
+	if m.checkpoint != c {
+		return errors.New("the checkpoint has ended")
+	}
+	for _, u := range m.units {
+		err = errors.Join(err, u.journal.undo())
+	}
+	c.Release()
+	return errors.Join(err, c.undo.run())
 }
 
 // journal is a disk whose writes can be undone.
@@ -56,6 +84,5 @@ func (j *journal) undo() error {
 			return err
 		}
 	}
-	j.recording, j.old = false, nil
 	return nil
 }

@@ -131,13 +131,16 @@ func (m *Machine) unit(name Unit) *unit {
 	return nil
 }
 
-// Load changes what is in the drive d.Unit, or empties it. A drive that the
-// machine lacks is added. What was in it is the caller's to close.
+// Load changes what is in the drive d.Unit, which must be given, or empties it. A
+// drive that the machine lacks is added, and needs a Type. What was in it is the caller's to close.
 func (m *Machine) Load(d Drive) error {
 	u := m.unit(d.Unit)
+	if u != nil {
+		d.Type = cmp.Or(d.Type, u.Type)
+	}
 	switch err := d.check(); {
 	case u != nil && !strings.EqualFold(d.Type, u.Type):
-		return fmt.Errorf("%s is of type %s, and %v is of type %s", d.Label, d.Type, d.Unit, u.Type)
+		return fmt.Errorf("%s is of type %s, and %v is of type %s", cmp.Or(d.Label, "a drive"), d.Type, d.Unit, u.Type)
 	case err != nil:
 		return err
 	case u == nil:
@@ -145,6 +148,7 @@ func (m *Machine) Load(d Drive) error {
 	default:
 		u.load(d)
 	}
+	m.setCheckpoint(nil)
 	return nil
 }
 

@@ -43,7 +43,8 @@ type Machine struct {
 	controllers controllers
 	units       []*unit
 	meter       meter
-	pulse       *sbi.Event // paces input while the guest takes no clock interrupts
+	pulse       *sbi.Event  // paces input while the guest takes no clock interrupts
+	checkpoint  *Checkpoint // nil unless one is in progress
 	shutDown    bool
 }
 
@@ -92,6 +93,12 @@ func (c *Config) check() error {
 	switch {
 	case !slices.Contains([]Mode{Fast, Timed, Real}, c.Mode):
 		return fmt.Errorf("there is no mode %q", c.Mode)
+	case !slices.Contains([]Engine{"", Native, Portable}, c.Engine):
+		return fmt.Errorf("there is no engine %q", c.Engine)
+	case !slices.Contains([]TimeBase{"", HostClock, CycleClock}, c.Clock):
+		return fmt.Errorf("there is no time base %q", c.Clock)
+	case c.Baud < 0:
+		return fmt.Errorf("a terminal cannot run at %d baud", c.Baud)
 	case c.Engine == Native && !cpu.NativeAvailable():
 		return errors.New("this host runs only the portable engine")
 	case len(c.Lines) > dz11.MaxUnits*dz11.NumLines:
@@ -108,7 +115,7 @@ func (c *Config) engine() cpu.Engine {
 }
 
 // Add makes a device part of the machine: of its snapshots, its input and SHOW
-// DEVICES. It panics if the name is taken.
+// DEVICES. Its present state is taken for its state at power-up. Add panics if the name is taken.
 func (m *Machine) Add(d devices.Device) {
 	if slices.ContainsFunc(m.devices, func(a added) bool { return a.Name() == d.Name() }) {
 		panic("machine: two devices are called " + d.Name())
@@ -129,7 +136,7 @@ func (m *Machine) Close() error {
 // Mode returns the present mode.
 func (m *Machine) Mode() Mode { return m.config.Mode }
 
-// SetMode changes the mode.
+// SetMode changes to Fast, Timed or Real.
 func (m *Machine) SetMode(mode Mode) {
 	if mode != m.Mode() {
 		m.enter(mode)

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/devices/dz11"
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/guest"
@@ -124,7 +126,7 @@ func TestAFailedRestoreChangesNothing(t *testing.T) {
 func TestCheckpointUndoesWritesToDisks(t *testing.T) {
 	pack := disk.InMemory([]byte("old"))
 	v := build(t, machine.Config{Drives: []machine.Drive{{Type: "rp06", Disk: pack}}})
-	rollBack := v.Checkpoint()
+	stale, checkpoint := v.Checkpoint(), v.Checkpoint()
 	// Acknowledge the pack, map page 0, and write 512 bytes of it.
 	for _, line := range []string{"D 0 77656E", "D 20010400 13", "D 20010800 80000000", "D 2001000C 0", "D 20010010 FFFFFE00", "D 20010400 31"} {
 		v.command(line)
@@ -138,7 +140,8 @@ func TestCheckpointUndoesWritesToDisks(t *testing.T) {
 	if first() != "new" {
 		t.Fatalf("the disk holds %q", first())
 	}
-	if err := rollBack(); err != nil || first() != "old" || v.Now() != 0 {
+	try.Fails(t, stale.RollBack(), "has ended")
+	if err := checkpoint.RollBack(); err != nil || first() != "old" || v.Now() != 0 {
 		t.Errorf("the disk holds %q at cycle %d: %v", first(), v.Now(), err)
 	}
 }
@@ -158,5 +161,29 @@ func TestImpossibleMachinesAreRefused(t *testing.T) {
 	}
 	if err := guest.Attach(build(t, machine.Config{}).Machine).Boot(guest.Options{}); !errors.Is(err, console.ErrNoDrive) {
 		t.Errorf("booting nothing: %v", err)
+	}
+}
+
+func TestRestoringForgetsWhatTheConsoleWasAboutToDo(t *testing.T) {
+	v := bootDemo(t, machine.Fast)
+	saved := v.save(t)
+	v.command("HALT")
+	v.command("QUIT")
+	v.CPU.SetIPR(ipr.TXDB, 0xF02) // a guest's request for a reboot
+	v.SkipTo(v.Now() + sbi.Second)
+	v.restore(t, saved)
+	v.Console.Resume()
+	if got := v.shell("primes 10"); got != "primes 10\r\n4 primes below 10\r\ndemo> " {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGuestsDateSurvivesRestoring(t *testing.T) {
+	v := build(t, machine.Config{})
+	system, date := guest.Attach(v.Machine), time.Date(2020, time.May, 5, 0, 0, 0, 0, time.UTC)
+	system.SetDate(date)
+	try.Fails(t, v.Restore(bytes.NewReader(build(t, machine.Config{Memory: 1 << 20}).save(t))), "bytes of memory")
+	if v.restore(t, v.save(t)); !system.Date().Equal(date) {
+		t.Errorf("it is %v", system.Date())
 	}
 }

@@ -47,10 +47,13 @@ func (s Stop) Resting() bool { return s.Reason >= Idle }
 // Now returns the machine's time.
 func (m *Machine) Now() sbi.Cycle { return m.Bus.Clock.Now() }
 
+// after returns the time d from now, or as far on as a snapshot can hold.
+func (m *Machine) after(d sbi.Cycle) sbi.Cycle { return m.Now() + min(d, sbi.Never/8) }
+
 // RunFor passes d of the guest's time as fast as it can, skipping what is idle.
 // It is the whole of a run loop for a caller who needs no pacing.
 func (m *Machine) RunFor(d sbi.Cycle) {
-	for end := m.Now() + d; m.Now() < end && !m.Console.Quitting(); {
+	for end := m.after(d); m.Now() < end && !m.Console.Quitting(); {
 		m.Poll()
 		if stop := m.Run(end - m.Now()); stop.Resting() {
 			m.SkipTo(min(stop.Next, end))
@@ -69,7 +72,7 @@ func (m *Machine) Poll() {
 // prints waits for each character, so a wait for a device does not end it.
 func (m *Machine) Run(d sbi.Cycle) Stop {
 	m.Clocks.Poll()
-	for end, input := m.Now()+d, m.Console.Input(); m.Now() < end; {
+	for end, input := m.after(d), m.Console.Input(); m.Now() < end; {
 		switch stop := m.compute(end); {
 		case stop == cpu.Elapsed:
 			return Stop{Reason: Elapsed}
@@ -135,10 +138,13 @@ func (m *Machine) rest() Stop {
 func (m *Machine) HasShutDown() bool { return m.shutDown }
 
 // SkipTo moves time on while the machine has nothing to do, firing events on the way.
+// Skipping to sbi.Never does nothing.
 func (m *Machine) SkipTo(t sbi.Cycle) {
-	if m.Console.Running() {
+	switch {
+	case t == sbi.Never:
+	case m.Console.Running():
 		m.CPU.Skip(t)
-	} else {
+	default:
 		m.Bus.Clock.AdvanceTo(t)
 	}
 }

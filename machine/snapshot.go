@@ -25,7 +25,7 @@ func (m *Machine) Save(w io.Writer) error {
 }
 
 // Restore goes back to a state that Save wrote, and leaves the processor halted:
-// Console.Resume runs it. The machine must have the same memory and drives, with
+// Console.Resume runs it, with no breakpoints. The machine must have the same memory and drives, with
 // the same contents. It keeps its own mode and engine. After an error nothing has changed.
 func (m *Machine) Restore(r io.Reader) error {
 	f, err := snapshot.Read(r)
@@ -49,40 +49,45 @@ func (m *Machine) Snapshot() (*snapshot.File, error) {
 // RestoreFrom is Restore for a snapshot that has been read. A device that it
 // does not have goes back to its state at power-up.
 func (m *Machine) RestoreFrom(f *snapshot.File) error {
-	putBack := m.keep()
+	undo := m.newUndo()
 	for _, s := range m.sections() {
+		undo.keep(s)
 		err := f.Restore(s.name, s.state)
 		if errors.Is(err, snapshot.ErrNoSection) && s.reset != nil {
 			err = s.reset()
 		}
 		if err != nil {
-			return errors.Join(err, putBack())
+			return errors.Join(err, undo.run())
 		}
 	}
 	m.restored()
 	return nil
 }
 
-// keep copies the machine's state, and returns what puts it back.
-func (m *Machine) keep() (putBack func() error) {
-	var parts []func() error
-	for _, s := range m.sections() {
-		parts = append(parts, s.state.Keep())
+// undo puts back the sections that it has kept copies of.
+type undo struct {
+	machine  *Machine
+	running  bool
+	sections []func() error
+}
+
+func (m *Machine) newUndo() *undo { return &undo{machine: m, running: m.Console.Running()} }
+
+func (u *undo) keep(s section) { u.sections = append(u.sections, s.state.Keep()) }
+
+func (u *undo) run() (err error) {
+	for _, putBack := range u.sections {
+		err = errors.Join(err, putBack())
 	}
-	running := m.Console.Running()
-	return func() (err error) {
-		for _, putBack := range parts {
-			err = errors.Join(err, putBack())
-		}
-		if m.restored(); running {
-			m.Console.Resume()
-		}
-		return err
+	u.machine.restored()
+	if u.running && !u.machine.Console.Running() {
+		u.machine.Console.Resume()
 	}
+	return err
 }
 
 func (m *Machine) restored() {
-	m.shutDown, m.meter.seen = false, nil // what the drives' own counts have become is no work of theirs
+	m.shutDown, m.meter.seen = false, nil // the drives' restored counts are not new work
 	m.meterDrives()
 }
 
@@ -160,13 +165,13 @@ func (m *Machine) layout() layout {
 
 func (m *Machine) adopt(l layout) error {
 	own := m.layout()
-	sameDrive := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
+	missing := func(d savedDrive) bool { u := m.unit(d.Unit); return u == nil || !strings.EqualFold(u.Type, d.Type) }
 	switch {
 	case l.Memory != own.Memory:
 		return fmt.Errorf("it has %d bytes of memory, where this one has %d", l.Memory, own.Memory)
 	case l.Accelerator != own.Accelerator:
 		return errors.New("only one of the two has an accelerator")
-	case !slices.EqualFunc(l.Drives, own.Drives, sameDrive):
+	case len(l.Drives) != len(own.Drives) || slices.ContainsFunc(l.Drives, missing):
 		return fmt.Errorf("it has the drives %v, where this one has %v", l.Drives, own.Drives)
 	}
 	m.meter = l.Meter

@@ -21,7 +21,7 @@ type meter struct {
 	seen    map[string]drive.Usage // its own counts, when they were last read
 }
 
-// Statistics returns them.
+// Statistics returns the counts since ClearStats.
 func (m *Machine) Statistics() Statistics {
 	s := Statistics{Instructions: m.CPU.Instructions() - m.meter.Cleared}
 	counts, usage := m.CPU.Statistics()
@@ -53,7 +53,8 @@ func (m *Machine) meterDrives() {
 	maps.Copy(counted, d.Counted)
 	for _, u := range m.units {
 		name, now := u.Unit.String(), u.mechanism.Usage()
-		if seen[name] = now; m.Mode() != Fast && d.seen != nil {
+		seen[name] = now
+		if m.Mode() != Fast && d.seen != nil {
 			counted[name] = addChange(counted[name], d.seen[name], now)
 		}
 	}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"fmt"
 	"reflect"
@@ -44,7 +45,12 @@ func Of[T any](get func() T, set func(T) error, upgrades ...Upgrade) State {
 
 // Variable returns the State of a part that is just a variable.
 func Variable[T any](v *T, upgrades ...Upgrade) State {
-	return Of(func() T { return *v }, func(value T) error { *v = value; return nil }, upgrades...)
+	s := Of(func() T { return *v }, func(value T) error { *v = value; return nil }, upgrades...)
+	s.Keep = func() func() error { // an assignment would share its slices and maps
+		data, err := s.save()
+		return func() error { return cmp.Or(err, s.load(data)) }
+	}
+	return s
 }
 
 // An Upgrade turns one version of a section into the next.

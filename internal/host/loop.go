@@ -10,7 +10,7 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// longestJump keeps a timer that is set for hours from being hurried by a key.
+// longestJump limits one skip, so that a key cannot make a distant timer fire early.
 const longestJump = 50 * sbi.Millisecond
 
 func (s *session) run(ctx context.Context) {

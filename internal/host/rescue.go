@@ -27,6 +27,9 @@ const (
 )
 
 func (r rescue) file(disk string) (string, error) {
+	if target, err := filepath.EvalSymlinks(disk); err == nil {
+		disk = target
+	}
 	absolute, err := filepath.Abs(disk)
 	dir, dirErr := image.DataDir()
 	sum := sha256.Sum256([]byte(absolute))
