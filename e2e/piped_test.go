@@ -69,6 +69,9 @@ func TestPipedTextWaitsForTheBoot(t *testing.T) {
 		"login":         {"--single=false", "root\r\n" + makeSleep + "\n" + script + "\x10QUIT\n", result, 0},
 		"long line":     {"--single", "echo " + strings.Repeat("x", 300) + "\necho rest\n", `xxx[\a\s]*vax11: .*piped text was lost`, 1},
 		"after the end": {"--single", "/etc/halt -q -n\necho late\n", `shut down before`, 1},
+		"slow halt":     {"--single", "/etc/halt\necho late\n", `# /etc/halt\s+syncing.*shut down before`, 1},
+		"no echo":       {"--single", "stty -echo\necho " + strings.Repeat("x", 300) + "\necho rest\n", `piped text was lost`, 1},
+		"not ASCII":     {"--single", "\ufeffecho one\n\x10SET TERMINAL PROGRAM\necho “rm /etc/motd ” here\n", `\none\r[^“]*line 3 .*U\+201C`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -103,6 +106,8 @@ func TestPipedTextThroughAttach(t *testing.T) {
 		"slow end":  {"root\nsleep 2 && echo at l''ast\n", `at last`, 0},
 		"logout":    {"root\nlogout\necho late\n", `before the guest had taken all`, 1},
 		"long line": {"root\necho " + strings.Repeat("x", 300) + "\n", `piped text was lost`, 1},
+		"not ASCII": {"root\necho a – b\n", `# \s*vax11: line 2 .*U\+2013`, 1},
+		"UTF-16":    {"\xff\xfe" + strings.Join(strings.Split("root\r\nwho\r\n", ""), "\x00") + "\x00", `root +tty0`, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -122,10 +127,36 @@ func TestPipedTextThroughTheConsoleSocket(t *testing.T) {
 	m := h.StartPiped("boot", guesttest.BSDDisk(t), "--scratch", "--dz", "off", "--remote", socket)
 	m.Expect("remote port")
 	wantPiped(t, h, "root\nwho\n", 0, `root +console`, "attach", socket)
+	wantPiped(t, h, "echo caf\xe9\n", 1, `line 1 .*the byte 0xE9`, "attach", socket)
 	wantPiped(t, h, makeSleep+"\n/bin/sleep 1 && echo o''ver\n\x10SHOW LINES\nQUIT\n", 0, `over.*0 in`, "attach", socket)
 	if status := m.Wait(); status != 0 {
 		t.Fatalf("status %d:\n%s", status, m.Transcript())
 	}
+}
+
+func TestPipedTextWaitsThroughAReboot(t *testing.T) {
+	t.Parallel()
+	wantPiped(t, guesttest.NewHome(t), "root\n/etc/reboot\nroot\necho b''ack\n\x10QUIT\n", 0, `BOOTING.*\nback\r`,
+		"boot", guesttest.BSDDisk(t), "--scratch", "--dz", "off")
+}
+
+func TestPipedTextOnALineEndsWithTheSystem(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := multiUser(h, guesttest.BSDDisk(t))
+	wantPiped(t, h, "root\n/etc/halt -q -n\necho late\n", 1, `before the guest had taken all`, "attach", m.Address())
+}
+
+func TestTypedUTF8IsNoControlKey(t *testing.T) {
+	t.Parallel()
+	m := multiUser(guesttest.NewHome(t), guesttest.BSDDisk(t))
+	const typed, want = "echo “a ” – » z\r", `\n_a _ _ _ z\r`
+	m.Send(typed)
+	m.Expect(want)
+	c := m.Dial()
+	c.Login()
+	c.Send(typed)
+	c.Expect(want)
 }
 
 func TestPipedTextIn32V(t *testing.T) {

@@ -31,6 +31,9 @@ func (s *System) hasProcesses() bool {
 // Booting reports whether a system has been booted, and has neither prompted nor been typed to.
 func (s *System) Booting() bool { return s.booting && !s.machine.Console.Typed() }
 
+// SwitchesAtBoot returns the processor's count of context switches when the last boot began.
+func (s *System) SwitchesAtBoot() uint64 { return s.switches }
+
 // NoticePrompt is for when the machine is idle. It reports whether a boot has
 // just reached its first prompt, which is output that ends with a space.
 func (s *System) NoticePrompt() bool {

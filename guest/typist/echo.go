@@ -12,13 +12,15 @@ const (
 )
 
 // echo follows the echo of one line. A driver does not echo what it has no
-// room for, so a gap in the echo is the one sign that text has been lost.
+// room for, so a gap in the echo is the sign that text has been lost, apart
+// from the bell that 4.3BSD rings.
 type echo struct {
 	awaited []byte // not yet echoed; spaces and control characters are left out, as their echo varies
 	run     int    // how many characters were echoed before any other output
 	broken  bool   // there has been other output
 	queued  int    // how many unread characters the guest may have had to hold
 	proven  bool   // the previous line was echoed in full, and may be unread
+	rang    bool   // the guest rang its bell for a character that it had no room for
 }
 
 func graphic(b byte) bool { return b > ' ' && b < del }
@@ -39,6 +41,8 @@ func (e *echo) typed(text []byte) {
 
 func (e *echo) printed(b byte) {
 	switch {
+	case b == bell && e.queued > maxLine && !e.broken:
+		e.rang = true
 	case !graphic(b) || len(e.awaited) == 0:
 	case b != e.awaited[0]:
 		e.broken = true

@@ -20,7 +20,9 @@ import (
 const (
 	shortPause    = 10
 	second        = 100
-	longestSleep  = 7 * second // longer than the sleeps of getty, tset and reboot
+	longestSleep  = 7 * second      // longer than the sleeps of getty and tset
+	longestLull   = 55 * shortPause // longer than each of the sleeps of halt and reboot
+	longestHalt   = 20 * second     // longer than all of them together
 	promptTimeout = 10 * second
 	longSilence   = 60 * second
 	maxWait       = 10 * longSilence
@@ -29,11 +31,15 @@ const (
 const (
 	// capacity is how many unread characters a UNIX terminal is sure to keep.
 	capacity = 250
+	// maxLine is the most that it ever keeps.
+	maxLine = 255
 	// maxPrompt is how much of the end of an unfinished line is kept.
 	maxPrompt = 80
 
-	controlC, controlD, del = 0x03, 0x04, 0x7F
+	controlC, controlD, bell, del = 0x03, 0x04, 0x07, 0x7F
 )
+
+var errOverflow = errors.New("piped text was lost: the guest keeps only 255 characters of a line, or of text that no program is reading")
 
 // Guest is what can be seen of the guest at one moment.
 type Guest struct {
@@ -44,6 +50,10 @@ type Guest struct {
 	Ticking bool
 	// Booting is set from a boot until its first prompt.
 	Booting bool
+	// Boot changes when a system that had processes is booted again.
+	Boot uint64
+	// ShutDown is set when its system has halted.
+	ShutDown bool
 	// Switches counts its switches from one process to another.
 	Switches uint64
 }
@@ -63,14 +73,20 @@ const (
 type Typist struct {
 	// Escape, unless it is zero, is a key that takes the terminal from the guest.
 	Escape byte
+	// Lines is how many lines of the text have gone before, so that an error can name the next.
+	Lines int
 
 	line, answered []byte // the guest's unfinished line, and the last prompt that was answered
 
 	// sawPrompt is set once the guest has waited at a prompt, even if a message has hidden it since.
 	sawPrompt bool
 
-	// Ticks since there was any traffic, since text was typed, and since the guest was idle.
-	quiet, waited, busy int
+	// Ticks since there was any traffic, since text was typed, since the guest was idle, and
+	// since a process ran.
+	quiet, waited, busy, lull int
+
+	last      Guest // as it was last observed
+	rebooting bool  // it has been booted again, and nothing has been typed since
 
 	started    bool // something has been typed
 	midLine    bool // the last line typed is not finished
@@ -78,6 +94,7 @@ type Typist struct {
 	classified bool // the guest has been idle since then, so reader is up to date
 	reader     reader
 	unread     int    // characters that may still be in the guest's queue
+	pending    int    // lines that no program has been seen to read
 	switches   uint64 // Guest.Switches when the line was typed or classified
 	echo       echo
 	err        error
@@ -95,7 +112,9 @@ func (t *Typist) Printed(b byte) {
 		if len(t.line) == maxPrompt {
 			t.line = append(t.line[:0], t.line[maxPrompt/2:]...)
 		}
-		t.line = append(t.line, b)
+		if t.line = append(t.line, b); t.pending > 0 && bytes.Equal(t.line, t.answered) {
+			t.pending-- // the shell is back, and reads a line
+		}
 	}
 }
 
@@ -103,7 +122,16 @@ func (t *Typist) Printed(b byte) {
 func (t *Typist) AssumePrompt() { t.line = append(t.line[:0], ' ') }
 
 // Tick says that a clock tick has passed with no input on its way to the guest.
-func (t *Typist) Tick() { t.quiet, t.waited, t.busy = t.quiet+1, t.waited+1, t.busy+1 }
+func (t *Typist) Tick() {
+	t.quiet, t.waited, t.busy, t.lull = t.quiet+1, t.waited+1, t.busy+1, t.lull+1
+}
+
+// Closed says that the guest will never read what it has not read by now.
+func (t *Typist) Closed() {
+	if t.pending > 0 {
+		t.err = errors.New("piped text was lost: the guest hung up or shut down before it had read the last line")
+	}
+}
 
 // Err returns an error once text is known to have been lost. No more is typed after that.
 func (t *Typist) Err() error { return t.err }
@@ -111,12 +139,12 @@ func (t *Typist) Err() error { return t.err }
 // Next returns the start of text that is to be typed now, which is at most one
 // line and is often nothing. The Escape key comes by itself.
 func (t *Typist) Next(g Guest, text []byte) []byte {
-	if !t.observe(g) || len(text) == 0 {
+	if !t.observe(&g) || len(text) == 0 {
 		return nil
 	}
 	if t.isEscape(text[0]) {
 		// An escape that was sent by itself comes from someone who is watching, so it need not wait.
-		if !t.more || t.waited >= longSilence || t.settled(g, promptTimeout) {
+		if !t.more || !t.awaitsReader(g) && (t.waited >= longSilence || t.settled(g, promptTimeout)) {
 			t.more = false
 			return text[:1]
 		}
@@ -127,6 +155,9 @@ func (t *Typist) Next(g Guest, text []byte) []byte {
 	if !t.midLine && !interrupt && !t.due(g, len(line)) {
 		return nil
 	}
+	if t.err = checkASCII(t.Lines+1, line); t.err != nil {
+		return nil
+	}
 	t.typed(g, line)
 	t.more = len(text) > len(line)
 	return line
@@ -134,19 +165,28 @@ func (t *Typist) Next(g Guest, text []byte) []byte {
 
 // Finished reports whether the guest has finished with all that was typed.
 func (t *Typist) Finished(g Guest) bool {
-	if !t.observe(g) {
-		return false
-	}
-	if t.reader == absent && !t.midLine && !t.prompted(g) && g.Ticking {
-		if t.quiet >= longSilence {
-			t.err = fmt.Errorf("no program was seen to read the last %d characters of the piped text", t.unread)
-		}
+	if !t.observe(&g) || t.awaitsReader(g) {
 		return false
 	}
 	if g.Idle {
 		return t.settled(g, promptTimeout)
 	}
 	return t.settled(g, longSilence)
+}
+
+// awaitsReader reports whether the last line is still unread. In the end that is an error.
+func (t *Typist) awaitsReader(g Guest) bool {
+	waiting := t.reader == absent && t.pending > 0 && !t.midLine && !t.prompted(g)
+	if waiting && (t.quiet >= longSilence || t.waited >= maxWait) {
+		t.err = fmt.Errorf("no program was seen to read the last %d characters of the piped text", t.unread)
+	}
+	return waiting
+}
+
+// slept reports whether the guest has been silent for too long to be in a sleep that will soon end.
+// halt and reboot are silent for longer than the rest, but they wake every few seconds.
+func (t *Typist) slept() bool {
+	return t.quiet >= longestSleep && t.lull >= longestLull || t.quiet >= longestHalt
 }
 
 func (t *Typist) isEscape(key byte) bool { return key == t.Escape && key != 0 }
@@ -165,18 +205,28 @@ func (t *Typist) firstLine(text []byte) []byte {
 }
 
 // observe works out what became of the last line. It reports false if that may have been lost.
-func (t *Typist) observe(g Guest) bool {
-	if g.Booting { // whatever was reading has gone
+func (t *Typist) observe(g *Guest) bool {
+	if g.Switches != t.last.Switches {
+		t.lull = 0
+	}
+	t.rebooting = t.rebooting || t.started && g.Boot != t.last.Boot
+	t.last = *g
+	if g.Booting = g.Booting || t.rebooting; g.Booting { // whatever was reading has gone
+		t.Closed()
 		t.reader, t.unread, t.sawPrompt, t.classified = unknown, 0, false, true
 	}
 	if g.Idle {
 		t.busy = 0
-		t.classifyReader(g)
-		t.sawPrompt = t.sawPrompt || t.awaitsAnswer(g)
+		t.classifyReader(*g)
+		t.sawPrompt = t.sawPrompt || t.awaitsAnswer(*g)
+	}
+	// Without echo, the signs are the bell, or that the Return woke no one because it was dropped too.
+	if t.echo.rang || t.reader == absent && t.pending > 0 && t.unread > maxLine && !t.echo.on() {
+		t.err = errOverflow
 	}
 	if g.Ticking && !t.midLine && t.echo.overflowing() {
 		if t.quiet >= echoTimeout {
-			t.err = errors.New("piped text was lost: the guest keeps only 255 characters of a line, or of text that no program is reading")
+			t.err = errOverflow
 		}
 		return false
 	}
@@ -190,9 +240,12 @@ func (t *Typist) classifyReader(g Guest) {
 	}
 	// A guest that has no processes reads its terminal itself.
 	if woke := g.Switches != t.switches || g.Switches == 0; !woke {
-		t.reader = absent
-	} else if t.unread = 0; t.reader != prompting {
+		t.reader, t.pending = absent, max(t.pending, 1)
+	} else if t.unread, t.pending = 0, 0; t.reader != prompting {
 		t.reader = silent
+	}
+	if !g.Ticking { // a standalone program reads without a switch
+		t.pending = 0
 	}
 	t.classified, t.switches = true, g.Switches
 }
@@ -216,7 +269,7 @@ func (t *Typist) awaitsAnswer(g Guest) bool {
 	case !t.prompted(g):
 		return false
 	case t.reader == absent: // the prompt may have been for the line that was waiting
-		return t.quiet >= longestSleep
+		return t.slept()
 	case g.Idle:
 		return true
 	case g.Booting:
@@ -241,13 +294,13 @@ func (t *Typist) due(g Guest, n int) bool {
 	case t.waited >= longSilence && !g.Booting: // something else keeps printing
 		return true
 	case g.Idle && t.reader == absent: // nothing has changed unless a process has run
-		return g.Switches != t.switches && t.quiet >= longestSleep
+		return g.Switches != t.switches && t.slept()
 	case g.Idle && !g.Booting:
-		return t.quiet >= longestSleep
+		return t.slept()
 	case t.reader == unknown && t.unread > 0: // a busy guest has been waited for once already
 		return t.quiet >= shortPause
 	}
-	return t.quiet >= promptTimeout
+	return t.quiet >= promptTimeout && (g.Idle || t.busy >= second) // a short burst may be halt's sync
 }
 
 // settled reports whether the guest is ready for more, or has been quiet for limit.
@@ -262,10 +315,13 @@ func (t *Typist) typed(g Guest, line []byte) {
 	if !t.midLine {
 		switch {
 		case t.prompted(g), t.sawPrompt:
-			t.reader, t.unread, t.answered = prompting, 0, append(t.answered[:0], t.line...)
+			t.reader, t.unread, t.pending, t.answered = prompting, 0, 0, append(t.answered[:0], t.line...)
 		case !g.Idle && (t.reader == assumed || t.unread+len(line) > capacity && t.quiet >= longSilence):
-			t.reader = assumed
+			t.reader, t.pending = assumed, 0
 		default:
+			if t.reader != silent {
+				t.pending++
+			}
 			t.reader = unknown
 		}
 		t.echo.beginLine(t.unread)
@@ -273,6 +329,7 @@ func (t *Typist) typed(g Guest, line []byte) {
 	}
 	t.echo.typed(line)
 	t.unread += len(line)
+	t.Lines, t.rebooting = t.Lines+bytes.Count(line, []byte{'\r'}), false
 	t.started, t.classified, t.midLine = true, false, !endsLine(line[len(line)-1])
 	t.line, t.sawPrompt, t.quiet, t.waited = t.line[:0], false, 0, 0
 }

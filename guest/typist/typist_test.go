@@ -142,6 +142,48 @@ func TestEscapeWaitsOnlyBehindText(t *testing.T) {
 	}
 }
 
+func TestSleepsOfAHaltAreWaitedOut(t *testing.T) {
+	m := newTerminal("halt\rlate\r")
+	m.command()
+	for _, seconds := range []int{4, 2, 5} {
+		m.run(seconds * second)
+		m.guest.Switches++
+	}
+	if m.queue != "" {
+		t.Fatalf("%q was typed", m.queue)
+	}
+}
+
+func TestUnreadLineIsLostInAReboot(t *testing.T) {
+	for printed, lost := range map[string]bool{"": true, "\r\n# rebooted by root\r\n": false} {
+		m := newTerminal("slow\rlate\r")
+		m.command()
+		m.run(promptTimeout)
+		m.print(printed)
+		m.guest.Boot++
+		if m.run(1); (m.Err() != nil) != lost {
+			t.Errorf("after %q the error is %v", printed, m.Err())
+		}
+	}
+}
+
+func TestEscapeDoesNotAbandonAnUnreadLine(t *testing.T) {
+	m := newTerminal("pause\rlate\r\x10")
+	m.command()
+	if m.run(2 * longSilence); len(m.text) != 1 || m.Err() == nil {
+		t.Fatalf("%q is left, and the error is %v", m.text, m.Err())
+	}
+}
+
+func TestLongLineWithNoEchoOrBellIsAnError(t *testing.T) {
+	m := newTerminal("")
+	m.print("# ")
+	m.Next(m.guest, []byte(strings.Repeat("x", 300)+"\r"))
+	if m.run(1); m.Err() == nil {
+		t.Fatal("there is no error")
+	}
+}
+
 func TestKeys(t *testing.T) {
 	got, err := io.ReadAll(Keys(iotest.OneByteReader(strings.NewReader("a\nb\r\n\nc\r"))))
 	if string(got) != "a\rb\r\rc\r" || err != nil {

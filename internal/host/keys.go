@@ -90,7 +90,9 @@ func (s *session) passKeys() bool {
 		case s.isEscape(key):
 			s.vax.Console.Escape()
 		case input == console.ProgramKeys:
-			s.keys.held = append(s.keys.held, s.config.Keys.translate(key))
+			if key, ok := typist.ASCII(key); ok {
+				s.keys.held = append(s.keys.held, s.config.Keys.translate(key))
+			}
 		default:
 			s.vax.Console.Key(key)
 		}

@@ -12,7 +12,10 @@ import (
 
 // watchGuest is what the typists of piped text can see of the guest.
 func (s *session) watchGuest() typist.Guest {
-	return typist.Guest{Ticking: s.vax.Clocks.Ticking(), Switches: s.vax.CPU.ContextSwitches()}
+	return typist.Guest{
+		Ticking: s.vax.Clocks.Ticking(), Switches: s.vax.CPU.ContextSwitches(),
+		Boot: s.guest.SwitchesAtBoot(), ShutDown: s.vax.HasShutDown(),
+	}
 }
 
 // wireKeys connects the terminals to the rest of the machine.
@@ -60,6 +63,7 @@ func (s *session) typeText(idle bool) {
 	}
 	t, seen := &s.keys.typist, s.watchGuest()
 	seen.Idle, seen.Booting = idle, s.guest.Booting()
+	t.Lines, _ = s.terminal.TextSource()
 	keys := t.Next(seen, text)
 	for _, key := range keys {
 		if s.isEscape(key) {
@@ -86,8 +90,9 @@ func (s *session) isEscape(key byte) bool {
 // would mean something else. A remote caller's loss ends only the call.
 func (s *session) textLost(err error) {
 	s.keys.typist = typist.Typist{Escape: s.keys.typist.Escape}
-	if s.terminal.EndText(false) {
+	if _, remote := s.terminal.TextSource(); remote {
 		s.terminal.Notef("%v", err)
+		s.terminal.EndText(false)
 		return
 	}
 	s.Quit(console.Exit{Err: err})
@@ -117,7 +122,7 @@ func (s *session) dropText(text []byte) {
 		n = len(text)
 	}
 	s.terminal.TakeText(n)
-	if len(bytes.TrimSpace(text[:n])) > 0 {
+	if s.keys.typist.Closed(); s.keys.typist.Err() != nil || len(bytes.TrimSpace(text[:n])) > 0 {
 		s.textLost(errors.New("the system shut down before it had read all of the piped text"))
 		return
 	}

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ type pipedText struct {
 // pipe is one source of text: the program's own input, or a remote caller.
 type pipe struct {
 	keys   []byte
+	lines  int // how many have been taken
 	ended  bool
 	remote bool
 	room   chan struct{}
@@ -80,21 +82,21 @@ func (t *pipedText) take(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n > 0 {
+		t.pipes[0].lines += bytes.Count(t.pipes[0].keys[:n], []byte{'\r'})
 		t.pipes[0].keys = t.pipes[0].keys[n:]
 		spool.Notify(t.pipes[0].room)
 	}
 }
 
-// finish ends the call of the pipe in use, and reports false if it is not a caller's.
-func (t *pipedText) finish(arrived bool) bool {
+// finish ends the call of the pipe in use, if it is a remote caller's.
+func (t *pipedText) finish(arrived bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.pipes) == 0 || !t.pipes[0].remote {
-		return false
+		return
 	}
 	t.pipes[0].result <- arrived
 	t.pipes = slices.Delete(t.pipes, 0, 1)
-	return true
 }
 
 func (t *pipedText) empty() bool {
@@ -115,10 +117,21 @@ func (t *Terminal) Text() (keys []byte, end bool) {
 // TakeText removes the first n keys that Text has just returned.
 func (t *Terminal) TakeText(n int) { t.keys.text.take(n) }
 
+// TextSource returns how many lines have been taken from the text that was last in use, and whether
+// it is a remote caller's.
+func (t *Terminal) TextSource() (lines int, remote bool) {
+	text := &t.keys.text
+	text.mu.Lock()
+	defer text.mu.Unlock()
+	if len(text.pipes) == 0 {
+		return 0, false
+	}
+	return text.pipes[0].lines, text.pipes[0].remote
+}
+
 // EndText ends the call of the remote caller whose text was last in use, and
-// tells it whether all of that arrived. It reports false if the text was the
-// program's own input.
-func (t *Terminal) EndText(arrived bool) bool {
+// tells it whether all of that arrived.
+func (t *Terminal) EndText(arrived bool) {
 	t.Flush()
-	return t.keys.text.finish(arrived)
+	t.keys.text.finish(arrived)
 }

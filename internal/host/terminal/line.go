@@ -231,7 +231,11 @@ func (l *line) collect() bool {
 			return true
 		}
 		for _, c := range chars {
-			l.enter(c)
+			if l.call.endpoint.EightBit || c == serial.Break {
+				l.enter(c)
+			} else if key, ok := typist.ASCII(byte(c)); ok {
+				l.enter(serial.Char(key))
+			}
 		}
 		return true
 	default:
@@ -273,10 +277,15 @@ func (l *line) inputDelivered() bool {
 
 // typeText types the next line of piped text if its time has come, and ends the call after the last.
 func (l *line) typeText(idle bool) {
+	guest := l.server.Guest()
+	if guest.ShutDown {
+		l.typist.Closed()
+		l.release()
+		return
+	}
 	if !l.inputDelivered() {
 		return
 	}
-	guest := l.server.Guest()
 	guest.Idle = idle
 	var keys []byte
 	if l.open() { // a dedicated line is answered even during a boot

@@ -40,6 +40,7 @@ func (m *modem) setCarrier(on bool) { m.carrier, m.carrierAge, m.carrierSeen = o
 // SetControl implements dz11.Port.
 func (l *line) SetControl(dtr, receiving bool) {
 	if l.dtr && !dtr {
+		l.typist.Closed()
 		l.release()
 		if l.carrier {
 			l.setCarrier(false)

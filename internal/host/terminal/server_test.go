@@ -419,13 +419,15 @@ func TestRawLineIsEightBitClean(t *testing.T) {
 	r, data := newRig(t, "0,raw,line=3"), devicetest.Noise(1, 1<<20)
 	conn := r.connect(1)
 	c := r.listenTo(conn)
-	go func() {
-		_, _ = conn.Write(data)
-		_ = conn.(*net.TCPConn).CloseWrite()
-	}()
+	c.send(string(data))
 	r.wantCarrier(1 << 3)
 	r.openLines(4)
 	r.wantTyped(3, string(data))
+	// Input ends after the ticks of openLines, or they could count as the silence that ends a call.
+	_, _ = io.WriteString(conn, "x")
+	_ = conn.(*net.TCPConn).CloseWrite()
+	r.wantTyped(3, "x")
+	r.until("the end of input", func() bool { return r.lines[3].ended })
 	sent := 0
 	r.until("room", func() bool {
 		for n := 1; n > 0; sent += n {
