@@ -80,6 +80,8 @@ type Typist struct {
 
 	// sawPrompt is set once the guest has waited at a prompt, even if a message has hidden it since.
 	sawPrompt bool
+	// sawLogin is set once getty has prompted, which a boot's last messages often hide at once.
+	sawLogin bool
 
 	// Ticks since there was any traffic, since text was typed, since the guest was idle, and
 	// since a process ran.
@@ -115,8 +117,12 @@ func (t *Typist) Printed(b byte) {
 		if t.line = append(t.line, b); t.pending > 0 && bytes.Equal(t.line, t.answered) {
 			t.pending-- // the shell is back, and reads a line
 		}
+		t.sawLogin = t.sawLogin || string(t.line) == "login: "
 	}
 }
+
+// Reset starts afresh after an error, at the prompt that the guest is showing.
+func (t *Typist) Reset() { *t = Typist{Escape: t.Escape, line: t.line, sawPrompt: t.sawPrompt} }
 
 // AssumePrompt is for a guest that printed its prompt before anyone was watching.
 func (t *Typist) AssumePrompt() { t.line = append(t.line[:0], ' ') }
@@ -209,7 +215,9 @@ func (t *Typist) observe(g *Guest) bool {
 	if g.Switches != t.last.Switches {
 		t.lull = 0
 	}
-	t.rebooting = t.rebooting || t.started && g.Boot != t.last.Boot
+	if t.started && g.Boot != t.last.Boot {
+		t.rebooting, t.sawLogin = true, false
+	}
 	t.last = *g
 	if g.Booting = g.Booting || t.rebooting; g.Booting { // whatever was reading has gone
 		t.Closed()
@@ -218,7 +226,7 @@ func (t *Typist) observe(g *Guest) bool {
 	if g.Idle {
 		t.busy = 0
 		t.classifyReader(*g)
-		t.sawPrompt = t.sawPrompt || t.awaitsAnswer(*g)
+		t.sawPrompt = t.sawPrompt || t.sawLogin || t.awaitsAnswer(*g)
 	}
 	// Without echo, the signs are the bell, or that the Return woke no one because it was dropped too.
 	if t.echo.rang || t.reader == absent && t.pending > 0 && t.unread > maxLine && !t.echo.on() {
@@ -329,7 +337,7 @@ func (t *Typist) typed(g Guest, line []byte) {
 	}
 	t.echo.typed(line)
 	t.unread += len(line)
-	t.Lines, t.rebooting = t.Lines+bytes.Count(line, []byte{'\r'}), false
+	t.Lines, t.rebooting, t.sawLogin = t.Lines+bytes.Count(line, []byte{'\r'}), false, false
 	t.started, t.classified, t.midLine = true, false, !endsLine(line[len(line)-1])
 	t.line, t.sawPrompt, t.quiet, t.waited = t.line[:0], false, 0, 0
 }

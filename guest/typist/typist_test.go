@@ -130,6 +130,17 @@ func TestPromptThatAMessageHidesIsAnswered(t *testing.T) {
 	}
 }
 
+func TestLoginPromptThatIsHiddenAtOnceIsAnswered(t *testing.T) {
+	m := newTerminal("root\rwho\r")
+	m.guest.Booting, m.reading = true, true
+	m.print("\r\nlogin: syslogd: a message\r\n")
+	m.run(1)
+	m.guest.Booting = false
+	if m.run(second); m.read != "root\r" {
+		t.Fatalf("%q was typed before the shell prompted", m.read)
+	}
+}
+
 func TestEscapeWaitsOnlyBehindText(t *testing.T) {
 	m := newTerminal("slow\r\x10")
 	if m.command(); len(m.text) != 1 {

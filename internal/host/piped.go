@@ -89,7 +89,7 @@ func (s *session) isEscape(key byte) bool {
 // textLost ends a run whose own input was lost, since the rest of the text
 // would mean something else. A remote caller's loss ends only the call.
 func (s *session) textLost(err error) {
-	s.keys.typist = typist.Typist{Escape: s.keys.typist.Escape}
+	s.keys.typist.Reset()
 	if _, remote := s.terminal.TextSource(); remote {
 		s.terminal.Notef("%v", err)
 		s.terminal.EndText(false)
