@@ -100,6 +100,7 @@ func (c *Console) locate(text string, given int) location {
 		return l
 	}
 	e := c.expression(text)
+	check(c.debug.Symbols.CheckRunning(e.Programs))
 	if given < 0 && e.Virtual {
 		l.space = Virtual
 	} else if given < 0 && strings.HasPrefix(text, "*") {
@@ -262,6 +263,9 @@ func (c *Console) store(l location, count int, v uint64) {
 	if err := attempt(func() { fill(l, count, v) }); err != nil {
 		undo()
 		check(err)
+	}
+	if l.space == Virtual {
+		c.debug.Symbols.Deposited(l.address, count*l.size)
 	}
 	c.last = reference{l.plus(count - 1), uint32(v)}
 }

@@ -19,7 +19,7 @@ const (
 func (c *Console) disassemble(r *request) {
 	address, count := c.cpu.Reg(isa.PC), c.numberOr(r, qNext, defaultListing-1)+1
 	if len(r.args) > 0 {
-		address, _ = c.anchored(r.args[0].text)
+		address = c.present(r.args[0].text)
 	} else if c.listed != nil {
 		address = *c.listed
 	}
@@ -47,12 +47,12 @@ func (c *Console) routine(r *request) (debug.Range, debug.Anchor) {
 	if !r.has(qIn) {
 		return debug.Everywhere, debug.Anchor{}
 	}
-	address, anchor := c.anchored(r.given[qIn])
+	address, e := c.anchored(r.given[qIn])
 	routine, ok := c.debug.Symbols.Routine(address)
 	if !ok {
 		panic(incorrect(r.given[qIn], "no symbol covers it"))
 	}
-	return routine, anchor
+	return routine, e.Anchor
 }
 
 func (c *Console) history(r *request) {

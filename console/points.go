@@ -12,7 +12,8 @@ import (
 
 // point reads "address [IF condition]".
 func (c *Console) point(r *request) (p debug.Point) {
-	if p.Address, p.Anchor = c.anchored(r.args[0].text); len(r.args) > 1 {
+	address, e := c.anchored(r.args[0].text)
+	if p.Address, p.Anchor, p.Programs = address, e.Anchor, e.Programs; len(r.args) > 1 {
 		r.keyword(1, "IF")
 		r.takes(3, many)
 		var words []string
@@ -111,6 +112,9 @@ func (c *Console) describeHits(hits []debug.Hit) (text string) {
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s -> %s, BY %s\n", place(h.Address), value(h.Before), value(h.After), place(h.PC))
 		case debug.WrittenByDevice:
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s WRITTEN BY A DEVICE\n", place(h.Address), value(h.After))
+		}
+		if err := c.debug.Symbols.CheckRunning(h.Point.Programs); err != nil {
+			text += fmt.Sprintf("\t(%v)\n", err)
 		}
 		if h.Err != nil {
 			text += fmt.Sprintf("\t(IF %s: %v)\n", h.Point.Condition.Text, h.Err)

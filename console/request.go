@@ -180,7 +180,14 @@ func (c *Console) numberOr(r *request, q qualifier, absent uint32) uint32 {
 
 // anchored reads the address in one of the debugger's commands, which is to
 // move if another kernel starts. In "BREAK add", a routine wins over a number.
-func (c *Console) anchored(text string) (uint32, debug.Anchor) {
+func (c *Console) anchored(text string) (uint32, debug.Expr) {
 	e := c.expression(c.debug.Symbols.Disambiguate(text))
-	return must(e.Value()), e.Anchor
+	return must(e.Value()), e
+}
+
+// present is anchored for a command that uses the memory at that address now.
+func (c *Console) present(text string) uint32 {
+	address, e := c.anchored(text)
+	check(c.debug.Symbols.CheckRunning(e.Programs))
+	return address
 }

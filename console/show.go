@@ -42,7 +42,7 @@ func (c *Console) showTable(write func(io.Writer)) {
 }
 
 func (c *Console) showTranslation(r *request) {
-	va, _ := c.anchored(r.args[1].text)
+	va := c.present(r.args[1].text)
 	c.debug.Translation(&c.terminal, va)
 }
 

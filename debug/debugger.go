@@ -36,7 +36,7 @@ type Debugger struct {
 // New returns a debugger whose processor is halted.
 func New(processor *cpu.CPU, ram *mem.RAM) *Debugger {
 	d := &Debugger{memory: memory{processor, ram}, run: runState{ended: true}, OnMove: func(Move) {}, exits: map[site]exit{}}
-	d.Symbols.memory = d.memory
+	d.Symbols.memory, d.Symbols.deposited = d.memory, map[uint32]bool{}
 	d.Symbols.SetKernels(NoKernels)
 	processor.OnMapping(d.mappingBegan)
 	processor.OnWatch(d.noteReference)

@@ -23,6 +23,8 @@ type Expr struct {
 	Value func() (uint32, error)
 	// Anchor is set if it is a symbol of the kernel, plus or minus a constant.
 	Anchor Anchor
+	// Programs are those whose symbols it uses, apart from the kernel.
+	Programs []Program
 }
 
 // Scope is the part of a client's state that an expression can refer to.
@@ -74,6 +76,7 @@ type parser struct {
 	depth     int
 	variables int // symbols, registers and memory references
 	anchor    Anchor
+	programs  []Program
 	err       error
 }
 
@@ -85,7 +88,7 @@ func (d *Debugger) Parse(text string, scope Scope) (Expr, error) {
 	if len(p.rest) > 0 {
 		p.fail(fmt.Errorf("%s is out of place", p.rest[0]))
 	}
-	e := Expr{Text: text, Virtual: p.variables > 0, Value: v}
+	e := Expr{Text: text, Virtual: p.variables > 0, Value: v, Programs: p.programs}
 	if p.err == nil && p.variables == 1 && p.anchor.symbol != "" {
 		address, _ := v() // the symbol has just been found
 		e.Anchor, e.Anchor.offset = p.anchor, address-p.anchor.value
@@ -148,7 +151,9 @@ func (p *parser) term() value {
 		return p.until(")")
 	case "[":
 		p.variables++
-		return p.contents(p.until("]"))
+		outside := len(p.programs)
+		address := p.until("]")
+		return p.contents(address, p.programs[outside:])
 	default:
 		return p.atom(token)
 	}
@@ -162,11 +167,11 @@ func (p *parser) until(closing string) value {
 	return v
 }
 
-func (d *Debugger) contents(address value) value {
+func (d *Debugger) contents(address value, programs []Program) value {
 	return func() (uint32, error) {
 		va, err := address()
 		v, ok := d.Long(va)
-		if err == nil && !ok {
+		if err = cmp.Or(err, d.Symbols.CheckRunning(programs)); err == nil && !ok {
 			err = fmt.Errorf("there is no memory at virtual address %08X", va)
 		}
 		return v, err
@@ -193,6 +198,7 @@ func (p *parser) atom(token string) value {
 		return p.fail(p.Symbols.unknown(fmt.Sprintf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix)))
 	}
 	if !p.Symbols.isTheKernel(program) {
+		p.programs = append(p.programs, program)
 		return constant(symbol.Value)
 	}
 	p.anchor = Anchor{symbol: symbol.Name, value: symbol.Value}

@@ -23,7 +23,8 @@ type Point struct {
 	Reads     bool   // reading it counts, as well as writing
 	Condition *Expr  // nil for always
 	Hits      int
-	Anchor    Anchor // the kernel's symbol that Address was given by, if any
+	Anchor    Anchor    // the kernel's symbol that Address was given by, if any
+	Programs  []Program // the others whose symbols it was given by
 
 	pending *Hit // a use of the watched memory that has yet to be reported
 }

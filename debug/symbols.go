@@ -32,6 +32,8 @@ type Symbols struct {
 	starts       int       // how often mapping has been turned on
 	anticipating bool      // see Anticipate
 	past         *executed // see inProcessOf
+
+	deposited map[uint32]bool // the addresses of programs' text that the operator has changed
 }
 
 // Add puts a program's symbols before all others, in place of any that came
@@ -97,7 +99,7 @@ func (s *Symbols) unknown(message string) error {
 // Name returns the symbol at or before addr, and the distance from it. It is an isa.Namer.
 func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
 	for _, p := range s.Programs() {
-		if name, offset = p.Symbols.Name(addr); name != "" && s.applies(p) {
+		if name, offset = p.Symbols.Name(addr); name != "" && (s.anticipating || s.applies(p)) {
 			return name, offset
 		}
 	}
@@ -107,21 +109,46 @@ func (s *Symbols) Name(addr uint32) (name string, offset uint32) {
 // applies reports whether a program may name addresses now. All of a system's
 // programs have the same addresses, so it must be the one in the present process.
 func (s *Symbols) applies(p Program) bool {
-	if p.TextAddr >= mmu.SystemBase || p.Transient || p.Forced || s.anticipating || !s.mapped() || s.isTheKernel(p) {
+	if p.TextAddr >= mmu.SystemBase || p.Transient || p.Forced || !s.mapped() || s.isTheKernel(p) {
 		return true
 	}
 	if e := s.past; e != nil && e.pc < mmu.P1Base && e.size > 0 {
 		return p.HasCode(e.pc, e.code[:e.size])
 	}
-	// Some pages may be paged out, and a debugger in the guest may have changed a few bytes.
+	// Some pages may be paged out, and a debugger in the guest may have put in BPT
+	// instructions. Nothing else may differ, since small programs are nearly alike.
 	const enough = 8 * mmu.PageSize
 	var page [mmu.PageSize]byte
-	compared, differing := 0, 0
+	compared := 0
 	for offset := 0; offset < len(p.Text) && compared < enough; offset += len(page) {
 		got := s.Read(p.TextAddr+uint32(offset), page[:min(len(page), len(p.Text)-offset)])
-		compared, differing = compared+len(got), differing+countDifferences(got, p.Text[offset:][:len(got)])
+		for i, b := range got {
+			if b != p.Text[offset+i] && isa.Opcode(b) != isa.BPT && !s.deposited[p.TextAddr+uint32(offset+i)] {
+				return false
+			}
+		}
+		compared += len(got)
 	}
-	return compared > 0 && differing <= compared/16
+	return compared > 0
+}
+
+// Deposited notes that the operator has changed n bytes, so that a patched program is still known.
+func (s *Symbols) Deposited(addr uint32, n int) {
+	for i := range uint32(n) {
+		if slices.ContainsFunc(s.added, func(p Program) bool { return p.InText(addr + i) }) {
+			s.deposited[addr+i] = true
+		}
+	}
+}
+
+// CheckRunning returns an error unless memory at the programs' symbols is theirs now.
+func (s *Symbols) CheckRunning(programs []Program) error {
+	for _, p := range programs {
+		if !s.applies(p) {
+			return fmt.Errorf("the present process is not running %s", p.Name)
+		}
+	}
+	return nil
 }
 
 // SampleSize is how many bytes of code must match a file for the code to be that file's.

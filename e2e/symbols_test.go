@@ -154,6 +154,33 @@ func TestSymbolsOfTheMiniroot(t *testing.T) {
 	}
 }
 
+func TestAProgramsSymbolsReachOnlyItsOwnMemory(t *testing.T) {
+	t.Parallel()
+	m := guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--single", "--dz", "off")
+	m.TakeShell()
+	// The two programs differ in one byte of code.
+	m.Check(`echo 'int g = 0x1234; f() { g = N; } main() { chdir("/"); f(); }' >p.c; cc -DN=1 -o p p.c; cc -DN=2 -o q p.c; sync`, "")
+	m.Escape()
+	console(t, m, "HALT", "HALTED AT")
+	console(t, m, "SYMBOLS /p", `SYMBOLS FROM RP0:/p`)
+	const other = "the present process is not running RP0:/p"
+	for _, command := range []string{"E g", "E/ASCII g+1", "D g 1", "DIS f", "D R0 [g]", "WATCH [g]", "SHOW TRANSLATION g"} {
+		console(t, m, command, `^\s*\?.*`+other)
+	}
+	console(t, m, "BREAK chdirec", "BREAKPOINT")
+	console(t, m, `SEND "./q; ./p\r"`, "^$")
+	console(t, m, "CONTINUE", "HALTED AT")
+	console(t, m, "E g", other)
+	console(t, m, "BREAK f", `BREAKPOINT AT \w+ _f\+2`)
+	console(t, m, "CONTINUE", `BREAKPOINT AT \w+\s+\(`+other)
+	console(t, m, "CLEAR BREAK f", "^$")
+	console(t, m, "CONTINUE", "_chdirec")
+	console(t, m, "WATCH g", "WATCHPOINT")
+	console(t, m, "CONTINUE", `_g: 00001234 -> 00000001, BY \w+ _f\+\w+\s+HALTED`)
+	console(t, m, "D _f 01010101", "^$")
+	console(t, m, "E g", "00000001  _g")
+}
+
 func TestAProgramNamesOnlyItsOwnProcess(t *testing.T) {
 	t.Parallel()
 	m := guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--single", "--dz", "off")
