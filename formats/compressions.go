@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
 )
 
 // MaxUnpacked is the most that a compressed file, or a folder read as a tape,
@@ -30,7 +31,7 @@ type Reader struct {
 	count       int64
 }
 
-// Unpack reads a file that may be compressed with gzip, bzip2, xz or compress.
+// Unpack reads a file that may be compressed with gzip, bzip2, xz, lzma or compress.
 func Unpack(file io.ReaderAt, size int64) (_ *Reader, err error) {
 	r := &Reader{raw: io.NewSectionReader(file, 0, size)}
 	buffered := bufio.NewReaderSize(r.Raw(), headSize)
@@ -73,7 +74,7 @@ func (r *Reader) explain(err error) error {
 func PlainName(path string) string {
 	name := filepath.Base(path)
 	switch ext := filepath.Ext(name); strings.ToLower(ext) {
-	case ".gz", ".bz2", ".xz", ".z":
+	case ".gz", ".bz2", ".xz", ".lzma", ".z":
 		return strings.TrimSuffix(name, ext)
 	}
 	return name
@@ -89,6 +90,9 @@ var compressions = []compression{
 	{"gzip", "\x1f\x8b\x08", newGzipReader},
 	{"bzip2", "BZh", func(in *bufio.Reader, _ *io.SectionReader) (io.Reader, error) { return bzip2.NewReader(in), nil }},
 	{"xz", "\xfd7zXZ\x00", newXZReader},
+	{"lzma", "\x5d\x00\x00", func(in *bufio.Reader, _ *io.SectionReader) (io.Reader, error) {
+		return lzma.ReaderConfig{DictCap: maxDictionary}.NewReader(in)
+	}},
 	{"compress", "\x1f\x9d", newLZWReader},
 	{"Quasijarus compress", "\x1f\xa1", newStrongReader},
 }

@@ -20,7 +20,7 @@ type container struct {
 
 const (
 	convertIt = "qemu-img convert -O raw makes a bare image of it"
-	unpackIt  = "unpack it first (gzip, bzip2, xz and compress are read as they are)"
+	unpackIt  = "unpack it first (gzip, bzip2, xz, lzma and compress are read as they are)"
 	exportIt  = "convert it to bare sectors first"
 )
 
@@ -60,12 +60,32 @@ var containers = []container{
 	{"packed by lz4", 0, "\x02\x21\x4c\x18", unpackIt},
 	{"packed by lzip", 0, "LZIP", unpackIt},
 	{"packed by lzop", 0, "\x89LZO\x00", unpackIt},
-	{"packed by lzma", 0, "\x5d\x00\x00\x80\x00", unpackIt},
+	{"packed by lzma with unusual options", 5, "\xff\xff\xff\xff\xff\xff\xff\xff\x00", unpackIt},
+	{"packed by bzip3", 0, "BZ3v1", unpackIt},
+	{"packed by lrzip", 0, "LRZI", unpackIt},
+	{"packed by rzip", 0, "RZIP", unpackIt},
+	{"packed by zpaq", 0, "7kSt", unpackIt},
+	{"packed by Snappy", 4, "sNaPpY", unpackIt},
+	{"packed by LZFSE", 0, "bvx2", unpackIt},
+	{"packed by LHA", 2, "-lh5-", unpackIt},
+	{"packed by zoo", 20, "\xdc\xa7\xc4\xfd", unpackIt},
+	{"packed as a cabinet", 0, "MSCF\x00", unpackIt},
 	{"packed by pack", 0, "\x1f\x1e", unpackIt},
 }
 
 // ErrContainer says that a file is in a container. The error that wraps it says how to convert it.
 var ErrContainer = errors.New("which vax11 does not read")
+
+// unmarked names the packers that write too little of a magic number, by their files' endings.
+var unmarked = map[string]string{".br": "Brotli", ".zz": "zlib", ".zlib": "zlib", ".arj": "ARJ", ".lzh": "LHA", ".gpg": "GnuPG"}
+
+// CheckName refuses a file that only its name shows to be packed.
+func CheckName(name string) error {
+	if packer, ok := unmarked[extension(name)]; ok {
+		return fmt.Errorf("is named as if packed by %s, %w: %s", packer, ErrContainer, unpackIt)
+	}
+	return nil
+}
 
 // selfChecking reports whether a file is a tar archive or a tape image. These begin
 // with a file's name or a record's length, which may look like any magic number.

@@ -1,10 +1,14 @@
 package tape
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/vax11/vax11/formats/disk"
 )
 
 // listing is what can be read of a tape image.
@@ -27,7 +31,30 @@ const (
 )
 
 // read lists an image as far as it makes sense. The fault is what stopped it there.
-func (f *format) read(image io.ReaderAt, size int64) (r listing, stop *fault) {
+// It passes over one wrong length after a record, if what follows confirms the length before.
+func (f *format) read(image io.ReaderAt, size int64) (listing, *fault) {
+	r, stop := f.readStrictly(image, size)
+	if r.ending != damage || !errors.Is(stop, errLengths) {
+		return r, stop
+	}
+	end, mended := stop.at+f.span(stop.object), disk.Over(image, size)
+	_, _ = mended.WriteAt(binary.LittleEndian.AppendUint32(nil, stop.header), end-f.word) // the scan meets any error again
+	more, later := f.readStrictly(mended, size)
+	closed := later == nil && (size == end+f.word || size == end+2*f.word)
+	if !closed && !more.hasRecord(later, end) {
+		return r, stop
+	}
+	more.ending = damage
+	more.note = fmt.Sprintf("the tape is damaged %v; it is write-locked, and %s", stop, cmp.Or(more.note, "is read to its end"))
+	return more, later
+}
+
+// hasRecord reports whether there is a sound record between an offset and the fault, if any.
+func (r listing) hasRecord(stop *fault, from int64) bool {
+	return slices.ContainsFunc(r.objects, func(o object) bool { return !o.isMark() && o.at >= from && (stop == nil || o.at < stop.at) })
+}
+
+func (f *format) readStrictly(image io.ReaderAt, size int64) (r listing, stop *fault) {
 	r.format = f
 	if r.objects, stop = f.scan(image, size); stop == nil {
 		return r, nil
@@ -90,13 +117,13 @@ func detectFormat(image io.ReaderAt, size int64, named bool) (listing, error) {
 	if errors.Is(stop, errTooMany) && best.ending == damage {
 		return listing{}, stop
 	}
-	if slices.ContainsFunc(best.objects, func(o object) bool { return !o.isMark() && o.at < stop.at }) {
+	if best.hasRecord(stop, 0) {
 		return best, nil
 	}
 	if r, stopped := tpcFormat.read(image, size); r.plausibleTPC(named) && (stopped == nil || !errors.Is(stopped, errTooMany)) {
 		return r, nil
 	}
-	if named && !errors.Is(stop, errTooMany) && (best.ending == oldBytes || best.ending == cutRecord) {
+	if named && !errors.Is(stop, errTooMany) && (best.ending == oldBytes || best.ending == cutRecord || errors.Is(stop, errLengths)) {
 		return best, nil
 	}
 	return listing{}, fmt.Errorf("not a SIMH, E11 or TPC tape image, nor a tar archive (%w); vax11 tape create makes a tape of plain files", stop)

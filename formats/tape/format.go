@@ -89,6 +89,7 @@ func (f *fault) Unwrap() error { return f.err }
 
 var (
 	errCut     = errors.New("the file ends inside a record")
+	errLengths = errors.New("a record has the length")
 	errTooMany = fmt.Errorf("more than the limit of %d records", MaxRecords)
 )
 
@@ -148,7 +149,7 @@ func (f *format) pass(r *bufio.Reader, o object) error {
 			return err
 		}
 		if after != o.header {
-			return fmt.Errorf("a record has the length %d before it and %d after it", o.header, after)
+			return fmt.Errorf("%w %d before it and %d after it", errLengths, o.header, after)
 		}
 		rest = f.word
 	}
@@ -159,7 +160,7 @@ func (f *format) pass(r *bufio.Reader, o object) error {
 // BeginsWithRecord reports whether the start of a file is that of a SIMH or E11 image.
 func BeginsWithRecord(head []byte) bool {
 	return slices.ContainsFunc([]*format{simhFormat, e11Format}, func(f *format) bool {
-		objects, _ := f.scan(bytes.NewReader(head), int64(len(head))) // head may end inside a record
-		return len(objects) > 0 && !objects[0].isMark()
+		r, stop := f.read(bytes.NewReader(head), int64(len(head))) // head may end inside a record
+		return len(r.objects) > 0 && !r.objects[0].isMark() && r.hasRecord(stop, 0)
 	})
 }

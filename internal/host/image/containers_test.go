@@ -144,3 +144,42 @@ func FuzzLZW(f *testing.F) {
 		}
 	})
 }
+
+func TestLZMAIsRead(t *testing.T) {
+	if _, err := exec.LookPath("xz"); err != nil {
+		t.Skip("there is no xz to make the files")
+	}
+	t.Setenv("XDG_DATA_HOME", t.TempDir())
+	data := madeFor(19, 22)
+	pack := func(option string) []byte {
+		return try.Get(exec.Command("xz", "-c", "--format=lzma", option, file(t, "d", data)).Output())
+	}
+	for _, level := range []string{"-0", "-3", "-6"} {
+		packed := pack(level)
+		if got := try.Get(unpackAll(file(t, "d", packed))); !bytes.Equal(got, data) {
+			t.Errorf("xz %s is read wrongly", level)
+		}
+		_, err := unpackAll(file(t, "d", packed[:len(packed)-9]))
+		try.Fails(t, err, "cut short")
+	}
+	wantRefused(t, pack("--lzma1=lc=0,dict=4096"), "packed by lzma")
+	_, err := OpenDisk(file(t, "d.dsk.br", []byte("\x1b\x03")), Options{})
+	try.Fails(t, err, "Brotli")
+}
+
+func TestOnlyAFloppyIsWrittenAsOne(t *testing.T) {
+	part := append(madeFor(19, 22), make([]byte, 256256)...)
+	for i, c := range []struct {
+		data   []byte
+		locked bool
+	}{
+		{[]byte("main() {}\n"), true}, {part[:20000], true}, {part[:256256], true},
+		{nil, false}, {make([]byte, 256256), false}, {bytes.Repeat([]byte{0xE5}, 256<<10), false},
+		{append(make([]byte, 2048), "! LINK\nHALT"...), false}, {bytes.Repeat([]byte{1, 2}, 256256/2), false},
+	} {
+		f := closing(t, try.Get(OpenFloppy(file(t, "f", c.data), Options{})))
+		if _, err := f.WriteAt([]byte("x"), 2048); f.ReadOnly() != c.locked || (err != nil) != c.locked {
+			t.Errorf("image %d: the lock is %v, and a write gave %v", i, f.ReadOnly(), err)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"time"
@@ -41,7 +42,7 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 		host.lockSource(name)
 	}
 	found, err := formats.OpenDisk(host, host.size)
-	if err != nil {
+	if err = cmp.Or(err, formats.CheckName(name)); err != nil {
 		return nil, errors.Join(printable.About(name, err), host.Close())
 	}
 	host.size, host.trailer = found.Size, found.Trailer

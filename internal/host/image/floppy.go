@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/formats/rt11"
+	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/printable"
 )
 
@@ -45,7 +47,23 @@ func OpenFloppy(path string, opt Options) (*Floppy, error) {
 	f := &Floppy{medium: disk.medium}
 	f.sectors = rt11.Physical(&f.medium)
 	f.Volume = rt11.Open(f.sectors)
+	if f.opt.changesFile() && !f.understood() {
+		opt.notify("%s is neither an RT-11 floppy nor a blank one, so it is write-locked", path)
+		f.opt.ReadOnly = true
+	}
 	return f, nil
+}
+
+// understood reports whether the image has an RT-11 directory, or else is or was a
+// blank floppy: it has exactly that size or begins blank, and is no part of a UNIX disk.
+func (f *Floppy) understood() bool {
+	const formatted = 0xE5                   // fills the sectors of a new floppy
+	head := make([]byte, 16*rt11.SectorSize) // LINK writes the rest of track 0
+	_, err := f.medium.ReadAt(head, 0)
+	_, noDirectory := fs.Stat(f.Volume, ".")
+	_, noUNIX := unixfs.Open(&f.medium)
+	blank := err == nil && bytes.Count(head, []byte{0})+bytes.Count(head, []byte{formatted}) == len(head)
+	return noDirectory == nil || errors.Is(noUNIX, unixfs.ErrNoFileSystem) && (blank || f.Size() == rt11.Size)
 }
 
 // ReadAt reads sectors in physical order.

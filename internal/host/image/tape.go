@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/internal/printable"
 )
@@ -20,7 +21,8 @@ type Tape struct {
 	medium
 	*tape.Reel
 	source string // what the image was made from, if it is not the user's file
-	output bool   // it is a new file, written although other writes are scratch
+	output bool   // it was missing or empty, and is written although other writes are scratch
+	made   bool   // it is an output that was missing
 }
 
 // OpenTape mounts a tape image, a tar archive or a folder, at the load point.
@@ -48,6 +50,12 @@ func openTape(path string, opt Options) (*Tape, error) {
 		opt.ReadOnly = true
 	}
 
+	output := opt.Scratch && opt.Writable && !opt.ReadOnly && info.Mode().IsRegular() && info.Size() == 0
+	if output {
+		opt.Scratch = false
+		opt.notify("%s is a new tape, so it is kept although other writes are scratch", path)
+	}
+
 	var host *hostFile
 	if convert != nil {
 		host, err = writeTemporary(convert)
@@ -57,7 +65,7 @@ func openTape(path string, opt Options) (*Tape, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tape{medium: newMedium(path, host, opt), source: source}
+	t := &Tape{medium: newMedium(path, host, opt), source: source, output: output}
 	t.folder = info.IsDir()
 	if convert != nil && !info.IsDir() {
 		host.lockSource(path)
@@ -79,12 +87,9 @@ func blankTape(path string, opt Options) (*Tape, error) {
 	if err := f.Close(); err != nil {
 		return nil, err
 	}
-	output := opt.Scratch
-	opt.Scratch = false
 	t, err := openTape(path, opt)
-	if err == nil && output {
-		t.output = true
-		opt.notify("%s is a new tape, so it is kept although other writes are scratch", path)
+	if err == nil {
+		t.made = t.output
 	}
 	return t, err
 }
@@ -135,10 +140,14 @@ func (t *Tape) Restore(s State) error {
 			return fmt.Errorf("%s %w, while the guest was reading it", t.name, ErrChanged)
 		}
 	}
+	if t.opt.Scratch && t.opt.Writable && s.Scratch == nil && s.NeedsNoFile() && s.Stamp.Size == 0 {
+		s.Scratch = new(disk.Memory).Scratch() // it was blank, and an earlier resume may have kept its output there
+	}
 	var err error
 	if t.savedAsOutput(s) {
 		err = printable.About(t.name, t.restoreOutput(s))
 	} else {
+		t.output = t.output && s.Scratch == nil
 		err = t.medium.Restore(s)
 	}
 	if err != nil {

@@ -121,6 +121,9 @@ func TestTapeGivesWhatIsThereAndSaysWhereItEnds(t *testing.T) {
 		{image: eight + "abc", want: "!abc", note: "offset 0"},
 		{image: simh + "\x02\x00\x00\x00ab\x03\x00\x00\x00", want: "ab |", note: "at offset 14: a record has the length 2 before it and 3 after it", locked: true},
 		{image: simh + "\xF0\xFF\xFF\xFF", want: "ab |", note: "at offset 14: a record of 2147483632 bytes", locked: true},
+		{image: eight + "complete" + mark + simh, want: "complete ab |", note: "at offset 0: a record has the length 8 before it and 0 after", locked: true},
+		{image: simh + eight + "completebad!" + simh + eight + "abc", want: "ab | complete ab | !abc", note: "3 of its 8 bytes", locked: true},
+		{image: eight + "completebad!" + mark, want: "complete |", note: "at offset 0", locked: true},
 		{image: tpc + "\xFF\xFF", want: "ab cd |"},
 		{image: tpc + "\x00\x00\xFF\xFF\xFF\xFF", want: "ab cd | |"},
 		{image: tpc + "\x00\x00\x02\x00old bytes", want: "ab cd | |", note: "at offset 12"},
@@ -200,6 +203,21 @@ func TestTapeWriteLock(t *testing.T) {
 	}
 	_, err = OpenTape(file(t, "t.gz", gzipped(data)), Options{Writable: true})
 	try.Fails(t, err, "a compressed tape image can only be read")
+}
+
+func TestAnEmptyTapeIsKeptUnderScratch(t *testing.T) {
+	path, opt := file(t, "t.tap", nil), Options{Writable: true, Scratch: true}
+	saved := mount(t, path, Options{Writable: true})
+	blank := try.Get(saved.Snapshot())
+	try.Do(saved.Close())
+	// A snapshot of the blank tape resumes again, and leaves the first run's output alone.
+	for _, record := range []string{"first", "second"} {
+		reel := mount(t, path, opt)
+		try.Do(reel.Restore(blank))
+		wantTape(t, reel, "")
+		try.Do(errors.Join(reel.WriteRecord([]byte(record)), reel.Close()))
+	}
+	wantTape(t, mount(t, path, Options{}), "first")
 }
 
 func TestScratchTapeInASnapshot(t *testing.T) {

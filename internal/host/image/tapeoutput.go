@@ -8,7 +8,7 @@ import (
 	"github.com/vax11/vax11/formats/disk"
 )
 
-// A tape that did not exist is an output, so it is kept even when other writes
+// A tape that was missing or empty is an output, so it is kept even when other writes
 // are scratch. A scratch run's snapshot must resume many times, whatever has
 // been written since, so it holds the whole of such a tape.
 
@@ -44,7 +44,7 @@ func (t *Tape) savedAsOutput(s State) bool {
 	}
 	// Older snapshots have a new tape as scratch writes over an empty file. It
 	// was not that if the file is there, and still empty.
-	return s.Stamp == outputStamp || t.output || t.host.size > 0
+	return s.Stamp == outputStamp || t.made || t.host.size > 0
 }
 
 // restoreOutput goes on writing the file if it is blank or as the snapshot left
