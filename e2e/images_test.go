@@ -199,3 +199,32 @@ func TestFileNamesDoNotActOnTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestForceAndLogsSpareImagesAndInputs(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Run("disk", "create", "d", "--type", "rp06")
+	h.Run("fs", "mkfs", "d", "-p", "a")
+	h.Run("fs", "put", "d", h.Write("there", "words"), "/")
+	h.Run("tape", "create", "file0", "there")
+	h.Run("tape", "create", "t.tap", "there")
+	h.Run("disk", "create", "idle", "--type", "rp06")
+	wantRefusal(t, h, "is a disk image", "fs", "get", "--force", "d", "/there", "idle")
+	wantRefusal(t, h, "is a tape", "fs", "get", "--force", "d", "/there", "file0")
+	wantRefusal(t, h, "is a tape", "tape", "extract", "--force", "t.tap")
+	h.Run("fs", "get", "--force", "d", "/there")
+
+	for command, want := range map[string]string{"ls": "/there\n", "cat": "words"} {
+		if r := h.Try("fs", command, "d", "/missing", "/there", "/gone"); r.Status == 0 || r.Stdout != want || !strings.Contains(r.Stderr, "/missing") || !strings.Contains(r.Stderr, "/gone") {
+			t.Errorf("fs %s gave %+v", command, r)
+		}
+	}
+
+	h.Write("s.cmd", "QUIT\n")
+	h.Write("m.toml", "script = 's.cmd'\n")
+	for _, log := range []string{"./s.cmd", "m.toml"} {
+		wantRefusal(t, h, "script or machine file", haltedWith("m.toml", "--log", log)...)
+	}
+	wantRefusal(t, h, "expected true or false", "boot", h.Write("m.toml", "single = ''"))
+	wantRefusal(t, h, "expected a whole number", "boot", h.Write("m.toml", "console-baud = ''"))
+}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -79,18 +81,21 @@ func (c *fsCommands) ls() *cobra.Command {
 				names = []string{"/"}
 			}
 			l.fs, l.out, l.paths = f, bufio.NewWriter(cmd.OutOrStdout()), l.recursive || len(names) > 1
-			for _, name := range names {
-				if err := l.list(name); err != nil {
-					_ = l.out.Flush() // what came before the fault is still worth seeing
-					return err
-				}
-			}
-			return l.out.Flush()
+			return cmp.Or(eachPath(names, l.list), l.out.Flush())
 		}),
 	}
 	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show mode, links, owner, group, size and time")
 	cmd.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list everything below, as paths")
 	return cmd
+}
+
+// eachPath goes on after a path that fails, as ls and cat do.
+func eachPath(names []string, do func(name string) error) error {
+	var failures []error
+	for _, name := range names {
+		failures = append(failures, do(name))
+	}
+	return errors.Join(failures...)
 }
 
 type lister struct {
@@ -140,7 +145,7 @@ func (c *fsCommands) cat() *cobra.Command {
 		Short: "Copy files to standard output",
 		Args:  between(2, -1),
 		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
-			for _, name := range names {
+			return eachPath(names, func(name string) error {
 				info, err := f.Lookup(name, true)
 				if err != nil {
 					return err
@@ -152,8 +157,8 @@ func (c *fsCommands) cat() *cobra.Command {
 				if err != nil {
 					return fmt.Errorf("%s: %w", name, err)
 				}
-			}
-			return nil
+				return nil
+			})
 		}),
 	}
 }
@@ -192,5 +197,5 @@ func checkReplace(name, disk string, force bool) error {
 	if !force {
 		return fmt.Errorf("%q: already exists (--force replaces it)", name)
 	}
-	return image.CheckOutput(name)
+	return cmp.Or(image.CheckOutput(name), image.CheckNotImage(name))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -132,5 +133,9 @@ func extract(r io.Reader, stdout io.Writer, dir, name string, force bool) error 
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return image.CreateFrom(filepath.Join(dir, name), force, r)
+	name = filepath.Join(dir, name)
+	if err := cmp.Or(image.CheckOutput(name), image.CheckNotImage(name)); err != nil {
+		return err
+	}
+	return image.CreateFrom(name, force, r)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -64,6 +65,11 @@ func (c *Config) underlay(name string, value any, dir string) error {
 			text = relativeTo(dir, text)
 		}
 		if err := flag.Value.Set(text); err != nil {
+			if _, ok := errors.AsType[*strconv.NumError](err); ok && flag.Value.Type() == "bool" {
+				err = errors.New("expected true or false")
+			} else if ok {
+				err = errors.New("expected a whole number")
+			}
 			return fmt.Errorf("%q: %w", text, err)
 		}
 	}
@@ -83,6 +89,7 @@ func (c *Config) load(file string) error {
 	if err != nil {
 		return err
 	}
+	c.file = file
 	var settings Settings
 	if err := toml.Unmarshal(text, &settings); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {

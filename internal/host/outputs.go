@@ -35,6 +35,9 @@ func (s *session) checkOutput(name string, earlier outputKind) error {
 			return fmt.Errorf("%s is in one of this machine's drives", name)
 		}
 	}
+	if output.Mode().IsRegular() && (image.SameFile(s.config.Script, name) || image.SameFile(s.config.file, name)) {
+		return fmt.Errorf("%s is this run's script or machine file, which is left as it is", name)
+	}
 	if err := cmp.Or(image.CheckOutput(name), image.CheckNotImage(name)); err != nil || !output.Mode().IsRegular() || output.Size() == 0 {
 		return err
 	}

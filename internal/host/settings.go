@@ -54,7 +54,8 @@ type Config struct {
 	Greeting string
 
 	flags    *pflag.FlagSet
-	bootTape bool // the target is the first tape
+	file     string // the machine's file, if there is one
+	bootTape bool   // the target is the first tape
 }
 
 // KeyMap is how the keys that people type are sent to the guest.

@@ -31,7 +31,8 @@ type Guest struct {
 // that is a folder, and otherwise under that name. It replaces a file only if
 // mayReplace, given its path, returns nil. Whatever the disk holds, nothing is
 // written outside dest. Special files are left out, and counted. So that a
-// damaged disk gives up all that it can, damage is reported only at the end.
+// damaged disk gives up all that it can, damage is reported only at the end, as
+// a missing source is.
 func (from Guest) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
 	g := getter{Guest: from, began: time.Now(), mayReplace: mayReplace, made: map[string]fs.FileInfo{}}
 	var unread unixfs.Faults
@@ -42,11 +43,9 @@ func (from Guest) Get(sources []string, dest string, mayReplace func(path string
 	}
 	for _, source := range sources {
 		top, err := g.FS.Lookup(source, true)
-		if errors.Is(err, unixfs.ErrDamaged) {
+		if err != nil {
 			unread.Add(err)
 			continue
-		} else if err != nil {
-			return g.skipped, err
 		}
 		folder, name := dest, top.Name()
 		if !into && !top.IsDir() && strings.HasSuffix(filepath.ToSlash(dest), "/") {
