@@ -47,7 +47,8 @@ type System struct {
 	startup
 }
 
-// Attach teaches a machine's console about guests, and returns the machine's System.
+// Attach teaches a machine's console about guests, and returns its System. Call it once.
+// The date is 1986 until SetDate gives another.
 func Attach(m *machine.Machine) *System {
 	s := &System{machine: m, family: unknown}
 	s.attachCalendar()

@@ -6,28 +6,30 @@ import (
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/internal/testkit/try"
 	"github.com/vax11/vax11/machine"
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
 )
 
 // counter is a toy UNIBUS board. Writing its one register loads it. It then counts
-// up every millisecond, and adds whatever the host has for it.
+// up every millisecond, interrupts at zero, and adds whatever the host has for it.
 type counter struct {
 	devices.Basic
 	timer    *sbi.Event
+	overflow *uba.Request
 	count    uint16
 	fromHost uint16
 }
 
-const counterRegister = "2013E800/W" // 764000 on the UNIBUS
+const counterRegister = "2013EF80/W" // 767600 on the UNIBUS
 
 func addCounter(m *machine.Machine) *counter {
 	c := new(counter)
 	c.Basic = devices.Basic{Called: "CT0", Description: "CT11\ta toy", Saved: snapshot.Variable(&c.count)}
 	c.timer = m.Unibus.NewTimer("counter", func() { c.Write(0, c.count+1, uba.WholeWord) })
-	m.Unibus.NewRequest(uba.BR4, 0o170)
-	m.Unibus.Attach(0o764000, 2, c)
+	c.overflow = m.Unibus.NewRequest(uba.BR4, 0o170)
+	m.Unibus.Attach(0o767600, 2, c)
 	m.Add(c)
 	return c
 }
@@ -38,6 +40,7 @@ func (c *counter) Reset()                   { c.timer.Cancel() }
 
 func (c *counter) Write(_ uba.Addr, v uint16, _ uba.Lanes) {
 	c.count = v
+	c.overflow.Set(v == 0)
 	c.timer.After(sbi.Millisecond)
 }
 
@@ -88,5 +91,20 @@ func TestABackgroundTimerLetsTheHostSleep(t *testing.T) {
 	v.command("DEPOSIT " + counterRegister + " 0")
 	if stop := v.Run(sbi.Second); !stop.Resting() || stop.Next != sbi.Millisecond || v.Now() != 0 {
 		t.Errorf("stopped at %d with %+v", v.Now(), stop)
+	}
+}
+
+func TestInterruptsGoBackToTheirOwnDevices(t *testing.T) {
+	first := build(t, machine.Config{})
+	addCounter(first.Machine)
+	first.command("DEPOSIT " + counterRegister + " 0")
+	try.Do(first.Load(machine.Drive{Unit: machine.Unit{Family: machine.UnibusDisks}, Type: "ra81"}))
+
+	second := build(t, machine.Config{Drives: []machine.Drive{{Type: "ra81"}}})
+	addCounter(second.Machine)
+	second.restore(t, first.save(t))
+	requests := second.Unibus.Snapshot().Requests
+	if last := requests[len(requests)-1]; last.Vector != 0o170 || !last.Raised {
+		t.Errorf("the counter's request is %+v", last)
 	}
 }

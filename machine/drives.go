@@ -46,7 +46,7 @@ func (d Drive) check() error {
 	case !d.Unit.valid():
 		return fmt.Errorf("%s: there is no unit %v: the last is %v", what, d.Unit, Unit{family, family.kind().limit - 1})
 	case family.Tapes() && d.Disk != nil, !family.Tapes() && d.Tape != nil:
-		return fmt.Errorf("%s does not fit a drive of type %s", what, d.Type)
+		return fmt.Errorf("%s does not fit a drive of type %s", cmp.Or(d.Label, "the medium"), d.Type)
 	}
 	return nil
 }

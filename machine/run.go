@@ -32,9 +32,9 @@ const (
 // Stop says why Run returned and, if the machine has nothing to do, for how long.
 type Stop struct {
 	Reason Reason
-	// Next is when the next timer fires, or sbi.Never. SkipTo goes there.
+	// Next is when the next timer fires, or sbi.Never. If there is one, SkipTo it.
 	Next sbi.Cycle
-	// Sleep is the host's time until a tick is due, if the clocks follow the host; otherwise Forever.
+	// Sleep is how long to leave the machine when there is none: until a tick by the host's clock, or Forever.
 	Sleep time.Duration
 }
 
@@ -51,7 +51,8 @@ func (m *Machine) Now() sbi.Cycle { return m.Bus.Clock.Now() }
 func (m *Machine) after(d sbi.Cycle) sbi.Cycle { return m.Now() + min(d, sbi.Never/8) }
 
 // RunFor passes d of the guest's time as fast as it can, skipping what is idle.
-// It is the whole of a run loop for a caller who needs no pacing.
+// It is the whole of a run loop if the clocks count cycles. With Config.Elapsed
+// ticks wait for the host, and the loop is the one in the example of Run.
 func (m *Machine) RunFor(d sbi.Cycle) {
 	for end := m.after(d); m.Now() < end && !m.Console.Quitting(); {
 		m.Poll()

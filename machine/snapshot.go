@@ -15,7 +15,8 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// Save writes the machine's whole state. That does not include what is on its disks and tapes.
+// Save writes the machine's whole state. That does not include what is on its disks
+// and tapes, nor the names of their files, which "vax11 boot" needs.
 func (m *Machine) Save(w io.Writer) error {
 	f, err := m.Snapshot()
 	if err != nil {
@@ -25,8 +26,11 @@ func (m *Machine) Save(w io.Writer) error {
 }
 
 // Restore goes back to a state that Save wrote, and leaves the processor halted:
-// Console.Resume runs it, with no breakpoints. The machine must have the same memory and drives, with
-// the same contents. It keeps its own mode and engine. After an error nothing has changed.
+// Console.Resume runs it, with no breakpoints. The machine must have the same memory and
+// drives, and keeps its own mode and engine. After an error nothing has changed.
+//
+// Restore cannot tell whether the disks are as they were, and a guest will corrupt
+// one that is not. Put them back first, or use a Checkpoint, which does both.
 func (m *Machine) Restore(r io.Reader) error {
 	f, err := snapshot.Read(r)
 	if err != nil {

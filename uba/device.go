@@ -1,6 +1,10 @@
 package uba
 
-import "github.com/vax11/vax11/sbi"
+import (
+	"fmt"
+
+	"github.com/vax11/vax11/sbi"
+)
 
 // Lanes says which bytes of a word a write changes.
 type Lanes uint16
@@ -39,6 +43,9 @@ func (a *Adaptor) Attach(base, size Addr, d Device) {
 	a.devices = append(a.devices, d)
 	s := &slot{base, d}
 	for ua := base; ua < base+size; ua += 2 {
+		if ua < IOPage || int(ua-IOPage)/2 >= len(a.slots) || a.slots[(ua-IOPage)/2] != nil {
+			panic(fmt.Sprintf("uba: address %o is taken, or is not from 760000 to 777776", ua))
+		}
 		a.slots[(ua-IOPage)/2] = s
 	}
 }

@@ -38,12 +38,16 @@ type Request struct {
 type RequestState struct {
 	Vector Vector
 	Raised bool
+	// Level and FirstVector are what it was made with, by which a snapshot knows it.
+	// Level is 0 in the oldest snapshots, which go by the order alone.
+	Level       Level
+	FirstVector Vector
 }
 
 // NewRequest adds a source of interrupts. Within a level, the one that was added first is nearest
 // to the adaptor and has priority. A request drops when it is granted.
 func (a *Adaptor) NewRequest(level Level, vector Vector) *Request {
-	r := &Request{a, level, RequestState{Vector: vector}}
+	r := &Request{a, level, RequestState{vector, false, level, vector}}
 	a.requests = append(a.requests, r)
 	return r
 }

@@ -8,6 +8,7 @@ package uba
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
@@ -274,16 +275,25 @@ func (a *Adaptor) Snapshot() State {
 	return s
 }
 
-// Restore takes the state of an adaptor that had the same devices.
+// Restore takes the state of an adaptor that had the same devices, or some of them.
 func (a *Adaptor) Restore(s State) error {
-	if len(s.Requests) > len(a.requests) {
+	left, states := slices.Clone(s.Requests), make([]RequestState, len(a.requests))
+	for i, r := range a.requests {
+		state := RequestState{r.s.FirstVector, false, r.level, r.s.FirstVector}
+		if j := slices.IndexFunc(left, func(saved RequestState) bool {
+			return saved.Level == 0 || saved.Level == state.Level && saved.FirstVector == state.FirstVector
+		}); j >= 0 {
+			state.Vector, state.Raised = left[j].Vector, left[j].Raised
+			left = slices.Delete(left, j, j+1)
+		}
+		states[i] = state
+	}
+	if len(left) > 0 {
 		return errors.New("the UNIBUS had other devices")
 	}
 	a.r = s.Registers
 	for i, r := range a.requests {
-		if r.s = (RequestState{}); i < len(s.Requests) { // a device may have been added since
-			r.s = s.Requests[i]
-		}
+		r.s = states[i]
 	}
 	return nil
 }

@@ -24,13 +24,16 @@ const (
 	MaxUnits = 4
 )
 
-// Port is the far end of one line.
+// Port is the far end of one line. A guest drops text that comes faster than it
+// reads, so queue input in a serial.Input, and call its Tick and Idle from the
+// Input method of a devices.Device.
 type Port interface {
 	Carrier() bool
 	// Receive takes the next character for the guest, if one is due.
 	Receive() (serial.Char, bool)
 	// Ready reports whether the far end is keeping up with output.
 	Ready() bool
+	// Transmit takes a character from the guest. getty puts parity in bit 7.
 	Transmit(c serial.Char)
 	// SetControl is told of each change in DTR or in the receiver's enable.
 	SetControl(dtr, receiving bool)
