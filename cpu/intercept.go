@@ -20,7 +20,7 @@ type interception struct {
 
 // Intercept has f asked whenever user mode comes to an address from ReservedBase
 // up. With all, it is asked before every instruction in user mode, which is slow.
-// Restoring a snapshot ends this.
+// That lasts until Initialize or Restore.
 func (c *CPU) Intercept(f Interceptor, all bool) {
 	if all && !c.interception.all {
 		c.code.Forget() // so that no engine can reach user code without asking for it

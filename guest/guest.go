@@ -50,7 +50,8 @@ type System struct {
 	syncs uint64 // the calls of sync that leaving has made
 }
 
-// Attach teaches a machine's console about guests, and returns the machine's System.
+// Attach teaches a machine's console about guests, and returns its System. Call it once.
+// The date is 1986 until SetDate gives another.
 func Attach(m *machine.Machine) *System {
 	s := &System{machine: m, family: unknown}
 	s.attachCalendar()
@@ -72,7 +73,8 @@ func (s *System) Boot(o Options) error {
 }
 
 func (s *System) booted(f Family, unit string) {
-	if s.bootUnit = unit; s.OnBoot != nil {
+	s.bootUnit, s.held = unit, time.Time{}
+	if s.OnBoot != nil {
 		s.OnBoot()
 	}
 	s.machine.Clocks.Reset()
@@ -127,6 +129,7 @@ func (p part) Input(why devices.Occasion) bool {
 type state struct {
 	Family   Family
 	BootUnit string
+	Epoch    time.Time
 }
 
 var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
@@ -134,10 +137,10 @@ var fromVersion1 = snapshot.By(func(old struct{ Guest Family }) state {
 	return state{Family: old.Guest}
 })
 
-func (s *System) snapshot() state { return state{s.family, s.bootUnit} }
+func (s *System) snapshot() state { return state{s.family, s.bootUnit, s.epoch} }
 
 func (s *System) restore(saved state) error {
 	s.family, s.bootUnit, s.startup = saved.Family, saved.BootUnit, startup{resumed: true}
-	s.epoch, s.held = time.Time{}, time.Time{}
+	s.epoch, s.held = saved.Epoch, time.Time{}
 	return nil
 }

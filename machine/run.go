@@ -32,9 +32,9 @@ const (
 // Stop says why Run returned and, if the machine has nothing to do, for how long.
 type Stop struct {
 	Reason Reason
-	// Next is when the next timer fires, or sbi.Never. SkipTo goes there.
+	// Next is when the next timer fires, or sbi.Never. If there is one, SkipTo it.
 	Next sbi.Cycle
-	// Sleep is the host's time until a tick is due, if the clocks follow the host; otherwise Forever.
+	// Sleep is how long to leave the machine when there is none: until a tick by the host's clock, or Forever.
 	Sleep time.Duration
 }
 
@@ -47,10 +47,14 @@ func (s Stop) Resting() bool { return s.Reason >= Idle }
 // Now returns the machine's time.
 func (m *Machine) Now() sbi.Cycle { return m.Bus.Clock.Now() }
 
+// after returns the time d from now, or as far on as a snapshot can hold.
+func (m *Machine) after(d sbi.Cycle) sbi.Cycle { return m.Now() + min(d, sbi.Never/8) }
+
 // RunFor passes d of the guest's time as fast as it can, skipping what is idle.
-// It is the whole of a run loop for a caller who needs no pacing.
+// It is the whole of a run loop if the clocks count cycles. With Config.Elapsed
+// ticks wait for the host, and the loop is the one in the example of Run.
 func (m *Machine) RunFor(d sbi.Cycle) {
-	for end := m.Now() + d; m.Now() < end && !m.Console.Quitting(); {
+	for end := m.after(d); m.Now() < end && !m.Console.Quitting(); {
 		m.Poll()
 		if stop := m.Run(end - m.Now()); stop.Resting() {
 			m.SkipTo(min(stop.Next, end))
@@ -69,7 +73,7 @@ func (m *Machine) Poll() {
 // prints waits for each character, so a wait for a device does not end it.
 func (m *Machine) Run(d sbi.Cycle) Stop {
 	m.Clocks.Poll()
-	for end, input := m.Now()+d, m.Console.Input(); m.Now() < end; {
+	for end, input := m.after(d), m.Console.Input(); m.Now() < end; {
 		switch stop := m.compute(end); {
 		case stop == cpu.Elapsed:
 			return Stop{Reason: Elapsed}
@@ -135,10 +139,13 @@ func (m *Machine) rest() Stop {
 func (m *Machine) HasShutDown() bool { return m.shutDown }
 
 // SkipTo moves time on while the machine has nothing to do, firing events on the way.
+// Skipping to sbi.Never does nothing.
 func (m *Machine) SkipTo(t sbi.Cycle) {
-	if m.Console.Running() {
+	switch {
+	case t == sbi.Never:
+	case m.Console.Running():
 		m.CPU.Skip(t)
-	} else {
+	default:
 		m.Bus.Clock.AdvanceTo(t)
 	}
 }

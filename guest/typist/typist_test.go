@@ -130,6 +130,17 @@ func TestPromptThatAMessageHidesIsAnswered(t *testing.T) {
 	}
 }
 
+func TestLoginPromptThatIsHiddenAtOnceIsAnswered(t *testing.T) {
+	m := newTerminal("root\rwho\r")
+	m.guest.Booting, m.reading = true, true
+	m.print("\r\nlogin: syslogd: a message\r\n")
+	m.run(1)
+	m.guest.Booting = false
+	if m.run(second); m.read != "root\r" {
+		t.Fatalf("%q was typed before the shell prompted", m.read)
+	}
+}
+
 func TestEscapeWaitsOnlyBehindText(t *testing.T) {
 	m := newTerminal("slow\r\x10")
 	if m.command(); len(m.text) != 1 {
@@ -139,6 +150,48 @@ func TestEscapeWaitsOnlyBehindText(t *testing.T) {
 	m.command()
 	if got := m.Next(m.guest, []byte("\x10HALT\r")); string(got) != "\x10" {
 		t.Fatalf("an escape by itself gave %q", got)
+	}
+}
+
+func TestSleepsOfAHaltAreWaitedOut(t *testing.T) {
+	m := newTerminal("halt\rlate\r")
+	m.command()
+	for _, seconds := range []int{4, 2, 5} {
+		m.run(seconds * second)
+		m.guest.Switches++
+	}
+	if m.queue != "" {
+		t.Fatalf("%q was typed", m.queue)
+	}
+}
+
+func TestUnreadLineIsLostInAReboot(t *testing.T) {
+	for printed, lost := range map[string]bool{"": true, "\r\n# rebooted by root\r\n": false} {
+		m := newTerminal("slow\rlate\r")
+		m.command()
+		m.run(promptTimeout)
+		m.print(printed)
+		m.guest.Boot++
+		if m.run(1); (m.Err() != nil) != lost {
+			t.Errorf("after %q the error is %v", printed, m.Err())
+		}
+	}
+}
+
+func TestEscapeDoesNotAbandonAnUnreadLine(t *testing.T) {
+	m := newTerminal("pause\rlate\r\x10")
+	m.command()
+	if m.run(2 * longSilence); len(m.text) != 1 || m.Err() == nil {
+		t.Fatalf("%q is left, and the error is %v", m.text, m.Err())
+	}
+}
+
+func TestLongLineWithNoEchoOrBellIsAnError(t *testing.T) {
+	m := newTerminal("")
+	m.print("# ")
+	m.Next(m.guest, []byte(strings.Repeat("x", 300)+"\r"))
+	if m.run(1); m.Err() == nil {
+		t.Fatal("there is no error")
 	}
 }
 

@@ -57,6 +57,7 @@ type Config struct {
 	flags    *pflag.FlagSet
 	cache    string // where to save the machine at its first prompt, or ""
 	cached   bool   // Snapshot is such a file
+	file     string // the machine's file, if there is one
 	bootTape bool   // the target is the first tape
 }
 
