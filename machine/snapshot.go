@@ -206,7 +206,7 @@ func drivesFit(saved, own []savedDrive) bool {
 	onUDA := func(d savedDrive) bool { return d.Unit.Family == UnibusDisks }
 	same := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
 	return len(saved) <= len(own) && slices.EqualFunc(saved, own[:len(saved)], same) &&
-		!(slices.ContainsFunc(saved, onUDA) && slices.ContainsFunc(own[len(saved):], onUDA))
+		(!slices.ContainsFunc(saved, onUDA) || !slices.ContainsFunc(own[len(saved):], onUDA))
 }
 
 // ConfigOf returns the Config of the machine that a snapshot was taken of, with

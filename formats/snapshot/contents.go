@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 )
 
 // ChunkSize is the unit in which a medium's bytes are stored. Each chunk is
@@ -33,10 +33,12 @@ type Chunk struct {
 }
 
 // Add stores the ChunkSize bytes that a medium has at an offset.
-func (w *Writer) Add(c *Contents, offset int64, data []byte) error {
-	w.packed = s2.Encode(w.packed[:cap(w.packed)], data)
+func (w *Writer) Add(c *Contents, offset int64, data []byte) (err error) {
+	if w.packed, err = minlz.Encode(w.packed[:cap(w.packed)], data, minlz.LevelFastest); err != nil {
+		return err
+	}
 	c.Chunks = append(c.Chunks, Chunk{offset, w.size - int64(headerSize), int64(len(w.packed)), crc32.ChecksumIEEE(w.packed)})
-	_, err := w.Write(w.packed)
+	_, err = w.Write(w.packed)
 	return err
 }
 
@@ -105,11 +107,11 @@ func (m *Medium) unpack(i int) (data []byte, err error) {
 		return nil, err
 	}
 	// The whole file was checked when it was opened, but may have been overwritten since.
-	if n, _ := s2.DecodedLen(m.packed); n != ChunkSize || crc32.ChecksumIEEE(m.packed) != c.CRC {
+	if n, _ := minlz.DecodedLen(m.packed); n != ChunkSize || crc32.ChecksumIEEE(m.packed) != c.CRC {
 		return nil, errContents
 	}
 	slot.chunk = nil
-	if slot.data, err = s2.Decode(slot.data, m.packed); err != nil {
+	if slot.data, err = minlz.Decode(slot.data, m.packed); err != nil {
 		return nil, errContents
 	}
 	slot.chunk = c
