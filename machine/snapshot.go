@@ -200,13 +200,14 @@ func (m *Machine) fits(l layout) error {
 	return nil
 }
 
-// drivesFit allows for drives that have been added since, except to a UDA50 that
-// was there already, since its state has a part for each.
+// drivesFit takes the drives in any order. It allows for some that have been added
+// since, except to a UDA50 that was there already, whose state has a part for each.
 func drivesFit(saved, own []savedDrive) bool {
 	onUDA := func(d savedDrive) bool { return d.Unit.Family == UnibusDisks }
-	same := func(a, b savedDrive) bool { return a.Unit == b.Unit && strings.EqualFold(a.Type, b.Type) }
-	return len(saved) <= len(own) && slices.EqualFunc(saved, own[:len(saved)], same) &&
-		(!slices.ContainsFunc(saved, onUDA) || !slices.ContainsFunc(own[len(saved):], onUDA))
+	added := slices.DeleteFunc(slices.Clone(own), func(d savedDrive) bool {
+		return slices.ContainsFunc(saved, func(s savedDrive) bool { return s.Unit == d.Unit && strings.EqualFold(s.Type, d.Type) })
+	})
+	return len(saved)+len(added) == len(own) && (!slices.ContainsFunc(saved, onUDA) || !slices.ContainsFunc(added, onUDA))
 }
 
 // ConfigOf returns the Config of the machine that a snapshot was taken of, with
