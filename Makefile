@@ -68,7 +68,7 @@ dist-%:
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
 		$(DIST_BUILD) -o $(DIST)/$(NAME)/ ./cmd/vax11
 	go run ./cmd/vax11 man > $(DIST)/$(NAME)/vax11.1
-	cp -R $(wildcard README.md CHANGELOG.md LICENSE docs) $(DIST)/$(NAME)/
+	cp -R $(wildcard README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs) $(DIST)/$(NAME)/
 	tar -C $(DIST) -czf $(DIST)/$(NAME).tar.gz $(NAME)
 	rm -rf $(DIST)/$(NAME)
 
