@@ -77,10 +77,10 @@ func isText(data []byte) bool {
 	return !bytes.ContainsFunc(head, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\r' && r != '\t' })
 }
 
-const glance = 2 * blockSize
+const headSize = 2 * blockSize
 
 func describeDisk(disk io.ReaderAt) string {
-	head := make([]byte, glance)
+	head := make([]byte, headSize)
 	n, _ := disk.ReadAt(head, 0) // what could be read is what is described
 	return describe(head[:n])
 }

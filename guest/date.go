@@ -58,8 +58,8 @@ type calendar struct {
 	// OnStamp, if not nil, is told when the system's disk has been brought into line with its date.
 	OnStamp func()
 
-	epoch time.Time // the date at which TODR read zero; zero until it is known
-	held  time.Time // unless it is zero, the kernel's date is kept at this
+	epoch      time.Time // the date at which TODR read zero; zero until it is known
+	frozenDate time.Time // unless it is zero, the kernel's date is kept at this
 }
 
 func (s *System) attachCalendar() {
@@ -112,7 +112,7 @@ func LastWrite(d machine.Drive) time.Time {
 	if !d.Writable() {
 		return time.Time{}
 	}
-	return pack(d).Stamps().LastWrite()
+	return fileSystems(d).Stamps().LastWrite()
 }
 
 // Disk returns the system's own disk, or an empty drive.
@@ -124,7 +124,8 @@ func (s *System) Disk() machine.Drive {
 // prepareDate is called as a system is booted.
 func (s *System) prepareDate(f Family) error {
 	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias
-	if s.family = f; !f.IsUNIX() {
+	s.family = f
+	if !f.IsUNIX() {
 		if !sameForm {
 			s.SetDate(date)
 		}
@@ -135,7 +136,8 @@ func (s *System) prepareDate(f Family) error {
 	if last.After(date) && last.After(s.Superseded.Add(Slack)) && (!s.FixedDate || last.Sub(date) < day) {
 		date = last
 	}
-	if s.SetDate(date); !FitsUNIX(date) {
+	s.SetDate(date)
+	if !FitsUNIX(date) {
 		return fmt.Errorf("UNIX cannot be given the year %d, so it gets only the day and the time", date.Year())
 	}
 	if d := s.Disk(); d.Writable() && (s.bootUnit == "" || isUnit(d, s.bootUnit)) {
@@ -147,14 +149,15 @@ func (s *System) prepareDate(f Family) error {
 // stamp puts back any of a disk's stamps that is later than date, and those of its
 // cylinder groups to groups. The system's root gets date, unless it is within slack of it.
 func (s *System) stamp(d machine.Drive, date, groups time.Time, slack time.Duration) error {
-	stamps := pack(d).Stamps()
+	stamps := fileSystems(d).Stamps()
 	if err := stamps.Lower(date, groups); err != nil || d.Unit != s.Disk().Unit {
 		return err
 	}
 	if err := stamps.SetRoot(date, slack); err != nil {
 		return err
 	}
-	if s.Superseded = (time.Time{}); s.OnStamp != nil {
+	s.Superseded = (time.Time{})
+	if s.OnStamp != nil {
 		s.OnStamp()
 	}
 	return nil
@@ -191,12 +194,12 @@ func (s *System) correctKernelDate() {
 	}
 }
 
-func (s *System) holdDate() {
-	if s.held.IsZero() {
+func (s *System) freezeDate() {
+	if s.frozenDate.IsZero() {
 		return
 	}
 	if clock, ok := s.kernelClock(); ok {
-		clock.set(s.held)
+		clock.set(s.frozenDate)
 	}
 }
 
@@ -207,7 +210,8 @@ func (s *System) followSetting(change sbi.Cycle) {
 	if clock, ok := s.kernelClock(); ok && clock.get().Sub(date).Abs() > Slack {
 		date = clock.get()
 	}
-	if s.anchorDate(date); date.Sub(was).Abs() < Slack {
+	s.anchorDate(date)
+	if date.Sub(was).Abs() < Slack {
 		return
 	}
 	if was.After(date) && was.After(s.Superseded) {

@@ -52,8 +52,8 @@ type System struct {
 func Attach(m *machine.Machine) *System {
 	s := &System{machine: m, family: unknown}
 	s.attachCalendar()
-	m.Console.SetGuests(lore{s})
-	m.Add(part{devices.Basic{Called: "guest", Saved: snapshot.Of(s.snapshot, s.restore, fromVersion1)}, s})
+	m.Console.SetGuests(consoleGuests{s})
+	m.Add(guestDevice{devices.Basic{Called: "guest", Saved: snapshot.Of(s.snapshot, s.restore, fromVersion1)}, s})
 	return s
 }
 
@@ -70,7 +70,7 @@ func (s *System) Boot(o Options) error {
 }
 
 func (s *System) booted(f Family, unit string) {
-	s.bootUnit, s.held = unit, time.Time{}
+	s.bootUnit, s.frozenDate = unit, time.Time{}
 	s.machine.Clocks.Reset()
 	s.warn(s.prepareDate(f))
 	s.startup = startup{booting: true, switches: s.machine.CPU.ContextSwitches()}
@@ -82,10 +82,10 @@ func (s *System) warn(err error) {
 	}
 }
 
-// lore is a System as the console sees it. It implements console.Guests.
-type lore struct{ *System }
+// consoleGuests is a System as the console sees it. It implements console.Guests.
+type consoleGuests struct{ *System }
 
-func (l lore) Plan(o Options) (*console.Plan, error) {
+func (l consoleGuests) Plan(o Options) (*console.Plan, error) {
 	p, err := choose(l.machine.Drives(), o)
 	if err != nil {
 		return nil, err
@@ -94,28 +94,32 @@ func (l lore) Plan(o Options) (*console.Plan, error) {
 	return &p.Plan, nil
 }
 
-func (l lore) Booting(o Options) uint32 {
+func (l consoleGuests) Booting(o Options) uint32 {
 	l.booted(Identify(l.machine.Drives(), o), o.Unit)
 	return bootFlags(o)
 }
 
-func (l lore) Standard(name string) (Options, bool)  { return standardBoot(l.machine.Drives(), name) }
-func (l lore) Standalone(name string) []byte         { return standalone(l.machine.Drives(), name) }
-func (l lore) Kernels(bootUnit string) debug.Kernels { return kernelFiles{l.machine, bootUnit}.list }
+func (l consoleGuests) Standard(name string) (Options, bool) {
+	return standardBoot(l.machine.Drives(), name)
+}
+func (l consoleGuests) Standalone(name string) []byte { return standalone(l.machine.Drives(), name) }
+func (l consoleGuests) Kernels(bootUnit string) debug.Kernels {
+	return kernelFiles{l.machine, bootUnit}.list
+}
 
-func (l lore) ReadFile(bootUnit, name string) (string, []byte) {
+func (l consoleGuests) ReadFile(bootUnit, name string) (string, []byte) {
 	return readFile(kernelFiles{l.machine, bootUnit}.drives(), name)
 }
 
-// part is a System as the machine sees it: a section of its snapshots, and something to tell of ticks.
-type part struct {
+// guestDevice is a System as the machine sees it: a section of its snapshots, and something to tell of ticks.
+type guestDevice struct {
 	devices.Basic
 	system *System
 }
 
-func (p part) Input(why devices.Occasion) bool {
+func (p guestDevice) Input(why devices.Occasion) bool {
 	if why == devices.Tick {
-		p.system.holdDate()
+		p.system.freezeDate()
 	}
 	return false
 }
@@ -135,6 +139,6 @@ func (s *System) snapshot() state { return state{s.family, s.bootUnit, s.epoch} 
 
 func (s *System) restore(saved state) error {
 	s.family, s.bootUnit, s.startup = saved.Family, saved.BootUnit, startup{resumed: true}
-	s.epoch, s.held = saved.Epoch, time.Time{}
+	s.epoch, s.frozenDate = saved.Epoch, time.Time{}
 	return nil
 }

@@ -60,14 +60,14 @@ func defaultKernel(d machine.Drive) (string, *aout.File, error) {
 			return d.Unit.String() + ":/" + r.kernelName, file, err
 		}
 		// A system with no files, such as the demo, may follow its boot block.
-		if file, err := aout.Parse(readBare(d.Disk)); err == nil {
+		if file, err := aout.Parse(readAfterBootBlock(d.Disk)); err == nil {
 			return d.Unit.String() + ":block 1", file, nil
 		}
 	}
 	return "", nil, fmt.Errorf("%s has no /vmunix or /unix", d)
 }
 
-func readBare(disk io.ReaderAt) []byte {
+func readAfterBootBlock(disk io.ReaderAt) []byte {
 	const most = 1 << 20
 	data, _ := io.ReadAll(io.NewSectionReader(disk, blockSize, most)) // Parse says if it is cut short
 	return data
@@ -121,7 +121,7 @@ func roots(d machine.Drive) iter.Seq2[string, fs.FS] {
 		}
 		var seen []int64
 		for _, letter := range partitions {
-			files, err := pack(d).Partition(string(letter))
+			files, err := fileSystems(d).Partition(string(letter))
 			if err != nil || slices.Contains(seen, files.Start()) {
 				continue
 			}
@@ -133,7 +133,7 @@ func roots(d machine.Drive) iter.Seq2[string, fs.FS] {
 	}
 }
 
-func pack(d machine.Drive) unixfs.Disk {
+func fileSystems(d machine.Drive) unixfs.Disk {
 	return unixfs.Disk{Device: d.Disk, Types: disk.Types{drive.DiskNamed(d.Type).Type}}
 }
 
@@ -148,7 +148,7 @@ func readFile(drives []machine.Drive, name string) (fullName string, data []byte
 	place, file = strings.ToUpper(place), path.Clean("/"+file)
 	for _, d := range drives {
 		if d.Disk != nil && (place == "" || place == d.Unit.String()) {
-			if tree, err := pack(d).Tree(); err == nil {
+			if tree, err := fileSystems(d).Tree(); err == nil {
 				if data := readProgram(tree, file[1:]); data != nil {
 					return d.Unit.String() + ":" + file, data
 				}
@@ -167,7 +167,7 @@ func placeOn(d machine.Drive, name string) fs.FS {
 	case ok && letter == "" && d.Tape != nil:
 		return peekArchive(d.Tape)
 	case ok && len(letter) == 1 && strings.Contains(partitions, letter) && d.Disk != nil:
-		if files, err := pack(d).Partition(letter); err == nil {
+		if files, err := fileSystems(d).Partition(letter); err == nil {
 			return files
 		}
 	}

@@ -60,13 +60,13 @@ func (s *System) Leave(ctx context.Context) error {
 		return nil
 	}
 	if clock, ok := s.kernelClock(); ok {
-		s.held = clock.get()
+		s.frozenDate = clock.get()
 	}
 	m.CPU.DivertUserMode(syncCall)
 	if !s.runUntilQuiet(ctx, true) {
 		return errors.Join(ErrCannotSync, checkpoint.RollBack())
 	}
-	s.holdDate()
+	s.freezeDate()
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (s *System) NoticePrompt() bool {
 // skips to the next tick and reports true.
 func (s *System) Hurry() bool {
 	m := s.machine
-	if !s.Booting() || m.Mode() == machine.Real || s.skipped >= maxSkipped || !m.Clocks.Scheduled() && !s.bringTick() {
+	if !s.Booting() || m.Mode() == machine.Real || s.skipped >= maxSkipped || !m.Clocks.Scheduled() && !s.injectTick() {
 		return false
 	}
 	next := m.Bus.Clock.Next()
@@ -55,9 +55,9 @@ func (s *System) Hurry() bool {
 	return true
 }
 
-// bringTick schedules a tick without waiting for the host. If the kernel's time
+// injectTick schedules a tick without waiting for the host. If the kernel's time
 // can be found the tick is taken off it again, so that the guest's date stays the host's.
-func (s *System) bringTick() bool {
+func (s *System) injectTick() bool {
 	clock, ok := s.kernelClock()
 	if !ok { // the guest is left ahead of the host, which must not mount up from boot to boot
 		return s.skipped+sbi.Cycles(s.Lead) < maxSkipped && s.machine.Clocks.Hurry()

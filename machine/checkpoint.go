@@ -36,7 +36,7 @@ func (m *Machine) setCheckpoint(c *Checkpoint) {
 func (c *Checkpoint) Release() {
 	if m := c.undo.machine; m.checkpoint == c {
 		m.setCheckpoint(nil)
-		m.enter(c.mode)
+		m.applyMode(c.mode)
 	}
 }
 

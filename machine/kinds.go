@@ -18,8 +18,8 @@ import (
 
 // A kind is a row of the table of devices.
 type kind struct {
-	// fit adds what a machine has of this kind before it has any drives. It may be nil.
-	fit func(*Machine)
+	// installBase adds what a machine has of this kind before it has any drives. It may be nil.
+	installBase func(*Machine)
 
 	// The rest is for drives.
 	family      Family
@@ -46,16 +46,16 @@ var kinds []kind
 
 func init() {
 	kinds = []kind{{
-		fit: func(m *Machine) {
+		installBase: func(m *Machine) {
 			m.Lines = dz11.Fit(m.Unibus, m.config.Lines)
 			m.Add(m.Lines)
 		},
 	}, {
 		family: MassbusDisks, limit: 24, controllers: []drive.Controller{drive.RP, drive.RM}, slots: []sbi.TR{diskSlot, 10, 11},
-		fit: func(m *Machine) { m.massbus(diskSlot) },
+		installBase: func(m *Machine) { m.massbus(diskSlot) },
 		install: func(m *Machine, d Drive, failed func(error)) mechanism {
 			disk := rp.New(m.massbus(d.Unit.Adaptor()), d.Unit.Plug(), drive.DiskNamed(d.Type))
-			m.Add(devices.Basic{Called: d.Unit.String(), Saved: snapshot.Of(disk.Snapshot, disk.Restore)})
+			addPart(m, d.Unit.String(), disk)
 			disk.OnError = failed
 			return disk
 		},
@@ -65,7 +65,7 @@ func init() {
 			c := &m.controllers
 			if c.uda50 == nil {
 				c.uda50 = uda50.New(m.Unibus)
-				m.Add(devices.Basic{Called: "UDA50", Saved: snapshot.Of(c.uda50.Snapshot, c.uda50.Restore)})
+				addPart(m, "UDA50", c.uda50)
 			}
 			disk := c.uda50.AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
 			disk.OnError = failed
@@ -73,9 +73,9 @@ func init() {
 		},
 	}, {
 		family: MassbusTapes, limit: 8, controllers: []drive.Controller{drive.TM03}, slots: []sbi.TR{tapeSlot},
-		fit: func(m *Machine) {
+		installBase: func(m *Machine) {
 			f := tm03.New(m.massbus(tapeSlot), 0)
-			m.Add(devices.Basic{Called: "TM03", Saved: snapshot.Of(f.Snapshot, f.Restore)})
+			addPart(m, "TM03", f)
 			m.controllers.tm03 = f
 		},
 		install: func(m *Machine, d Drive, failed func(error)) mechanism {
@@ -87,7 +87,7 @@ func init() {
 		family: UnibusTapes, limit: 1, controllers: []drive.Controller{drive.TS11}, slots: []sbi.TR{uba.FirstTR}, csr: ts11.Address,
 		install: func(m *Machine, _ Drive, failed func(error)) mechanism {
 			tape := ts11.New(m.Unibus)
-			m.Add(devices.Basic{Called: "TS11", Saved: snapshot.Of(tape.Snapshot, tape.Restore)})
+			addPart(m, "TS11", tape)
 			tape.OnError = failed
 			return tape
 		},
@@ -97,13 +97,18 @@ func init() {
 // massbus returns the adaptor in a slot, which it fits if need be.
 func (m *Machine) massbus(slot sbi.TR) *mba.Adaptor {
 	c := &m.controllers
-	if c.massbus == nil {
-		c.massbus = map[sbi.TR]*mba.Adaptor{}
-	}
 	if c.massbus[slot] == nil {
 		a := mba.New(m.Bus, m.RAM, slot)
-		m.Add(devices.Basic{Called: fmt.Sprintf("MASSBUS at TR%d", slot), Saved: snapshot.Of(a.Snapshot, a.Restore)})
+		addPart(m, fmt.Sprintf("MASSBUS at TR%d", slot), a)
 		c.massbus[slot] = a
 	}
 	return c.massbus[slot]
+}
+
+// addPart adds a device that takes no input, and is saved by its own methods.
+func addPart[State any](m *Machine, name string, part interface {
+	Snapshot() State
+	Restore(State) error
+}) {
+	m.Add(devices.Basic{Called: name, Saved: snapshot.Of(part.Snapshot, part.Restore)})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/clock"
 	"github.com/vax11/vax11/devices/dz11"
-	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
@@ -39,7 +39,7 @@ type Machine struct {
 
 	config      Config
 	memory      *mem.Controllers
-	devices     []added
+	devices     []deviceEntry
 	controllers controllers
 	units       []*unit
 	meter       meter
@@ -48,8 +48,8 @@ type Machine struct {
 	shutDown    bool
 }
 
-// added is a device, and what returns it to its state at power-up.
-type added struct {
+// deviceEntry is a device, and what returns it to its state at power-up.
+type deviceEntry struct {
 	devices.Device
 	reset func() error
 }
@@ -70,22 +70,23 @@ func New(config Config) (*Machine, error) {
 	}
 	m.Clocks = clock.New(m.Bus)
 	m.Clocks.OnTick = func(sbi.Cycle) { m.tick(devices.Tick) }
-	m.pulse = m.Bus.Clock.NewTimer("typing pulse", m.beat)
+	m.pulse = m.Bus.Clock.NewTimer("typing pulse", m.firePulse)
 	m.Console = console.New(console.Config{
-		OnFloppyError: m.reporter("FLOPPY"), CPU: m.CPU, Bus: m.Bus, RAM: m.RAM, Machine: panel{m}, Host: config.Host, Baud: config.Baud,
+		OnFloppyError: m.reporter("FLOPPY"), CPU: m.CPU, Bus: m.Bus, RAM: m.RAM, Machine: consoleView{m}, Host: config.Host, Baud: config.Baud,
 		Terminal: cmp.Or(config.Terminal, io.Discard), Messages: cmp.Or(config.Messages, io.Discard),
 	})
 	m.Unibus = uba.New(m.Bus, m.RAM, uba.FirstTR)
-	m.Add(devices.Basic{Called: "UNIBUS", Saved: snapshot.Of(m.Unibus.Snapshot, m.Unibus.Restore)})
+	m.controllers.massbus = map[sbi.TR]*mba.Adaptor{}
+	addPart(m, "UNIBUS", m.Unibus)
 	for _, k := range kinds {
-		if k.fit != nil {
-			k.fit(m)
+		if k.installBase != nil {
+			k.installBase(m)
 		}
 	}
 	for _, d := range drives {
 		m.install(d)
 	}
-	m.enter(config.Mode)
+	m.applyMode(config.Mode)
 	return m, nil
 }
 
@@ -117,10 +118,10 @@ func (c *Config) engine() cpu.Engine {
 // Add makes a device part of the machine: of its snapshots, its input and SHOW
 // DEVICES. Its present state is taken for its state at power-up. Add panics if the name is taken.
 func (m *Machine) Add(d devices.Device) {
-	if slices.ContainsFunc(m.devices, func(a added) bool { return a.Name() == d.Name() }) {
+	if slices.ContainsFunc(m.devices, func(a deviceEntry) bool { return a.Name() == d.Name() }) {
 		panic("machine: two devices are called " + d.Name())
 	}
-	a := added{Device: d}
+	a := deviceEntry{Device: d}
 	if state := d.State(); state.Type != nil {
 		a.reset = state.Keep()
 	}
@@ -139,11 +140,11 @@ func (m *Machine) Mode() Mode { return m.config.Mode }
 // SetMode changes to Fast, Timed or Real.
 func (m *Machine) SetMode(mode Mode) {
 	if mode != m.Mode() {
-		m.enter(mode)
+		m.applyMode(mode)
 	}
 }
 
-func (m *Machine) enter(mode Mode) {
+func (m *Machine) applyMode(mode Mode) {
 	m.meterDrives()
 	m.config.Mode = mode
 	m.CPU.SetTimed(mode != Fast)

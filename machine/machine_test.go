@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"strings"
 	"sync"
 	"testing"
@@ -76,7 +77,7 @@ func (v *vax) restore(t *testing.T, saved []byte) {
 
 // summary differs if two runs have.
 func (v *vax) summary() string {
-	return fmt.Sprint(v.Now(), v.CPU.Instructions(), v.CPU.Snapshot().R, v.RAM.Bytes())
+	return fmt.Sprint(v.Now(), v.CPU.Instructions(), v.CPU.Snapshot().R, crc32.ChecksumIEEE(v.RAM.Bytes()))
 }
 
 func TestMachinesRunSideBySide(t *testing.T) {

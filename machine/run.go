@@ -80,10 +80,11 @@ func (m *Machine) Run(d sbi.Cycle) Stop {
 		case stop != cpu.Idle || m.Console.Ready():
 			return Stop{Reason: Yielded}
 		case !m.busy():
-			return m.rest()
+			return m.reportIdle()
 		}
 		m.SkipTo(m.Bus.Clock.Next())
-		if m.Console.Poll(); m.Console.Quitting() || m.Console.Input() != input {
+		m.Console.Poll()
+		if m.Console.Quitting() || m.Console.Input() != input {
 			return Stop{Reason: Yielded}
 		}
 	}
@@ -118,7 +119,7 @@ func (m *Machine) busy() bool {
 	return m.Bus.Clock.Busy()
 }
 
-func (m *Machine) rest() Stop {
+func (m *Machine) reportIdle() Stop {
 	m.input(devices.Poll)
 	if m.Console.Running() && m.OfferInput() || m.Bus.Clock.Busy() {
 		return Stop{Reason: Yielded}
@@ -127,7 +128,8 @@ func (m *Machine) rest() Stop {
 	if untilTick, ticking := m.Clocks.Poll(); ticking {
 		stop.Sleep = untilTick
 	}
-	if stop.Next = m.Bus.Clock.Next(); !m.Console.Running() {
+	stop.Next = m.Bus.Clock.Next()
+	if !m.Console.Running() {
 		stop.Reason = Halted
 	} else if m.shutDown {
 		stop.Reason = ShutDown
@@ -171,7 +173,7 @@ func (m *Machine) tick(why devices.Occasion) {
 	m.input(why)
 }
 
-func (m *Machine) beat() {
+func (m *Machine) firePulse() {
 	if m.Clocks.Ticking() {
 		m.pulse.After(sbi.Second)
 		return

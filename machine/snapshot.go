@@ -106,7 +106,7 @@ type section struct {
 func (m *Machine) sections() []section {
 	sections := []section{
 		{name: "machine", state: snapshot.Of(m.layout, m.adopt, layoutUpgrades...)},
-		{name: "memory", state: snapshot.Of(m.pieces, m.fill)},
+		{name: "memory", state: snapshot.Of(m.saveMemory, m.restoreMemory)},
 		{name: "memory controllers", state: snapshot.Of(m.memory.Snapshot, m.memory.Restore)},
 		{name: "SBI", state: snapshot.Of(m.Bus.Snapshot, m.Bus.Restore)},
 		{name: "clocks", state: snapshot.Of(m.Clocks.Snapshot, m.Clocks.Restore)},
@@ -213,7 +213,7 @@ const pieceSize = 4096
 
 var zeros [pieceSize]byte
 
-func (m *Machine) pieces() (pieces []piece) {
+func (m *Machine) saveMemory() (pieces []piece) {
 	var at sbi.Addr
 	for data := range slices.Chunk(m.RAM.Bytes(), pieceSize) {
 		if !bytes.Equal(data, zeros[:]) {
@@ -224,8 +224,8 @@ func (m *Machine) pieces() (pieces []piece) {
 	return pieces
 }
 
-// fill need not tell the processor, which forgets its decoded code as it is restored.
-func (m *Machine) fill(pieces []piece) error {
+// restoreMemory need not tell the processor, which forgets its decoded code as it is restored.
+func (m *Machine) restoreMemory(pieces []piece) error {
 	for data := range slices.Chunk(m.RAM.Bytes(), pieceSize) {
 		if !bytes.Equal(data, zeros[:]) { // so that pages the host has never had to supply stay that way
 			clear(data)

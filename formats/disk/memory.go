@@ -59,7 +59,8 @@ func (m *Memory) Pages() []int64 { return slices.Sorted(maps.Keys(m.pages)) }
 
 func (m *Memory) readBase(p []byte, off int64) error {
 	n := max(0, min(int64(len(p)), m.visible-off))
-	if clear(p[n:]); n == 0 {
+	clear(p[n:])
+	if n == 0 {
 		return nil
 	}
 	if read, err := m.base.ReadAt(p[:n], off); int64(read) < n {

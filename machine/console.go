@@ -11,13 +11,13 @@ import (
 	"github.com/vax11/vax11/uba"
 )
 
-// panel is the machine as the console sees it. It implements console.Machine.
-type panel struct{ *Machine }
+// consoleView is the machine as the console sees it. It implements console.Machine.
+type consoleView struct{ *Machine }
 
-func (p panel) SetMode(name string)           { p.Machine.SetMode(Mode(name)) }
-func (p panel) MemoryError(pa sbi.Addr) error { return p.memory.InjectError(pa) }
+func (p consoleView) SetMode(name string)           { p.Machine.SetMode(Mode(name)) }
+func (p consoleView) MemoryError(pa sbi.Addr) error { return p.memory.InjectError(pa) }
 
-func (p panel) LoadedDrives() (names []string) {
+func (p consoleView) LoadedDrives() (names []string) {
 	for _, u := range p.units {
 		if u.Loaded() {
 			names = append(names, u.Unit.String())
@@ -26,7 +26,7 @@ func (p panel) LoadedDrives() (names []string) {
 	return names
 }
 
-func (p panel) DiskError(text string) error {
+func (p consoleView) DiskError(text string) error {
 	const nextRead = -1
 	name, err := ParseUnit(text)
 	switch u := p.unit(name); {
@@ -41,14 +41,14 @@ func (p panel) DiskError(text string) error {
 	}
 }
 
-func (p panel) ShowDevices(w io.Writer) {
+func (p consoleView) ShowDevices(w io.Writer) {
 	accelerator := "FP780 accelerator"
 	if p.config.NoAccelerator {
 		accelerator = "no accelerator"
 	}
 	fmt.Fprintf(w, "CPU\tKA780\t%s, %s mode, %s engine\n", accelerator, p.Mode(), p.CPU.Engine())
 	for _, c := range p.memory.All() {
-		fmt.Fprintf(w, "TR%d\tMS780\t%s at %08X\n", c.TR, mem.FormatSize(int(c.Size)), uint32(c.Start))
+		fmt.Fprintf(w, "TR%d\tMS780\t%s at %08X\n", c.TR, mem.FormatSize(c.Size), uint32(c.Start))
 	}
 	fmt.Fprintf(w, "TR%d\tDW780\tUNIBUS, with %d DZ11 lines\n", uba.FirstTR, p.layout().Lines)
 	p.showUnits(w, uba.FirstTR)
@@ -65,7 +65,7 @@ func (p panel) ShowDevices(w io.Writer) {
 	fmt.Fprintf(w, "FLOPPY\tRX01\t%s\n", contents(Drive{Disk: floppy, Label: label}))
 }
 
-func (p panel) showUnits(w io.Writer, adaptor sbi.TR) {
+func (p consoleView) showUnits(w io.Writer, adaptor sbi.TR) {
 	for _, u := range p.units {
 		if u.Unit.Adaptor() == adaptor {
 			fmt.Fprintf(w, "  %v\t%s\t%s\n", u.Unit, u.Type, contents(u.Drive))
@@ -83,7 +83,7 @@ func contents(d Drive) string {
 	return fmt.Sprintf("%q", d.Label)
 }
 
-func (p panel) ShowStats(w io.Writer) {
+func (p consoleView) ShowStats(w io.Writer) {
 	s := p.Statistics()
 	fmt.Fprintf(w, "instructions\t%d\n", s.Instructions)
 	if s.Report == nil {
