@@ -60,7 +60,7 @@ func (s *System) Leave(ctx context.Context) error {
 		return nil
 	}
 	if clock, ok := s.kernelClock(); ok {
-		s.held = clock.get()
+		s.frozenDate = clock.get()
 	}
 	m.CPU.Intercept(func(u cpu.User) bool {
 		s.syncs++
@@ -70,7 +70,7 @@ func (s *System) Leave(ctx context.Context) error {
 	if !s.runUntilQuiet(ctx, true) {
 		return errors.Join(ErrCannotSync, checkpoint.RollBack())
 	}
-	s.holdDate()
+	s.freezeDate()
 	return nil
 }
 
