@@ -118,3 +118,17 @@ func TestRunIn32V(t *testing.T) {
 		}
 	}
 }
+
+func TestRunFromASnapshotAtACshPrompt(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := h.Start("boot", guesttest.BSDDisk(t), "--dz", "off")
+	m.Answer("login: ", "root\r")
+	m.Answer("# ", "echo unsynced >/note; echo do'ne'\r")
+	m.Expect(`(?s)done.*# `)
+	typing("SAVE s.snap", "QUIT")(m)
+	m.Wait()
+	if got := h.Run("run", "s.snap", "--", "cat", "/note"); got != "unsynced\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -28,6 +28,7 @@ const (
 	bsdSetgroups, bsdSetpgrp, bsdWait, bsdDup2           call = 80, 82, 84, 90
 	bsdSelect, bsdSigvec, bsdSigsetmask, bsdSettimeofday call = 93, 108, 110, 122
 	bsdSetreuid, bsdSetregid, bsdRename, bsdMkdir        call = 126, 127, 128, 136
+	bsdSigblock                                          call = 109
 	bsdRmdir, bsdUtimes, bsdKillpg                       call = 137, 138, 146
 )
 

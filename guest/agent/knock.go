@@ -205,6 +205,11 @@ func (k *knock) borrow(reader *Process) {
 		k.job.end(cmp.Or(err, ErrNotRoot))
 		return
 	}
+	if reader.system.berkeley { // or csh's handler would wait for the child before we could
+		if mask, err := reader.call(bsdSigblock, ^uint32(0)); err == nil {
+			defer reader.call(bsdSigsetmask, mask) //nolint:errcheck // only if the system has gone
+		}
+	}
 	pid, err := reader.fork(k.job, func(child *Process) {
 		grandchild := child.newChild(k.job)
 		k.spawned <- grandchild
