@@ -69,6 +69,9 @@ func followGuide(t *testing.T, h *guesttest.Home, name string) {
 		case strings.HasPrefix(lines[0], "go tool pprof -top "):
 			wantTopRoutines(t, h.Read(args[len(args)-1]), lines[2:])
 			continue
+		case args[0] == "touch":
+			h.Write(args[1], h.Read(args[1]))
+			continue
 		case args[0] != "vax11":
 			t.Fatalf("cannot run %q", lines[0])
 		case args[1] == "boot":

@@ -95,6 +95,7 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	}
 
 	s.run(ctx)
+	s.removeCopies()
 	s.agent.Close(cmp.Or(s.crash, errStopped))
 	close(s.ended)
 	err = cmp.Or(s.exit.Err, finishReports())

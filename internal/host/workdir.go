@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/vax11/vax11/guest/agent"
 	"github.com/vax11/vax11/internal/host/transfer"
@@ -52,13 +52,25 @@ func (g Guest) closeWorkdir(ctx context.Context, w workdir) error {
 	return errors.New("the command's changes could not be brought back")
 }
 
-// RemoveCopies removes from the guest the copies of folders that commands have run in.
-func (g Guest) RemoveCopies(ctx context.Context) error {
-	if !g.s.copies.Any() {
-		return nil
+// removeCopies runs the machine, which is about to be left, for as long as it takes
+// to remove the copies of folders. Any that stay, as they do if the processor is
+// halted, are removed by the next command that has a folder.
+func (s *session) removeCopies() {
+	const limit = 10 * time.Second
+	exit := s.exit
+	if !s.copies.Any() || s.config.Scratch || exit.Now || !s.vax.Console.Running() || s.vax.Console.Busy() {
+		return
 	}
-	if err := g.Spawn(ctx, g.s.copies.RemoveIdle); err != nil {
-		return fmt.Errorf("removing the copies of folders: %w", err)
+	ctx, stop := context.WithTimeout(context.Background(), limit)
+	defer stop()
+	go func() {
+		_ = Guest{s}.Spawn(ctx, s.copies.RemoveIdle)
+		stop()
+		s.wake()
+	}()
+	for s.exit = nil; ctx.Err() == nil && s.exit == nil; s.slice(s.pace.slice) {
+		s.vax.Poll()
+		s.answerCalls()
 	}
-	return nil
+	s.exit = exit
 }

@@ -20,7 +20,7 @@ type Copies struct {
 }
 
 // maxIdle is how many copies are kept beside those that commands are using.
-const maxIdle = 4
+const maxIdle = 3
 
 // A guestCopy is the guest's directory for one folder and one user. One command at a time has it.
 type guestCopy struct {
@@ -52,8 +52,8 @@ func scratchDir(p *agent.Process) string {
 	return "/tmp"
 }
 
-// take returns a copy for one command. The directory may not exist yet.
-func (c *Copies) take(dir, source string, owner agent.Owner) *guestCopy {
+// take returns a copy for one command. A new one is to be in dir, under none of the names that are there.
+func (c *Copies) take(dir string, names []string, source string, owner agent.Owner) *guestCopy {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, g := range slices.Backward(c.list) {
@@ -63,7 +63,7 @@ func (c *Copies) take(dir, source string, owner agent.Owner) *guestCopy {
 		}
 	}
 	g := &guestCopy{source: source, owner: owner, busy: true, files: map[string]record{}}
-	for n := 1; g.path == "" || c.has(g.path); n++ {
+	for n := 1; g.path == "" || c.has(g.path) || slices.Contains(names, path.Base(g.path)); n++ {
 		g.path = fmt.Sprintf("%s/vax11.dir%d", dir, n)
 	}
 	c.list = append(c.list, g)

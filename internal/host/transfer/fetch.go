@@ -69,7 +69,7 @@ func (f *fetcher) findChanges() (changes []change, err error) {
 	for _, file := range f.files {
 		sentDirs[file.name] = file.IsDir()
 	}
-	err = f.remote.walk("", "", func(name string, info agent.FileInfo) error {
+	err = f.remote.walk(".", func(name string, info agent.FileInfo) error {
 		if f.ignored.exclude(name) || isSpecial(info.Mode) {
 			return fs.SkipDir
 		}
@@ -157,6 +157,9 @@ func (f *fetcher) fetch(c change) error {
 		return err
 	}
 	sent, wasSent := f.copy.files[c.name]
+	if name != c.name { // its directory has been put beside the host's
+		sent, wasSent = record{}, false
+	}
 	t := f.times[c.Modified.Unix()]
 	switch {
 	case wasSent && a.sum == sent.sum && onHost != sent.sum: // only the host has changed it

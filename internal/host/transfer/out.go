@@ -27,6 +27,12 @@ func Out(ctx context.Context, p *agent.Process, sources []string, dest string) e
 	r := receiver{remote: newRemote(ctx, p), times: dates.NewFileTimes(now, time.Time{}, time.Time{}), began: time.Now(), made: map[string]fs.FileInfo{}}
 	existing, err := os.Stat(dest)
 	into := err == nil && existing.IsDir()
+	if err == nil && isSpecial(existing.Mode()) {
+		return about(dest, errNotPlain)
+	}
+	if resolved, err := filepath.EvalSymlinks(dest); err == nil && !into {
+		dest = resolved // a link that the user names is followed, as by cp
+	}
 	for _, source := range sources {
 		info, err := p.Stat(source)
 		dir, name := dest, path.Base(source)
@@ -48,6 +54,8 @@ func Out(ctx context.Context, p *agent.Process, sources []string, dest string) e
 	}
 	return nil
 }
+
+var errNotPlain = errors.New("is not a plain file")
 
 type receiver struct {
 	remote
@@ -81,7 +89,7 @@ func (r *receiver) getTree(source string, info agent.FileInfo, dir, name string)
 	}
 	top := folder{root}
 	defer top.close()
-	err = r.walk(source, "", func(name string, info agent.FileInfo) error {
+	err = r.walk(source, func(name string, info agent.FileInfo) error {
 		return about(top.path(name), r.get(path.Join(source, name), info, top, name))
 	})
 	// A folder's time is set last, since filling it changes that.
@@ -112,7 +120,7 @@ func (r *receiver) get(source string, info agent.FileInfo, to folder, name strin
 	case old.IsDir():
 		return unixfs.ErrIsDir
 	case isSpecial(old.Mode()):
-		return errors.New("is not a plain file")
+		return errNotPlain
 	case os.SameFile(old, r.made[key]):
 		return errors.New("two of the files would have this name; copy them separately")
 	}

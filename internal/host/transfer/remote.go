@@ -66,28 +66,39 @@ func (g remote) check(name string, info fs.FileInfo, target string) error {
 	return nil
 }
 
-// walk visits all that is below a directory, parents first, by names that begin
-// with prefix. visit returns fs.SkipDir to leave out what is in a directory.
-func (g remote) walk(dir, prefix string, visit func(name string, info agent.FileInfo) error) error {
+// walk visits all that is below a directory, parents first, by its path from there.
+// visit returns fs.SkipDir to leave out what is in a directory. What the guest
+// cannot read is passed over, and the first such error is returned at the end.
+func (g remote) walk(top string, visit func(name string, info agent.FileInfo) error) error {
+	var unread error
+	passOver := func(err error) error {
+		if _, ok := errors.AsType[*fs.PathError](err); !ok {
+			return cmp.Or(err, context.Cause(g.ctx))
+		}
+		if unread == nil && !errors.Is(err, fs.ErrNotExist) {
+			unread = err
+		}
+		return fs.SkipDir
+	}
 	seen := map[agent.FileID]bool{} // root can link a directory into itself
-	var walk func(dir, prefix string) error
-	walk = func(dir, prefix string) error {
-		entries, err := g.ReadDir(cmp.Or(dir, "."))
+	var walk func(dir string) error
+	walk = func(dir string) error {
+		entries, err := g.ReadDir(path.Join(top, dir))
 		if err != nil {
-			return err
+			return passOver(err)
 		}
 		for _, entry := range entries {
-			file, name := path.Join(dir, entry), path.Join(prefix, entry)
-			info, err := g.Lstat(file)
-			if errors.Is(err, fs.ErrNotExist) || seen[info.ID] {
+			name := path.Join(dir, entry)
+			info, err := g.Lstat(path.Join(top, name))
+			if seen[info.ID] {
 				continue
 			}
-			if err = cmp.Or(err, context.Cause(g.ctx)); err == nil {
+			if err = passOver(err); err == nil {
 				err = visit(name, info)
 			}
 			if err == nil && info.Mode.IsDir() {
 				seen[info.ID] = true
-				err = walk(file, name)
+				err = walk(name)
 			}
 			if err != nil && !errors.Is(err, fs.SkipDir) {
 				return err
@@ -95,7 +106,10 @@ func (g remote) walk(dir, prefix string, visit func(name string, info agent.File
 		}
 		return nil
 	}
-	return walk(dir, prefix)
+	if err := walk("."); !errors.Is(err, fs.SkipDir) {
+		return cmp.Or(err, unread)
+	}
+	return unread
 }
 
 // copy is io.Copy, until the transfer's context ends.

@@ -56,12 +56,16 @@ func (w *Workdir) Close() {
 // Send makes the guest's copy the same as the folder, and returns its path.
 func (w *Workdir) Send(ctx context.Context, p *agent.Process, user agent.User) (string, error) {
 	g, dir := newRemote(ctx, p), scratchDir(p)
-	w.copy = w.copies.take(dir, w.host.Name(), agent.Owner{UID: user.UID, GID: user.GID})
+	names, err := p.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	w.copy = w.copies.take(dir, names, w.host.Name(), agent.Owner{UID: user.UID, GID: user.GID})
 	if err := w.checkNames(g); err != nil {
 		return "", err
 	}
 	_ = w.copies.prune(p, dir, maxIdle) // one that cannot be removed is no reason to fail
-	err := w.mirror(g)
+	err = w.mirror(g)
 	if errors.Is(err, agent.ErrNoSpace) && w.copies.prune(p, dir, 0) == nil {
 		err = w.mirror(g)
 	}
@@ -172,7 +176,7 @@ func (w *Workdir) removeStale(g remote) (map[string]record, error) {
 	for _, f := range w.files {
 		wanted[f.name] = f
 	}
-	err := g.walk("", "", func(name string, info agent.FileInfo) error {
+	err := g.walk(".", func(name string, info agent.FileInfo) error {
 		f, ok := wanted[name]
 		r, known := w.copy.files[name]
 		if ok && (f.IsDir() && info.Mode.IsDir() && info.Mode&0o700 == 0o700 || known && r.guest == info && r.host == f.stamp) {
@@ -181,7 +185,9 @@ func (w *Workdir) removeStale(g remote) (map[string]record, error) {
 		}
 		return cmp.Or(g.RemoveAll(name), fs.SkipDir)
 	})
-	if err == nil {
+	if _, refused := errors.AsType[*fs.PathError](err); refused {
+		w.copy.source = "" // so that the next command has a new copy
+	} else if err == nil {
 		clear(w.copy.files)
 	}
 	return current, err
