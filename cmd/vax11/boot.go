@@ -33,22 +33,24 @@ HELP teaches and QUIT leaves.`,
   vax11 boot bsd.dsk --tape backup.tap,rw --mode real
   vax11 boot bsd.dsk --scratch --script test.cmd
   vax11 boot --halted --disk 32v.dsk`,
-		Args: cobra.MaximumNArgs(1),
-		ValidArgsFunction: func(_ *cobra.Command, _ []string, begun string) ([]string, cobra.ShellCompDirective) {
-			// Shells offer files only when nothing else is offered.
-			return slices.DeleteFunc(catalog.Names(), func(name string) bool { return begun == "" || !strings.HasPrefix(name, begun) }), cobra.ShellCompDirectiveDefault
-		},
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := host.UntilSignalled(cmd.Context())
 			defer stop()
 			if err := setTarget(ctx, config, systems, args); err != nil {
 				return err
 			}
-			return host.Run(ctx, config, standardStreams)
+			return host.Boot(ctx, config, standardStreams)
 		},
 	}
 	systems = addMachineFlags(cmd, config)
 	return cmd
+}
+
+func completeTarget(_ *cobra.Command, _ []string, begun string) ([]string, cobra.ShellCompDirective) {
+	// Shells offer files only when nothing else is offered.
+	return slices.DeleteFunc(catalog.Names(), func(name string) bool { return begun == "" || !strings.HasPrefix(name, begun) }), cobra.ShellCompDirectiveDefault
 }
 
 // addMachineFlags adds the flags that describe a machine, and returns the catalog that some of them set.

@@ -38,6 +38,7 @@ pipeline needs sh -c.`,
 	}
 	addJobFlags(cmd, job)
 	systems = addMachineFlags(cmd, config)
+	cmd.Flag("name").Hidden = true // nothing else can reach this machine
 	return cmd
 }
 

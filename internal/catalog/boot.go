@@ -18,7 +18,7 @@ func (c *Catalog) Configure(ctx context.Context, config *host.Config, name strin
 	if err != nil {
 		return err
 	}
-	config.Greeting = s.Greeting
+	config.System, config.Greeting = s.Name, s.Greeting
 	if s.BuiltIn() {
 		return configureDemo(config)
 	}

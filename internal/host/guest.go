@@ -152,11 +152,6 @@ func (g Guest) console(unseen bool) func(context.Context) (agent.Terminal, func(
 	}
 }
 
-// line offers a terminal line that is at a login prompt.
-func (g Guest) line(context.Context) (agent.Terminal, func(), error) {
-	return agent.Terminal{}, nil, errUnavailable
-}
-
 // watchConsole takes a byte of the guest's output, and reports whether to show it.
 func (s *session) watchConsole(b byte) bool {
 	if s.hidingEcho && agent.IsEcho(b) {

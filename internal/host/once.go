@@ -37,6 +37,18 @@ func RunOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 			return status, err
 		}
 	}
+	status, started, err := runOnce(ctx, &c, job, streams)
+	if started || !errors.Is(err, image.ErrInUse) {
+		return status, err
+	}
+	c.cache = ""
+	c.copies, err = copyBusyDisks(ctx, c.Disks)
+	defer c.copies.close()
+	if ctx.Err() != nil {
+		return statusInterrupted, nil
+	} else if err != nil {
+		return StatusFailed, err
+	}
 	status, _, err = runOnce(ctx, &c, job, streams)
 	return status, err
 }

@@ -138,7 +138,7 @@ func (s *session) dropText(text []byte) {
 // system that has failed to boot. The console must not take it for commands.
 func (s *session) strandedText() bool {
 	text, _ := s.terminal.Text()
-	if len(text) == 0 || s.isEscape(text[0]) || s.vax.Console.Running() || s.config.Remote != "" {
+	if len(text) == 0 || s.isEscape(text[0]) || s.vax.Console.Running() || s.config.Remote != "" || s.tended {
 		return false
 	}
 	err := s.bootFailure()

@@ -26,6 +26,7 @@ func (c *Config) SetTarget(target string) error {
 	if err != nil {
 		return err
 	}
+	c.target = cmp.Or(c.target, medium.File)
 	switch kind {
 	case formats.KindSnapshot:
 		c.Snapshot = target
@@ -64,6 +65,11 @@ func newSession(config *Config, streams Streams) *session {
 func (s *session) runToEnd(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, s.wake)()
 	defer func() { err = cmp.Or(err, s.close()) }()
+	defer func() {
+		if !s.started {
+			close(s.ended)
+		}
+	}()
 
 	script, err := s.readScript()
 	if err != nil {
@@ -158,7 +164,7 @@ func (s *session) openTerminal(ctx context.Context) (err error) {
 	}
 	s.terminal, err = operator.Open(operator.Options{
 		Streams: s.streams, Log: s.config.Log, Remote: s.config.Remote, Escape: byte(s.config.Escape),
-		Wake: s.wake, Complete: s.complete, Abandon: ctx.Done(),
+		Wake: s.wake, Complete: s.complete, Abandon: ctx.Done(), OnNote: s.onNote,
 	})
 	s.running.Store(err == nil)
 	return err

@@ -48,6 +48,10 @@ type session struct {
 
 	// job, if not nil, is started beside the machine, which is there only for that.
 	job func()
+	// onNote, if not nil, is given a copy of each message.
+	onNote func(string)
+	// tended says that someone may come to the console by the machine's socket, so a halt is not the end.
+	tended bool
 	// up says that the guest has reached a prompt since it was booted.
 	up         bool
 	awaitingUp []chan<- error

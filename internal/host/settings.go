@@ -17,6 +17,9 @@ import (
 // "vax11 boot" and, under the same name, a key of a machine's file. A zero
 // field leaves the choice to the machine.
 type Config struct {
+	Name   string // what other commands call the machine
+	System string // the catalog's name for it, if it has one
+
 	Snapshot string // a snapshot to resume, in place of booting
 	Force    bool   // resume it although that loses newer work on its disks
 
@@ -55,10 +58,12 @@ type Config struct {
 	Greeting string
 
 	flags    *pflag.FlagSet
-	cache    string // where to save the machine at its first prompt, or ""
-	cached   bool   // Snapshot is such a file
-	file     string // the machine's file, if there is one
-	bootTape bool   // the target is the first tape
+	cache    string     // where to save the machine at its first prompt, or ""
+	cached   bool       // Snapshot is such a file
+	file     string     // the machine's file, if there is one
+	target   string     // the file that SetTarget was given
+	copies   diskCopies // of the disks that other machines have
+	bootTape bool       // the target is the first tape
 }
 
 // KeyMap is how the keys that people type are sent to the guest.
@@ -110,6 +115,7 @@ func NewConfig() *Config {
 	f := c.flags
 	f.SortFlags = false
 
+	f.StringVar(&c.Name, "name", "", "the `NAME` that other commands call it by (default: its system's, or its first file's)")
 	f.Var(&media{&c.Disks, diskOptions}, "disk", "a disk: `FILE`[,ro][,type=rp06][,unit=N]; repeatable")
 	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder: `FILE`[,ro][,rw][,type=te16][,unit=N]; repeatable\nOne that holds data is write-locked unless rw")
 	f.Var(&floppy{&c.Floppy}, "floppy", "the console floppy or a folder: `FILE`[,ro]")

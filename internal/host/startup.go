@@ -20,7 +20,7 @@ func (s *session) noticeRest() {
 	if s.toldShutDown = shutDown; shutDown && !told {
 		s.terminal.Notef("the system has shut down%s", s.howToLeave())
 	}
-	if (shutDown || !s.vax.Console.Running()) && !s.vax.Console.Busy() && s.terminal.Exhausted() {
+	if (shutDown || !s.vax.Console.Running() && !s.tended) && !s.vax.Console.Busy() && s.terminal.Exhausted() {
 		s.Quit(console.Exit{Err: s.bootFailure()})
 	}
 }

@@ -100,7 +100,7 @@ func (s *session) openDisk(medium Medium, usual *drive.Disk) (v volume, err erro
 		}
 	}
 	if medium.File != noMedium {
-		disk, err := image.OpenDisk(medium.File, s.imageOptions(medium))
+		disk, err := s.openDiskImage(&medium)
 		if err != nil {
 			return v, err
 		}

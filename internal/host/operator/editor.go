@@ -57,7 +57,7 @@ func newEditor(t *Terminal) *editor {
 		Stderr:             screen,
 		AutoComplete:       completer(t.options.Complete),
 		HistorySearchFold:  true,
-		FuncIsTerminal:     func() bool { return t.Interactive() || t.remote != nil },
+		FuncIsTerminal:     func() bool { return true }, // a terminal can call at any time, and pipes are not shown the editing
 		FuncMakeRaw:        nothing,
 		FuncExitRaw:        nothing,
 		FuncGetWidth:       t.width,
@@ -182,7 +182,7 @@ func (e *editor) next() (byte, bool) {
 		return key, true
 	}
 	t := e.terminal
-	fromFile := !t.Interactive() && t.remote == nil
+	fromFile := !t.Interactive() && !t.remote.attended()
 	for {
 		ended := t.keys.ended.Load()
 		key, ok := t.keys.takeAny()

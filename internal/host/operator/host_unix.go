@@ -41,8 +41,8 @@ func inBackground(fd int) bool {
 	return err == nil && foreground != syscall.Getpgrp()
 }
 
-// listenPrivately makes a socket that is never, even for a moment, open to others.
-func listenPrivately(path string) (net.Listener, error) {
+// ListenPrivately makes a socket that is never, even for a moment, open to others.
+func ListenPrivately(path string) (net.Listener, error) {
 	defer syscall.Umask(syscall.Umask(0o177))
 	return net.Listen("unix", path)
 }

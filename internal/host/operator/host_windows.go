@@ -25,8 +25,8 @@ func makeRaw(fd int) (restore func(), err error) {
 
 func inBackground(int) bool { return false }
 
-// listenPrivately makes a socket and gives access to its owner alone.
-func listenPrivately(path string) (net.Listener, error) {
+// ListenPrivately makes a socket and gives access to its owner alone.
+func ListenPrivately(path string) (net.Listener, error) {
 	listener, err := net.Listen("unix", path)
 	if err != nil {
 		return nil, err

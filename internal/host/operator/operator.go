@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net"
 	"os"
 
 	"golang.org/x/term"
@@ -37,6 +38,8 @@ type Options struct {
 	// Complete lists what the last word of a line could be. It is called from
 	// another goroutine.
 	Complete func(line string) []string
+	// OnNote, if not nil, is given a copy of what Notef prints.
+	OnNote func(string)
 	// Abandon is closed when we should stop waiting for output to be written.
 	Abandon <-chan struct{}
 }
@@ -48,7 +51,7 @@ type Terminal struct {
 	editor  *editor
 	local   *spool.Spool
 	log     *spool.Spool // nil if there is none
-	remote  *port        // nil if there is none
+	remote  *port
 	logFile *os.File
 	restore func() // nil unless the host's terminal is in raw mode
 
@@ -59,6 +62,7 @@ type Terminal struct {
 // Open takes over the streams. If In is a terminal it is raw until Close.
 func Open(o Options) (_ *Terminal, err error) {
 	t := &Terminal{options: o, keys: newKeyboard(o.Wake), local: spool.New(o.Wake, 0)}
+	t.remote = &port{keys: t.keys, callers: map[net.Conn]*spool.Spool{}}
 	defer func() {
 		if err != nil {
 			_ = t.Close() // the first error is the one to report
@@ -71,7 +75,7 @@ func Open(o Options) (_ *Terminal, err error) {
 		t.log = spool.New(o.Wake, 0)
 	}
 	if o.Remote != "" {
-		if t.remote, err = listen(o.Remote, t.keys); err != nil {
+		if err := t.remote.listen(o.Remote); err != nil {
 			return nil, fmt.Errorf("remote console: %w", err)
 		}
 	}
@@ -108,7 +112,7 @@ func (t *Terminal) Key() (byte, bool) {
 
 // Exhausted reports whether every key has been taken, and no more can come.
 func (t *Terminal) Exhausted() bool {
-	return t.remote == nil && t.keys.exhausted() && !t.editor.holdsText()
+	return !t.remote.attended() && t.keys.exhausted() && !t.editor.holdsText()
 }
 
 // Lost reports whether the terminal has been closed, or the reader of the
@@ -208,6 +212,9 @@ func (t *Terminal) toFiles(raw, plain []byte) {
 // Notef prints a line of the program's own on standard error.
 func (t *Terminal) Notef(format string, args ...any) {
 	t.Flush()
+	if t.options.OnNote != nil {
+		t.options.OnNote(fmt.Sprintf(format, args...))
+	}
 	note := fmt.Appendln(nil, "vax11:", printable.Text(fmt.Sprintf(format, args...)))
 	forRemote := crlf(note)
 	if _, ok := terminalOf(t.options.Err); ok {

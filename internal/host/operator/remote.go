@@ -21,9 +21,9 @@ const (
 	maxCallers = 8
 )
 
-// port is the console's remote-access port. Its methods do nothing to a nil port.
+// port is the console's callers, by its remote-access port or by the machine's socket.
 type port struct {
-	listener net.Listener
+	listener net.Listener // nil unless the remote-access port is open
 	keys     *keyboard
 	serving  sync.WaitGroup
 
@@ -34,17 +34,25 @@ type port struct {
 
 // listen opens the port. The console can read and write the host's files, so
 // only the socket's owner may call.
-func listen(path string, keys *keyboard) (*port, error) {
+func (p *port) listen(path string) (err error) {
 	if err := removeStale(path); err != nil {
-		return nil, err
+		return err
 	}
-	listener, err := listenPrivately(path)
-	if err != nil {
-		return nil, err
+	if p.listener, err = ListenPrivately(path); err != nil {
+		return err
 	}
-	p := &port{listener: listener, keys: keys, callers: map[net.Conn]*spool.Spool{}}
 	p.serving.Go(p.accept)
-	return p, nil
+	return nil
+}
+
+// Serve makes a connection one of the console's terminals until it ends. Any goroutine may call it.
+func (t *Terminal) Serve(conn net.Conn) { t.remote.serve(conn) }
+
+// attended reports whether there are callers, or a port that is waiting for them.
+func (p *port) attended() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.listener != nil || len(p.callers) > 0
 }
 
 // removeStale clears away the socket of a machine that was killed.
@@ -83,6 +91,7 @@ func (p *port) serve(conn net.Conn) {
 	p.mu.Lock()
 	delete(p.callers, conn)
 	p.mu.Unlock()
+	p.keys.wake() // the machine may have been waiting only for this caller
 	now := make(chan struct{})
 	close(now)
 	out.Close(now)
@@ -120,9 +129,6 @@ func (p *port) admit(conn net.Conn, out *spool.Spool) bool {
 // send prints on every caller's terminal. One who has stopped reading is cut
 // off, and can call again.
 func (p *port) send(data []byte) {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for conn, out := range p.callers {
@@ -134,9 +140,6 @@ func (p *port) send(data []byte) {
 
 // remember keeps output for later callers.
 func (p *port) remember(data []byte) {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.recent = append(p.recent, data...)
@@ -146,10 +149,9 @@ func (p *port) remember(data []byte) {
 }
 
 func (p *port) close() {
-	if p == nil {
-		return
+	if p.listener != nil {
+		_ = p.listener.Close() // which removes the socket
 	}
-	_ = p.listener.Close() // which removes the socket
 	p.mu.Lock()
 	for conn := range p.callers {
 		_ = conn.SetReadDeadline(time.Now()) // each then hangs up, after its last output

@@ -32,11 +32,13 @@ type Client struct {
 	Addr string
 	// Raw is for an endpoint that does not speak telnet. Piped input is sent as it is, and at once.
 	Raw bool
+	// Conn, if not nil, is a call that has been made already, and Addr is only its name.
+	Conn net.Conn
+	// Console says that the far end is a console, which understands no telnet except typist.Offer.
+	Console bool
 
 	Keyboard         *os.File
 	Screen, Messages io.Writer
-
-	socket bool // Addr is a console's socket, which understands no telnet except typist.Offer
 }
 
 // Attach calls, and connects the keyboard and screen until the user leaves, the
@@ -113,21 +115,29 @@ func (a *attachment) run(ctx context.Context) error {
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 	network := "tcp"
 	switch addr, err := parseAddr(c.Addr); {
+	case c.Conn != nil:
+		return c.Conn, nil
 	case c.Addr == "":
 		c.Addr = portAddr(DefaultPort)
 	case err == nil && !strings.ContainsAny(c.Addr, `/\`):
 		c.Addr = addr
 	default:
-		if info, err := os.Stat(c.Addr); err != nil || info.Mode()&os.ModeSocket == 0 {
+		if !IsSocket(c.Addr) {
 			return nil, fmt.Errorf("%q is not HOST:PORT, a port, or the path of a console's socket", c.Addr)
 		}
-		network, c.socket = "unix", true
+		network, c.Console = "unix", true
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, network, c.Addr)
 	if err != nil {
 		return nil, fmt.Errorf("no machine answers at %s: %w", c.Addr, cause(err))
 	}
 	return conn, nil
+}
+
+// IsSocket reports whether an address is the path of a socket.
+func IsSocket(addr string) bool {
+	info, err := os.Stat(addr)
+	return err == nil && info.Mode()&os.ModeSocket != 0
 }
 
 // sendKeys returns errLeft if the user asked to leave. At the end of input the
@@ -139,10 +149,10 @@ func (a *attachment) sendKeys() error {
 	}
 	for {
 		p, ended := readSome(keyboard)
-		if a.interactive || a.piped() && !a.socket {
+		if a.interactive || a.piped() && !a.Console {
 			p, ended = a.untilLeaveKey(p, ended)
 		}
-		if !a.Raw && !a.socket {
+		if !a.Raw && !a.Console {
 			p = escapeKeys(p)
 		}
 		if len(p) > 0 {
@@ -217,7 +227,7 @@ func (a *attachment) lost(err error) error {
 // it.
 func (a *attachment) decodeTelnet(p []byte) []byte {
 	chars, reply := a.telnet.decode(p)
-	if len(reply) > 0 && !a.socket {
+	if len(reply) > 0 && !a.Console {
 		// Piped text may have filled the connection, and the guest takes no more until we read its output.
 		// So this write must not block the reader.
 		go func() { _, _ = a.conn.Write(reply) }() // the next read meets any failure too

@@ -44,6 +44,8 @@ type line struct {
 	board     *dz11.Board
 	number    int // on the board
 	dedicated bool
+	loans     int
+	typing    bool // a loan's keys are going in
 	awaited   bool // a caller is waiting for this line and no other
 
 	input          serial.Input
@@ -78,7 +80,9 @@ func (l *line) Receive() (serial.Char, bool) {
 	if l.holdInput || !l.input.Ready() || !l.in.ready(l.server.wake) {
 		return 0, false
 	}
-	l.Used, l.dtrDropped = true, false
+	if !l.typing {
+		l.Used, l.dtrDropped = true, false
+	}
 	l.silence, l.wasIdle, l.traffic = 0, false, true
 	l.received++
 	l.countCharTime(&l.in)

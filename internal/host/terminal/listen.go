@@ -61,11 +61,27 @@ func (s *Server) accept(listener net.Listener, e *Endpoint) {
 	}
 }
 
-// serve starts the goroutines of a connection, when there is room for them.
-func (s *Server) serve(conn net.Conn, e *Endpoint) {
+// Serve answers a telnet call that has come by some other way than an endpoint, and
+// returns when it is over. Any goroutine may call it.
+func (s *Server) Serve(conn net.Conn) {
+	s.joining.Lock()
+	if s.closing.Err() != nil {
+		s.joining.Unlock()
+		return
+	}
+	s.running.Add(1)
+	s.joining.Unlock()
+	defer s.running.Done()
+	<-s.serve(conn, &Endpoint{Off: true})
+}
+
+// serve starts the goroutines of a connection, when there is room for them. It returns
+// a channel that is closed when they end.
+func (s *Server) serve(conn net.Conn, e *Endpoint) <-chan struct{} {
 	s.slots <- struct{}{}
-	c := newCall(conn, e, s.wake)
+	c, done := newCall(conn, e, s.wake), make(chan struct{})
 	s.running.Go(func() {
+		defer close(done)
 		defer func() { <-s.slots }()
 		defer context.AfterFunc(s.closing, func() {
 			c.hangUp()
@@ -73,6 +89,7 @@ func (s *Server) serve(conn net.Conn, e *Endpoint) {
 		})()
 		c.serve(s.ring)
 	})
+	return done
 }
 
 func (s *Server) ring(c *call) {
@@ -88,7 +105,9 @@ func (s *Server) Close() {
 	for _, l := range s.lines {
 		l.release()
 	}
+	s.joining.Lock()
 	s.close()
+	s.joining.Unlock()
 	s.running.Wait()
 }
 

@@ -23,9 +23,10 @@ var loginPrompt = regexp.MustCompile(`(?i)(login|username): ?$`)
 type modem struct {
 	dtr, receiving bool
 	carrier        bool
-	carrierAge     int // ticks since carrier changed, up to pollTicks
-	dtrAge         int // ticks since DTR changed
-	pollAge        int // ticks since the guest polled carrier
+	heldUp         bool // carrier was raised for a loan. It stays up, since a hang-up could signal what that began.
+	carrierAge     int  // ticks since carrier changed, up to pollTicks
+	dtrAge         int  // ticks since DTR changed
+	pollAge        int  // ticks since the guest polled carrier
 
 	carrierSeen     bool // the guest has polled carrier since it changed
 	dtrDropped      bool // DTR has fallen since the last key was typed
@@ -35,7 +36,9 @@ type modem struct {
 // Carrier implements dz11.Port.
 func (m *modem) Carrier() bool { return m.carrier }
 
-func (m *modem) setCarrier(on bool) { m.carrier, m.carrierAge, m.carrierSeen = on, 0, false }
+func (m *modem) setCarrier(on bool) {
+	m.carrier, m.carrierAge, m.carrierSeen, m.heldUp = on, 0, false, false
+}
 
 // SetControl implements dz11.Port.
 func (l *line) SetControl(dtr, receiving bool) {
@@ -60,7 +63,7 @@ func (l *line) open() bool { return l.dtr || l.receiving && !l.Modem }
 // inUse reports whether a call is in progress, or ended too recently to tell whether the guest has
 // logged it out.
 func (l *line) inUse() bool {
-	return l.carrier || l.call != nil || l.Used && (l.carrierAge < pollTicks || l.dtrDropped && l.dtrAge < pollTicks && !l.dedicated)
+	return l.carrier && !l.heldUp || l.lent() || l.call != nil || l.Used && (l.carrierAge < pollTicks || l.dtrDropped && l.dtrAge < pollTicks && !l.dedicated)
 }
 
 // mayHoldShell reports whether the line is kept from callers because it may still hold a shell.
@@ -69,7 +72,7 @@ func (l *line) mayHoldShell() bool { return l.Used && !l.dedicated && !l.inUse()
 // dropCarrier drops carrier after a call. A guest that never saw the call would never hang up, so
 // after a short one it waits until the guest has polled.
 func (l *line) dropCarrier() {
-	if l.carrier && l.call == nil && (!l.Used || l.carrierSeen || l.carrierAge >= pollTicks) {
+	if l.carrier && !l.heldUp && l.call == nil && (!l.Used || l.carrierSeen || l.carrierAge >= pollTicks) {
 		l.setCarrier(false)
 	}
 }

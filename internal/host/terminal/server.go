@@ -54,6 +54,7 @@ type Server struct {
 	closing context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
+	joining sync.Mutex // keeps Serve from adding to running once Close is waiting
 }
 
 // NewServer makes as many lines as the endpoints need, and listens. Call Connect next. If every
@@ -151,11 +152,13 @@ func (s *Server) Lines() (list []string) {
 
 func (l *line) status() string {
 	switch {
+	case l.call != nil && l.call.endpoint.Off:
+		return "connected to vax11 attach"
 	case l.call != nil:
 		return "connected to " + l.call.conn.RemoteAddr().String()
 	case !l.open():
 		return "not open"
-	case l.inUse():
+	case l.inUse() && !l.lent():
 		return "hanging up"
 	case l.mayHoldShell():
 		return "may hold the last caller's shell; CLEAR LINE frees it"

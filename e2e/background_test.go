@@ -1,0 +1,240 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
+)
+
+// homeWithMachines returns a user whose machines in the background are stopped when the test ends.
+func homeWithMachines(t *testing.T) *guesttest.Home {
+	h := guesttest.NewHome(t)
+	binary := guesttest.Binary(t)
+	t.Cleanup(func() {
+		vax11 := func(args ...string) string {
+			cmd := exec.Command(binary, args...) //nolint:noctx // the test's context has ended
+			cmd.Env = h.Env
+			out, _ := cmd.Output()
+			return string(out)
+		}
+		vax11(append([]string{"stop"}, strings.Fields(vax11("ps", "-q"))...)...)
+	})
+	return h
+}
+
+// psRow returns a machine's columns in "vax11 ps".
+func psRow(t *testing.T, h *guesttest.Home, name string) []string {
+	t.Helper()
+	for line := range strings.Lines(h.Run("ps")) {
+		if row := regexp.MustCompile(`  +`).Split(strings.TrimSpace(line), -1); row[0] == name {
+			return row
+		}
+	}
+	t.Fatalf("ps does not list %s", name)
+	return nil
+}
+
+func wantOutcome(t *testing.T, got guesttest.Result, status int, stdout, stderrPattern string) {
+	t.Helper()
+	if got.Status != status || got.Stdout != stdout || !regexp.MustCompile(stderrPattern).MatchString(got.Stderr) {
+		t.Errorf("got %+v, want status %d, output %q and messages that match %q", got, status, stdout, stderrPattern)
+	}
+}
+
+func eventually(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for began := time.Now(); !happened(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(began) > guesttest.Limit {
+			t.Fatalf("still waiting for %s", what)
+		}
+	}
+}
+
+func TestAMachineInTheBackground(t *testing.T) {
+	t.Parallel()
+	h, disk := homeWithMachines(t), guesttest.BSDDisk(t)
+	wantOutcome(t, h.Try("start", disk, "--name", "m", "--dz", "off"), 0, "m\n", `^$`)
+	shell := func(script string) guesttest.Result { return h.Try("exec", "m", "--", "sh", "-c", script) }
+	running := func(command string) bool { return strings.Contains(h.Run("exec", "m", "--", "ps", "ax"), command) }
+
+	row := psRow(t, h, "m")
+	if log := string(try.Get(os.ReadFile(row[6]))); row[1] != "up" || !strings.Contains(log, "login:") {
+		t.Errorf("ps shows %q, and the log is %q", row, log)
+	}
+	if pid := try.Get(strconv.Atoi(row[2])); try.Get(syscall.Getpgid(pid)) != pid {
+		t.Error("the machine is in its caller's process group")
+	}
+	wantOutcome(t, h.Try("start", "demo", "--name", "m"), 1, "", "named m is running already")
+	wantOutcome(t, h.Try("start", disk), 1, "", "in use")
+	wantOutcome(t, shell("echo out; echo err >&2; exit 3"), 3, "out\n", "^err\n$")
+	wantOutcome(t, h.Try("exec", "m", "--", "/bin/echo", "a  b", "$x;'\xe9"), 0, "a  b $x;'\xe9\n", "^$")
+	wantOutcome(t, h.Try("exec", "m", "--timeout", "200ms", "--", "sleep", "100"), 124, "", "timed out")
+	wantOutcome(t, h.Try("exec", "other", "--", "true"), 125, "", "no machine is running")
+
+	// Clients that stall or send rubbish stay connected through all that follows.
+	socket := filepath.Join(filepath.Dir(row[6]), "m.sock")
+	for _, file := range []string{socket, filepath.Dir(socket)} {
+		if mode := try.Get(os.Stat(file)).Mode(); mode&0o077 != 0 {
+			t.Errorf("%s has mode %v", file, mode)
+		}
+	}
+	alias := filepath.Join(try.Get(os.MkdirTemp("/tmp", "vax11")), "s") //nolint:usetesting // a socket's address is short
+	defer os.RemoveAll(filepath.Dir(alias))                             //nolint:errcheck // only a link
+	try.Do(os.Symlink(socket, alias))
+	for _, rubbish := range []string{"", "A\x00", "GET / HTTP/1.0\r\n\r\n", "A\xff\xff\xff\xff", "A\x00\x00\x00\x03abc"} {
+		conn := try.Get(net.Dial("unix", alias))
+		defer conn.Close() //nolint:errcheck // only written
+		try.Get(conn.Write([]byte(rubbish)))
+	}
+	stalled := h.Command("exec", "m", "--", "yes")
+	try.Get(stalled.StdoutPipe())
+	try.Do(stalled.Start())
+
+	data := make([]byte, 4<<20)
+	try.Get(rand.NewChaCha8([32]byte{}).Read(data))
+	cat := h.Command("exec", "m", "--", "cat")
+	cat.Stdin = bytes.NewReader(data)
+	if got := try.Get(cat.Output()); !bytes.Equal(got, data) {
+		t.Errorf("cat changed its %d bytes into %d others", len(data), len(got))
+	}
+
+	closing := h.Command("exec", "m", "--", "yes")
+	out := try.Get(closing.StdoutPipe())
+	try.Do(closing.Start())
+	try.Get(io.ReadFull(out, make([]byte, 100)))
+	try.Do(out.Close())
+	if _ = closing.Wait(); closing.ProcessState.ExitCode() != 128+13 {
+		t.Errorf("with its output closed: %v", closing.ProcessState)
+	}
+
+	// The signal must get past input that the command is not reading.
+	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
+		sleeper := h.Command("exec", "m", "--", "sleep", "4321")
+		sleeper.Stdin = try.Get(os.Open("/dev/zero"))
+		try.Do(sleeper.Start())
+		eventually(t, "the command to start", func() bool { return running("sleep 4321") })
+		try.Do(sleeper.Process.Signal(signal))
+		if _ = sleeper.Wait(); sleeper.ProcessState.ExitCode() != status {
+			t.Errorf("after %v: %v", signal, sleeper.ProcessState)
+		}
+		eventually(t, "the command to end", func() bool { return !running("sleep 4321") })
+	}
+
+	shell("echo unsynced >/kept")
+	wantOutcome(t, h.Try("stop", "m"), 0, "", "^$")
+	wantOutcome(t, h.Try("ps", "-q"), 0, "", "^$")
+	h.Run("fs", "get", disk, "/kept", "kept")
+	if got := h.Read("kept"); got != "unsynced\n" {
+		t.Errorf("the disk has %q", got)
+	}
+	wantOutcome(t, h.Try("stop", "m"), 1, "", "no machine is running")
+}
+
+func TestAMachineInAnotherWindow(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	name := strings.TrimSuffix(filepath.Base(disk), ".dsk")
+	m := h.Start("boot", disk, "--dz", "off")
+	m.Login()
+	m.Shell("echo in memory >/new")
+	m.Answer("", "echo reading; cat >/typed\r")
+	m.Expect(`reading\r*\n`)
+
+	// The console is taken, so these need a line. They must leave it free, and its prompt as it was.
+	var commands sync.WaitGroup
+	for i := range 10 {
+		commands.Go(func() {
+			wantOutcome(t, h.Try("exec", name, "--", "/bin/echo", strconv.Itoa(i)), 0, strconv.Itoa(i)+"\n", "^$")
+		})
+	}
+	commands.Wait()
+	temporary := t.TempDir()
+	h.Env = append(h.Env, "TMPDIR="+temporary)
+	wantOutcome(t, h.Try("run", disk, "--", "sh", "-c", "cat /new; rm /new; sync"), 0, "in memory\n", "^$")
+	if left := try.Get(os.ReadDir(temporary)); len(left) > 0 {
+		t.Errorf("run has left %v", left)
+	}
+	m.Send("only this\r\x04")
+	m.Expect(`only this[^$#]*[$#>%] `)
+	wantOutcome(t, h.Try("exec", name, "--", "cat", "/new", "/typed"), 0, "in memory\nonly this\n", "^$")
+	m.Escape()
+	if lines := m.Console("SHOW LINES"); strings.Count(lines, "free") != 8 || strings.Contains(lines, "shell") {
+		t.Errorf("the lines are\n%s", lines)
+	}
+	m.Send("CONTINUE\r")
+
+	for range 8 { // the last has the line that was lent
+		h.Start("attach", name).Expect("login: ")
+	}
+	wantOutcome(t, h.Try("stop", name), 0, "", "^$")
+	if status := m.Wait(); status != 0 {
+		t.Errorf("boot ended with status %d", status)
+	}
+}
+
+func TestTheConsoleOfAMachineInTheBackground(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	h.Run("start", guesttest.BSDDisk(t), "--name", "m", "--dz", "off")
+	console := h.Start("attach", "m", "--console")
+	console.Login()
+	console.Escape()
+	console.Console("DEPOSIT R0 0")
+	console.Send("\x1d")
+	if status, state := console.Wait(), psRow(t, h, "m")[1]; status != 0 || state != "halted" {
+		t.Errorf("attach ended with status %d, and left the machine %s", status, state)
+	}
+	wantOutcome(t, h.Try("exec", "m", "--", "true"), 125, "", "not running")
+	wantOutcome(t, h.Try("stop", "m"), 0, "", "the machine has been saved.*vax11 boot")
+}
+
+func TestMachinesNames(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	h.Env = append(h.Env, "XDG_DATA_HOME="+h.Path(strings.Repeat("longer than a socket's address/", 5)))
+	var booted []*guesttest.Process
+	for range 2 {
+		m := h.Start("boot", "demo", "--dz", "off")
+		m.Expect(`(?i)demo[^-]*\n.*\n`)
+		booted = append(booted, m)
+		eventually(t, "its socket", func() bool { return len(strings.Fields(h.Run("ps", "-q"))) == len(booted) })
+	}
+	wantOutcome(t, h.Try("ps", "-q"), 0, "demo\ndemo-2\n", "^$")
+	wantOutcome(t, h.Try("__complete", "stop", "demo-"), 0, "demo-2\n:4\n", "")
+	wantOutcome(t, h.Try("boot", "demo", "--name", "demo"), 1, "", "running already")
+	for _, name := range []string{"../x", "a b", "-x", "a:b", strings.Repeat("x", 65)} {
+		wantOutcome(t, h.Try("start", "demo", "--name="+name), 1, "", "cannot be a machine's name")
+	}
+
+	booted[0].Kill()
+	wantOutcome(t, h.Try("ps", "-q"), 0, "demo-2\n", "^$")
+	wantOutcome(t, h.Try("start", "demo", "--dz", "off"), 0, "demo\n", "^$")
+
+	h.Run("disk", "create", "my $(disk).dsk", "--type", "rp06")
+	wantOutcome(t, h.Try("start", "my $(disk).dsk", "--halted", "--dz", "off"), 0, "my---disk-\n", "^$")
+}
+
+func TestStartReportsAFailedBoot(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	// The boot block is all HALT instructions but for its last byte.
+	h.Write("bad.dsk", strings.Repeat("\x00", 511)+"\x01")
+	wantOutcome(t, h.Try("start", "bad.dsk,type=rp06", "--dz", "off"), 1, "", `(?i)halt`)
+	wantOutcome(t, h.Try("ps", "-q"), 0, "", "^$")
+}

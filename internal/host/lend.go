@@ -1,0 +1,48 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/vax11/vax11/guest/agent"
+	"github.com/vax11/vax11/internal/host/terminal"
+)
+
+const (
+	// dzMajor is the DZ11's number among the character devices of 32V and the BSDs.
+	dzMajor = 1
+	// promptLimit allows for a guest that looks for carrier every two seconds, and a getty that then sleeps.
+	promptLimit, promptPause = 8 * time.Second, 10 * time.Millisecond
+)
+
+// line offers a terminal line that is at a login prompt.
+func (g Guest) line(ctx context.Context) (agent.Terminal, func(), error) {
+	var loan *terminal.Loan
+	err := g.onMachine(ctx, func() error {
+		if loan = g.s.lines.Lend(); loan == nil {
+			return errUnavailable
+		}
+		return nil
+	})
+	if err != nil {
+		return agent.Terminal{}, nil, err
+	}
+	release := sync.OnceFunc(func() {
+		_ = g.onMachine(context.WithoutCancel(ctx), func() error { // it fails only if the machine has stopped
+			loan.Return()
+			return nil
+		})
+	})
+	for began := time.Now(); ; time.Sleep(promptPause) {
+		var ready bool
+		switch err := g.onMachine(ctx, func() error { ready = loan.AtLogin(); return nil }); {
+		case err == nil && ready:
+			return agent.Terminal{Device: uint16(dzMajor<<8 | loan.Number), Type: loan.Type, Delivered: loan.Delivered, Mute: loan.Typing}, release, nil
+		case err != nil || time.Since(began) > promptLimit:
+			release()
+			return agent.Terminal{}, nil, cmp.Or(err, errUnavailable)
+		}
+	}
+}
