@@ -57,7 +57,7 @@ func wantOutcome(t *testing.T, got guesttest.Result, status int, stdout, stderrP
 	}
 }
 
-func eventually(t *testing.T, what string, happened func() bool) {
+func waitUntil(t *testing.T, what string, happened func() bool) {
 	t.Helper()
 	for began := time.Now(); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Since(began) > guesttest.Limit {
@@ -128,13 +128,20 @@ func TestAMachineInTheBackground(t *testing.T) {
 		sleeper := h.Command("exec", "m", "--", "sleep", "4321")
 		sleeper.Stdin = try.Get(os.Open("/dev/zero"))
 		try.Do(sleeper.Start())
-		eventually(t, "the command to start", func() bool { return running("sleep 4321") })
+		waitUntil(t, "the command to start", func() bool { return running("sleep 4321") })
 		try.Do(sleeper.Process.Signal(signal))
 		if _ = sleeper.Wait(); sleeper.ProcessState.ExitCode() != status {
 			t.Errorf("after %v: %v", signal, sleeper.ProcessState)
 		}
-		eventually(t, "the command to end", func() bool { return !running("sleep 4321") })
+		waitUntil(t, "the command to end", func() bool { return !running("sleep 4321") })
 	}
+
+	h.Write("src/a:b", "copied\n")
+	h.Run("cp", "src", "./src/a:b", "m:/tmp")
+	h.Run("cp", "m:/tmp/src/a:b", "m:/etc/group", ".")
+	wantOutcome(t, shell("cat /tmp/a:b /etc/group"), 0, h.Read("a:b")+h.Read("group"), "^$")
+	wantOutcome(t, h.Try("cp", "m:/missing", "."), 1, "", "missing")
+	wantOutcome(t, h.Try("cp", "src", "elsewhere"), 1, "", "NAME:PATH")
 
 	shell("echo unsynced >/kept")
 	wantOutcome(t, h.Try("stop", "m"), 0, "", "^$")
@@ -213,7 +220,7 @@ func TestMachinesNames(t *testing.T) {
 		m := h.Start("boot", "demo", "--dz", "off")
 		m.Expect(`(?i)demo[^-]*\n.*\n`)
 		booted = append(booted, m)
-		eventually(t, "its socket", func() bool { return len(strings.Fields(h.Run("ps", "-q"))) == len(booted) })
+		waitUntil(t, "its socket", func() bool { return len(strings.Fields(h.Run("ps", "-q"))) == len(booted) })
 	}
 	wantOutcome(t, h.Try("ps", "-q"), 0, "demo\ndemo-2\n", "^$")
 	wantOutcome(t, h.Try("__complete", "stop", "demo-"), 0, "demo-2\n:4\n", "")
@@ -233,8 +240,25 @@ func TestMachinesNames(t *testing.T) {
 func TestStartReportsAFailedBoot(t *testing.T) {
 	t.Parallel()
 	h := homeWithMachines(t)
-	// The boot block is all HALT instructions but for its last byte.
-	h.Write("bad.dsk", strings.Repeat("\x00", 511)+"\x01")
-	wantOutcome(t, h.Try("start", "bad.dsk,type=rp06", "--dz", "off"), 1, "", `(?i)halt`)
+	disk := guesttest.BSDDisk(t)
+	h.Run("fs", "rm", disk, "/vmunix")
+	wantOutcome(t, h.Try("start", disk, "--dz", "off"), 1, "", `vmunix`)
+	h.Write("quit.cmd", "QUIT\n")
+	wantOutcome(t, h.Try("start", "demo", "--halted", "--script", "quit.cmd", "--dz", "off"), 1, "", `stopped before|not running`)
 	wantOutcome(t, h.Try("ps", "-q"), 0, "", "^$")
+}
+
+func TestGuideToRunningAService(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	try.Do(os.Symlink(guesttest.BSDDisk(t), h.Path("class.dsk")))
+	followGuide(t, h, "service.md")
+	try.Get(os.Stat(h.Path("handed-in")))
+
+	// systemd runs these with no terminal.
+	commands := regexp.MustCompile(`(?m)^Exec\w+=-?\S+ (.*)`).FindAllStringSubmatch(h.Read("class.service"), -1)
+	for i, running := range []string{"class\n", ""} {
+		h.Run(strings.Fields(commands[i][1])...)
+		wantOutcome(t, h.Try("ps", "-q"), 0, running, "^$")
+	}
 }

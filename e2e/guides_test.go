@@ -74,6 +74,8 @@ func followGuide(t *testing.T, h *guesttest.Home, name string) {
 			continue
 		case args[0] != "vax11":
 			t.Fatalf("cannot run %q", lines[0])
+		case args[1] == "start": // the page's port may be taken
+			args = append(args, "--dz", "off")
 		case args[1] == "boot":
 			args = append(args, "--dz", "off")
 		}

@@ -182,7 +182,7 @@ func (n Named) CopyOut(ctx context.Context, guestPaths []string, hostPath string
 
 func (n Named) copy(ctx context.Context, r request) error {
 	status, err := n.work(ctx, r, Streams{})
-	if status != 0 && ctx.Err() != nil {
+	if (status != 0 || err != nil) && ctx.Err() != nil {
 		return errors.New("the copy was interrupted")
 	}
 	return err

@@ -86,12 +86,13 @@ func Background(ctx context.Context, config *Config, early io.Writer, up func())
 		_, _ = log.Write(p)
 		return len(p), nil
 	})
-	s := newSession(config, Streams{Out: toLog, Err: operator.WriterFunc(func(p []byte) (int, error) {
+	messages := operator.WriterFunc(func(p []byte) (int, error) {
 		if !isUp.Load() {
 			_, _ = early.Write(p)
 		}
 		return toLog(p)
-	})})
+	})
+	s := newSession(config, Streams{Out: &toLog, Err: &messages}) // a spool compares its writers, which functions do not allow
 	s.config.Greeting, s.tended = "", true
 	fmt.Fprintf(toLog, "\nvax11: %s is starting at %s\n", server.Name, time.Now().Format(time.RFC3339))
 

@@ -112,6 +112,10 @@ func (v *service) work(ctx context.Context, conn *control.Conn, r request) (stat
 	switch {
 	case r.Do == doExec && len(r.Job.Args) > 0:
 		return v.Run(ctx, r.Job, streams)
+	case r.Do == doCopyIn:
+		return 0, v.CopyIn(ctx, r.Paths, r.To)
+	case r.Do == doCopyOut:
+		return 0, v.CopyOut(ctx, r.Paths, r.To)
 	}
 	return StatusFailed, errors.New("the machine does not know that request, and may be run by an older vax11")
 }
