@@ -71,7 +71,7 @@ func TestAMachineInTheBackground(t *testing.T) {
 	h, disk := homeWithMachines(t), guesttest.BSDDisk(t)
 	wantOutcome(t, h.Try("start", disk, "--name", "m", "--dz", "off"), 0, "m\n", `^$`)
 	shell := func(script string) guesttest.Result { return h.Try("exec", "m", "--", "sh", "-c", script) }
-	running := func(command string) bool { return strings.Contains(h.Run("exec", "m", "--", "ps", "ax"), command) }
+	running := func(command string) bool { return strings.Contains(h.Run("exec", "m", "--", "ps", "axww"), command) }
 
 	row := psRow(t, h, "m")
 	if log := string(try.Get(os.ReadFile(row[6]))); row[1] != "up" || !strings.Contains(log, "login:") {
@@ -84,7 +84,7 @@ func TestAMachineInTheBackground(t *testing.T) {
 	wantOutcome(t, h.Try("start", disk), 1, "", "in use")
 	wantOutcome(t, shell("echo out; echo err >&2; exit 3"), 3, "out\n", "^err\n$")
 	wantOutcome(t, h.Try("exec", "m", "--", "/bin/echo", "a  b", "$x;'\xe9"), 0, "a  b $x;'\xe9\n", "^$")
-	wantOutcome(t, h.Try("exec", "m", "--timeout", "200ms", "--", "sleep", "100"), 124, "", "timed out")
+	wantOutcome(t, h.Try("exec", "m", "--timeout", "200ms", "--", "sh", "-c", "while :; do :; done"), 124, "", "timed out")
 	wantOutcome(t, h.Try("exec", "other", "--", "true"), 125, "", "no machine is running")
 
 	// Clients that stall or send rubbish stay connected through all that follows.
@@ -102,7 +102,7 @@ func TestAMachineInTheBackground(t *testing.T) {
 		defer conn.Close() //nolint:errcheck // only written
 		try.Get(conn.Write([]byte(rubbish)))
 	}
-	stalled := h.Command("exec", "m", "--", "yes")
+	stalled := h.Command("exec", "m", "--", "sh", "-c", "while cat /vmunix; do :; done")
 	try.Get(stalled.StdoutPipe())
 	try.Do(stalled.Start())
 
@@ -114,7 +114,7 @@ func TestAMachineInTheBackground(t *testing.T) {
 		t.Errorf("cat changed its %d bytes into %d others", len(data), len(got))
 	}
 
-	closing := h.Command("exec", "m", "--", "yes")
+	closing := h.Command("exec", "m", "--", "cat", "/vmunix", "/vmunix", "/vmunix", "/vmunix")
 	out := try.Get(closing.StdoutPipe())
 	try.Do(closing.Start())
 	try.Get(io.ReadFull(out, make([]byte, 100)))
@@ -125,15 +125,15 @@ func TestAMachineInTheBackground(t *testing.T) {
 
 	// The signal must get past input that the command is not reading.
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		sleeper := h.Command("exec", "m", "--", "sleep", "4321")
+		sleeper := h.Command("exec", "m", "--", "sh", "-c", ": 4321; while :; do :; done")
 		sleeper.Stdin = try.Get(os.Open("/dev/zero"))
 		try.Do(sleeper.Start())
-		waitUntil(t, "the command to start", func() bool { return running("sleep 4321") })
+		waitUntil(t, "the command to start", func() bool { return running("4321") })
 		try.Do(sleeper.Process.Signal(signal))
 		if _ = sleeper.Wait(); sleeper.ProcessState.ExitCode() != status {
 			t.Errorf("after %v: %v", signal, sleeper.ProcessState)
 		}
-		waitUntil(t, "the command to end", func() bool { return !running("sleep 4321") })
+		waitUntil(t, "the command to end", func() bool { return !running("4321") })
 	}
 
 	h.Write("src/a:b", "copied\n")
@@ -202,6 +202,7 @@ func TestTheConsoleOfAMachineInTheBackground(t *testing.T) {
 	console := h.Start("attach", "m", "--console")
 	console.Login()
 	console.Escape()
+	console.Console("HALT")
 	console.Console("DEPOSIT R0 0")
 	console.Send("\x1d")
 	if status, state := console.Wait(), psRow(t, h, "m")[1]; status != 0 || state != "halted" {

@@ -31,7 +31,7 @@ type diskPiece struct {
 
 // diskCopy is a copy of a disk, and the type of the drive that the disk is in.
 type diskCopy struct {
-	*image.Copy
+	*image.Replica
 	driveType string
 }
 
@@ -81,8 +81,8 @@ func (n Named) receiveDisks(ctx context.Context, r request, disks []Medium, copi
 			return nil
 		}
 		file := disks[piece.Disk].File
-		if copies[file].Copy == nil {
-			blank, err := image.NewCopy(piece.Size)
+		if copies[file].Replica == nil {
+			blank, err := image.NewReplica(piece.Size)
 			if err != nil {
 				return err
 			}
@@ -186,7 +186,7 @@ func (s *session) diskWrites() (n int64) {
 
 func (s *session) copyNow(paths []string, copies diskCopies) error {
 	for _, path := range paths {
-		if v := s.writableDisk(path); v != nil && copies[path].Copy == nil {
+		if v := s.writableDisk(path); v != nil && copies[path].Replica == nil {
 			c, err := v.image.(*image.Disk).Copy()
 			if err != nil {
 				return err

@@ -7,18 +7,18 @@ import (
 	"github.com/vax11/vax11/internal/printable"
 )
 
-// Copy is a disk's contents in a sparse temporary file, which does not outlast the program.
-type Copy struct{ host *hostFile }
+// Replica is a disk's contents in a sparse temporary file, which does not outlast the program.
+type Replica struct{ host *hostFile }
 
-// NewCopy returns a copy that is all zeros.
-func NewCopy(size int64) (*Copy, error) {
+// NewReplica returns a copy that is all zeros.
+func NewReplica(size int64) (*Replica, error) {
 	host, err := writeTemporary(func(f *os.File) error { return f.Truncate(size) })
-	return &Copy{host}, err
+	return &Replica{host}, err
 }
 
 // Copy copies the disk's file as it is now.
-func (d *Disk) Copy() (*Copy, error) {
-	c, err := NewCopy(d.host.size)
+func (d *Disk) Copy() (*Replica, error) {
+	c, err := NewReplica(d.host.size)
 	if err != nil {
 		return nil, err
 	}
@@ -30,10 +30,10 @@ func (d *Disk) Copy() (*Copy, error) {
 }
 
 // Size returns the length of the disk.
-func (c *Copy) Size() int64 { return c.host.size }
+func (c *Replica) Size() int64 { return c.host.size }
 
 // Put fills in a piece. Any of it that is past the end is left out.
-func (c *Copy) Put(offset int64, data []byte) error {
+func (c *Replica) Put(offset int64, data []byte) error {
 	if _, err := c.host.WriteAt(data[:within(len(data), offset, c.host.size)], offset); err != nil {
 		return fmt.Errorf("copying a disk: %w", err)
 	}
@@ -41,7 +41,7 @@ func (c *Copy) Put(offset int64, data []byte) error {
 }
 
 // Pieces calls f with an empty piece, so that even a blank disk has one, and then with all that are not zeros.
-func (c *Copy) Pieces(f func(offset int64, data []byte) error) error {
+func (c *Replica) Pieces(f func(offset int64, data []byte) error) error {
 	if err := f(0, nil); err != nil {
 		return err
 	}
@@ -49,10 +49,10 @@ func (c *Copy) Pieces(f func(offset int64, data []byte) error) error {
 }
 
 // Disk returns the copy as a disk with the name of the original.
-func (c *Copy) Disk(name string, opt Options) *Disk { return &Disk{newMedium(name, c.host, opt)} }
+func (c *Replica) Disk(name string, opt Options) *Disk { return &Disk{newMedium(name, c.host, opt)} }
 
 // Discard frees the copy's room, if closing its Disk has not.
-func (c *Copy) Discard() { _ = c.host.Close() } // nothing in it is wanted
+func (c *Replica) Discard() { _ = c.host.Close() } // nothing in it is wanted
 
 // eachChunk calls f with each chunk that is not zeros.
 func (h *hostFile) eachChunk(f func(offset int64, data []byte) error) error {
