@@ -125,7 +125,7 @@ func TestAMachineInTheBackground(t *testing.T) {
 
 	// The signal must get past input that the command is not reading.
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		sleeper := h.Command("exec", "m", "--", "sh", "-c", ": 4321; while :; do :; done")
+		sleeper := h.Command("exec", "m", "--", "cat", "/dev/tty03", "4321")
 		sleeper.Stdin = try.Get(os.Open("/dev/zero"))
 		try.Do(sleeper.Start())
 		waitUntil(t, "the command to start", func() bool { return running("4321") })
@@ -242,8 +242,7 @@ func TestStartReportsAFailedBoot(t *testing.T) {
 	t.Parallel()
 	h := homeWithMachines(t)
 	disk := guesttest.BSDDisk(t)
-	h.Run("fs", "rm", disk, "/vmunix")
-	wantOutcome(t, h.Try("start", disk, "--dz", "off"), 1, "", `vmunix`)
+	wantOutcome(t, h.Try("start", disk, "--dz", "off", "--mem", "512K"), 1, "", `crashed|console ends`)
 	h.Write("quit.cmd", "QUIT\n")
 	wantOutcome(t, h.Try("start", "demo", "--halted", "--script", "quit.cmd", "--dz", "off"), 1, "", `stopped before|not running`)
 	wantOutcome(t, h.Try("ps", "-q"), 0, "", "^$")

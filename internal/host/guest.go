@@ -75,6 +75,8 @@ func (s *session) answerAwaiting(resting bool) {
 	case s.screen.AtPrompt() && (resting || s.pace.now()-s.printedAt > time.Second):
 		s.up = true
 		s.cacheReady()
+	case resting && !s.guest.Family().IsUNIX() && !s.screen.Blank() && (!s.guest.Booting() || s.pace.now()-s.printedAt > bootLimit):
+		s.up = true // another system's prompt can be anything, or nothing
 	case s.pace.now()-s.printedAt > bootLimit && resting:
 		err = s.withConsole(errors.New("the system has not come up"))
 	default:
