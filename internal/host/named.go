@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/internal/host/control"
 	"github.com/vax11/vax11/internal/host/operator"
 	"github.com/vax11/vax11/internal/printable"
@@ -92,7 +93,14 @@ func Background(ctx context.Context, config *Config, early io.Writer, up func())
 		}
 		return toLog(p)
 	})
-	s := newSession(config, Streams{Out: &toLog, Err: &messages}) // a spool compares its writers, which functions do not allow
+	var shown guest.Screen // unlike the session's, it has the console's own replies and outlasts a reboot
+	output := operator.WriterFunc(func(p []byte) (int, error) {
+		for _, b := range p {
+			shown.Print(b)
+		}
+		return toLog(p)
+	})
+	s := newSession(config, Streams{Out: &output, Err: &messages}) // a spool compares its writers, which functions do not allow
 	s.config.Greeting, s.tended = "", true
 	fmt.Fprintf(toLog, "\nvax11: %s is starting at %s\n", server.Name, time.Now().Format(time.RFC3339))
 
@@ -114,7 +122,11 @@ func Background(ctx context.Context, config *Config, early io.Writer, up func())
 	case !errors.Is(failure, errStopped) && !errors.Is(failure, context.Canceled):
 		err = cmp.Or(failure, err)
 	case s.started:
-		err = s.withConsole(cmp.Or(err, errors.New("the machine stopped before its system had come up")))
+		err = cmp.Or(err, errors.New("the machine stopped before its system had come up"))
+	}
+	if err != nil && !isUp.Load() && !strings.Contains(err.Error(), "console ends") {
+		s.screen = shown
+		err = s.withConsole(err)
 	}
 	if err != nil {
 		fmt.Fprintln(toLog, "vax11:", printable.Text(err.Error()))
