@@ -52,7 +52,7 @@ log = "log"
 		if err := got.SetTarget(write(t, in(name+".toml"), text)); err != nil {
 			t.Fatal(err)
 		}
-		if got.flags, got.file = nil, ""; !reflect.DeepEqual(got, want) {
+		if got.flags, got.file, got.target = nil, "", ""; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s file gives\n%+v, want\n%+v", name, got, want)
 		}
 	}
