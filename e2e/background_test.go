@@ -262,3 +262,23 @@ func TestGuideToRunningAService(t *testing.T) {
 		wantOutcome(t, h.Try("ps", "-q"), 0, running, "^$")
 	}
 }
+
+func TestExecRaisesCarrierForAKernelThatHonoursIt(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := multiUser(h, guesttest.BSDDisk(t), "--name", "m")
+	m.Shell("echo 'dzsoftCAR/W 0' | adb -w -k /vmunix /dev/mem")
+	eventually(t, m.Terminal, "ps ax | grep -c '[0-9] 0[0-7] '", "0") // no getty has its line open
+	m.Send("echo reading; cat\r")
+	m.Expect(`reading\r*\n`)
+	for range 2 {
+		wantOutcome(t, h.Try("exec", "m", "--", "/bin/echo", "hello"), 0, "hello\n", "^$")
+	}
+	var callers []*guesttest.Line
+	for range 8 {
+		callers = append(callers, m.Dial())
+	}
+	for _, caller := range callers {
+		caller.Expect("login: ")
+	}
+}
