@@ -19,25 +19,27 @@ const (
 
 // line offers a terminal line that is at a login prompt.
 func (g Guest) line(ctx context.Context) (agent.Terminal, func(), error) {
-	var loan *terminal.Loan
-	err := g.onMachine(ctx, func() error {
-		if loan = g.s.lines.Lend(); loan == nil {
-			return errUnavailable
-		}
-		return nil
-	})
-	if err != nil {
-		return agent.Terminal{}, nil, err
-	}
+	var loan *terminal.Loan // which belongs to the machine's goroutine until it is ready
 	release := sync.OnceFunc(func() {
 		_ = g.onMachine(context.WithoutCancel(ctx), func() error { // it fails only if the machine has stopped
-			loan.Return()
+			if loan != nil {
+				loan.Return()
+			}
 			return nil
 		})
 	})
 	for began := time.Now(); ; time.Sleep(promptPause) {
 		var ready bool
-		switch err := g.onMachine(ctx, func() error { ready = loan.AtLogin(); return nil }); {
+		err := g.onMachine(ctx, func() error {
+			if loan == nil {
+				loan = g.s.lines.Lend()
+			}
+			if ready = loan != nil && loan.AtLogin(); loan == nil && !g.s.lines.MaySoonLend() {
+				return errUnavailable
+			}
+			return nil
+		})
+		switch {
 		case err == nil && ready:
 			return agent.Terminal{Device: uint16(dzMajor<<8 | loan.Number), Type: loan.Type, Delivered: loan.Delivered, Mute: loan.Typing}, release, nil
 		case err != nil || time.Since(began) > promptLimit:

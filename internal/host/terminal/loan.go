@@ -35,6 +35,13 @@ func (s *Server) Lend() *Loan {
 	return nil
 }
 
+// MaySoonLend reports whether a line is being opened or hung up, so that Lend is worth calling again.
+func (s *Server) MaySoonLend() bool {
+	return slices.ContainsFunc(s.lines, func(l *line) bool {
+		return !l.dedicated && l.call == nil && (l.dtrAge < pollTicks || l.inUse())
+	})
+}
+
 // AtLogin reports whether the line has prompted.
 func (n *Loan) AtLogin() bool { return n.line.typing || loginPrompt.Match(n.line.Prompt) }
 
