@@ -93,8 +93,8 @@ func (s *shell) timeRun() {
 		started, results := time.Now(), make(chan error)
 		for i := range 20 {
 			go func() {
-				got, err := s.command("run", "4.3bsd", "--", "expr", fmt.Sprint(i), "*", "7").Output()
-				if err == nil && string(got) != fmt.Sprintln(7*i) {
+				got, err := s.command("run", "4.3bsd", "--", "expr", fmt.Sprint(i+1), "*", "7").Output()
+				if err == nil && string(got) != fmt.Sprintln(7*(i+1)) {
 					err = fmt.Errorf("one of twenty runs printed %q", got)
 				}
 				results <- err

@@ -111,7 +111,8 @@ func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
 		return err
 	}
 	failure := errors.New("no terminal is at a prompt")
-	for _, offer := range []func(context.Context) (agent.Terminal, func(), error){g.console(false), g.line, g.console(true)} {
+	// A machine from the cache has printed nothing, but is known to be at a prompt.
+	for _, offer := range []func(context.Context) (agent.Terminal, func(), error){g.console(g.s.config.cached), g.line, g.console(!g.s.config.cached)} {
 		terminal, release, err := offer(ctx)
 		spawned := false
 		if err == nil {
