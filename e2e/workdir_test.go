@@ -284,3 +284,9 @@ func TestGuideToDeveloping(t *testing.T) {
 	guesttest.Media(t, "4.3bsd/stand.gz")
 	followGuide(t, homeWithMachines(t), "developing.md")
 }
+
+func TestGuideToCI(t *testing.T) {
+	t.Parallel()
+	guesttest.Media(t, "4.3bsd/stand.gz")
+	followGuide(t, homeWithMachines(t), "ci.md")
+}
