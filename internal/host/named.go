@@ -59,11 +59,11 @@ func Boot(ctx context.Context, config *Config, streams Streams) error {
 		return err
 	case err != nil: // a user with no home to write in can still run a machine
 		s.notify(fmt.Sprintf("other vax11 commands cannot reach this machine: %v", err))
-		return s.runToEnd(ctx)
+		return s.withStatus(s.runToEnd(ctx))
 	case server.Name != name:
 		s.notify(fmt.Sprintf("the name %s is taken, so this machine is %s", name, server.Name))
 	}
-	return s.runNamed(ctx, server, "")
+	return s.withStatus(s.runNamed(ctx, server, ""))
 }
 
 // Background is Boot for a machine with no terminal, whose output goes to a log. Messages are

@@ -44,7 +44,12 @@ func (c *Config) SetTarget(target string) error {
 // the terminal closes or ctx is done.
 func Run(ctx context.Context, config *Config, streams Streams) error {
 	s := newSession(config, streams)
-	if err := s.runToEnd(ctx); err != nil || s.exit.Status == 0 {
+	return s.withStatus(s.runToEnd(ctx))
+}
+
+// withStatus returns the error of a run that has ended or, without one, QUIT's status.
+func (s *session) withStatus(err error) error {
+	if err != nil || s.exit.Status == 0 {
 		return err
 	}
 	return ExitStatus(s.exit.Status)
