@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/vax11/vax11/internal/testkit/devicetest"
 	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 // runWith is Home.Try with something on standard input.
@@ -131,4 +133,14 @@ func TestRunFromASnapshotAtACshPrompt(t *testing.T) {
 	if got := h.Run("run", "s.snap", "--", "cat", "/note"); got != "unsynced\n" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestRunLeavesAMachineFilesPortsToTheMachine(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	free := try.Get(net.Listen("tcp", "127.0.0.1:0"))
+	try.Do(free.Close())
+	h.Write("m.toml", fmt.Sprintf("disk = %q\ndz = %q\nremote = 'port'\nkey-switch = 'remote'\n", guesttest.BSDDisk(t), free.Addr()))
+	h.Run("start", "m.toml")
+	wantOutcome(t, h.Try("run", "m.toml", "--", "echo", "beside"), 0, "beside\n", "^$")
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/vax11/vax11/internal/host/image"
@@ -26,9 +27,7 @@ func RunOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 	if c.Scratch = true; c.Halted {
 		return StatusFailed, errors.New("--halted leaves no system to run a command in")
 	}
-	if len(c.Lines) == 0 {
-		c.Lines = []terminal.Endpoint{{Off: true}}
-	}
+	c.closePorts()
 	c.cache = c.cacheFile()
 	if exists(c.cache) {
 		resumed := c
@@ -51,6 +50,20 @@ func RunOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 	}
 	status, _, err = runOnce(ctx, &c, job, streams)
 	return status, err
+}
+
+// closePorts leaves open only those that flags ask for. A machine file's ports are
+// for the machine that lasts, and no two can listen on one.
+func (c *Config) closePorts() {
+	if !c.flags.Changed("dz") {
+		c.Lines = slices.Concat(c.Lines, []terminal.Endpoint{{}})
+		for i := range c.Lines {
+			c.Lines[i].Off = true
+		}
+	}
+	if !c.flags.Changed("remote") && !c.flags.Changed("key-switch") {
+		c.Remote, c.KeySwitch = "", ""
+	}
 }
 
 func runOnce(ctx context.Context, config *Config, job Job, streams Streams) (status int, started bool, err error) {
