@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -289,4 +290,39 @@ func TestGuideToCI(t *testing.T) {
 	t.Parallel()
 	guesttest.Media(t, "4.3bsd/stand.gz")
 	followGuide(t, homeWithMachines(t), "ci.md")
+}
+
+func TestChangesComeBackFromAFolderThatWasGivenAway(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Write("p/f", "")
+	h.Run("run", guesttest.BSDDisk(t), "--dir", "p", "--", "sh", "-c", "echo made >new; chown daemon . new")
+	wantTree(t, h.Path("p"), map[string]string{"f": "", "new": "made\n"})
+}
+
+// Each command tries the lock of a large file, to see whether it is in a drive.
+func TestAFileThatIsLockedForAMomentIsNotLeftOut(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	large := try.Get(os.Open(h.Write("p/large", strings.Repeat("text\n", 60_000))))
+	defer large.Close() //nolint:errcheck // only locked
+	disk, done := guesttest.BSDDisk(t), make(chan struct{})
+	var locking sync.WaitGroup
+	locking.Go(func() {
+		for {
+			for _, how := range []int{syscall.LOCK_EX, syscall.LOCK_UN} {
+				try.Do(syscall.Flock(int(large.Fd()), how))
+				select {
+				case <-done:
+					return
+				case <-time.After(5 * time.Millisecond):
+				}
+			}
+		}
+	})
+	defer locking.Wait()
+	defer close(done)
+	for range 8 {
+		wantOutcome(t, h.Try("run", disk, "--dir", "p", "--", "ls"), 0, "large\n", "^$")
+	}
 }

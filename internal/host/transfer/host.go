@@ -60,6 +60,21 @@ func (f folder) digest(name string, info fs.FileInfo) (digest, error) {
 	return digest(sum.Sum(nil)), cmp.Or(err, file.Close())
 }
 
+// checkNotInUse refuses a file that is in a drive. Trying its lock takes it for a
+// moment, so another command in the same folder can look like a drive at first.
+// Only what is plainly an image is refused without waiting to see.
+func (f folder) checkNotInUse(name string) error {
+	const tries, pause = 60, 3 * time.Millisecond
+	err := image.CheckOutput(f.path(name))
+	if err != nil && image.CheckNotImage(f.path(name)) == nil {
+		for try := 0; err != nil && try < tries; try++ {
+			time.Sleep(pause)
+			err = image.CheckOutput(f.path(name))
+		}
+	}
+	return err
+}
+
 // An arrival is a guest's file or symbolic link on the host. It has a temporary
 // name until it is whole, so that a failure never leaves part of one.
 type arrival struct {
@@ -96,7 +111,7 @@ func (f folder) receive(g remote, source string, info agent.FileInfo, name strin
 // place gives the file its name and time, in place of any other but an image in use.
 func (a arrival) place(name string, t time.Time) error {
 	if old, err := a.Lstat(name); err == nil && old.Mode().IsRegular() {
-		if err := image.CheckOutput(a.path(name)); err != nil {
+		if err := a.checkNotInUse(name); err != nil {
 			return errors.Unwrap(err) // the caller names the file
 		}
 	}

@@ -34,7 +34,10 @@ func In(ctx context.Context, p *agent.Process, sources []string, dest string) er
 	// The guest may be writing at this moment.
 	s.times = dates.NewFileTimes(now, now, time.Now())
 	for _, f := range s.files {
-		if err := cmp.Or(context.Cause(ctx), s.send(f)); err != nil {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := s.send(f); err != nil {
 			return about(f.name, err)
 		}
 	}

@@ -12,8 +12,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/vax11/vax11/internal/host/image"
 )
 
 // ignoreFile lists, at the top of a folder, the patterns of what is to be left out.
@@ -135,7 +133,7 @@ func (w *Workdir) refuse(name string, err error) error {
 // system's disk is kept beside the sources.
 func (f folder) isImageInUse(file hostFile) bool {
 	const smallestDisk = 200 << 10
-	return file.Size() > smallestDisk && image.CheckOutput(f.path(file.name)) != nil
+	return file.Size() > smallestDisk && f.checkNotInUse(file.name) != nil
 }
 
 // removeAbandoned removes a file if it is one of our temporaries that a killed run has left.

@@ -22,7 +22,8 @@ type Workdir struct {
 	host    folder
 	ignored patterns
 	files   []hostFile
-	copy    *guestCopy // nil until Send
+	copy    *guestCopy   // nil until Send
+	top     agent.FileID // of the copy, once it has been sent
 
 	began time.Time // by the host's clock, before the scan
 	// started is the guest's second in which the command may start. All that is sent is dated before it.
@@ -100,9 +101,10 @@ func (w *Workdir) checkNames(g remote) error {
 }
 
 // enter makes the copy the process's directory, which shortens every path, or reports that it is not there.
+// Any user can put another directory in its place, but the command may give this one a new owner.
 func (w *Workdir) enter(g remote) (found bool, err error) {
 	info, err := g.Lstat(w.copy.path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (!info.Mode.IsDir() || info.Owner.UID != w.copy.owner.UID) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (!info.Mode.IsDir() || info.Owner.UID != w.copy.owner.UID && info.ID != w.top) {
 		return false, nil
 	}
 	return true, cmp.Or(err, g.Chdir(w.copy.path))
@@ -122,6 +124,11 @@ func (w *Workdir) mirror(g remote) error {
 	if err != nil {
 		return err
 	}
+	top, err := g.Lstat(".")
+	if err != nil {
+		return err
+	}
+	w.top = top.ID
 	current, err := w.removeStale(g)
 	if err != nil {
 		return err
