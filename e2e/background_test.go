@@ -282,3 +282,14 @@ func TestExecRaisesCarrierForAKernelThatHonoursIt(t *testing.T) {
 		caller.Expect("login: ")
 	}
 }
+
+func TestAKilledClientsInputIsNotTakenForTheWhole(t *testing.T) {
+	t.Parallel()
+	m := startShared(t)
+	client := m.StartPiped("exec", "vax", "--", "sh", "-c", "trap '' 2; echo $$ >/tmp/pid; cat; echo >/tmp/whole")
+	client.Send("half\n")
+	client.Expect("half")
+	client.Kill()
+	waitUntil(t, "the command to end", func() bool { return m.Try("exec", "vax", "--", "sh", "-c", "kill -0 `cat /tmp/pid`").Status != 0 })
+	wantOutcome(t, m.Try("exec", "vax", "--", "ls", "/tmp"), 0, "pid\n", "^$")
+}

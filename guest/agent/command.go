@@ -70,7 +70,7 @@ func (p *Process) Run(ctx context.Context, c Command) (status int, err error) {
 		}
 		return pid
 	}
-	start(r.copyInput)
+	start(func(q *Process) { r.copyInput(ctx, q) })
 	start(func(q *Process) { r.copied <- r.copyOutput(q, 1, c.Stdout) })
 	start(func(q *Process) { r.copied <- r.copyOutput(q, 2, c.Stderr) })
 	pid := start(func(q *Process) { r.failed <- r.exec(q) })
@@ -131,9 +131,14 @@ func (r *run) keepOnly(p *Process, files ...File) {
 	}
 }
 
-func (r *run) copyInput(p *Process) {
+func (r *run) copyInput(ctx context.Context, p *Process) {
 	r.keepOnly(p, r.pipes[0].write)
 	_, _ = io.Copy(p.Stream(r.pipes[0].write), r.Stdin) // either failure is the end of the command's input
+	// An interrupt may have cut the input short, and the command must not take a part for the whole.
+	if ctx.Err() != nil {
+		p.Rest()
+		<-p.alive.Done()
+	}
 }
 
 func (r *run) copyOutput(p *Process, stream int, to io.Writer) error {
