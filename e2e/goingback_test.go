@@ -229,3 +229,14 @@ func TestCloneIsASystemOfItsOwn(t *testing.T) {
 	h.Run("system", "reset", "toy", "--force")
 	runScript(h, demoPrompt+demoPrimes, "toy")
 }
+
+func TestASnapshotIsAsPrivateAsItsDisks(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	disk := h.Write("a.dsk", noise(1, 512))
+	try.Do(os.Chmod(disk, 0o600))
+	runScript(h, "SAVE s.snap", "--halted", "--disk", "a.dsk,type=rp06")
+	if got, want := try.Get(os.Stat(h.Path("s.snap"))).Mode(), try.Get(os.Stat(disk)).Mode(); got != want {
+		t.Errorf("the snapshot has mode %v, and the disk %v", got, want)
+	}
+}

@@ -88,6 +88,7 @@ func (s *session) save(file string, replace bool, form form) error {
 		return err
 	}
 	return image.Create(file, replace, func(f *os.File) error {
+		s.keepAsPrivateAsMedia(f)
 		w, media := snapshot.NewWriter(f), savedMedia{Scratch: s.config.Scratch, Keys: s.config.Keys}
 		for _, v := range s.volumes {
 			in, err := v.save(dir, w, form)
@@ -105,6 +106,21 @@ func (s *session) save(file string, replace bool, form form) error {
 		}
 		return w.Finish(saved)
 	})
+}
+
+// keepAsPrivateAsMedia shuts out of a snapshot those who cannot read a file that it holds.
+func (s *session) keepAsPrivateAsMedia(f *os.File) {
+	own, err := f.Stat()
+	if err != nil {
+		return // writing it will say what is wrong
+	}
+	perm := own.Mode().Perm()
+	for _, v := range s.volumes {
+		if info, err := os.Stat(v.File); err == nil && v.image != nil {
+			perm &= info.Mode().Perm() | 0o700
+		}
+	}
+	_ = f.Chmod(perm) // some file systems have no permissions
 }
 
 func (v volume) save(dir string, w *snapshot.Writer, form form) (s savedMedium, err error) {
