@@ -293,3 +293,16 @@ func TestAKilledClientsInputIsNotTakenForTheWhole(t *testing.T) {
 	waitUntil(t, "the command to end", func() bool { return m.Try("exec", "vax", "--", "sh", "-c", "kill -0 `cat /tmp/pid`").Status != 0 })
 	wantOutcome(t, m.Try("exec", "vax", "--", "ls", "/tmp"), 0, "pid\n", "^$")
 }
+
+func TestExecDoesNotEnterAHalfTypedCommand(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	m := h.Start("boot", guesttest.BSDDisk(t), "--name", "m", "--dz", "off")
+	m.Login()
+	m.Send("echo >/half 100% ")
+	m.Expect("100% ")
+	h.Run("exec", "m", "--", "true")
+	m.Answer("", "typed; echo do'ne'\r")
+	m.Expect("done")
+	wantOutcome(t, h.Try("exec", "m", "--", "cat", "/half"), 0, "100% typed\n", "^$")
+}

@@ -144,7 +144,8 @@ func (g Guest) console(unseen bool) func(context.Context) (agent.Terminal, func(
 	return func(ctx context.Context) (terminal agent.Terminal, release func(), err error) {
 		s := g.s
 		err = g.onMachine(ctx, func() error {
-			if s.vax.Console.Input() != console.ProgramKeys || !unseen && !s.screen.AtPrompt() || unseen && !s.screen.Blank() {
+			// Half of a command can end as a prompt does, and the agent's Return would run it.
+			if s.vax.Console.Input() != console.ProgramKeys || s.keys.midLine || !unseen && !s.screen.AtPrompt() || unseen && !s.screen.Blank() {
 				return errUnavailable
 			}
 			terminal = agent.Console(s.vax)
@@ -171,7 +172,7 @@ func (s *session) watchConsole(b byte) bool {
 
 func (s *session) noticeBoot() {
 	s.agent.Abandon(errors.New("the guest has been booted again"))
-	s.up, s.screen = false, guest.Screen{}
+	s.up, s.screen, s.keys.midLine = false, guest.Screen{}, false
 	if s.job == nil { // a job's machine is of no more use
 		s.crash = nil
 	}

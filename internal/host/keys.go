@@ -2,6 +2,7 @@ package host
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/vax11/vax11/console"
@@ -24,8 +25,12 @@ type keys struct {
 	notBefore time.Duration
 	commanded bool   // a command has been given
 	prompt    string // of the line being edited
+	midLine   bool   // the guest has been given part of a line
 	typist    typist.Typist
 }
+
+// lineEnders are the keys that end a line or throw it away: Return, newline, and control-C, D, U and Z.
+const lineEnders = "\r\n\x03\x04\x15\x1a"
 
 // serveKeys passes on what the operator has typed, in the form that the console wants.
 func (s *session) serveKeys() {
@@ -114,6 +119,7 @@ func (s *session) feedGuest() {
 func (s *session) feedHeld() {
 	for len(s.keys.held) > 0 && s.vax.Console.Input() == console.ProgramKeys && s.vax.Console.Room() > 0 {
 		s.vax.Console.Key(s.keys.held[0])
+		s.keys.midLine = strings.IndexByte(lineEnders, s.keys.held[0]) < 0
 		s.keys.held = s.keys.held[1:]
 	}
 }
