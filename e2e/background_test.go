@@ -306,3 +306,21 @@ func TestExecDoesNotEnterAHalfTypedCommand(t *testing.T) {
 	m.Expect("done")
 	wantOutcome(t, h.Try("exec", "m", "--", "cat", "/half"), 0, "100% typed\n", "^$")
 }
+
+func TestExecSaysWhatCutItShort(t *testing.T) {
+	t.Parallel()
+	h := homeWithMachines(t)
+	h.Run("start", guesttest.BSDDisk(t), "--name", "m", "--dz", "off", "--scratch")
+	script := func(text string, flags ...string) guesttest.Result {
+		return h.Try(append(append([]string{"exec", "m"}, flags...), "--", "sh", "-c", text)...)
+	}
+	wantOutcome(t, script("cat /dev/tty07 & echo $! >/child; wait", "--timeout", "2s"), 124, "", "timed out")
+	wantOutcome(t, script("kill -0 `cat /child` >&2"), 1, "", "No such process")
+
+	h.Write("p/source", "")
+	wantOutcome(t, script("echo >made; mv `pwd` /usr/tmp/moved", "--dir", "p"), 125, "", "moved or removed")
+
+	// This comes so soon that the echo of the key which began the command is still being hidden.
+	const panics = `echo "hardclock+2/W -1" | adb -w -k /vmunix /dev/mem >/dev/null; while :; do :; done`
+	wantOutcome(t, script(panics), 125, "", "crashed: panic: Privileged instruction\n$")
+}

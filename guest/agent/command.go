@@ -83,6 +83,10 @@ func (p *Process) Run(ctx context.Context, c Command) (status int, err error) {
 		return 0, err
 	}
 
+	if ctx.Err() != nil && p.system.berkeley { // what a shell has put in the background ignores interrupts
+		_, _ = p.call(bsdKillpg, pid, uint32(sigKill)) // there may be nothing left
+	}
+
 	// A daemon that the command has left behind may keep a pipe open, so its end is marked.
 	r.ended.Store(true)
 	for _, pipe := range r.pipes[1:] {

@@ -36,14 +36,7 @@ func (s *session) startingDate(family guest.Family, battery dates.Battery, lastW
 	if date.IsZero() {
 		date = battery.DateAt(time.Now(), lastWrite, family)
 	}
-	return latest(date, s.notBefore)
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	return dates.Latest(date, s.notBefore)
 }
 
 // seedDate sets the time-of-year clock at power-up.
@@ -138,6 +131,6 @@ func (f *folderTimes) begin() {
 
 func (f *folderTimes) awaitEdits() {
 	if f.times != nil {
-		f.notBefore = latest(f.notBefore, f.times.AwaitEdits())
+		f.notBefore = dates.Latest(f.notBefore, f.times.AwaitEdits())
 	}
 }

@@ -158,7 +158,8 @@ func (g Guest) console(unseen bool) func(context.Context) (agent.Terminal, func(
 
 // watchConsole takes a byte of the guest's output, and reports whether to show it.
 func (s *session) watchConsole(b byte) bool {
-	if s.hidingEcho && agent.IsEcho(b) {
+	// Once anything else has been printed, such as a panic, the ends of lines are its own.
+	if s.hidingEcho = s.hidingEcho && agent.IsEcho(b); s.hidingEcho {
 		return false
 	}
 	if s.screen.Print(b); b == '\n' {

@@ -20,7 +20,7 @@ func (s *session) RestoreFile(file string, force bool) error {
 		o.close()
 	}
 	if _, ok := errors.AsType[forceError](err); ok {
-		err = fmt.Errorf("%w; RESTORE/FORCE goes back all the same, and SAVE first keeps the present", err)
+		err = fmt.Errorf("%w; RESTORE/FORCE goes back all the same, and a SAVE before that keeps the present", err)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot restore %s: %w", file, err)

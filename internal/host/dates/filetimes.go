@@ -106,3 +106,11 @@ func (d *DiskTimes) Finish() error {
 	}
 	return d.stamps.SetRoot(edit, 0)
 }
+
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

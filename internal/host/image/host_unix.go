@@ -38,8 +38,8 @@ func skipHole(f *os.File, off, size int64) int64 {
 
 func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
-// changeTime returns when a file last changed in any way, or 0 if that is not known.
-func changeTime(path string) int64 {
+// ChangeTime returns when a file last changed in any way, or 0 if that is not known.
+func ChangeTime(path string) int64 {
 	var st unix.Stat_t
 	if unix.Lstat(path, &st) != nil {
 		return 0

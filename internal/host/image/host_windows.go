@@ -34,4 +34,5 @@ func inodeOf(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }
 
-func changeTime(string) int64 { return 0 }
+// ChangeTime is always zero, since Windows has no ctime.
+func ChangeTime(string) int64 { return 0 }

@@ -60,7 +60,7 @@ func listFolder(dir string) (Digest, error) {
 		}
 		info, err := entry.Info()
 		if err == nil {
-			fmt.Fprintf(sum, "%q %v %d %d %d\n", name, info.Mode(), info.Size(), info.ModTime().UnixNano(), changeTime(filepath.Join(dir, name)))
+			fmt.Fprintf(sum, "%q %v %d %d %d\n", name, info.Mode(), info.Size(), info.ModTime().UnixNano(), ChangeTime(filepath.Join(dir, name)))
 		}
 		return err
 	})

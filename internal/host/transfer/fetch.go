@@ -29,8 +29,10 @@ type change struct {
 func (w *Workdir) Fetch(p *agent.Process) (err error) {
 	defer func() { w.pending = err != nil && p.Err() != nil }()
 	f := fetcher{Workdir: w, remote: newRemote(context.Background(), p), dirs: map[string]string{".": "."}, dirModes: map[string]fs.FileMode{}}
-	if found, err := w.enter(f.remote); err != nil || !found {
+	if found, err := w.enter(f.remote); err != nil {
 		return err
+	} else if !found {
+		return fmt.Errorf("the command has moved or removed %s, so nothing was brought back", w.copy.path)
 	}
 	changes, err := f.findChanges()
 	if len(changes) > 0 {

@@ -220,5 +220,5 @@ func (s *sender) dateReplacement(f outgoing, old agent.FileInfo) time.Time {
 	if guestErr != nil || hostErr != nil || !bytes.Equal(theirs, ours) {
 		return s.times.Edit()
 	}
-	return latest(old.Modified, s.date(f)) // it may be an edit that has not been built yet
+	return dates.Latest(old.Modified, s.date(f)) // it may be an edit that has not been built yet
 }

@@ -131,7 +131,7 @@ func (r *receiver) get(source string, info agent.FileInfo, to folder, name strin
 	}
 	if exists && old.Mode().IsRegular() && !a.link {
 		// New contents are an edit, made now, so that make sees the change.
-		if t = latest(t, old.ModTime()); old.Size() != info.Size {
+		if t = dates.Latest(t, old.ModTime()); old.Size() != info.Size {
 			t = r.began
 		} else if sum, err := to.digest(name, old); err != nil || sum != a.sum {
 			t = r.began

@@ -12,6 +12,9 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/vax11/vax11/internal/host/dates"
+	"github.com/vax11/vax11/internal/host/image"
 )
 
 // ignoreFile lists, at the top of a folder, the patterns of what is to be left out.
@@ -77,7 +80,7 @@ type stamp struct {
 
 func (f folder) stamp(name string, info fs.FileInfo) stamp {
 	t := info.ModTime()
-	s := stamp{info.Mode(), info.Size(), t.UnixNano(), changeTime(f.path(name))}
+	s := stamp{info.Mode(), info.Size(), t.UnixNano(), image.ChangeTime(f.path(name))}
 	// FAT and some others keep only seconds, so a file of theirs can change again unseen.
 	if t.Nanosecond() == 0 && time.Since(t).Abs() < 3*time.Second {
 		s.changed = time.Now().UnixNano()
@@ -141,7 +144,7 @@ func (f folder) removeAbandoned(name string) {
 	if !temporaryName.MatchString(path.Base(name)) {
 		return
 	}
-	if info, err := f.Lstat(name); err == nil && time.Since(latest(info.ModTime(), time.Unix(0, changeTime(f.path(name))))) > time.Hour {
+	if info, err := f.Lstat(name); err == nil && time.Since(dates.Latest(info.ModTime(), time.Unix(0, image.ChangeTime(f.path(name))))) > time.Hour {
 		_ = f.Remove(name) // it does no harm where it is
 	}
 }

@@ -36,9 +36,9 @@ func (w *Workdir) guestTimes(g remote) (map[string]time.Time, error) {
 	for i, f := range files {
 		if i == 0 || !f.ModTime().Equal(files[i-1].ModTime()) {
 			own := earliest(w.copy.times.ToGuest(f.ModTime()).Truncate(time.Second), w.started.Add(-time.Second))
-			t = latest(earliest(own, t.Add(-time.Second)), own.Add(-maxBackdating))
+			t = dates.Latest(earliest(own, t.Add(-time.Second)), own.Add(-maxBackdating))
 		}
-		times[f.name] = latest(t, time.Unix(0, 0))
+		times[f.name] = dates.Latest(t, time.Unix(0, 0))
 	}
 	return times, nil
 }
@@ -69,7 +69,7 @@ func (w *Workdir) hostTimes(g remote, changes []change) (map[int64]time.Time, er
 	for i, second := range written {
 		const step = time.Microsecond
 		t := earliest(times[second], limit.Add(time.Duration(i-len(written))*step))
-		times[second] = latest(t, w.began.Add(time.Duration(i)*step))
+		times[second] = dates.Latest(t, w.began.Add(time.Duration(i)*step))
 	}
 	return times, nil
 }
@@ -94,13 +94,6 @@ func (w *Workdir) firstEdit(ctx context.Context) time.Time {
 
 func earliest(a, b time.Time) time.Time {
 	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
 		return a
 	}
 	return b
