@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -56,6 +57,16 @@ func TestRunGivesACommandsStreamsAndStatus(t *testing.T) {
 		if r := h.Try(append([]string{"run"}, args...)...); r.Status != 125 || !strings.Contains(r.Stderr, want) {
 			t.Errorf("%q: status %d and %q", args, r.Status, r.Stderr)
 		}
+	}
+	folder, err := os.Open(h.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	unreadable := h.Command("run", disk, "--", "cat")
+	unreadable.Stdin = folder
+	if said, _ := unreadable.CombinedOutput(); unreadable.ProcessState.ExitCode() != 125 || !strings.Contains(string(said), "is a directory") {
+		t.Errorf("input that cannot be read: %v and %q", unreadable.ProcessState, said)
 	}
 	if fileDigest(t, disk) != before {
 		t.Error("the disk has changed")

@@ -41,7 +41,7 @@ HELP teaches and QUIT leaves.`,
 			if err := setTarget(ctx, config, systems, args); err != nil {
 				return err
 			}
-			return host.Boot(ctx, config, standardStreams)
+			return host.Boot(ctx, config, host.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 		},
 	}
 	systems = addMachineFlags(cmd, config)

@@ -18,10 +18,10 @@ pipeline needs sh -c.`,
 		Example: `  vax11 exec 4.3bsd -- who
   vax11 exec 4.3bsd --dir . -- make test`,
 		ValidArgsFunction: completeFirstName,
-		RunE: jobRunner(job, 1, func(cmd *cobra.Command, name []string) (int, error) {
+		RunE: jobRunner(job, 1, func(cmd *cobra.Command, name []string, streams host.Streams) (int, error) {
 			ctx, stop := host.UntilSignalled(cmd.Context())
 			defer stop()
-			return host.Named(name[0]).Exec(ctx, *job, standardStreams)
+			return host.Named(name[0]).Exec(ctx, *job, streams)
 		}),
 	}
 	addJobFlags(cmd, job)

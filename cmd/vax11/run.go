@@ -3,9 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -27,13 +30,13 @@ pipeline needs sh -c.`,
 		Example: `  vax11 run 4.3bsd -- date
   vax11 run 4.3bsd --dir . -- make test
   vax11 run bsd.dsk -- sh -c 'ls /etc | grep rc'`,
-		RunE: jobRunner(job, 0, func(cmd *cobra.Command, target []string) (int, error) {
+		RunE: jobRunner(job, 0, func(cmd *cobra.Command, target []string, streams host.Streams) (int, error) {
 			ctx, stop := host.UntilSignalled(cmd.Context())
 			defer stop()
 			if err := setTarget(ctx, config, systems, target); err != nil {
 				return host.StatusFailed, err
 			}
-			return host.RunOnce(ctx, config, *job, standardStreams)
+			return host.RunOnce(ctx, config, *job, streams)
 		}),
 	}
 	addJobFlags(cmd, job)
@@ -42,7 +45,16 @@ pipeline needs sh -c.`,
 	return cmd
 }
 
-var standardStreams = host.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+// jobInput is standard input. It keeps a failure to read, which a command would take for the end.
+type jobInput struct{ failure atomic.Pointer[error] }
+
+func (in *jobInput) Read(p []byte) (int, error) {
+	n, err := os.Stdin.Read(p)
+	if err != nil && err != io.EOF && !errors.Is(err, syscall.EBADF) { // nohup leaves it unreadable on purpose
+		in.failure.Store(&err)
+	}
+	return n, err
+}
 
 // addJobFlags adds the flags that run and exec share.
 func addJobFlags(cmd *cobra.Command, job *host.Job) {
@@ -67,7 +79,7 @@ func addJobFlags(cmd *cobra.Command, job *host.Job) {
 }
 
 // jobRunner divides a command line at "--". Before it comes one word, which can be left out if least is 0.
-func jobRunner(job *host.Job, least int, run func(cmd *cobra.Command, before []string) (int, error)) func(*cobra.Command, []string) error {
+func jobRunner(job *host.Job, least int, run func(*cobra.Command, []string, host.Streams) (int, error)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		dash := cmd.ArgsLenAtDash()
 		if dash < least || dash > 1 || dash == len(args) {
@@ -77,8 +89,11 @@ func jobRunner(job *host.Job, least int, run func(cmd *cobra.Command, before []s
 			return exitError{host.StatusFailed, errors.New("--timeout cannot be negative")}
 		}
 		job.Args = args[dash:]
-		if status, err := run(cmd, args[:dash]); status != 0 {
+		var input jobInput
+		if status, err := run(cmd, args[:dash], host.Streams{In: &input, Out: os.Stdout, Err: os.Stderr}); status != 0 {
 			return exitError{status, err}
+		} else if err := input.failure.Load(); err != nil {
+			return exitError{host.StatusFailed, *err}
 		}
 		return nil
 	}
