@@ -62,7 +62,7 @@ func TestRunGivesACommandsStreamsAndStatus(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer folder.Close()
+	t.Cleanup(func() { _ = folder.Close() })
 	unreadable := h.Command("run", disk, "--", "cat")
 	unreadable.Stdin = folder
 	if said, _ := unreadable.CombinedOutput(); unreadable.ProcessState.ExitCode() != 125 || !strings.Contains(string(said), "is a directory") {
