@@ -53,9 +53,9 @@ soak:
 
 # The tests for linux/arm64, under QEMU's user-mode emulator.
 test-arm64:
-	mkdir -p $(DIST)/arm64
-	GOOS=linux GOARCH=arm64 go build -o $(DIST)/arm64/vax11.bin ./cmd/vax11
-	printf '#!/bin/sh\nexec qemu-aarch64 "$$0.bin" "$$@"\n' > $(DIST)/arm64/vax11
+	mkdir -p $(DIST)/arm64/bin
+	GOOS=linux GOARCH=arm64 go build -o $(DIST)/arm64/bin/vax11 ./cmd/vax11
+	printf '#!/bin/sh\nexec qemu-aarch64 "$${0%%/*}/bin/vax11" "$$@"\n' > $(DIST)/arm64/vax11
 	chmod +x $(DIST)/arm64/vax11
 	GOOS=linux GOARCH=arm64 VAX11_BINARY=$(abspath $(DIST)/arm64/vax11) \
 		go test -exec qemu-aarch64 -count=1 -timeout 2h $(or $(ARGS),./...)

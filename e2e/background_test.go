@@ -24,6 +24,9 @@ import (
 
 // homeWithMachines returns a user whose machines in the background are stopped when the test ends.
 func homeWithMachines(t *testing.T) *guesttest.Home {
+	if os.Getenv("VAX11_BINARY") != "" {
+		t.Skip("start runs the program again, which cannot be done under the QEMU that VAX11_BINARY is for")
+	}
 	h := guesttest.NewHome(t)
 	binary := guesttest.Binary(t)
 	t.Cleanup(func() {
