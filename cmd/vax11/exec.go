@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/vax11/vax11/internal/host"
@@ -18,9 +20,7 @@ pipeline needs sh -c.`,
 		Example: `  vax11 exec 4.3bsd -- who
   vax11 exec 4.3bsd --dir . -- make test`,
 		ValidArgsFunction: completeFirstName,
-		RunE: jobRunner(job, 1, func(cmd *cobra.Command, name []string, streams host.Streams) (int, error) {
-			ctx, stop := host.UntilSignalled(cmd.Context())
-			defer stop()
+		RunE: jobRunner(job, 1, func(ctx context.Context, name []string, streams host.Streams) (int, error) {
 			return host.Named(name[0]).Exec(ctx, *job, streams)
 		}),
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,9 +31,7 @@ pipeline needs sh -c.`,
 		Example: `  vax11 run 4.3bsd -- date
   vax11 run 4.3bsd --dir . -- make test
   vax11 run bsd.dsk -- sh -c 'ls /etc | grep rc'`,
-		RunE: jobRunner(job, 0, func(cmd *cobra.Command, target []string, streams host.Streams) (int, error) {
-			ctx, stop := host.UntilSignalled(cmd.Context())
-			defer stop()
+		RunE: jobRunner(job, 0, func(ctx context.Context, target []string, streams host.Streams) (int, error) {
 			if err := setTarget(ctx, config, systems, target); err != nil {
 				return host.StatusFailed, err
 			}
@@ -79,7 +78,7 @@ func addJobFlags(cmd *cobra.Command, job *host.Job) {
 }
 
 // jobRunner divides a command line at "--". Before it comes one word, which can be left out if least is 0.
-func jobRunner(job *host.Job, least int, run func(*cobra.Command, []string, host.Streams) (int, error)) func(*cobra.Command, []string) error {
+func jobRunner(job *host.Job, least int, run func(context.Context, []string, host.Streams) (int, error)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		dash := cmd.ArgsLenAtDash()
 		if dash < least || dash > 1 || dash == len(args) {
@@ -89,8 +88,10 @@ func jobRunner(job *host.Job, least int, run func(*cobra.Command, []string, host
 			return exitError{host.StatusFailed, errors.New("--timeout cannot be negative")}
 		}
 		job.Args = args[dash:]
+		ctx, stop := host.UntilSignalled(cmd.Context())
+		defer stop()
 		var input jobInput
-		if status, err := run(cmd, args[:dash], host.Streams{In: &input, Out: os.Stdout, Err: os.Stderr}); status != 0 {
+		if status, err := run(ctx, args[:dash], host.Streams{In: &input, Out: os.Stdout, Err: os.Stderr}); status != 0 {
 			return exitError{status, err}
 		} else if err := input.failure.Load(); err != nil {
 			return exitError{host.StatusFailed, *err}

@@ -119,13 +119,8 @@ func (n Named) Terminal(ctx context.Context, console bool) (net.Conn, error) {
 	return conn.Raw, nil
 }
 
-// Exec is Guest.Run in the machine.
+// Exec is Guest.Run in the machine, which has a working folder of its own, so job.Dir must be absolute.
 func (n Named) Exec(ctx context.Context, job Job, streams Streams) (status int, err error) {
-	if job.Dir != "" {
-		if job.Dir, err = filepath.Abs(job.Dir); err != nil {
-			return StatusFailed, err
-		}
-	}
 	// The machine takes any failure to write for a closed pipe, so the others are reported here.
 	failed := make(chan error, 2)
 	watch := func(w io.Writer) io.Writer {

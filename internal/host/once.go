@@ -101,7 +101,7 @@ func (c *Config) cacheFile() string {
 	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Baud)
 	for _, disk := range c.Disks {
 		if disk.File != noMedium {
-			disk.File, _ = filepath.Abs(disk.File) // if it fails, so will the boot
+			disk.File = absolute(disk.File)
 		}
 		fmt.Fprintf(key, "%#v", disk)
 	}

@@ -130,10 +130,7 @@ func (s *sender) add(f outgoing) (err error) {
 }
 
 func (s *sender) date(f outgoing) time.Time {
-	if t := s.times.ToGuest(f.ModTime()); t.Before(s.times.Now()) {
-		return t
-	}
-	return s.times.Now()
+	return earliest(s.times.ToGuest(f.ModTime()), s.times.Now())
 }
 
 func (s *sender) send(f outgoing) error {
