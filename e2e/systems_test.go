@@ -129,7 +129,7 @@ func TestBareBootFallsBackToTheDemo(t *testing.T) {
 	m.Expect(`demo> `)
 	m.Quit()
 	wantRefusal(t, h, "cannot be had", "boot", "4.3bsd")
-	wantRefusal(t, h, "nor a system in the catalog (32v, 4.3bsd, demo)", "boot", "4.4bsd")
+	wantRefusal(t, h, "nor a system in the catalog (32v, 4.3bsd, quasijarus, demo)", "boot", "4.4bsd")
 }
 
 func TestDownloadShowsProgress(t *testing.T) {

@@ -24,7 +24,7 @@ func newBootCommand() *cobra.Command {
 		Short: "Run a machine, with this terminal as its console",
 		Long: `Run a machine, with this terminal as its console.
 
-TARGET is a system in the catalog (4.3bsd, 32v or demo), which is installed on
+TARGET is a system in the catalog (see "vax11 system ls"), which is installed on
 first use; a disk image, a tape image, a snapshot or a machine's TOML file. With
 nothing to boot, it is 4.3bsd. Control-P gives the console's >>> prompt, where
 HELP teaches and QUIT leaves.`,

@@ -64,7 +64,7 @@ type File struct {
 	Folder string
 }
 
-// Step is one run of the machine, from the >>> prompt, with the tape on TU0.
+// Step is one run of the machine, from the >>> prompt, with the tape in the default drive.
 type Step struct {
 	Doing string
 	// Needs lists optional files, without which the step is left out. One that

@@ -99,7 +99,7 @@ func left() (names []string) {
 
 func TestOurEntriesParse(t *testing.T) {
 	newRig(t, nil)
-	if got := Names(); !slices.Equal(got, []string{"32v", "4.3bsd", "demo"}) {
+	if got := Names(); !slices.Equal(got, []string{"32v", "4.3bsd", "quasijarus", "demo"}) {
 		t.Errorf("the catalog has %q", got)
 	}
 	for _, name := range Names() {
@@ -108,7 +108,7 @@ func TestOurEntriesParse(t *testing.T) {
 		}
 	}
 	_, err := Find("vms")
-	try.Fails(t, err, `no system "vms"; the catalog has 32v, 4.3bsd, demo`)
+	try.Fails(t, err, `no system "vms"; the catalog has 32v, 4.3bsd, quasijarus, demo`)
 }
 
 func TestBadEntries(t *testing.T) {

@@ -53,12 +53,12 @@ func (c *Catalog) Fetch(ctx context.Context, s *System) ([]string, error) {
 var errInterrupted = errors.New("interrupted")
 
 // inMedia returns the path of the user's own copy of a file, or "". Some browsers unpack what they
-// download, so the name may have lost its ".gz".
+// download, so the name may have lost its ".gz" or ".Z".
 func (c *Catalog) inMedia(s *System, f File) string {
 	if c.Media == "" {
 		return ""
 	}
-	for _, name := range []string{f.Name, strings.TrimSuffix(f.Name, ".gz")} {
+	for _, name := range []string{f.Name, formats.PlainName(f.Name)} {
 		if path := filepath.Join(c.Media, s.tapeName(), name); exists(path) {
 			return path
 		}

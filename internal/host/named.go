@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/internal/host/control"
 	"github.com/vax11/vax11/internal/host/operator"
@@ -38,10 +39,7 @@ func (c *Config) MachineName() string {
 	if name := cmp.Or(c.Name, c.System); name != "" {
 		return name
 	}
-	file := filepath.Base(c.origin())
-	if slices.Contains([]string{".gz", ".xz", ".bz2"}, filepath.Ext(file)) {
-		file = strings.TrimSuffix(file, filepath.Ext(file))
-	}
+	file := formats.PlainName(c.origin())
 	return control.MakeName(strings.TrimSuffix(file, filepath.Ext(file)))
 }
 
