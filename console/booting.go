@@ -73,8 +73,8 @@ func (c *Console) boot(choice BootChoice, announce bool) {
 		}
 	}
 	plan := must(c.guests.Plan(choice.Options))
-	if !c.ram.Holds(0, len(plan.Program)) {
-		panic(refusef("%s needs %d KB of memory, and there are %d", plan.Source, len(plan.Program)>>10, c.ram.Size()>>10))
+	if size := len(plan.Program) + len(plan.ROM); !c.ram.Holds(0, size) {
+		panic(refusef("%s needs %d KB of memory, and there are %d", plan.Source, size>>10, c.ram.Size()>>10))
 	}
 	c.beginBoot(choice, plan.Unit, plan.Source+" FROM "+plan.Unit, announce)
 	c.bus.Unjam()
@@ -83,9 +83,23 @@ func (c *Console) boot(choice BootChoice, announce bool) {
 		c.cpu.SetReg(r, plan.Registers[r])
 	}
 	c.cpu.SetReg(isa.PC, plan.Start)
+	if plan.ROM != nil {
+		c.loadROM(plan)
+	}
 	c.dialogue.answers = plan.Answers
 	plan.Started()
 	c.resume()
+}
+
+// loadROM puts a plan's ROM in the last pages of memory, out of the way of whatever it reads.
+func (c *Console) loadROM(plan *Plan) {
+	const pageSize = 512
+	at := uint32(c.ram.Size()-len(plan.ROM)) &^ (pageSize - 1)
+	c.ram.Write(sbi.Addr(at), plan.ROM)
+	c.cpu.SetReg(isa.R6, at)
+	if plan.StartInROM {
+		c.cpu.SetReg(isa.PC, at+plan.Start)
+	}
 }
 
 func (c *Console) beginBoot(choice BootChoice, unit, what string, announce bool) {

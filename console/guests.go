@@ -44,6 +44,10 @@ type Plan struct {
 	Program   []byte
 	Start     uint32
 	Registers map[isa.Reg]uint32
+	// ROM, if not nil, is code that is loaded at the end of memory, and whose address is given in R6.
+	ROM []byte
+	// StartInROM says that Start is an offset in that code.
+	StartInROM bool
 	// Answers are given in turn, so that the operator need not type them.
 	Answers []Answer
 	// Started is called once the plan has been carried out.

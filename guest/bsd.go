@@ -19,13 +19,28 @@ var (
 	bsd43 = Family{Name: "4.2BSD or 4.3BSD", Memory: 8 << 20, TODRBias: 1 << 28, Microseconds: true}
 )
 
-// earlyBSD tells apart the two that share a file system. Only the later kernels
-// check the clock, and they have a message for when it is wrong.
-func earlyBSD(kernel []byte) Family {
-	if bytes.Contains(kernel, []byte("todr")) {
-		return bsd40
+func identifyBSD(b *bootDisk) (Family, bool) {
+	switch {
+	case b.files == nil:
+		return Family{}, false
+	case b.files.Format().IsFast():
+		return bsd43, true
+	case b.kernelSays("todr"): // only the later kernels check the clock, and they have a message for when it is wrong
+		return bsd40, true
 	}
-	return bsd3
+	return bsd3, true
+}
+
+func planBSD(b *bootDisk, o Options) (p *plan, err error) {
+	if program := b.program("boot"); program != nil {
+		p, err = b.planBerkeley(program, o)
+	} else {
+		p, err = b.planWithoutLoader(o)
+	}
+	if err == nil && b.family == bsd3 {
+		b.leaveSingleUser(p, o)
+	}
+	return p, err
 }
 
 // bootFlags returns the operator's choices as Berkeley's programs take them in
@@ -45,7 +60,11 @@ func standardBoot(drives []machine.Drive, name string) (Options, bool) {
 	if name == "ANY" {
 		return Options{Ask: true, Single: true}, true
 	}
-	family := map[string]machine.Family{"HPM": "RP", "HPS": "RP", "RPM": "RP", "RPS": "RP", "RAM": "RA", "RAS": "RA"}[name]
+	// The name is a device's, and then M for multi-user or S for single-user.
+	if len(name) != 3 || name[2] != 'M' && name[2] != 'S' {
+		return Options{}, false
+	}
+	family := map[string]machine.Family{"HP": "RP", "RP": "RP", "RA": "RA", "HK": "HK", "RK": "HK", "RL": "RL"}[name[:2]]
 	i := slices.IndexFunc(drives, func(d machine.Drive) bool { return d.Unit.Family == family && d.Loaded() })
 	if i < 0 {
 		return Options{}, false
@@ -53,30 +72,29 @@ func standardBoot(drives []machine.Drive, name string) (Options, bool) {
 	return Options{Unit: drives[i].Unit.String(), Single: name[2] == 'S'}, true
 }
 
-func (r *root) planBerkeley(d machine.Drive, program []byte, flags uint32) (*plan, error) {
+func (b *bootDisk) planBerkeley(program []byte, o Options) (*plan, error) {
 	program, err := aout.Image(program)
 	if err != nil {
 		return nil, fmt.Errorf("/boot: %w", err)
 	}
-	p := newPlan(r.family, "/boot", program, afterMask, berkeleyRegisters(d, flags))
-	if r.kernel != nil && !bytes.Contains(program, []byte(r.kernelName)) { // 3BSD's has no default, and asks
-		p.answer(": ", fmt.Sprintf("hp(%d,0)%s\r", d.Unit.Plug(), r.kernelName))
+	p := newPlan(b.family, "/boot", program, afterMask, berkeleyRegisters(b.Drive, bootFlags(o)))
+	if b.kernel != nil && !bytes.Contains(program, []byte(b.kernelName)) { // 3BSD's has no default, and asks
+		p.answer(": ", fmt.Sprintf("hp(%d,0)%s\r", b.Unit.Plug(), b.kernelName))
 	}
 	return p, nil
 }
 
 // The boot device in R10, as 4.3BSD's <sys/reboot.h> lays it out.
 const (
-	deviceMSCP   = 9 // a MASSBUS disk is 0
 	unitShift    = 16
 	adaptorShift = 24
 	deviceMagic  = 0xA0000000 // says that there is more than the type, which is all that 4.0BSD takes
 )
 
 func berkeleyRegisters(d machine.Drive, flags uint32) map[isa.Reg]uint32 {
-	kind, adaptor := uint32(0), d.Unit.Adaptor()-firstMassbus
+	kind, adaptor := bootDevices[d.Unit.Family].berkeley, d.Unit.Adaptor()-firstMassbus
 	if onUnibus(d) {
-		kind, adaptor = deviceMSCP, d.Unit.Adaptor()-firstUnibus
+		adaptor = d.Unit.Adaptor() - firstUnibus
 	}
 	place := uint32(d.Unit.Plug())<<unitShift | uint32(adaptor&0xF)<<adaptorShift
 	if place != 0 {

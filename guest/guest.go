@@ -28,12 +28,16 @@ type Family struct {
 	TODRBias uint32
 	// Microseconds says that the kernel's time is a struct timeval, and not just seconds.
 	Microseconds bool
+	// NotUNIX is set for a system that has been recognised as something else.
+	NotUNIX bool
+	// NoCommands says that package agent does not know its system calls.
+	NoCommands bool
 }
 
 var unknown = Family{Memory: 8 << 20, TODRBias: 1 << 28}
 
 // IsUNIX reports whether the system has been recognised as a UNIX.
-func (f Family) IsUNIX() bool { return f.Name != "" }
+func (f Family) IsUNIX() bool { return f.Name != "" && !f.NotUNIX }
 
 // System is whatever runs on one machine.
 type System struct {

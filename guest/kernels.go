@@ -55,9 +55,9 @@ func (k kernelFiles) list(all bool) (found []debug.Program) {
 // defaultKernel returns the name and contents of the kernel that a disk boots by default.
 func defaultKernel(d machine.Drive) (string, *aout.File, error) {
 	if d.Disk != nil {
-		if r, err := openRoot(d.Disk); err == nil && r.kernel != nil {
-			file, err := aout.Parse(r.kernel)
-			return d.Unit.String() + ":/" + r.kernelName, file, err
+		if b, err := openBootDisk(d); err == nil && b.kernel != nil {
+			file, err := aout.Parse(b.kernel)
+			return d.Unit.String() + ":/" + b.kernelName, file, err
 		}
 		// A system with no files, such as the demo, may follow its boot block.
 		if file, err := aout.Parse(readAfterBootBlock(d.Disk)); err == nil {

@@ -65,8 +65,8 @@ func Identify(drives []machine.Drive, o Options) Family {
 	}
 	// A system that we cannot boot may still be started by hand.
 	if d, ok := SystemDisk(drives, o.Unit); ok {
-		if r, err := openRoot(d.Disk); err == nil {
-			return r.family
+		if b, err := openBootDisk(d); err == nil {
+			return b.family
 		}
 	}
 	return unknown

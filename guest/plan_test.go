@@ -62,6 +62,9 @@ func summary(p *plan, err error) string {
 		return err.Error()
 	}
 	text := fmt.Sprintf("%s %s at %X", p.family.Name, p.Source, p.Start)
+	if p.StartInROM {
+		text = fmt.Sprintf("%s %s by the ROM", p.family.Name, p.Source)
+	}
 	for r := isa.R0; r <= isa.SP; r++ {
 		if v := p.Registers[r]; v != 0 {
 			text += fmt.Sprintf(" %s=%X", r, v)
@@ -97,8 +100,8 @@ func TestDisks(t *testing.T) {
 		{rp(0, bsd40), Options{Single: true}, `4.0BSD or 4.1BSD /boot at 2 R11=2`},
 		{rp(11, bsd40), Options{}, `4.0BSD or 4.1BSD /boot at 2 R10=A2030000`},
 		{in("RA", 0, bsd40), Options{}, `4.0BSD or 4.1BSD /boot at 2 R10=9`},
-		{rp(1, rawDisk("\x00\x00"+strings.Repeat("\x01", 10)+loop)), Options{}, `block 0 at C R1=20010000 R3=1 SP=200`},
-		{rp(0, rawDisk("\x01\x02\x03\x04\xff\xff\xff\xff\x00\x00\x00\x00"+resetAdaptor)), Options{}, `block 0 at C R1=20010000 SP=200`},
+		{rp(1, rawDisk("\x00\x00"+strings.Repeat("\x01", 10)+loop)), Options{}, `block 0 by the ROM R1=20010000 R3=1 SP=200`},
+		{rp(0, rawDisk("\x01\x02\x03\x04\xff\xff\xff\xff\x00\x00\x00\x00"+resetAdaptor)), Options{}, `block 0 by the ROM R1=20010000 SP=200`},
 		{rp(0, rawDisk("")), Options{}, `it begins with zeros`},
 		{rp(0, rawDisk(strings.Repeat("Dear reader,\n", 9))), Options{}, `it is text, beginning "Dear reader,\nDea"`},
 		{rp(0, rawDisk(kernel(""))), Options{}, `it is an a.out program`},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/machine"
 )
 
@@ -17,16 +18,23 @@ var (
 
 func is32VBlock(block []byte) bool { return bytes.Contains(block, []byte("fboot\x00")) }
 
-// plan32V completes the plan for 32V's first block, or returns nil if that would
-// not work. It knows one drive, and loops in silence without /fboot.
-func (r *root) plan32V(d machine.Drive, first *plan) *plan {
-	if readProgram(r.files, "fboot") == nil || d.Unit != (machine.Unit{Family: machine.MassbusDisks}) {
-		return nil
+func identify32V(b *bootDisk) (Family, bool) {
+	return unix32V, b.hasFormat(unixfs.V7, unixfs.SystemIII, unixfs.SystemV)
+}
+
+func plan32V(b *bootDisk, o Options) (*plan, error) {
+	// The first block knows one drive, and loops in silence without /fboot.
+	usable := is32VBlock(b.block) && b.program("fboot") != nil && b.Unit == machine.Unit{Family: machine.MassbusDisks}
+	p, err := b.planBlock(o)
+	if !usable || err != nil {
+		if p, err = b.planWithoutLoader(o); err != nil {
+			return nil, err
+		}
+	} else if b.kernel != nil {
+		p.answer("file : ", b.kernelName+"\r")
 	}
-	if r.kernel != nil {
-		first.answer("file : ", r.kernelName+"\r")
-	}
-	return first
+	b.leaveSingleUser(p, o)
+	return p, nil
 }
 
 // tapeFamily knows the older systems by where their loaders move to.
