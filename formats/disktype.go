@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -20,6 +21,7 @@ type Disk struct {
 	Size    int64        // in bytes, without any trailer
 	Trailer disk.Trailer // nil if there is none
 	Tar     bool         // it is really a tar archive, which a guest can read from the raw disk
+	CD      bool         // it is an image of a CD-ROM, as Identify can tell
 }
 
 // OpenDisk opens a disk image that is not compressed. It refuses a file that is
@@ -40,6 +42,12 @@ func OpenDisk(file io.ReaderAt, size int64) (Disk, error) {
 	return d, err
 }
 
+// isISO9660 reports whether an image begins as a CD's file system does.
+func isISO9660(head []byte) bool {
+	const magicAt = 16*2048 + 1
+	return len(head) > magicAt && bytes.HasPrefix(head[magicAt:], []byte("CD001"))
+}
+
 // findSectors separates a file from its trailer, if it has one.
 func findSectors(file io.ReaderAt, size int64) (d Disk, err error) {
 	last, err := io.ReadAll(io.NewSectionReader(file, max(0, size-disk.SectorSize), min(size, disk.SectorSize)))
@@ -54,13 +62,14 @@ func findSectors(file io.ReaderAt, size int64) (d Disk, err error) {
 func (d Disk) whole() bool { return d.Trailer != nil || d.Size == rt11.Size || len(d.bySize()) > 0 }
 
 func (d Disk) bySize() disk.Types {
-	return disk.All().Where(func(t *disk.Type) bool { return t.Size() == d.Size })
+	return disk.All().Where(func(t *disk.Type) bool { return t.Size() == d.Size && !t.CD })
 }
 
 // Guess is the drives that a disk may be for.
 type Guess struct {
 	Types    disk.Types
 	Evidence string // what says so, for a message
+	Certain  bool   // the image records the type, or has its exact size
 	Default  bool   // nothing says so: the disk merely fits the usual drive
 }
 
@@ -69,43 +78,59 @@ type Guess struct {
 func (g Guess) Only(name string) (*disk.Type, error) {
 	switch len(g.Types) {
 	case 0:
-		return nil, fmt.Errorf("%s fits none of the drives (%s); type= chooses one", g.Evidence, disk.All().Join(", "))
+		return nil, fmt.Errorf("%s fits none of the drives (%s); type= chooses one, and type=ra makes one of its size", g.Evidence, disk.All().Join(", "))
 	case 1:
 		return g.Types[0], nil
 	}
-	return nil, fmt.Errorf("by %s it may be an %s; choose with %s,type=%s", g.Evidence, g.Types.Join(" or "), name, strings.ToLower(g.Types[0].Name))
+	return nil, fmt.Errorf("by %s it may be an %s; choose with %s,type=%s, or type=ra for an MSCP drive of its size", g.Evidence, g.Types.Join(" or "), name, strings.ToLower(g.Types[0].Name))
 }
 
 // Suits reports whether the disk fits a type of drive, and nothing about it
 // says that it is for another.
 func (d Disk) Suits(t *disk.Type) bool {
 	g := d.GuessType()
-	return slices.Contains(g.Types, t) || g.Default && d.Size <= t.Size()
+	return slices.ContainsFunc(g.Types, func(u *disk.Type) bool { return u.Name == t.Name }) || t.CD || g.Default && d.Size <= t.Size()
 }
 
 // maxExcess allows for what other programs add to an image, and for a copy that
 // was rounded up to whole megabytes.
 const maxExcess = 1 << 20
 
-// GuessType returns the drives that the disk may be for. In order of trust, the
-// evidence is SIMH's trailer, an exact size, the drive that its file systems
-// were made for, and a size that is only a little too large.
+// GuessType returns the drives that the disk may be for. In order of trust, the evidence is
+// the type that SIMH recorded, that it is a CD, an exact size, a BSD disk label, the drive
+// that its file systems were made for, and a size that is only a little too large.
 func (d Disk) GuessType() Guess {
+	certain := func(evidence string, types ...*disk.Type) Guess {
+		return Guess{Types: types, Evidence: evidence, Certain: true}
+	}
 	if d.Trailer != nil {
-		if t, err := disk.Named(d.Trailer.DriveType()); err == nil {
-			return Guess{Types: disk.Types{t}, Evidence: "its SIMH trailer"}
+		if t, err := disk.FromSIMHName(d.Trailer.DriveType(), d.Size); err == nil {
+			return certain("its SIMH trailer", t)
 		}
 		return Guess{Evidence: fmt.Sprintf("the %q of its SIMH trailer", d.Trailer.DriveType())}
 	}
-	if exact := d.bySize(); len(exact) > 0 {
-		return Guess{Types: exact, Evidence: "its size"}
+	if d.CD {
+		return certain("its being a CD", disk.RRD40)
 	}
-	possible := disk.All().Where(func(t *disk.Type) bool { return t.Size()+maxExcess > d.Size })
-	larger := possible.Where(func(t *disk.Type) bool { return t.Size() > d.Size })
+	if exact := d.bySize(); len(exact) > 0 {
+		return certain("its size", exact...)
+	}
+	if t := d.byLabel(); t != nil {
+		return certain("its disk label", t)
+	}
+	return d.estimate()
+}
+
+// estimate is GuessType for a disk that does not say what it is.
+func (d Disk) estimate() Guess {
 	// A short RP06 grows through the size of every smaller drive, so less excess is allowed for those.
 	near := func(t *disk.Type) bool {
 		return t.Size() < d.Size && (d.Size > disk.RP06.Size() || d.Size <= t.Size()+4096)
 	}
+	// The RA71 has the tracks of the far more common RA81, so only its size can speak for it.
+	possible := disk.All().Where(func(t *disk.Type) bool {
+		return t.Size()+maxExcess > d.Size && !t.CD && (t != disk.RA71 || near(t))
+	})
 	g := Guess{Types: d.byFileSystem(possible), Evidence: "its file systems"}
 	bySize := fmt.Sprintf("its size of %d bytes", d.Size)
 	switch {
@@ -115,17 +140,44 @@ func (d Disk) GuessType() Guess {
 		// The RP05 is half an RP06, with the same partitions, so nothing is lost by
 		// taking a short image of one for the other.
 		g.Types = disk.Types{disk.RP06}
+	case slices.Contains(g.Types, disk.RA81): // V8 has the same partitions on every MSCP drive
+		g.Types = disk.Types{disk.RA81}
 	case len(g.Types) > 0:
 	case slices.ContainsFunc(possible, near):
 		return Guess{Types: possible.Where(near), Evidence: bySize}
-	case slices.Contains(larger, disk.RP06):
+	case d.Size < disk.RP06.Size():
 		return Guess{Types: disk.Types{disk.RP06}, Evidence: "default", Default: true}
 	default:
-		// It may be far too long for the drive that it was made for.
-		madeFor := d.byFileSystem(disk.All().Where(func(t *disk.Type) bool { return t != disk.RP05 }))
-		return Guess{Types: append(madeFor, larger...), Evidence: bySize}
+		// It may be far too long for the drive that it was made for, or short for one that the older
+		// systems know. Failing those, it is as large as it looks.
+		madeFor := d.byFileSystem(disk.All().Where(func(t *disk.Type) bool { return t != disk.RP05 && t != disk.RA71 && t != disk.RA82 }))
+		larger := possible.Where(func(t *disk.Type) bool { return t.Size() > d.Size && t.Size() <= disk.RP07.Size() })
+		g = Guess{Types: append(madeFor, larger...), Evidence: bySize}
+		if t, err := disk.Sized(d.Size); err == nil && len(g.Types) == 0 {
+			g.Types = disk.Types{t}
+		}
 	}
 	return g
+}
+
+// byLabel returns the drive whose size is in the label that 4.3BSD-Tahoe and later keep in the first sector, or nil.
+func (d Disk) byLabel() *disk.Type {
+	const at, magic, typeAt, blocksAt, typeMSCP = 64, 0x82564557, 4, 60, 2
+	label, le := make([]byte, blocksAt+4), binary.LittleEndian
+	if _, err := d.Sectors.ReadAt(label, at); err != nil || le.Uint32(label) != magic {
+		return nil
+	}
+	size := int64(le.Uint32(label[blocksAt:])) * disk.SectorSize
+	if size+maxExcess <= d.Size { // the label came with a smaller image that was copied onto this one
+		return nil
+	}
+	if types := (Disk{Size: size}).bySize(); len(types) == 1 {
+		return types[0]
+	}
+	if t, err := disk.Sized(size); err == nil && le.Uint16(label[typeAt:]) == typeMSCP {
+		return t
+	}
+	return nil
 }
 
 // byFileSystem returns those of the types that the disk's file systems may have been made for.

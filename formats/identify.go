@@ -41,6 +41,7 @@ type Contents struct {
 	Kind       Kind
 	Compressed bool
 	Tar        bool // it begins as a tar archive does
+	CD         bool // it is an image of a CD-ROM
 	// Image says that it is certainly a disk or tape image. A disk has no header,
 	// so it is known by its size, its trailer or its file system.
 	Image bool
@@ -63,6 +64,8 @@ func (r *Reader) Identify(name string) (Contents, error) {
 	_, noRoot := unixfs.Open(bytes.NewReader(head))
 	isTape := tape.BeginsWithRecord(head) || namedAsTape(name)
 	c := Contents{Compressed: r.Compressed(), Tar: isTar(head), Image: isTape || noRoot == nil || d.whole()}
+	c.CD = (isISO9660(head) || extension(name) == ".iso") && !d.whole() // those of VMS and Ultrix hold a disk's file system
+	c.Image = c.Image || c.CD
 	switch {
 	case bytes.HasPrefix(head, []byte(snapshot.Magic)):
 		c.Kind = KindSnapshot

@@ -25,7 +25,14 @@ func (d Disk) Report(out io.Writer) error {
 		fmt.Fprintf(w, "drive:\tunknown: none fits %s\n", guess.Evidence)
 	case 1:
 		t := guess.Types[0]
-		fmt.Fprintf(w, "drive:\t%v, by %s\n", t, guess.Evidence)
+		if guess.Certain {
+			fmt.Fprintf(w, "drive:\t%v, by %s\n", t, guess.Evidence)
+		} else {
+			fmt.Fprintf(w, "drive:\t%v, by %s (a guess)\n", t, guess.Evidence)
+		}
+		if t.CD {
+			break
+		}
 		fmt.Fprintf(w, "geometry:\t%d cylinders, %d tracks, %d sectors; %d bytes\n", t.Cylinders, t.Tracks, t.Sectors, t.Size())
 		if d.Size < t.Size() {
 			size += ", short: the rest reads as zeros"

@@ -65,15 +65,88 @@ var (
 		Type: disk.RA81, Controller: UDA50, Code: 5, Media: 0x25641051,
 		RPM: 3600, SeekMin: 6 * ms, SeekMean: 28 * ms, SeekLimit: 50 * ms,
 	}
+	RA70 = &Disk{
+		Type: disk.RA70, Controller: UDA50, Code: 18, Media: 0x25641046,
+		RPM: 4000, SeekMin: 6 * ms, SeekMean: 20 * ms, SeekLimit: 35 * ms,
+	}
+	RA71 = &Disk{
+		Type: disk.RA71, Controller: UDA50, Code: 40, Media: 0x25641047,
+		RPM: 3600, SeekMin: 4 * ms, SeekMean: 13 * ms, SeekLimit: 25 * ms,
+	}
+	RA72 = &Disk{
+		Type: disk.RA72, Controller: UDA50, Code: 37, Media: 0x25641048,
+		RPM: 3600, SeekMin: 4 * ms, SeekMean: 13 * ms, SeekLimit: 25 * ms,
+	}
+	RA73 = &Disk{
+		Type: disk.RA73, Controller: UDA50, Code: 47, Media: 0x25641049,
+		RPM: 3600, SeekMin: 4 * ms, SeekMean: 13 * ms, SeekLimit: 25 * ms,
+	}
+	RA82 = &Disk{
+		Type: disk.RA82, Controller: UDA50, Code: 11, Media: 0x25641052,
+		RPM: 3600, SeekMin: 6 * ms, SeekMean: 24 * ms, SeekLimit: 45 * ms,
+	}
+	RA90 = &Disk{
+		Type: disk.RA90, Controller: UDA50, Code: 19, Media: 0x2564105A,
+		RPM: 3600, SeekMin: 6 * ms, SeekMean: 19 * ms, SeekLimit: 32 * ms,
+	}
+	RA92 = &Disk{
+		Type: disk.RA92, Controller: UDA50, Code: 29, Media: 0x2564105C,
+		RPM: 3405, SeekMin: 3 * ms, SeekMean: 16 * ms, SeekLimit: 29 * ms,
+	}
+	RC25 = &Disk{
+		Type: disk.RC25, Controller: UDA50, Code: 2, Media: 0x20643019, Removable: true,
+		RPM: 2850, SeekMin: 10 * ms, SeekMean: 35 * ms, SeekLimit: 55 * ms,
+	}
+	RD31 = &Disk{
+		Type: disk.RD31, Controller: UDA50, Code: 12, Media: 0x2564401F,
+		RPM: 3600, SeekMin: 20 * ms, SeekMean: 65 * ms, SeekLimit: 150 * ms,
+	}
+	RD32 = &Disk{
+		Type: disk.RD32, Controller: UDA50, Code: 15, Media: 0x25644020,
+		RPM: 3600, SeekMin: 8 * ms, SeekMean: 40 * ms, SeekLimit: 95 * ms,
+	}
+	RD51 = &Disk{
+		Type: disk.RD51, Controller: UDA50, Code: 6, Media: 0x25644033,
+		RPM: 3600, SeekMin: 16 * ms, SeekMean: 85 * ms, SeekLimit: 205 * ms,
+	}
+	RD52 = &Disk{
+		Type: disk.RD52, Controller: UDA50, Code: 8, Media: 0x25644034,
+		RPM: 3529, SeekMin: 10 * ms, SeekMean: 49 * ms, SeekLimit: 80 * ms,
+	}
+	RD53 = &Disk{
+		Type: disk.RD53, Controller: UDA50, Code: 9, Media: 0x25644035,
+		RPM: 3600, SeekMin: 6 * ms, SeekMean: 30 * ms, SeekLimit: 62 * ms,
+	}
+	RD54 = &Disk{
+		Type: disk.RD54, Controller: UDA50, Code: 13, Media: 0x25644036,
+		RPM: 3600, SeekMin: 5 * ms, SeekMean: 30 * ms, SeekLimit: 52 * ms,
+	}
+	RRD40 = &Disk{
+		Type: disk.RRD40, Controller: UDA50, Code: 26, Media: 0x25652228, Removable: true,
+		RPM: 500, SeekMin: 2 * ms, SeekMean: 500 * ms, SeekLimit: 1000 * ms,
+	}
 
-	disks = []*Disk{RP05, RP06, RP07, RM03, RM05, RM80, RA60, RA80, RA81}
+	disks = []*Disk{
+		RP05, RP06, RP07, RM03, RM05, RM80,
+		RA60, RA70, RA71, RA72, RA73, RA80, RA81, RA82, RA90, RA92, RC25, RD31, RD32, RD51, RD52, RD53, RD54, RRD40,
+	}
 )
 
 // Disks returns every type of disk.
 func Disks() []*Disk { return slices.Clone(disks) }
 
 // DiskNamed returns the type with that name, in either case, or nil.
-func DiskNamed(name string) *Disk { return named(disks, name) }
+func DiskNamed(name string) *Disk {
+	t, err := disk.Named(name)
+	if err != nil {
+		return nil
+	} else if !t.IsSized() {
+		return named(disks, t.Name)
+	}
+	sized := *RA82
+	sized.Type = t
+	return &sized
+}
 
 // Cylinder returns the cylinder that holds a block.
 func (d *Disk) Cylinder(block int64) int { return int(block / int64(d.Tracks*d.Sectors)) }
@@ -87,7 +160,7 @@ func (d *Disk) SeekTime(from, to int) sbi.Cycle {
 	if from == to {
 		return 0
 	}
-	x := float64(max(from-to, to-from)-1) / float64(d.Cylinders-2)
+	x := float64(max(from-to, to-from)-1) / float64(max(d.Cylinders-2, 1))
 	span := d.SeekLimit - d.SeekMin
 	root := 5*(d.SeekMean-d.SeekMin) - 5*span/3
 	return d.SeekMin + sbi.Cycle(float64(root)*math.Sqrt(x)) + sbi.Cycle(float64(span-root)*x)

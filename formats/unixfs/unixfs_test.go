@@ -465,8 +465,8 @@ func exercise(t *testing.T, dev memory) {
 }
 
 func TestBSDPartitionsLieOnTheirDrives(t *testing.T) {
-	for _, drive := range disk.All() {
-		for i, p := range tablesBSD[drive] {
+	for drive, table := range tablesBSD {
+		for i, p := range table {
 			if p.start+p.sectors > drive.Blocks && drive != disk.RA80 || i == 0 && p.sectors == 0 {
 				t.Errorf("%s: partition %c is %v", drive, 'a'+i, p)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/vax11/vax11/formats"
@@ -14,22 +15,33 @@ import (
 // Disk is a pack in a file of bare sectors. It implements devices.Disk.
 type Disk struct {
 	medium
+	cd bool
 }
 
 // OpenDisk opens a disk image. A compressed one is unpacked into the data
 // folder the first time, and that copy is what is read and written.
 func OpenDisk(path string, opt Options) (*Disk, error) {
 	if opt.Saved != nil {
-		return &Disk{opt.Saved.open(path, opt)}, nil
+		return &Disk{medium: opt.Saved.open(path, opt)}, nil
 	}
+	opt.ReadOnly = opt.ReadOnly || isCD(path)
 	return openDisk(path, opt, opt.changesFile())
 }
 
 // EditDisk opens a disk for changes that are all or nothing: they are held in
 // memory until Commit.
 func EditDisk(path string, opt Options) (*Disk, error) {
+	if isCD(path) {
+		return nil, printable.About(path, errors.New("is a CD, which cannot be written"))
+	}
 	opt.Scratch = true
 	return openDisk(path, opt, true)
+}
+
+// isCD looks before a file is opened for writing, which a CD's image may not allow.
+func isCD(path string) bool {
+	found, err := examine(path)
+	return err == nil && found.CD
 }
 
 func openDisk(name string, opt Options, write bool) (*Disk, error) {
@@ -53,7 +65,7 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 		opt.notify("%s is a tar archive, so it is write-locked; if it holds a disk image, extract that first", name)
 		opt.ReadOnly = true
 	}
-	return &Disk{medium: newMedium(name, host, opt)}, nil
+	return &Disk{medium: newMedium(name, host, opt), cd: isCD(name)}, nil
 }
 
 // CreateDisk makes a blank disk of size bytes. It takes no room on most hosts
@@ -67,21 +79,32 @@ func (d *Disk) Commit() error { return printable.About(d.name, d.host.commit(d.s
 
 // Contents returns the disk as package formats reads it.
 func (d *Disk) Contents() formats.Disk {
-	return formats.Disk{Sectors: d, Size: d.Size(), Trailer: d.host.trailer}
+	return formats.Disk{Sectors: d, Size: d.Size(), Trailer: d.host.trailer, CD: d.cd}
 }
 
-// Type returns the drive that the disk belongs in: the one named, or else the
-// one that its contents suggest. If there is not just one, the error lists them.
+// Type returns the drive that the disk belongs in: the one named, or else the one that its
+// contents suggest. If there is not just one, the error lists them. The user is told of a guess.
 func (d *Disk) Type(name string) (t *disk.Type, err error) {
-	if name != "" {
+	switch {
+	case strings.EqualFold(name, disk.AnySize):
+		t, err = disk.Sized(d.Size())
+	case name != "":
 		t, err = disk.Named(name)
-	} else {
-		t, err = d.Contents().GuessType().Only(d.name)
+	default:
+		guess := d.Contents().GuessType()
+		if t, err = guess.Only(d.name); err == nil && !guess.Certain {
+			d.Guessed(t, guess.Evidence)
+		}
 	}
-	if err == nil && d.Size() > t.Size() {
+	if err == nil && d.Size() > t.Size() && !t.CD {
 		d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
 	}
 	return t, printable.About(d.name, err)
+}
+
+// Guessed tells the user that the disk's type is not known for certain.
+func (d *Disk) Guessed(t *disk.Type, evidence string) {
+	d.opt.notify("%s is guessed to be an %v, by %s; type= chooses another", d.name, t, evidence)
 }
 
 // ModTime returns when the host's file was last written, or the zero time if that is not known.

@@ -325,6 +325,15 @@ func madeFor(tracks, sectors uint32) []byte {
 	return b
 }
 
+// labelled returns a sector with a BSD disk label.
+func labelled(driveType uint16, blocks uint32) []byte {
+	sector := make([]byte, 512)
+	binary.LittleEndian.PutUint32(sector[64:], 0x82564557)
+	binary.LittleEndian.PutUint16(sector[68:], driveType)
+	binary.LittleEndian.PutUint32(sector[124:], blocks)
+	return sector
+}
+
 func TestDiskType(t *testing.T) {
 	for _, c := range []struct {
 		data       []byte
@@ -352,9 +361,25 @@ func TestDiskType(t *testing.T) {
 		{data: madeFor(5, 32), size: disk.RM03.Size() + 500e3, want: "RM03"},
 		{data: madeFor(19, 22), size: 200e6, want: "may be an RP06 or"},
 		{data: madeFor(19, 22), size: 600e6, want: "RP06"},
-		{size: 300e6, want: "may be an RP07 or RA81"},
-		{size: 600e6, want: "600000000 bytes fits none of the drives"},
-		{data: trailer("RA92"), want: `"RA92" of its SIMH trailer fits none`},
+		{size: 300e6, want: "may be an RP07 or RA81; choose with"},
+		{size: 600e6, want: "RA:1171875"},
+		{size: 300e6, name: "RA", want: "RA:585938"},
+		{name: "ra:2G", want: "RA:4194304"},
+		{name: "ra:2T", want: `no disk size "2T"`},
+		{name: "ra:1024G", want: "a drive holds from 1 to"},
+		{name: "ra:0", want: "a drive holds from 1 to"},
+		{size: 1505766912, want: "RA92"},
+		{size: 71000064, want: "RD53"},
+		{data: madeFor(13, 69), want: "RA90"},
+		{data: madeFor(14, 51), size: 600e6, want: "RA81"},
+		{data: labelled(2, 1367310), want: "RA71"},
+		{data: labelled(2, 1000000), want: "RA:1000000"},
+		{data: labelled(2, 4096), size: 20e6, want: "RP06"},
+		{data: append(make([]byte, 32768), "\x01CD001"...), size: 700e6, want: "RRD40"},
+		{data: append(make([]byte, 32768), "\x01CD001"...), size: 174423040, want: "RP06"},
+		{data: trailer("RA92"), want: "RA92"},
+		{data: append(make([]byte, 5120), trailer("RA8U")...), want: "RA:10"},
+		{data: trailer("RZ23"), want: `"RZ23" of its SIMH trailer fits none`},
 		{name: "rk05", want: `no disk type "rk05"; the types are RP05, RP06`},
 	} {
 		path := file(t, "d.dsk", c.data)

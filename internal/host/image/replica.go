@@ -49,7 +49,9 @@ func (c *Replica) Pieces(f func(offset int64, data []byte) error) error {
 }
 
 // Disk returns the copy as a disk with the name of the original.
-func (c *Replica) Disk(name string, opt Options) *Disk { return &Disk{newMedium(name, c.host, opt)} }
+func (c *Replica) Disk(name string, opt Options) *Disk {
+	return &Disk{medium: newMedium(name, c.host, opt)}
+}
 
 // Discard frees the copy's room, if closing its Disk has not.
 func (c *Replica) Discard() { _ = c.host.Close() } // nothing in it is wanted
