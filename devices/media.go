@@ -10,6 +10,14 @@ import (
 // Disk is a disk pack. A write has reached the host's file when WriteAt returns.
 type Disk = disk.Device
 
+// SizeOf returns the length of a disk's image, or 0 if the disk has no Size method to tell it.
+func SizeOf(d Disk) int64 {
+	if sized, ok := d.(interface{ Size() int64 }); ok {
+		return sized.Size()
+	}
+	return 0
+}
+
 // What a tape can meet in place of a record.
 var (
 	ErrTapeMark  = tape.ErrMark

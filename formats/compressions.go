@@ -17,8 +17,8 @@ import (
 )
 
 // MaxUnpacked is the most that a compressed file, or a folder read as a tape,
-// may hold. It is a little more than the largest drive, the RP07.
-const MaxUnpacked = 512 << 20
+// may hold. It is a little more than the largest of DEC's drives, the RA73.
+const MaxUnpacked = 2000 << 20
 
 // ErrTooLarge says that a file or folder holds more than MaxUnpacked.
 var ErrTooLarge = fmt.Errorf("holds more than the limit of %d MB", MaxUnpacked>>20)

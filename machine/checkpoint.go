@@ -65,6 +65,9 @@ type extent struct {
 	data   []byte
 }
 
+// Size passes on the length of the disk's image, which is a CD's capacity. It is 0 if that is not known.
+func (j *journal) Size() int64 { return devices.SizeOf(j.Disk) }
+
 // WriteAt implements devices.Disk.
 func (j *journal) WriteAt(p []byte, offset int64) (int, error) {
 	if j.recording {

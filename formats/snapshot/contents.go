@@ -15,7 +15,7 @@ import (
 const ChunkSize = 64 << 10
 
 // maxMedium is more than any disk or tape holds.
-const maxMedium = 1 << 36
+const maxMedium = 1 << 41
 
 var errContents = errors.New("its contents in the snapshot are damaged")
 

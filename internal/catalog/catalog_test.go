@@ -173,7 +173,7 @@ func TestBadDownloadsLeaveNothing(t *testing.T) {
 		"404 Not Found":   http.NotFound,
 		"wrong SHA-256":   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
 		"unexpected EOF":  length("1000"),
-		"limit of 512 MB": length("4000000000"),
+		"limit of 2000 MB": length("4000000000"),
 	} {
 		r := newRig(t, serve)
 		_, err := r.Fetch(t.Context(), r.system("SHOW"))

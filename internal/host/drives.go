@@ -14,7 +14,7 @@ func (s *session) openMedia() error {
 		var v volume
 		var err error
 		if i < len(s.config.Disks) {
-			v, err = s.openDisk(medium, nil)
+			v, err = s.openDisk(medium, nil, false)
 		} else {
 			v, err = s.openTape(medium, s.usualTape())
 		}

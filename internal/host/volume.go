@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/formats/disk"
@@ -61,9 +62,9 @@ func (v volume) drive() machine.Drive {
 func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v volume, err error) {
 	switch unit.Family {
 	case machine.MassbusDisks:
-		v, err = s.openDisk(medium, drive.DiskNamed(driveType))
+		v, err = s.openDisk(medium, drive.DiskNamed(driveType), driveType != "")
 	case machine.UnibusDisks:
-		v, err = s.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RA81))
+		v, err = s.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RA81), driveType != "")
 	case machine.MassbusTapes:
 		v, err = s.openTape(medium, cmp.Or(drive.TapeNamed(driveType), drive.TE16))
 	case machine.UnibusTapes:
@@ -91,21 +92,25 @@ func (s *session) imageOptions(medium Medium) image.Options {
 }
 
 // openDisk opens a pack and finds its type. If usual is not nil, that is the
-// type unless the medium or the image says otherwise.
-func (s *session) openDisk(medium Medium, usual *drive.Disk) (v volume, err error) {
+// type unless the medium or the image says otherwise. It is no guess if that drive is fitted.
+func (s *session) openDisk(medium Medium, usual *drive.Disk, fitted bool) (v volume, err error) {
 	kind := cmp.Or(usual, drive.RP06).Type
-	if medium.Type != "" {
+	if medium.Type != "" && (medium.File == noMedium || !strings.EqualFold(medium.Type, disk.AnySize)) {
 		if kind, err = disk.Named(medium.Type); err != nil {
 			return v, fmt.Errorf("%s: %w", medium.File, err)
 		}
 	}
 	if medium.File != noMedium {
+		medium.ReadOnly = medium.ReadOnly || kind.CD
 		disk, err := s.openDiskImage(&medium)
 		if err != nil {
 			return v, err
 		}
 		if medium.Type == "" && usual != nil && disk.Contents().Suits(usual.Type) {
 			medium.Type = usual.Name
+			if guess := disk.Contents().GuessType(); !guess.Certain && !fitted {
+				disk.Guessed(usual.Type, guess.Evidence)
+			}
 		}
 		kind, err = disk.Type(medium.Type)
 		if err == nil && !disk.ReadOnly() && !s.config.Scratch && s.config.Snapshot == "" {

@@ -225,11 +225,11 @@ func TestBadCompressedFilesLeaveNothing(t *testing.T) {
 	binary.LittleEndian.PutUint32(hugeDictionary[20:], crc32.ChecksumIEEE(hugeDictionary[12:20]))
 	for want, packed := range map[string][]byte{
 		"gzip data is cut short":           whole[:len(whole)-10],
-		"d.gz: holds more than":            bytes.Repeat(append(xzed(make([]byte, 1<<20)), 0, 0, 0, 0), 513),
+		"d.gz: holds more than":            bytes.Repeat(append(xzed(make([]byte, 1<<20)), 0, 0, 0, 0), 2001),
 		"is packed by zip":                 []byte("PK\x03\x04"),
 		"invalid checksum":                 wrongSum,
 		"cannot unpack its xz data":        hugeDictionary,
-		"more than the limit of 512 MB":    bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
+		"more than the limit of 2000 MB":    bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
 		"cannot unpack its bzip2 data: bz": []byte("BZh9 and no more"),
 	} {
 		_, err := OpenDisk(file(t, "d.gz", packed), Options{})

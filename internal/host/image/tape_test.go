@@ -287,7 +287,7 @@ func TestFolderAndTarAsTapes(t *testing.T) {
 	huge := file(t, "huge", nil)
 	try.Do(os.Truncate(huge, formats.MaxUnpacked))
 	_, err = OpenTape(filepath.Dir(huge), Options{})
-	try.Fails(t, err, "limit of 512 MB")
+	try.Fails(t, err, "limit of 2000 MB")
 }
 
 func TestFolderMayNotChangeUnderAGuestThatIsReadingIt(t *testing.T) {
