@@ -190,7 +190,7 @@ func (v *volume) eachBlock(in *inode, visit func(addr, units uint32) error) erro
 		}
 		return err
 	}
-	if !in.hasBlocks() {
+	if pipe := in.is(typeFIFO) && v.format == SystemIII; !pipe && !in.hasBlocks() { // its pipes are kept on disk
 		return nil
 	}
 	for i, addr := range in.addr[:v.direct+indirectLevels] {

@@ -9,7 +9,7 @@ import (
 // Format is a kind of file system.
 type Format uint8
 
-// The kinds of file system. Only the first four are written.
+// The kinds of file system.
 const (
 	V7        Format = iota // 512-byte blocks
 	BSD41                   // V7's, with 1024-byte blocks
@@ -29,8 +29,11 @@ func (f Format) String() string {
 // IsFast reports whether the format is a version of the fast file system.
 func (f Format) IsFast() bool { return f == FFS || f == Tahoe || f == BSD44 }
 
+// HasSymlinks reports whether the format has symbolic links.
+func (f Format) HasSymlinks() bool { return f.IsFast() || f == V8 || f == V8BitMap }
+
 func (f Format) checkWritable() error {
-	if f > Tahoe {
+	if f == SystemV || f == BSD44 {
 		return fmt.Errorf("a %v file system can only be read; give the guest its files on a tape", f)
 	}
 	return nil
@@ -114,54 +117,3 @@ func (c v7Candidate) open(v *volume, head []byte) (bool, error) {
 }
 
 func (l *v7) isData(block uint32) bool { return block >= l.firstData && block < l.units }
-
-// chooseVariant chooses among the formats that differ only in the super-block. They
-// are all read alike, but to write one as another would wreck its free list.
-func (l *v7) chooseVariant(super []byte) {
-	tail := sFreeList + 4*l.listSize
-	own := superFields{freeCount: sFreeCount, inodeCount: tail, time: tail + sTime}
-	v8 := superFields{freeCount: 248, inodeCount: 8, time: 216}
-	switch {
-	case l.format == V7 && l.isSystemIII(l.tail(super)):
-		l.format = SystemIII
-	case l.fits(super, own):
-		l.superBlockKnown = true
-	case l.format == BSD41 && l.fits(super, v8):
-		l.format = V8
-	}
-}
-
-// superFields is where a super-block keeps its time, and the counts that come
-// before its lists of free blocks and of free inodes.
-type superFields struct{ freeCount, inodeCount, time int }
-
-// fits reports whether the super-block makes sense with its fields at those
-// offsets. 4.1BSD and V8 each keep the time where the other has its free list,
-// and any time after July 1970 is too large to be a block number.
-func (l *v7) fits(super []byte, at superFields) bool {
-	const inodeListSize = 100
-	count := le.Uint32(super[at.freeCount:])
-	if count > uint32(l.listSize) || le.Uint16(super[at.inodeCount:]) > inodeListSize {
-		return false
-	}
-	if le.Uint32(super[at.time:]) < v7MaxBlocks {
-		if count == 0 {
-			return false
-		}
-		count = uint32(l.listSize) // with no time to go by, the unused slots must fit too
-	}
-	for i := range int(count) {
-		if block := le.Uint32(super[at.freeCount+4+4*i:]); block != 0 && !l.isData(block) {
-			return false
-		}
-	}
-	return true
-}
-
-// isSystemIII looks for the interleave and two unused words where V7 has its
-// totals, and the total of free blocks after them.
-func (l *v7) isSystemIII(tail []byte) bool {
-	gap, cylinder := le.Uint16(tail[sTotalFree:]), le.Uint16(tail[sTotalFree+2:])
-	unused, free := le.Uint32(tail[sTotalFree+4:]), le.Uint32(tail[sTotalFree+8:])
-	return unused == 0 && free < l.units && (gap > 0 && gap <= cylinder || gap == 0 && cylinder == 0 && free > 0)
-}

@@ -77,13 +77,13 @@ func TestRelativesOfV7AreToldApart(t *testing.T) {
 		"32V, no totals":    {V7, 512, 512, longs{8: 2, 16: 6, 420: in1985}, ""},
 		"4.1BSD":            {BSD41, 1024, 1024, longs{8: 2, 16: 6, 932: in1985, 936: 294}, ""},
 		"4.1BSD, full":      {BSD41, 1024, 1024, longs{932: in1985}, ""},
-		"System III":        {SystemIII, 512, 512, longs{8: 2, 16: 6, 420: in1985, 424: 418<<16 | 7, 432: 294}, "System III file system can only be read"},
+		"System III":        {SystemIII, 512, 512, longs{8: 2, 16: 6, 420: in1985, 424: 418<<16 | 7, 432: 294}, ""},
 		"System V":          {SystemV, 512, 512, longs{8: 2, 16: 6, 420: in1985, 504: 0xFD187E20, 508: 1}, "System V file"},
 		"System V, 1 KB":    {SystemV, 512, 1024, longs{8: 2, 16: 6, 420: in1985, 504: 0xFD187E20, 508: 2}, "System V file"},
-		"V8":                {V8, 1024, 1024, superV8, "Research V8 file"},
-		"V8, cached inodes": {V8, 1024, 1024, longs{8: 4<<16 | 1, 216: in1985, 248: 1}, "Research V8 file"},
-		"V8, no date":       {V8, 1024, 1024, longs{248: 2, 256: 6}, "Research V8 file"},
-		"V8, bit map":       {V8BitMap, 4096, 4096, superV8BitMap, "Research V8 (4 KB) file"},
+		"V8":                {V8, 1024, 1024, superV8, ""},
+		"V8, cached inodes": {V8, 1024, 1024, longs{8: 4<<16 | 1, 216: in1985, 248: 1}, ""},
+		"V8, no date":       {V8, 1024, 1024, longs{248: 2, 256: 6}, ""},
+		"V8, bit map":       {V8BitMap, 4096, 4096, superV8BitMap, ""},
 		"unknown":           {BSD41, 1024, 1024, longs{8: 2, 16: 6, 420: in1985}, "is not that of 4.1BSD"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -102,7 +102,9 @@ func TestRelativesOfV7AreToldApart(t *testing.T) {
 			}
 			try.Do(f.WriteFile("new", []byte("x"), plain))
 			try.Do(f.Flush())
-			audit(t, dev)
+			if c.format == V7 || c.format == BSD41 {
+				audit(t, dev)
+			}
 			if got := try.Get(Open(dev)).Format(); got != c.format {
 				t.Errorf("once written, it is %v", got)
 			}

@@ -76,8 +76,8 @@ func (v *volume) scanInodes() (*space, error) {
 			in = inode{number: n}
 			v.decodeInode(b, &in)
 			s.kinds[n] = in.mode
-			// The formats that are written have no named pipes, but Ultrix adds them.
-			if in.is(typeFIFO) && in.size != 0 && v.format.checkWritable() == nil {
+			// Ultrix adds named pipes to a format that has none.
+			if in.is(typeFIFO) && in.size != 0 && v.format != SystemIII && v.format.checkWritable() == nil {
 				return nil, damaged("inode %d is a pipe that may hold blocks; run the guest's fsck", n)
 			}
 			if err := v.eachBlock(&in, claim); err != nil {

@@ -66,8 +66,8 @@ func (s *Stamps) read(v *volume) {
 	}
 	switch l := v.layout.(type) {
 	case *v7:
-		if l.superBlockKnown {
-			add(&s.supers, l.blockSize+sFreeList+4*int64(l.listSize)+sTime)
+		if l.super != nil {
+			add(&s.supers, l.blockSize+int64(l.super.time))
 		}
 	case *ffs:
 		add(&s.supers, ffsSuperAt+fsTime)

@@ -12,9 +12,8 @@ import (
 type v7 struct {
 	*shape
 	firstData uint32
-	listSize  int // free blocks named in the super-block, and in each link of their chain
-	// superBlockKnown is set if the super-block is known to be laid out as we write it.
-	superBlockKnown bool
+	// super is nil unless the super-block is known to be laid out as we write it.
+	super *superFields
 }
 
 const (
@@ -24,34 +23,17 @@ const (
 	v7MaxBlocks = 1 << 24 // an inode's addresses are three bytes
 	v7MaxInodes = 65500   // an entry's inode number is a word
 
-	// Offsets in the super-block.
-	sFirstData = 0
-	sBlocks    = 4
-	sFreeCount = 8
-	sFreeList  = 12
-	// These follow the free list, and count from its end.
-	sTime        = 208
-	sTotalFree   = 212
-	sTotalInodes = 216
-	sGap         = 218
-	sCylinder    = 220
-	sLastInode   = 234 // two words that guide 4BSD's search for a free inode
-
 	// The interleave that the guests' mkfs uses unless told otherwise.
 	defaultGap, maxCylinder = 3, 500
 )
 
 func setV7(v *volume, format Format, size int64, firstData, blocks uint32) *v7 {
-	listSize := 50
-	if format == BSD41 {
-		listSize = 178
-	}
 	v.shape = shape{
 		format: format, unitSize: size, blockSize: size, units: blocks,
 		inodes:    uint32(min((int64(firstData)-2)*(size/v7InodeSize)+1, 1<<16)),
 		inodeSize: v7InodeSize, direct: v7Direct, maxName: v7MaxName,
 	}
-	l := &v7{shape: &v.shape, firstData: firstData, listSize: listSize}
+	l := &v7{shape: &v.shape, firstData: firstData}
 	v.layout = l
 	return l
 }
@@ -113,60 +95,10 @@ func (l *v7) reserve(used []bool) error {
 }
 
 func (l *v7) checkFree(*volume) error {
-	if !l.superBlockKnown {
+	if l.super == nil {
 		return fmt.Errorf("its super-block is damaged, or is not that of %v; run the guest's fsck", l.format)
 	}
 	return nil
-}
-
-// tail returns the part of the super-block that follows the free list.
-func (l *v7) tail(super []byte) []byte { return super[sFreeList+4*l.listSize:] }
-
-// writeFree writes the free list, which is a chain of blocks. Each link is a count and a list, whose
-// first member is the next link; the kernel takes from the list's end.
-func (l *v7) writeFree(v *volume, s *space) error {
-	super := make([]byte, l.blockSize)
-	if err := v.read(super, l.blockSize); err != nil {
-		return err
-	}
-	tail := l.tail(super)
-	order := interleave(uint32(le.Uint16(tail[sGap:])), uint32(le.Uint16(tail[sCylinder:])))
-	perCylinder := uint32(len(order))
-
-	list, total := []uint32{0}, uint32(0)
-	link := make([]byte, l.blockSize)
-	for cylinder := l.units/perCylinder + 1; cylinder > 0; cylinder-- {
-		for i := range order {
-			block := (cylinder-1)*perCylinder + order[len(order)-1-i]
-			if block >= l.units || s.used[block] {
-				continue
-			}
-			if len(list) == l.listSize {
-				putLongs(link, uint32(len(list)))
-				putLongs(link[4:], list...)
-				if err := v.write(link, v.offset(block)); err != nil {
-					return err
-				}
-				list = list[:0]
-			}
-			list, total = append(list, block), total+1
-		}
-	}
-	clear(super[sFreeCount : len(super)-len(tail)+sTime])
-	le.PutUint16(super[sFreeCount:], uint16(len(list)))
-	putLongs(super[sFreeList:], list...)
-
-	// The list of free inodes is left empty. It is only a cache, which the kernel refills.
-	var inodes uint16
-	for _, kind := range s.kinds[1:] {
-		if kind == 0 {
-			inodes++
-		}
-	}
-	le.PutUint32(tail[sTotalFree:], total)
-	le.PutUint16(tail[sTotalInodes:], inodes)
-	clear(tail[sLastInode:][:4])
-	return v.write(super, l.blockSize)
 }
 
 // interleave orders a cylinder's blocks gap apart, so that the kernel can ask
@@ -189,7 +121,7 @@ func interleave(gap, cylinder uint32) []uint32 {
 
 // MkfsOptions describes a new file system.
 type MkfsOptions struct {
-	Format  Format // V7 or BSD41
+	Format  Format // one of V7's descendants
 	Start   int64  // in sectors
 	Sectors int64
 	Inodes  int    // 0 gives one for each 4 KB, and at least 64
@@ -199,10 +131,11 @@ type MkfsOptions struct {
 
 // Mkfs makes an empty file system on dev, which must also be an io.WriterAt.
 func Mkfs(dev io.ReaderAt, opt MkfsOptions) error {
-	if opt.Format != V7 && opt.Format != BSD41 {
+	fields, ok := v7Supers[opt.Format]
+	if !ok {
 		return fmt.Errorf("a %v file system is made by the guest", opt.Format)
 	}
-	blockSize, size := int64(sectorSize)<<opt.Format, opt.Sectors*sectorSize
+	blockSize, size := v7BlockSizes[opt.Format], opt.Sectors*sectorSize
 	inodes := int64(opt.Inodes)
 	if inodes == 0 {
 		inodes = min(max(size/4096, 64), v7MaxInodes)
@@ -213,6 +146,8 @@ func Mkfs(dev io.ReaderAt, opt MkfsOptions) error {
 		return fmt.Errorf("a file system has from %d to %d inodes, not %d", rootInode, v7MaxInodes, inodes)
 	case opt.Sectors > maxSize/sectorSize:
 		return fmt.Errorf("a file system has at most %d sectors", maxSize/sectorSize)
+	case fields.listSize == 0 && blocks-firstData > 8*bitMapSize:
+		return fmt.Errorf("a bit map has room for %d blocks", 8*bitMapSize)
 	case opt.Sectors < 0 || blocks <= firstData:
 		return fmt.Errorf("%d sectors are too few for %d inodes", opt.Sectors, inodes)
 	case len(opt.Boot) > sectorSize:
@@ -221,17 +156,16 @@ func Mkfs(dev io.ReaderAt, opt MkfsOptions) error {
 
 	v := &volume{dev: dev, start: opt.Start * sectorSize, room: size, directories: map[uint32]*directory{}}
 	l := setV7(v, opt.Format, blockSize, uint32(firstData), uint32(blocks))
-	l.superBlockKnown = true
+	l.super = &fields
 	// Clear at least as far as an older fast file system's magic number.
 	head := make([]byte, max(firstData*blockSize, min(size, ffsSuperAt+ffsSuperSize)))
 	copy(head, opt.Boot)
 	super := head[blockSize:]
 	le.PutUint16(super[sFirstData:], uint16(firstData))
 	le.PutUint32(super[sBlocks:], uint32(blocks))
-	tail := l.tail(super)
-	le.PutUint32(tail[sTime:], guestTime(opt.Time))
-	le.PutUint16(tail[sGap:], defaultGap)
-	le.PutUint16(tail[sCylinder:], maxCylinder)
+	le.PutUint32(super[fields.time:], guestTime(opt.Time))
+	le.PutUint16(super[fields.gap:], defaultGap)
+	le.PutUint16(super[fields.gap+2:], maxCylinder)
 	// Inode 1 is the file of bad blocks, which has no name.
 	v.encodeInode(head[v.inodeOffset(1):], &inode{mode: typeRegular})
 	if err := v.write(head, 0); err != nil {

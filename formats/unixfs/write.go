@@ -96,7 +96,7 @@ func (f *FS) replace(name string, kind uint16, data []byte, a Attr) error {
 	return f.change(name, func(s slot, v *volume) (err error) {
 		in := s.old
 		switch {
-		case kind == typeSymlink && !v.format.IsFast():
+		case kind == typeSymlink && !v.format.HasSymlinks():
 			return fmt.Errorf("a %v file system has no symbolic links", v.format)
 		case in == nil:
 			in, err = s.create(kind, a)
