@@ -38,6 +38,8 @@ type bootDevice struct {
 var bootDevices = map[machine.Family]bootDevice{
 	machine.MassbusDisks: {code: 0, berkeley: 0, driver: "massbus.s"},
 	machine.UnibusDisks:  {code: 17, berkeley: 9, driver: "mscp.s"},
+	machine.RK611Disks:   {code: 1, berkeley: 3, driver: "rk611.s"},
+	machine.RL11Disks:    {code: 2, berkeley: 14, driver: "rl11.s"},
 }
 
 //go:embed rom/*.s

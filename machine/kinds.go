@@ -6,6 +6,8 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/rk611"
+	"github.com/vax11/vax11/devices/rl11"
 	"github.com/vax11/vax11/devices/rp"
 	"github.com/vax11/vax11/devices/tm03"
 	"github.com/vax11/vax11/devices/ts11"
@@ -36,6 +38,8 @@ type controllers struct {
 	massbus map[sbi.TR]*mba.Adaptor
 	tm03    *tm03.Formatter
 	uda50   *uda50.Controller
+	rk611   *rk611.Controller
+	rl11    *rl11.Controller
 }
 
 // The MASSBUS adaptors of 1978, which are always there.
@@ -62,12 +66,21 @@ func init() {
 	}, {
 		family: UnibusDisks, limit: 4, controllers: []drive.Controller{drive.UDA50}, slots: []sbi.TR{uba.FirstTR}, csr: uda50.Address,
 		install: func(m *Machine, d Drive, failed func(error)) mechanism {
-			c := &m.controllers
-			if c.uda50 == nil {
-				c.uda50 = uda50.New(m.Unibus)
-				addPart(m, "UDA50", c.uda50)
-			}
-			disk := c.uda50.AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
+			disk := fit(m, &m.controllers.uda50, "UDA50", uda50.New).AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
+			disk.OnError = failed
+			return disk
+		},
+	}, {
+		family: RK611Disks, limit: rk611.NumDrives, controllers: []drive.Controller{drive.RK611}, slots: []sbi.TR{uba.FirstTR}, csr: rk611.Address,
+		install: func(m *Machine, d Drive, failed func(error)) mechanism {
+			disk := fit(m, &m.controllers.rk611, "RK611", rk611.New).AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
+			disk.OnError = failed
+			return disk
+		},
+	}, {
+		family: RL11Disks, limit: rl11.NumDrives, controllers: []drive.Controller{drive.RL11}, slots: []sbi.TR{uba.FirstTR}, csr: rl11.Address,
+		install: func(m *Machine, d Drive, failed func(error)) mechanism {
+			disk := fit(m, &m.controllers.rl11, "RL11", rl11.New).AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
 			disk.OnError = failed
 			return disk
 		},
@@ -105,10 +118,26 @@ func (m *Machine) massbus(slot sbi.TR) *mba.Adaptor {
 	return c.massbus[slot]
 }
 
-// addPart adds a device that takes no input, and is saved by its own methods.
-func addPart[State any](m *Machine, name string, part interface {
+// fit returns the UNIBUS controller that is kept in place, which it makes if it is the first to need it.
+func fit[State any, C interface {
+	comparable
+	selfSaving[State]
+}](m *Machine, place *C, name string, newController func(*uba.Adaptor) C) C {
+	var none C
+	if *place == none {
+		*place = newController(m.Unibus)
+		addPart(m, name, *place)
+	}
+	return *place
+}
+
+// selfSaving is a device that is saved by its own methods.
+type selfSaving[State any] interface {
 	Snapshot() State
 	Restore(State) error
-}) {
+}
+
+// addPart adds a device that takes no input.
+func addPart[State any](m *Machine, name string, part selfSaving[State]) {
 	m.Add(devices.Basic{Called: name, Saved: snapshot.Of(part.Snapshot, part.Restore)})
 }

@@ -18,6 +18,8 @@ type Family string
 const (
 	MassbusDisks Family = "RP"
 	UnibusDisks  Family = "RA"
+	RK611Disks   Family = "HK"
+	RL11Disks    Family = "RL"
 	MassbusTapes Family = "TU"
 	UnibusTapes  Family = "TS"
 )
@@ -57,7 +59,7 @@ func ParseUnit(text string) (Unit, error) {
 	number, err := strconv.Atoi(text[len(letters):])
 	u := Unit{Family(strings.ToUpper(letters)), number}
 	if err != nil || !u.valid() {
-		return u, fmt.Errorf("there is no unit %q: the drives are RP0-RP23, RA0-RA3, TU0-TU7 and TS0", text)
+		return u, fmt.Errorf("there is no unit %q: the drives are RP0-RP23, RA0-RA3, HK0-HK7, RL0-RL3, TU0-TU7 and TS0", text)
 	}
 	return u, nil
 }

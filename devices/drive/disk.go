@@ -53,6 +53,22 @@ var (
 		Type: disk.RM80, Controller: RM, Code: 0o26,
 		RPM: 3600, SeekMin: 6 * ms, SeekMean: 25 * ms, SeekLimit: 50 * ms,
 	}
+	RK06 = &Disk{
+		Type: disk.RK06, Controller: RK611, Removable: true,
+		RPM: 2400, SeekMin: 8 * ms, SeekMean: 38 * ms, SeekLimit: 75 * ms,
+	}
+	RK07 = &Disk{
+		Type: disk.RK07, Controller: RK611, Removable: true,
+		RPM: 2400, SeekMin: 7 * ms, SeekMean: 37 * ms, SeekLimit: 71 * ms,
+	}
+	RL01 = &Disk{
+		Type: disk.RL01, Controller: RL11, Removable: true,
+		RPM: 2400, SeekMin: 15 * ms, SeekMean: 55 * ms, SeekLimit: 100 * ms,
+	}
+	RL02 = &Disk{
+		Type: disk.RL02, Controller: RL11, Removable: true,
+		RPM: 2400, SeekMin: 15 * ms, SeekMean: 55 * ms, SeekLimit: 100 * ms,
+	}
 	RA60 = &Disk{
 		Type: disk.RA60, Controller: UDA50, Code: 4, Media: 0x22A4103C, Removable: true,
 		RPM: 3600, SeekMin: 7 * ms, SeekMean: 42 * ms, SeekLimit: 75 * ms,
@@ -127,7 +143,7 @@ var (
 	}
 
 	disks = []*Disk{
-		RP05, RP06, RP07, RM03, RM05, RM80,
+		RP05, RP06, RP07, RM03, RM05, RM80, RK06, RK07, RL01, RL02,
 		RA60, RA70, RA71, RA72, RA73, RA80, RA81, RA82, RA90, RA92, RC25, RD31, RD32, RD51, RD52, RD53, RD54, RRD40,
 	}
 )

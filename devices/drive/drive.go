@@ -22,6 +22,8 @@ const (
 	UDA50                   // MSCP disks on the UNIBUS
 	TM03                    // MASSBUS tapes
 	TS11                    // the UNIBUS tape
+	RK611                   // RK06 and RK07 disks on the UNIBUS
+	RL11                    // RL01 and RL02 disks on the UNIBUS
 )
 
 // Usage counts what a drive has done.

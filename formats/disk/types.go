@@ -14,7 +14,7 @@ type Type struct {
 	Name                       string
 	Cylinders, Tracks, Sectors int   // Sectors is the number on one track
 	Blocks                     int64 // the capacity in sectors; some drives end within their last cylinder
-	MSCP                       bool  // it is a drive of the UDA50, and not of the MASSBUS
+	MSCP                       bool  // it is a drive of the UDA50
 	CD                         bool  // it is read-only, and its capacity is that of the disc in it
 }
 
@@ -26,6 +26,11 @@ var (
 	RM03 = &Type{Name: "RM03", Cylinders: 823, Tracks: 5, Sectors: 32, Blocks: 131680}
 	RM05 = &Type{Name: "RM05", Cylinders: 823, Tracks: 19, Sectors: 32, Blocks: 500384}
 	RM80 = &Type{Name: "RM80", Cylinders: 559, Tracks: 14, Sectors: 31, Blocks: 242606}
+	RK06 = &Type{Name: "RK06", Cylinders: 411, Tracks: 3, Sectors: 22, Blocks: 27126}
+	RK07 = &Type{Name: "RK07", Cylinders: 815, Tracks: 3, Sectors: 22, Blocks: 53790}
+	// An RL's track is really 40 sectors of 256 bytes.
+	RL01 = &Type{Name: "RL01", Cylinders: 256, Tracks: 2, Sectors: 20, Blocks: 10240}
+	RL02 = &Type{Name: "RL02", Cylinders: 512, Tracks: 2, Sectors: 20, Blocks: 20480}
 	RA60 = &Type{Name: "RA60", Cylinders: 2382, Tracks: 4, Sectors: 42, Blocks: 400176, MSCP: true}
 	RA80 = &Type{Name: "RA80", Cylinders: 547, Tracks: 14, Sectors: 31, Blocks: 237212, MSCP: true}
 	RA81 = &Type{Name: "RA81", Cylinders: 1248, Tracks: 14, Sectors: 51, Blocks: 891072, MSCP: true}
@@ -58,7 +63,7 @@ type Types []*Type
 // All returns every type that has a fixed size.
 func All() Types {
 	return Types{
-		RP05, RP06, RP07, RM03, RM05, RM80,
+		RP05, RP06, RP07, RM03, RM05, RM80, RK06, RK07, RL01, RL02,
 		RA60, RA70, RA71, RA72, RA73, RA80, RA81, RA82, RA90, RA92, RC25, RD31, RD32, RD51, RD52, RD53, RD54, RRD40,
 	}
 }

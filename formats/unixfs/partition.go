@@ -36,6 +36,12 @@ var tablesBSD = map[*disk.Type]table{
 	// The RA80's partitions c, e, g and h run past its end, because BSD takes it for an RM80.
 	disk.RA80: {{0, 15884}, {15884, 33440}, {0, 242606}, {}, {49324, 193282}, {49324, 82080}, {49910, 192696}, {131404, 111202}},
 	disk.RA81: {{0, 15884}, {16422, 66880}, {0, 891072}, {375564, 15884}, {391986, 307200}, {699720, 191352}, {375564, 515508}, {83538, 291346}},
+	// These stop short of the bad-sector table in the last track, as /etc/disktab has them do.
+	disk.RK06: onCylinders(disk.RK06, table{{0, 15884}, {241, 11154}, {0, 26978}}),
+	disk.RK07: onCylinders(disk.RK07, table{{0, 15884}, {241, 10032}, {0, 53636}, {393, 15884}, {}, {634, 11792}, {393, 27698}}),
+	disk.RL02: onCylinders(disk.RL02, table{{0, 15884}, {398, 4520}, {0, 20440}, {398, 4520}, 6: {0, 20440}}),
+	// BSD refuses an RL01. NetBSD takes it as one partition.
+	disk.RL01: {{0, 10200}, 2: {0, 10200}},
 	disk.RC25: {{0, 15884}, {15884, 10032}, {0, 50902}, 6: {25916, 24986}},
 	disk.RD52: {{0, 15884}, {15884, 9766}, {0, 60480}, 6: {25650, 34830}},
 	disk.RD53: {{0, 15884}, {15884, 33440}, {0, 138672}, {}, {0, 33440}, {33440, 105232}, {49324, 89348}, {15884, 122788}},

@@ -65,6 +65,10 @@ func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v vo
 		v, err = s.openDisk(medium, drive.DiskNamed(driveType), driveType != "")
 	case machine.UnibusDisks:
 		v, err = s.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RA81), driveType != "")
+	case machine.RK611Disks:
+		v, err = s.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RK07), driveType != "")
+	case machine.RL11Disks:
+		v, err = s.openDisk(medium, cmp.Or(drive.DiskNamed(driveType), drive.RL02), driveType != "")
 	case machine.MassbusTapes:
 		v, err = s.openTape(medium, cmp.Or(drive.TapeNamed(driveType), drive.TE16))
 	case machine.UnibusTapes:
