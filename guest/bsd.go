@@ -72,13 +72,21 @@ func standardBoot(drives []machine.Drive, name string) (Options, bool) {
 	return Options{Unit: drives[i].Unit.String(), Single: name[2] == 'S'}, true
 }
 
-func (b *bootDisk) planBerkeley(program []byte, o Options) (*plan, error) {
+// planLoader starts a /boot that is loaded at 0, with or without an a.out header.
+func (b *bootDisk) planLoader(program []byte, registers map[isa.Reg]uint32) (*plan, error) {
 	program, err := aout.Image(program)
 	if err != nil {
 		return nil, fmt.Errorf("/boot: %w", err)
 	}
-	p := newPlan(b.family, "/boot", program, afterMask, berkeleyRegisters(b.Drive, bootFlags(o)))
-	if b.kernel != nil && !bytes.Contains(program, []byte(b.kernelName)) { // 3BSD's has no default, and asks
+	return newPlan(b.family, "/boot", program, afterMask, registers), nil
+}
+
+func (b *bootDisk) planBerkeley(program []byte, o Options) (*plan, error) {
+	p, err := b.planLoader(program, berkeleyRegisters(b.Drive, bootFlags(o)))
+	if err != nil {
+		return nil, err
+	}
+	if b.kernel != nil && !bytes.Contains(p.Program, []byte(b.kernelName)) { // 3BSD's has no default, and asks
 		p.answer(": ", fmt.Sprintf("hp(%d,0)%s\r", b.Unit.Plug(), b.kernelName))
 	}
 	return p, nil

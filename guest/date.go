@@ -27,7 +27,16 @@ const (
 
 // TODR returns what the family expects its time-of-year clock to hold at t.
 func (f Family) TODR(t time.Time) uint32 {
-	return f.TODRBias + uint32(t.Sub(newYear(t.UTC().Year()))/TODRUnit)
+	return f.TODRBias + uint32(t.Sub(f.yearStart(t))/TODRUnit)
+}
+
+// yearStart returns when the clock's year that holds t began.
+func (f Family) yearStart(t time.Time) time.Time {
+	if !f.NoLeapYears {
+		return newYear(t.UTC().Year())
+	}
+	const year = int64(365 * day / time.Second)
+	return time.Unix(t.Unix()-(t.Unix()%year+year)%year, 0).UTC()
 }
 
 func newYear(year int) time.Time { return time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC) }
@@ -37,7 +46,7 @@ func newYear(year int) time.Time { return time.Date(year, time.January, 1, 0, 0,
 func (f Family) FromTODR(todr uint32, near time.Time) time.Time {
 	sinceNewYear := time.Duration(int64(todr)-int64(f.TODRBias)) * TODRUnit
 	const halfYear = 183 * 24 * time.Hour
-	return newYear(near.Add(halfYear - sinceNewYear).UTC().Year()).Add(sinceNewYear)
+	return f.yearStart(near.Add(halfYear - sinceNewYear)).Add(sinceNewYear)
 }
 
 // FitsUNIX reports whether these kernels can hold a date and will believe it.
@@ -123,7 +132,7 @@ func (s *System) Disk() machine.Drive {
 
 // prepareDate is called as a system is booted.
 func (s *System) prepareDate(f Family) error {
-	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias
+	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias && f.NoLeapYears == s.family.NoLeapYears
 	s.family = f
 	if !f.IsUNIX() {
 		if !sameForm {

@@ -12,9 +12,11 @@ type recogniser struct {
 // families is asked in order. Systems that share a file system are told apart
 // by their files, so a row comes before those of the systems that it grew from.
 var families = []recogniser{
+	{identifyV8, planV8},
+	{identifySystemIII, (*bootDisk).planWithoutLoader},
 	{identify32V, plan32V},
 	{identifyBSD, planBSD},
 }
 
 // kernelNames are the files that may hold the kernel that a disk boots by default.
-var kernelNames = []string{"vmunix", "unix"}
+var kernelNames = []string{"vmunix", "unix", "unixhpht"}

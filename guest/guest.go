@@ -26,6 +26,8 @@ type Family struct {
 	Memory int    // the bytes of memory that suit it
 	// TODRBias is what the time-of-year clock holds at the start of 1 January, UTC.
 	TODRBias uint32
+	// NoLeapYears says that the clock's year begins every 365 days from 1970, and so no longer on 1 January.
+	NoLeapYears bool
 	// Microseconds says that the kernel's time is a struct timeval, and not just seconds.
 	Microseconds bool
 	// NotUNIX is set for a system that has been recognised as something else.

@@ -19,7 +19,7 @@ var (
 func is32VBlock(block []byte) bool { return bytes.Contains(block, []byte("fboot\x00")) }
 
 func identify32V(b *bootDisk) (Family, bool) {
-	return unix32V, b.hasFormat(unixfs.V7, unixfs.SystemIII, unixfs.SystemV)
+	return unix32V, b.hasFormat(unixfs.V7)
 }
 
 func plan32V(b *bootDisk, o Options) (*plan, error) {

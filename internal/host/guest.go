@@ -99,7 +99,10 @@ func (s *session) withConsole(err error) error {
 // Spawn calls f with a new process of root's in the guest, once that is up.
 func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
 	err := g.onMachine(ctx, func() error {
-		if !g.s.guest.Family().IsUNIX() {
+		switch family := g.s.guest.Family(); {
+		case family.NoCommands || family.NotUNIX:
+			return fmt.Errorf("commands cannot be run in %s, whose system calls vax11 does not know; pipe them to \"vax11 boot\" instead", family.Name)
+		case !family.IsUNIX():
 			return errors.New("commands can be run only in a system that is recognised as a UNIX")
 		}
 		return nil
