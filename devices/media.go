@@ -43,3 +43,12 @@ type Tape interface {
 	SetPosition(offset int64) error
 	ReadOnly() bool
 }
+
+// FeetOf returns the length of a reel as far as its end-of-tape marker. It is 0 if the reel
+// is endless, as one is that has no Feet method.
+func FeetOf(t Tape) int {
+	if reel, ok := t.(interface{ Feet() int }); ok {
+		return reel.Feet()
+	}
+	return 0
+}

@@ -6,12 +6,12 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/mscp"
 	"github.com/vax11/vax11/devices/rk611"
 	"github.com/vax11/vax11/devices/rl11"
 	"github.com/vax11/vax11/devices/rp"
 	"github.com/vax11/vax11/devices/tm03"
 	"github.com/vax11/vax11/devices/ts11"
-	"github.com/vax11/vax11/devices/uda50"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/sbi"
@@ -37,7 +37,8 @@ type kind struct {
 type controllers struct {
 	massbus map[sbi.TR]*mba.Adaptor
 	tm03    *tm03.Formatter
-	uda50   *uda50.Controller
+	uda50   *mscp.UDA50
+	tmscp   *mscp.TMSCP
 	rk611   *rk611.Controller
 	rl11    *rl11.Controller
 }
@@ -64,9 +65,9 @@ func init() {
 			return disk
 		},
 	}, {
-		family: UnibusDisks, limit: 4, controllers: []drive.Controller{drive.UDA50}, slots: []sbi.TR{uba.FirstTR}, csr: uda50.Address,
+		family: UnibusDisks, limit: 4, controllers: []drive.Controller{drive.UDA50}, slots: []sbi.TR{uba.FirstTR}, csr: mscp.UDA50Address,
 		install: func(m *Machine, d Drive, failed func(error)) mechanism {
-			disk := fit(m, &m.controllers.uda50, "UDA50", uda50.New).AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
+			disk := fit(m, &m.controllers.uda50, "UDA50", mscp.NewUDA50).AddDrive(d.Unit.Plug(), drive.DiskNamed(d.Type))
 			disk.OnError = failed
 			return disk
 		},
@@ -101,6 +102,13 @@ func init() {
 		install: func(m *Machine, _ Drive, failed func(error)) mechanism {
 			tape := ts11.New(m.Unibus)
 			addPart(m, "TS11", tape)
+			tape.OnError = failed
+			return tape
+		},
+	}, {
+		family: TMSCPTapes, limit: 4, controllers: []drive.Controller{drive.TMSCP}, slots: []sbi.TR{uba.FirstTR}, csr: mscp.TMSCPAddress,
+		install: func(m *Machine, d Drive, failed func(error)) mechanism {
+			tape := fit(m, &m.controllers.tmscp, "TMSCP", mscp.NewTMSCP).AddDrive(d.Unit.Plug(), drive.TapeNamed(d.Type))
 			tape.OnError = failed
 			return tape
 		},

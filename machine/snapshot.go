@@ -201,13 +201,16 @@ func (m *Machine) fits(l layout) error {
 }
 
 // drivesFit takes the drives in any order. It allows for some that have been added
-// since, except to a UDA50 that was there already, whose state has a part for each.
+// since, except to an MSCP controller that was there already, whose state has a part for each.
 func drivesFit(saved, own []savedDrive) bool {
-	onUDA := func(d savedDrive) bool { return d.Unit.Family == UnibusDisks }
 	added := slices.DeleteFunc(slices.Clone(own), func(d savedDrive) bool {
 		return slices.ContainsFunc(saved, func(s savedDrive) bool { return s.Unit == d.Unit && strings.EqualFold(s.Type, d.Type) })
 	})
-	return len(saved)+len(added) == len(own) && (!slices.ContainsFunc(saved, onUDA) || !slices.ContainsFunc(added, onUDA))
+	grew := func(f Family) bool {
+		in := func(d savedDrive) bool { return d.Unit.Family == f }
+		return slices.ContainsFunc(saved, in) && slices.ContainsFunc(added, in)
+	}
+	return len(saved)+len(added) == len(own) && !grew(UnibusDisks) && !grew(TMSCPTapes)
 }
 
 // ConfigOf returns the Config of the machine that a snapshot was taken of, with

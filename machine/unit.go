@@ -22,6 +22,7 @@ const (
 	RL11Disks    Family = "RL"
 	MassbusTapes Family = "TU"
 	UnibusTapes  Family = "TS"
+	TMSCPTapes   Family = "TQ"
 )
 
 // FamilyOf returns the family of a type of drive, such as "rp06", or "" if there is no such type.
@@ -38,7 +39,7 @@ func FamilyOf(driveType string) Family {
 }
 
 // Tapes reports whether the family's drives take tapes, not disks.
-func (f Family) Tapes() bool { return f == MassbusTapes || f == UnibusTapes }
+func (f Family) Tapes() bool { return f == MassbusTapes || f == UnibusTapes || f == TMSCPTapes }
 
 func (f Family) kind() kind {
 	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.family == f }); i >= 0 {
@@ -59,7 +60,7 @@ func ParseUnit(text string) (Unit, error) {
 	number, err := strconv.Atoi(text[len(letters):])
 	u := Unit{Family(strings.ToUpper(letters)), number}
 	if err != nil || !u.valid() {
-		return u, fmt.Errorf("there is no unit %q: the drives are RP0-RP23, RA0-RA3, HK0-HK7, RL0-RL3, TU0-TU7 and TS0", text)
+		return u, fmt.Errorf("there is no unit %q: the drives are RP0-RP23, RA0-RA3, HK0-HK7, RL0-RL3, TU0-TU7, TQ0-TQ3 and TS0", text)
 	}
 	return u, nil
 }

@@ -24,6 +24,7 @@ const (
 	TS11                    // the UNIBUS tape
 	RK611                   // RK06 and RK07 disks on the UNIBUS
 	RL11                    // RL01 and RL02 disks on the UNIBUS
+	TMSCP                   // MSCP tapes on the UNIBUS
 )
 
 // Usage counts what a drive has done.

@@ -9,7 +9,7 @@ import (
 )
 
 // blankLength is how far a transport looks for a record before it gives up.
-const blankLength = 25 * 12 * drive.Inch
+const blankLength = 25 * drive.Foot
 
 func backward(fn mba.Function) bool { return fn == spaceReverse || fn.Reverse() }
 func spacing(fn mba.Function) bool  { return fn == spaceForward || fn == spaceReverse }
@@ -79,7 +79,7 @@ func (f *Formatter) refusal() uint16 {
 	switch {
 	case !rewinding(fn) && !spacing(fn) && !writing(fn) && !reading(fn):
 		return mba.IllegalFunction
-	case !t.online():
+	case !t.online(), writing(fn) && t.end() == drive.OffReel:
 		return mba.Unsafe
 	case writing(fn) && t.tape.ReadOnly(),
 		backward(fn) && t.atLoadPoint(),

@@ -1,18 +1,19 @@
 // Package tm03 is the TM03 tape formatter and its TE16, TU45 and TU77 transports.
 //
 // Modelled: every command, in both directions; the time that records, gaps, tape
-// marks and rewinding take at either density; and up to eight transports, which
-// can rewind while another works.
+// marks and rewinding take at either density; the end of a reel; and up to eight
+// transports, which can rewind while another works.
 //
 // Not modelled: parity and check characters, maintenance mode, and any data
 // format but the PDP-11's. An image records no density, so it reads at whichever
-// is selected, and a reel has no end.
+// is selected.
 package tm03
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/sbi"
 )
@@ -38,6 +39,7 @@ const (
 
 // Bits of the status, error, type and tape control registers.
 const (
+	endOfTape    = 1 << 10
 	slaveChanged = 1 << 6
 	phaseEncoded = 1 << 5
 	tapeMark     = 1 << 2
@@ -146,6 +148,9 @@ func (f *Formatter) status() uint16 {
 	ds |= mba.Online
 	if t.tape.ReadOnly() {
 		ds |= mba.WriteLocked
+	}
+	if t.end() != drive.BeforeMarker {
+		ds |= endOfTape
 	}
 	if f.s.Control&selectPE != 0 {
 		ds |= phaseEncoded

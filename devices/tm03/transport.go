@@ -17,9 +17,6 @@ type TransportState struct {
 	Usage    drive.Usage
 }
 
-// longestTape bounds Wound, so that no time computed from it overflows.
-const longestTape = 1 << 40
-
 // Transport is one tape drive.
 type Transport struct {
 	devices.Reporter
@@ -76,6 +73,7 @@ func (t *Transport) toLoadPoint() {
 
 func (t *Transport) online() bool      { return t != nil && t.tape != nil && !t.s.Unloaded }
 func (t *Transport) atLoadPoint() bool { return t.tape.Position() == 0 }
+func (t *Transport) end() drive.End    { return t.kind.End(t.tape, t.s.Wound) }
 
 // hostError reports err if it is not nil, and returns the error bits that the guest sees for it.
 func (t *Transport) hostError(err error) uint16 {
@@ -93,7 +91,7 @@ func (t *Transport) statusChanged() {
 
 // move winds a length of tape, negative in reverse, and returns how long that takes.
 func (t *Transport) move(l drive.Length) sbi.Cycle {
-	t.s.Wound = min(max(t.s.Wound+l, 0), longestTape)
+	t.s.Wound = t.s.Wound.Plus(l)
 	d := t.kind.MoveTime(max(l, -l))
 	t.s.Usage.Busy += d
 	return d
@@ -130,7 +128,7 @@ func (t *Transport) snapshot() TransportState {
 }
 
 func (t *Transport) restore(s TransportState) error {
-	if s.Wound < 0 || s.Wound > longestTape || s.Position < 0 {
+	if !s.Wound.Valid() || s.Position < 0 {
 		return fmt.Errorf("impossible position %d", s.Position)
 	}
 	if t.tape != nil {

@@ -140,6 +140,8 @@ func (d *Drive) accept(c Command) bool {
 		r.raise(rejected, xs0NotExecutable)
 	case needs&needsWriteRing != 0 && d.tape.ReadOnly():
 		r.raise(rejected, xs0NotExecutable|xs0LockError)
+	case needs&needsWriteRing != 0 && d.end() == drive.OffReel:
+		r.raise(positionLost, 0)
 	case needs&needsRoom != 0 && d.tape.Position() == 0:
 		r.raise(rejected, xs0NotExecutable)
 	case needs&needsAddress != 0 && c.address() > uba.AddrMask:
@@ -206,6 +208,9 @@ func (d *Drive) complete() {
 		d.deliver()
 	} else if d.writing() {
 		d.write()
+	}
+	if s.Command.needs()&needsWriteRing != 0 && s.Result.XS0&xs0Moved != 0 && d.end() != drive.BeforeMarker {
+		s.Result.raise(alert, 0) // what has been written is good
 	}
 	s.Busy, s.Record = false, s.Record[:0]
 	wanted := s.Command.Header&headerInterrupt != 0

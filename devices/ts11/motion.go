@@ -7,15 +7,14 @@ import (
 	"github.com/vax11/vax11/devices/drive"
 )
 
-// longestTape bounds Wound, so that no time computed from it overflows.
-const longestTape = 1 << 40
-
 // move accounts for a length of tape, negative in reverse.
 func (d *Drive) move(l drive.Length) {
-	d.s.Wound = min(max(d.s.Wound+l, 0), longestTape)
+	d.s.Wound = d.s.Wound.Plus(l)
 	d.travel += drive.TS04.MoveTime(max(l, -l))
 	d.s.Result.XS0 |= xs0Moved
 }
+
+func (d *Drive) end() drive.End { return drive.TS04.End(d.tape, d.s.Wound) }
 
 func (d *Drive) hostFailed(err error) bool {
 	if err != nil {

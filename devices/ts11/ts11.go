@@ -2,8 +2,8 @@
 // its commands from packets in memory and answers with messages there.
 //
 // Modelled: every command, with reverse reads, retries, byte swapping, volume
-// check and attention, at the transport's real speed. Not modelled: the end of
-// the reel, the maintenance registers, and the time that the rewind of a reset takes.
+// check, attention and the end of the reel, at the transport's real speed. Not
+// modelled: the maintenance registers, and the time that the rewind of a reset takes.
 package ts11
 
 import (
@@ -55,6 +55,7 @@ const (
 
 // Bits of the extended status words.
 const (
+	xs0EndOfTape     = 1 << 0
 	xs0LoadPoint     = 1 << 1
 	xs0WriteLocked   = 1 << 2
 	xs0PhaseEncoded  = 1 << 3
@@ -274,7 +275,8 @@ func (d *Drive) sendMessage() {
 	}
 	xs0 := r.XS0 | xs0PhaseEncoded | flag(s.VolumeCheck, xs0VolumeCheck) | flag(s.Command.Header&headerInterrupt != 0, xs0Interrupts)
 	if d.online() {
-		xs0 |= xs0Online | flag(d.tape.ReadOnly(), xs0WriteLocked) | flag(d.tape.Position() == 0, xs0LoadPoint)
+		xs0 |= xs0Online | flag(d.tape.ReadOnly(), xs0WriteLocked) | flag(d.tape.Position() == 0, xs0LoadPoint) |
+			flag(d.end() != drive.BeforeMarker, xs0EndOfTape)
 	}
 	var p [messageSize]byte
 	for i, word := range [...]uint16{r.header(), messageSize - 4, r.Residue, xs0, r.XS1, 0, r.XS3} {
@@ -311,7 +313,7 @@ func (d *Drive) Snapshot() State {
 
 // Restore takes the state of a drive that had the same tape.
 func (d *Drive) Restore(s State) error {
-	if s.Wound < 0 || s.Wound > longestTape || s.Position < 0 || s.Result.Class > fatal || len(s.Record) > s.Command.size() {
+	if !s.Wound.Valid() || s.Position < 0 || s.Result.Class > fatal || len(s.Record) > s.Command.size() {
 		return errors.New("the TS11 is in an impossible state")
 	}
 	if d.tape != nil {

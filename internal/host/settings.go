@@ -117,7 +117,7 @@ func NewConfig() *Config {
 
 	f.StringVar(&c.Name, "name", "", "the `NAME` that other commands call it by (default: its system's, or its first file's)")
 	f.Var(&media{&c.Disks, diskOptions}, "disk", "a disk: `FILE`[,ro][,type=rp06][,unit=N]; repeatable")
-	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder: `FILE`[,ro][,rw][,type=te16][,unit=N]; repeatable\nOne that holds data is write-locked unless rw")
+	f.Var(&media{&c.Tapes, tapeOptions}, "tape", "a tape or a folder: `FILE`[,ro][,rw][,type=te16][,unit=N][,length=FEET]; repeatable\nOne that holds data is write-locked unless rw")
 	f.Var(&floppy{&c.Floppy}, "floppy", "the console floppy or a folder: `FILE`[,ro]")
 	f.StringVar(&c.Boot, "boot", "", "the `UNIT` to boot, such as RP1 or TU0 (default: TARGET, else the first disk)")
 	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")

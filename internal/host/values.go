@@ -149,12 +149,13 @@ type Medium struct {
 	ReadOnly, Writable bool
 	Type               string // empty to judge by the file
 	Unit               int
+	Feet               int // the length of a reel, or 0 for an endless one
 }
 
 // The options that may follow each kind of file.
 var (
 	diskOptions   = []string{"ro", "type=", "unit="}
-	tapeOptions   = []string{"ro", "rw", "type=", "unit="}
+	tapeOptions   = []string{"ro", "rw", "type=", "unit=", "length="}
 	floppyOptions = []string{"ro"}
 )
 
@@ -202,6 +203,12 @@ func (m *Medium) setOption(option string, options []string) error {
 			return fmt.Errorf("%q is not a unit number", value)
 		}
 		m.Unit = int(n)
+	case "length=":
+		n, err := strconv.ParseUint(strings.TrimSuffix(value, "ft"), 10, 16)
+		if err != nil || n == 0 {
+			return fmt.Errorf("%q is not a reel's length: give it in feet, such as length=2400", value)
+		}
+		m.Feet = int(n)
 	}
 	return nil
 }

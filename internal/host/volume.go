@@ -73,6 +73,8 @@ func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v vo
 		v, err = s.openTape(medium, cmp.Or(drive.TapeNamed(driveType), drive.TE16))
 	case machine.UnibusTapes:
 		v, err = s.openTape(medium, drive.TS04)
+	case machine.TMSCPTapes:
+		v, err = s.openTape(medium, cmp.Or(drive.TapeNamed(driveType), drive.TU81))
 	default:
 		floppy, err := image.OpenFloppy(medium.File, s.imageOptions(medium))
 		return volume{medium, floppyUnit, floppy}, err
@@ -90,7 +92,7 @@ func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v vo
 
 func (s *session) imageOptions(medium Medium) image.Options {
 	return image.Options{
-		ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: s.config.Scratch, Notify: s.notify,
+		ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: s.config.Scratch, Notify: s.notify, Feet: medium.Feet,
 		Saved: s.inSnapshot[absolute(medium.File)],
 	}
 }

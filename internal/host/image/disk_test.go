@@ -229,7 +229,7 @@ func TestBadCompressedFilesLeaveNothing(t *testing.T) {
 		"is packed by zip":                 []byte("PK\x03\x04"),
 		"invalid checksum":                 wrongSum,
 		"cannot unpack its xz data":        hugeDictionary,
-		"more than the limit of 2000 MB":    bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
+		"more than the limit of 2000 MB":   bytes.Repeat(gzipped(make([]byte, 1<<20)), 10000),
 		"cannot unpack its bzip2 data: bz": []byte("BZh9 and no more"),
 	} {
 		_, err := OpenDisk(file(t, "d.gz", packed), Options{})

@@ -20,6 +20,8 @@ type Options struct {
 	Writable bool
 	// Scratch keeps writes in memory, so that no file changes.
 	Scratch bool
+	// Feet is a reel's length. With 0 it is endless.
+	Feet int
 	// Notify takes messages for the user. It may be called on any goroutine.
 	Notify func(string)
 	// FileTime gives the time that a file has on the tape, when a folder is read

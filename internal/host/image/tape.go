@@ -110,6 +110,9 @@ func blankTape(path string, opt Options) (*Tape, error) {
 // Format says what kind of file the tape is.
 func (t *Tape) Format() string { return cmp.Or(t.source, t.Reel.Format()) }
 
+// Feet returns the reel's length, or 0 if it is endless.
+func (t *Tape) Feet() int { return t.opt.Feet }
+
 // ReadOnly reports whether the tape is write-locked.
 func (t *Tape) ReadOnly() bool { return t.Reel.ReadOnly() }
 

@@ -75,12 +75,16 @@ func (d *Disk) Equal(other *Disk) bool {
 // Tape is a devices.Tape whose position counts records.
 type Tape struct {
 	Records [][]byte // nil is a tape mark
+	Length  int      // in feet, or 0 if it is endless
 	Bad     map[int]bool
 	Locked  bool
 	Err     error // what every read and write fails with, if not nil
 
 	at int
 }
+
+// Feet returns the length that devices.FeetOf asks for.
+func (t *Tape) Feet() int { return t.Length }
 
 // ReadOnly implements devices.Tape.
 func (t *Tape) ReadOnly() bool { return t.Locked }

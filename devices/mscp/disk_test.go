@@ -1,96 +1,34 @@
-package uda50_test
+package mscp_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/vax11/vax11/devices/drive"
-	"github.com/vax11/vax11/devices/uda50"
+	"github.com/vax11/vax11/devices/mscp"
+	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/testkit/devicetest"
 	. "github.com/vax11/vax11/internal/testkit/ubatest"
 	"github.com/vax11/vax11/sbi"
 )
 
-// As the 4.3BSD driver has them.
-const (
-	ip = 0o772150
-	sa = ip + 2
-
-	own, flag = 1 << 31, 1 << 30
-
-	abort, gtcmd, gtunt, stcon, avail, onlin, stunt = 1, 2, 3, 4, 0o10, 0o11, 0o12
-	access, erase, comp, read, write, avatn, end    = 0o20, 0o22, 0o40, 0o41, 0o42, 0o100, 0o200
-
-	vector = 0o774
-)
-
-// Where the test's driver keeps things. The rings are above 64 KB, so that their
-// address needs both steps.
-const (
-	ringSize  = 4
-	rings     = 0x1_0008
-	responses = 0x1_0100
-	commands  = 0x1_0400
-	buffer    = 0x2_0000
-)
-
-var le = binary.LittleEndian
-
-type command struct {
-	ref, count, buffer, block uint32
-	unit, modifiers           uint16
-	op                        byte
-}
-
-// message is a response with its envelope.
-type message []byte
-
-func (m message) op() byte            { return m[4+8] }
-func (m message) status() uint16      { return m.word(10) }
-func (m message) word(off int) uint16 { return le.Uint16(m[4+off:]) }
-func (m message) long(off int) uint32 { return le.Uint32(m[4+off:]) }
-
 type rig struct {
-	*Rig
-	t                 testing.TB
-	controller        *uda50.Controller
-	drives            [2]*uda50.Drive
-	packs             [2]*devicetest.Disk
-	commands, answers uint32
+	driver
+	controller *mscp.UDA50
+	drives     [2]*mscp.Disk
+	packs      [2]*devicetest.Disk
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{Rig: New(t), t: t}
-	r.controller = uda50.New(r.Adaptor)
+	r := &rig{driver: driver{Rig: New(t), t: t, ip: ip, step4: 0x63}}
+	r.controller = mscp.NewUDA50(r.Adaptor)
 	for i, kind := range []*drive.Disk{drive.RA81, drive.RA60} {
 		r.drives[i], r.packs[i] = r.controller.AddDrive(2*i, kind), new(devicetest.Disk)
 		r.drives[i].Mount(r.packs[i])
 	}
 	return r
-}
-
-func (r *rig) step(v, want uint16) {
-	r.t.Helper()
-	r.SetWord(sa, v)
-	Want(r.t, "an interrupt with no delay", r.Interrupt(), 0)
-	r.Settle()
-	Want(r.t, "interrupt", r.Interrupt(), vector)
-	Want(r.t, "SA", r.Word(sa)&0o174377, want)
-}
-
-func (r *rig) initialise() {
-	r.SetWord(ip, 0)
-	Want(r.t, "SA", r.Word(sa)&0o174000, 0o4000)
-	r.step(0o100000|2<<11|2<<8|0o200|vector/4, 0o10000|0o200|2<<3|2)
-	r.step(rings&0xFFFF|1, 0o20000|0o200|vector/4)
-	r.step(rings>>16, 0o40000|0x23)
-	r.SetWord(sa, 1)
-	r.commands, r.answers = 0, 0
-	for i := range uint32(ringSize) {
-		le.PutUint32(r.Memory(rings+4*i, 4), own|flag|(responses+64*i+4))
-	}
 }
 
 // ready returns a rig whose drives are on line.
@@ -101,53 +39,6 @@ func ready(t testing.TB) *rig {
 	r.must(command{op: onlin}, 0)
 	r.must(command{op: onlin, unit: 2}, 0)
 	return r
-}
-
-func (r *rig) issue(c command) {
-	at := commands + 64*(r.commands%ringSize) + 4
-	p := r.Memory(at, 36)
-	le.PutUint32(p, c.ref)
-	le.PutUint16(p[4:], c.unit)
-	p[8] = c.op
-	le.PutUint16(p[10:], c.modifiers)
-	le.PutUint32(p[12:], c.count)
-	le.PutUint32(p[16:], c.buffer)
-	le.PutUint32(p[28:], c.block)
-	le.PutUint32(r.Memory(rings+4*(ringSize+r.commands%ringSize), 4), own|flag|at)
-	r.commands++
-	r.Word(ip)
-}
-
-// take returns the next response, or nil.
-func (r *rig) take() message {
-	entry := r.Memory(rings+4*(r.answers%ringSize), 4)
-	if entry[3]&0x80 != 0 {
-		return nil
-	}
-	m := bytes.Clone(r.Memory(responses+64*(r.answers%ringSize), 64))
-	entry[3] |= 0x80
-	r.answers++
-	return m
-}
-
-func (r *rig) await() message {
-	r.t.Helper()
-	r.Settle()
-	Want(r.t, "interrupt", r.Interrupt(), vector)
-	Want(r.t, "the response flag", r.Memory(rings-2, 1)[0], 1)
-	r.Memory(rings-2, 1)[0] = 0
-	return r.take()
-}
-
-func (r *rig) must(c command, status uint16) message {
-	r.t.Helper()
-	c.ref = 0x8001_0000 + r.commands
-	r.issue(c)
-	m := r.await()
-	Want(r.t, "the reference", m.long(0), c.ref)
-	Want(r.t, "the end code", m.op(), c.op|end)
-	Want(r.t, "the status", m.status(), status)
-	return m
 }
 
 func TestInitialisationClearsTheRingsAndGivesCredits(t *testing.T) {
@@ -202,6 +93,45 @@ func TestUnitStatus(t *testing.T) {
 	r.issue(command{op: 0o77})
 	m = r.await()
 	Want(t, "the answer to an unknown command", [2]uint16{uint16(m.op()), m.status()}, [2]uint16{end, 8<<8 | 1})
+}
+
+// The numbers are those that VMS's DUDRIVER and NetBSD's mscp_disk.c look for.
+func TestControllerAndCDDescribeThemselves(t *testing.T) {
+	r := newRig(t)
+	cd := disk.InMemory(devicetest.Noise(4, 5000))
+	d := r.controller.AddDrive(3, drive.RRD40)
+	d.Mount(cd)
+	r.initialise()
+	m := r.must(command{op: stcon, count: 0o320 << 16}, 0)
+	Want(t, "the flags, and the class and model", [2]uint16{m.word(14), m.word(26)}, [2]uint16{0x80D0, 0x106})
+	m = r.must(command{op: onlin, unit: 3}, 0)
+	Want(t, "removable and locked", m.word(14)&0o20200, 0o20200)
+	Want(t, "the size, in whole sectors of 2048 bytes", m.long(36), 12)
+	r.must(command{op: read, unit: 3, count: 2048, buffer: buffer, block: 8}, 0)
+	r.must(command{op: read, unit: 3, count: 512, buffer: buffer, block: 12}, 28<<8|1)
+	r.must(command{op: write, unit: 3, count: 512, buffer: buffer}, 256<<5|6)
+}
+
+func TestEveryDriveSpellsItsNameAndReachesItsLastBlock(t *testing.T) {
+	for _, kind := range append(drive.Disks(), drive.DiskNamed("ra:1"), drive.DiskNamed("ra:2147483647")) {
+		if kind.Controller != drive.UDA50 {
+			continue
+		}
+		r, pack, data := newRig(t), new(devicetest.Disk), devicetest.Noise(5, 512)
+		r.controller.AddDrive(1, kind).Mount(pack)
+		r.initialise()
+		m := r.must(command{op: onlin, unit: 1}, 0)
+		id, name := m.long(28), ""
+		for shift := 17; shift >= 7 && id>>shift&31 != 0; shift -= 5 {
+			name += string(rune('@' + id>>shift&31))
+		}
+		if name += fmt.Sprint(id & 0x7F); name != kind.Name && (!kind.IsSized() || name != "RA82") {
+			t.Errorf("an %v calls itself %s", kind, name)
+		}
+		pack.Put(kind.Blocks-1, data)
+		r.must(command{op: read, unit: 1, count: 512, buffer: buffer, block: m.long(36) - 1}, 0)
+		Want(t, "the last block", string(r.Memory(buffer, 512)), string(data))
+	}
 }
 
 func TestTransfers(t *testing.T) {
@@ -385,12 +315,12 @@ func TestSnapshotAtEveryEventOfTwoTransfers(t *testing.T) {
 
 func TestImpossibleSnapshotsAreRefused(t *testing.T) {
 	r := ready(t)
-	for i, spoil := range []func(*uda50.State){
-		func(s *uda50.State) { s.Port.Commands.Size = 0 },
-		func(s *uda50.State) { s.Port.Outbox = []uda50.Message{{Length: 200}} },
-		func(s *uda50.State) { s.Drives = nil },
-		func(s *uda50.State) { s.Drives[0].Done = 1 << 16 },
-		func(s *uda50.State) { s.Drives[0].Arm = -1 },
+	for i, spoil := range []func(*mscp.State[mscp.DiskState]){
+		func(s *mscp.State[mscp.DiskState]) { s.Port.Commands.Size = 0 },
+		func(s *mscp.State[mscp.DiskState]) { s.Port.Outbox = []mscp.Message{{Length: 200}} },
+		func(s *mscp.State[mscp.DiskState]) { s.Drives = nil },
+		func(s *mscp.State[mscp.DiskState]) { s.Drives[0].Done = 1 << 16 },
+		func(s *mscp.State[mscp.DiskState]) { s.Drives[0].Arm = -1 },
 	} {
 		s := r.controller.Snapshot()
 		if spoil(&s); r.controller.Restore(s) == nil {

@@ -1,8 +1,6 @@
-package uda50
+package mscp
 
 import (
-	"bytes"
-
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/uba"
 )
@@ -11,6 +9,14 @@ import (
 // cover the whole disk.
 const maxStep = 128 * drive.SectorSize
 
+func (p *Packet) isTransfer() bool {
+	switch p[offOpcode] {
+	case opAccess, opCompareCache, opErase, opFlush, opCompare, opRead, opWrite:
+		return true
+	}
+	return false
+}
+
 func (p *Packet) writesDisk() bool { return p[offOpcode] == opWrite || p[offOpcode] == opErase }
 func (p *Packet) usesMemory() bool { return p[offOpcode] >= opCompare }
 
@@ -18,7 +24,7 @@ func sectors(n uint32) int64 { return (int64(n) + drive.SectorSize - 1) / drive.
 
 // length returns how many bytes a transfer covers. With no cache, the commands
 // that work on one have nothing to do.
-func (d *Drive) length(p *Packet) uint32 {
+func (d *Disk) length(p *Packet) uint32 {
 	if op := p[offOpcode]; op == opFlush || op == opCompareCache {
 		return 0
 	}
@@ -26,7 +32,7 @@ func (d *Drive) length(p *Packet) uint32 {
 }
 
 // check returns success, or the reason why a transfer cannot go on.
-func (d *Drive) check(p *Packet) status {
+func (d *Disk) check(p *Packet) status {
 	block, n := int64(p.long(offBlock)), d.length(p)
 	switch {
 	case d.status() != success:
@@ -37,40 +43,38 @@ func (d *Drive) check(p *Packet) status {
 		return oddAddress
 	case n&1 != 0:
 		return oddCount
-	case block >= d.kind.Blocks:
+	case block >= d.blocks():
 		return badField(offBlock)
-	case block+sectors(n) > d.kind.Blocks:
+	case block+sectors(n) > d.blocks():
 		return badField(offCount)
-	case p.writesDisk() && d.pack.ReadOnly():
-		return writeLocked
-	case p.writesDisk() && d.s.Flags&unitProtected != 0:
-		return hostProtected
+	case p.writesDisk():
+		return protection(d.locked(), d.s.Flags)
 	}
 	return success
 }
 
 // step returns the next part of a transfer: its first block and its bytes.
-func (d *Drive) step(p *Packet) (int64, uint32) {
+func (d *Disk) step(p *Packet) (int64, uint32) {
 	return int64(p.long(offBlock)) + sectors(d.s.Done), min(d.length(p)-d.s.Done, maxStep)
 }
 
 // startStep schedules finishStep for when the last byte of the next step will have moved.
-func (d *Drive) startStep(p *Packet) {
+func (d *Disk) startStep(p *Packet) {
 	a := d.controller.adaptor
 	block, n := d.step(p)
 	start, end := d.kind.Access(a.Now(), d.s.Arm, block, sectors(n))
 	if p.usesMemory() {
 		end = a.Reserve(int(n), p[offOpcode] == opRead, start, end)
 	}
-	if d.kind.Cylinder(block) != d.s.Arm {
+	if d.cylinder(block) != d.s.Arm {
 		d.s.Usage.Seeks++
 	}
-	d.s.Arm = d.kind.Cylinder(block + sectors(n) - 1)
+	d.s.Arm = d.cylinder(block + sectors(n) - 1)
 	d.s.Usage.Busy += end - a.Now()
 	d.moving.At(end)
 }
 
-func (d *Drive) finishStep() {
+func (d *Disk) finishStep() {
 	// Checked again, since the command may have come from a snapshot.
 	if len(d.s.Queue) > 0 && d.s.Queue[0].isTransfer() && d.check(&d.s.Queue[0]) == success {
 		if st := d.move(&d.s.Queue[0]); st != success {
@@ -81,18 +85,18 @@ func (d *Drive) finishStep() {
 	d.controller.deliver()
 }
 
-func (d *Drive) finishTransfer(st status) {
+func (d *Disk) finishTransfer(st status) {
 	p := &d.s.Queue[0]
 	if d.s.Done > 0 {
 		d.s.Usage.Count(p.writesDisk(), int(d.s.Done))
 	}
-	m := p.endMessage(st)
+	m := d.controller.end(p, st)
 	m.Packet.setLong(offCount, d.s.Done)
 	d.finish(m)
 }
 
 // move does one step of a transfer.
-func (d *Drive) move(p *Packet) status {
+func (d *Disk) move(p *Packet) status {
 	block, n := d.step(p)
 	ua := uba.Addr(p.long(offBuffer)+d.s.Done) &^ 1
 	move := d.read
@@ -106,7 +110,7 @@ func (d *Drive) move(p *Packet) status {
 
 // write pads a short last sector with zeros. If DMA fails, the whole sectors before that point are
 // written.
-func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
+func (d *Disk) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
 	st, n := success, len(data)
 	if !p.usesMemory() {
 		clear(data)
@@ -124,26 +128,13 @@ func (d *Drive) write(p *Packet, block int64, ua uba.Addr, data []byte) (int, st
 	return n, st
 }
 
-func (d *Drive) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
+func (d *Disk) read(p *Packet, block int64, ua uba.Addr, data []byte) (int, status) {
 	if _, err := d.pack.ReadAt(data, block*drive.SectorSize); err != nil {
 		d.Report(err)
 		return 0, unreadable
 	}
 	d.logFlaws(p, block, sectors(uint32(len(data))))
-	c, n := d.controller, len(data)
-	switch p[offOpcode] {
-	case opRead:
-		n = c.adaptor.Store(ua, data)
-	case opCompare:
-		n = c.adaptor.Fetch(ua, c.hostCopy[:n])
-		if !bytes.Equal(data[:n], c.hostCopy[:n]) {
-			return 0, compareError
-		}
-	}
-	if n < len(data) {
-		return n, noMemory
-	}
-	return n, success
+	return d.controller.toHost(p, ua, data)
 }
 
 // The fields of an error log message about a disk transfer.
@@ -161,7 +152,7 @@ const (
 )
 
 // logFlaws logs the correction of an injected error, if the host has enabled error logging.
-func (d *Drive) logFlaws(p *Packet, block, count int64) {
+func (d *Disk) logFlaws(p *Packet, block, count int64) {
 	c := d.controller
 	d.s.Flaws.Reading(block)
 	flaw, met := d.s.Flaws.First(block, count)
@@ -174,7 +165,7 @@ func (d *Drive) logFlaws(p *Packet, block, count int64) {
 	m.Packet.setWord(offLogSequence, c.s.LogSequence)
 	m.Packet[offLogFormat], m.Packet[offFlags] = formatTransfer, logSucceeded
 	m.Packet.setWord(offModifiers, uint16(corrected))
-	m.Packet.identify(offLogController, identifier(classController, model, 1))
+	m.Packet.identify(offLogController, c.identifier())
 	m.Packet.identify(offLogUnit, d.identifier())
 	m.Packet.setLong(offLogSerial, d.serial())
 	m.Packet.setLong(offLogBlock, uint32(flaw))

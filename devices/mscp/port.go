@@ -1,26 +1,12 @@
-// Package uda50 is the UDA50 disk controller and its RA drives. The host reaches
-// it through two registers and a pair of rings in memory (the UQSSP port), and
-// speaks MSCP to it in packets on those rings. In this package, as in DEC's
-// manuals, "the host" is the VAX.
-//
-// Modelled: initialisation with its wrap and poll tests, credits, attention and
-// error log messages, every disk command of the basic protocol, and each drive's
-// seeks and rotation. Not modelled: the reordering of a drive's queue, bad block
-// replacement (the drives say that the controller does it), forced errors,
-// requests to purge a data path, the host time-out and the diagnostic protocol.
-package uda50
+package mscp
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 
 	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
 )
-
-// Address is where the first controller's registers are.
-const Address uba.Addr = 0o772150
 
 // The registers, by offset.
 const (
@@ -42,9 +28,6 @@ const (
 	step2Purge     = 1 << 0
 	step3PollTest  = 1 << 15
 	step4Go        = 1 << 0
-
-	model     = 2
-	microcode = 3
 )
 
 // Fatal errors, as SA reports them.
@@ -81,7 +64,7 @@ const (
 	failed
 )
 
-// PortState is the controller's own part of State.
+// PortState is a controller's own part of State.
 type PortState struct {
 	Phase   Phase
 	SA      uint16
@@ -98,60 +81,40 @@ type PortState struct {
 	LogSequence         uint16
 }
 
-// Controller is one UDA50.
-type Controller struct {
-	adaptor   *uba.Adaptor
-	interrupt *uba.Request
-	work      *sbi.Event
-	drives    []*Drive
-	s         PortState
-
-	buffer, hostCopy [maxStep]byte
-}
-
-// New puts a controller with no drives on a UNIBUS.
-func New(a *uba.Adaptor) *Controller {
-	c := &Controller{adaptor: a, interrupt: a.NewRequest(uba.BR5, 0)}
-	c.work = a.NewEvent("uda50", c.run)
-	a.Attach(Address, 4, c)
-	c.Reset()
-	return c
-}
-
 // Reset implements uba.Device. Commands in progress are forgotten.
-func (c *Controller) Reset() {
+func (c *controller) Reset() {
 	c.stop()
 	c.s = PortState{SA: saStep1 | saDiagnostics}
 	c.interrupt.Set(false)
 }
 
-func (c *Controller) stop() {
+func (c *controller) stop() {
 	c.work.Cancel()
-	for _, d := range c.drives {
-		d.reset()
+	for _, u := range c.units {
+		u.reset()
 	}
 }
 
-func (c *Controller) fatal(code uint16) {
+func (c *controller) fatal(code uint16) {
 	c.stop()
 	c.s = PortState{Phase: failed, SA: saError | code, Setup: c.s.Setup}
 	c.raiseInterrupt()
 }
 
-func (c *Controller) raiseInterrupt() {
+func (c *controller) raiseInterrupt() {
 	if c.s.Setup&step1Vector != 0 {
 		c.interrupt.Set(true)
 	}
 }
 
-func (c *Controller) scheduleWork() {
+func (c *controller) scheduleWork() {
 	if t := c.adaptor.Now() + packetTime; t < c.work.Due() {
 		c.work.At(t)
 	}
 }
 
 // Peek implements uba.Device.
-func (c *Controller) Peek(off uba.Addr) uint16 {
+func (c *controller) Peek(off uba.Addr) uint16 {
 	if off == regSA {
 		return c.s.SA
 	}
@@ -159,10 +122,10 @@ func (c *Controller) Peek(off uba.Addr) uint16 {
 }
 
 // Steady implements uba.SteadyDevice.
-func (c *Controller) Steady(off uba.Addr) bool { return off == regSA }
+func (c *controller) Steady(off uba.Addr) bool { return off == regSA }
 
 // Read implements uba.Device.
-func (c *Controller) Read(off uba.Addr) uint16 {
+func (c *controller) Read(off uba.Addr) uint16 {
 	switch s := &c.s; {
 	case off == regIP && s.Phase == pollTestRead:
 		c.clearRings()
@@ -177,7 +140,7 @@ func (c *Controller) Read(off uba.Addr) uint16 {
 }
 
 // Write implements uba.Device.
-func (c *Controller) Write(off uba.Addr, v uint16, _ uba.Lanes) {
+func (c *controller) Write(off uba.Addr, v uint16, _ uba.Lanes) {
 	switch s := &c.s; {
 	case off == regIP:
 		c.Reset()
@@ -196,7 +159,7 @@ func (c *Controller) Write(off uba.Addr, v uint16, _ uba.Lanes) {
 	}
 }
 
-func (c *Controller) run() {
+func (c *controller) run() {
 	switch s, v := &c.s, c.s.Written; {
 	case s.Phase == running:
 		c.exchange()
@@ -222,7 +185,7 @@ func (c *Controller) run() {
 	}
 }
 
-func (c *Controller) enter(step Phase, data uint16) {
+func (c *controller) enter(step Phase, data uint16) {
 	c.s.Phase, c.s.SA = step, saStep1<<step|data
 	if c.s.Setup&step1Interrupt != 0 {
 		c.raiseInterrupt()
@@ -230,21 +193,21 @@ func (c *Controller) enter(step Phase, data uint16) {
 }
 
 // clearRings ends step 3 by zeroing the rings and the words before them.
-func (c *Controller) clearRings() {
+func (c *controller) clearRings() {
 	s := &c.s
 	header := commandFlag
 	if s.Purges {
 		header = purgeWords
 	}
 	area := make([]byte, int(header)+4*(int(s.Responses.Size)+int(s.Commands.Size)))
-	if c.dma(c.adaptor.Store, s.Responses.Base-header, area, fatalRingWrite) {
-		c.enter(step4, model<<4|microcode)
+	if m := c.model; c.dma(c.adaptor.Store, s.Responses.Base-header, area, fatalRingWrite) {
+		c.enter(step4, uint16(m.port)<<4|uint16(m.microcode))
 	}
 }
 
 // dma moves a ring entry or a packet, by adaptor.Fetch or Store. If that fails,
 // the controller stops with a fatal error code.
-func (c *Controller) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, code uint16) bool {
+func (c *controller) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte, code uint16) bool {
 	ok := move(ua, p) == len(p)
 	if !ok {
 		c.fatal(code)
@@ -253,42 +216,6 @@ func (c *Controller) dma(move func(uba.Addr, []byte) int, ua uba.Addr, p []byte,
 }
 
 var le = binary.LittleEndian
-
-// State is a controller and its drives in a snapshot.
-type State struct {
-	Port   PortState
-	Drives []DriveState
-}
-
-// Snapshot returns the state of the controller and its drives.
-func (c *Controller) Snapshot() State {
-	s := State{Port: c.s}
-	s.Port.Outbox = slices.Clone(c.s.Outbox)
-	for _, d := range c.drives {
-		s.Drives = append(s.Drives, d.s.clone())
-	}
-	return s
-}
-
-// Restore takes the state of a controller that had the same drives and packs.
-func (c *Controller) Restore(s State) error {
-	if len(s.Drives) != len(c.drives) {
-		return errors.New("the UDA50 had other drives")
-	}
-	valid := s.Port.valid()
-	for i, d := range c.drives {
-		valid = valid && d.valid(s.Drives[i])
-	}
-	if !valid {
-		return errors.New("the UDA50 is in an impossible state")
-	}
-	c.s = s.Port
-	c.s.Outbox = slices.Clone(c.s.Outbox)
-	for i, d := range c.drives {
-		d.s = s.Drives[i].clone()
-	}
-	return nil
-}
 
 func (s *PortState) valid() bool {
 	tooLong := func(m Message) bool { return m.Length > packetSize }

@@ -1,4 +1,4 @@
-package uda50
+package mscp
 
 import (
 	"slices"
@@ -29,6 +29,7 @@ const (
 	kindMask       = 0xF0
 
 	connectionDisk       = 0
+	connectionTape       = 1
 	connectionDiagnostic = 2
 )
 
@@ -63,7 +64,7 @@ type Message struct {
 }
 
 // entry returns entry i of a ring if the controller owns it.
-func (c *Controller) entry(r *Ring, i uint8) (uint32, bool) {
+func (c *controller) entry(r *Ring, i uint8) (uint32, bool) {
 	var p [4]byte
 	ok := c.dma(c.adaptor.Fetch, r.slot(i), p[:], fatalRingRead)
 	entry := le.Uint32(p[:])
@@ -72,7 +73,7 @@ func (c *Controller) entry(r *Ring, i uint8) (uint32, bool) {
 
 // release gives a ring's next entry back to the host. If we also own the one before it, the command
 // ring was full or the response ring empty, so the host may be waiting for an interrupt.
-func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
+func (c *controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
 	_, awaited := c.entry(r, (r.Next+r.Size-1)%r.Size)
 	var p [4]byte
 	le.PutUint32(p[:], entry&^entryOwned|entryFlag)
@@ -92,22 +93,22 @@ func (c *Controller) release(r *Ring, entry uint32, flag uba.Addr) bool {
 func envelopeOf(entry uint32) uba.Addr { return uba.Addr(entry)&^1 - envelopeSize }
 
 // exchange takes one command, and delivers what messages it can.
-func (c *Controller) exchange() {
+func (c *controller) exchange() {
 	if c.s.Polling && c.outstanding() < maxCommands {
 		c.takeCommand()
 	}
 	c.deliver()
 }
 
-func (c *Controller) outstanding() int {
+func (c *controller) outstanding() int {
 	n := len(c.s.Outbox)
-	for _, d := range c.drives {
-		n += len(d.s.Queue)
+	for _, u := range c.units {
+		n += len(*u.queue)
 	}
 	return n
 }
 
-func (c *Controller) takeCommand() {
+func (c *controller) takeCommand() {
 	ring := &c.s.Commands
 	entry, owned := c.entry(ring, ring.Next)
 	if !owned {
@@ -124,20 +125,21 @@ func (c *Controller) takeCommand() {
 	switch kind, connection := p[2]&kindMask, p[3]; {
 	case kind != kindSequential:
 		c.fatal(fatalProtocol)
-	case connection == connectionDisk:
+	case connection == c.class.connection:
 		c.command(&command)
 	case connection == connectionDiagnostic:
 		m := command.invalid(offOpcode)
 		m.Connection = connection
-		c.send(m)
+		c.s.Outbox = append(c.s.Outbox, m)
 	default:
 		c.fatal(fatalConnection)
 	}
 }
 
 // send queues a message. A reply is always queued, but other messages are dropped if too many wait.
-func (c *Controller) send(m Message) {
+func (c *controller) send(m Message) {
 	if len(c.s.Outbox) < maxCommands || m.isEnd() {
+		m.Connection = c.class.connection
 		c.s.Outbox = append(c.s.Outbox, m)
 	}
 }
@@ -145,7 +147,7 @@ func (c *Controller) send(m Message) {
 func (m *Message) isEnd() bool { return m.Kind == kindSequential && m.Packet[offOpcode]&opEnd != 0 }
 
 // deliver moves messages from the outbox to the response ring, and schedules any work that remains.
-func (c *Controller) deliver() {
+func (c *controller) deliver() {
 	s := &c.s
 	for s.Phase == running && len(s.Outbox) > 0 && c.post(&s.Outbox[0]) {
 		s.Outbox, s.Retries = slices.Delete(s.Outbox, 0, 1), 0
@@ -159,7 +161,7 @@ func (c *Controller) deliver() {
 	}
 }
 
-func (c *Controller) post(m *Message) bool {
+func (c *controller) post(m *Message) bool {
 	ring := &c.s.Responses
 	entry, owned := c.entry(ring, ring.Next)
 	if !owned {
