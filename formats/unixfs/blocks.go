@@ -207,7 +207,10 @@ func (v *volume) setContents(in *inode, data []byte) error {
 		return err
 	}
 	clear(in.addr[:])
-	in.size, in.sectors = int64(len(data)), 0
+	in.size, in.sectors, in.inline = int64(len(data)), 0, ""
+	if in.is(typeSymlink) && len(data) < v.shortLink {
+		in.inline, data = string(data), nil
+	}
 	w := treeWriter{volume: v, inode: in, rest: data}
 	for i := 0; i < v.direct+indirectLevels && len(w.rest) > 0; i++ {
 		var err error

@@ -16,6 +16,9 @@ type entry struct {
 	inode uint32 // 0 once it is removed
 }
 
+// hiddenInode marks a name that only hides another in a union mount. It is kept, but is no file.
+const hiddenInode = 1<<32 - 1
+
 // directory is held whole in memory, so that finding or adding a name does not
 // take longer as it grows. A changed one is written afresh by flush.
 type directory struct {
@@ -27,7 +30,7 @@ type directory struct {
 }
 
 func (d *directory) find(name string) uint32 {
-	if i, ok := d.index[name]; ok {
+	if i, ok := d.index[name]; ok && d.entries[i].inode != hiddenInode {
 		return d.entries[i].inode
 	}
 	return 0
@@ -47,7 +50,7 @@ func (d *directory) set(name string, inode uint32) {
 // children returns the entries other than "." and "..", in order of name.
 func (d *directory) children() []entry {
 	children := slices.DeleteFunc(slices.Clone(d.entries), func(e entry) bool {
-		return e.inode == 0 || e.name == "." || e.name == ".."
+		return e.inode == 0 || e.inode == hiddenInode || e.name == "." || e.name == ".."
 	})
 	slices.SortFunc(children, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return children

@@ -3,7 +3,6 @@ package unixfs
 import (
 	"errors"
 	"math/bits"
-	"slices"
 )
 
 // ffs is the layout of 4.2BSD's fast file system: cylinder groups, each with a
@@ -16,11 +15,10 @@ type ffs struct {
 	inodesPerGroup                     uint32
 	summaryAt, summarySize, groupSize  uint32
 	tracks, sectors, cylinderSize      uint32
-	// shortLink is the size below which 4.4BSD keeps a symbolic link in its inode.
-	shortLink uint32
 	rotation
-	// extended is set if the super-block uses space that 4.3BSD-Tahoe left spare.
-	extended bool
+	additions
+	// modeOf returns an inode's mode while the volume is being changed.
+	modeOf func(inode uint32) uint16
 }
 
 const (
@@ -32,12 +30,11 @@ const (
 	ffsChunk     = 512 // no directory entry crosses a multiple of this
 
 	// Offsets in the super-block, of the fields that are not read in openFFS.
-	fsTotals            = 192
-	fsSpare, fsSpareEnd = 1116, 1340
-	fsShortLink         = 1320
-	fsInodeFormat       = 1324 // 2 from 4.4BSD on
-	fsGroupFormat       = 1356 // 1 from 4.3BSD-Tahoe on
-	fsMagic             = 1372
+	fsTime        = 32
+	fsTotals      = 192
+	fsInodeFormat = 1324 // 2 from 4.4BSD on
+	fsGroupFormat = 1356 // 1 from 4.3BSD-Tahoe on
+	fsMagic       = 1372
 
 	// A group's header, whose tables had fixed sizes until 4.3BSD-Tahoe.
 	cgTahoeMagic   = 4
@@ -66,6 +63,7 @@ func openFFS(v *volume, super []byte) error {
 		tracks: long(164), sectors: long(168), cylinderSize: long(172),
 		inodesPerGroup: long(184), unitsPerGroup: long(188),
 		rotation: rotation{positions: cgPositions, interleave: 1, withSpares: long(168)},
+		modeOf:   v.modeOf,
 	}
 	v.layout = l
 	v.shape = shape{
@@ -75,9 +73,9 @@ func openFFS(v *volume, super []byte) error {
 	// In the older super-block these fields are part of a table, and mostly -1.
 	if long(fsGroupFormat) == 1 {
 		l.rotation = rotation{positions: long(1360), withSpares: max(long(132), l.sectors), interleave: max(long(136), 1), trackSkew: long(140)}
-		l.extended = slices.Max(super[fsSpare:fsSpareEnd]) != 0
+		l.additions = readAdditions(super)
 		if v.format = Tahoe; long(fsInodeFormat) == 2 {
-			v.format, l.shortLink = BSD44, min(long(fsShortLink), 4*(ffsDirect+indirectLevels))
+			v.format, v.shortLink = BSD44, int(min(long(fsShortLink), 4*(ffsDirect+indirectLevels)))
 		}
 	}
 	if !l.consistent() {
@@ -118,7 +116,7 @@ func (l *ffs) decodeInode(b []byte, in *inode) {
 	}
 	in.sectors = le.Uint32(b[104:])
 	if l.format == BSD44 {
-		in.uid, in.gid = le.Uint32(b[112:]), le.Uint32(b[116:])
+		in.flags, in.uid, in.gid = le.Uint32(b[100:]), le.Uint32(b[112:]), le.Uint32(b[116:])
 	}
 	if in.is(typeSymlink) && in.size > 0 && in.size < int64(l.shortLink) {
 		in.inline = string(b[40:][:in.size])
@@ -130,7 +128,13 @@ func (l *ffs) encodeInode(b []byte, in *inode) {
 	le.PutUint64(b[8:], uint64(in.size))
 	putLongs(b[16:], in.accessed, 0, in.modified, 0, in.changed)
 	putLongs(b[40:], in.addr[:]...)
+	copy(b[40:], in.inline)
 	le.PutUint32(b[104:], in.sectors)
+	if l.format == BSD44 {
+		clear(b[4:8]) // where the owner and group used to be
+		le.PutUint32(b[100:], in.flags)
+		putLongs(b[112:], in.uid, in.gid)
+	}
 }
 
 // A directory entry is an inode number, its own length, the name's length and
@@ -146,8 +150,8 @@ func (l *ffs) decodeDirectory(b []byte) (entries []entry, err error) {
 	for at := 0; at+ffsEntryHead <= len(b); {
 		n, length, nameLength := le.Uint32(b[at:]), int(le.Uint16(b[at+4:])), int(le.Uint16(b[at+6:]))
 		if l.format == BSD44 {
-			if nameLength = int(b[at+7]); b[at+6] == whiteout {
-				n = 0
+			if nameLength = int(b[at+7]); b[at+6] == whiteout && n != 0 {
+				n = hiddenInode
 			}
 		}
 		if length < ffsEntryHead || length%4 != 0 || at%ffsChunk+length > ffsChunk ||
@@ -175,6 +179,9 @@ func (l *ffs) encodeDirectory(entries []entry, size int64) []byte {
 				break
 			}
 			putLongs(chunk[at:], e.inode, uint32(length|len(e.name)<<16))
+			if l.format == BSD44 {
+				l.putType(chunk[at:], e)
+			}
 			copy(chunk[at+ffsEntryHead:], e.name)
 			last, at = at, at+length
 		}
@@ -182,6 +189,16 @@ func (l *ffs) encodeDirectory(entries []entry, size int64) []byte {
 		b = append(b, chunk...)
 	}
 	return b
+}
+
+// putType turns the head of an entry into 4.4BSD's. Its type is the top four bits of the file's mode.
+func (l *ffs) putType(head []byte, e entry) {
+	const whiteoutInode = 1
+	head[6], head[7] = byte(l.modeOf(e.inode)>>12), byte(len(e.name))
+	if e.inode == hiddenInode {
+		le.PutUint32(head, whiteoutInode)
+		head[6] = whiteout
+	}
 }
 
 func (l *ffs) reserve(used []bool) error {

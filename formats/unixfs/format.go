@@ -33,7 +33,7 @@ func (f Format) IsFast() bool { return f == FFS || f == Tahoe || f == BSD44 }
 func (f Format) HasSymlinks() bool { return f.IsFast() || f == V8 || f == V8BitMap }
 
 func (f Format) checkWritable() error {
-	if f == SystemV || f == BSD44 {
+	if f == SystemV {
 		return fmt.Errorf("a %v file system can only be read; give the guest its files on a tape", f)
 	}
 	return nil

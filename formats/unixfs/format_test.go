@@ -159,7 +159,6 @@ lrwxrwxrwx   1    0    0         4 1970-01-01 00:00 é -> file`
 	if u := try.Get(f.Usage()); string(start) != "text" || u.Files != 4 || u.Free != (4096-536-1-1-8)<<10 {
 		t.Errorf("read %q, and it has %+v", start, u)
 	}
-	wantUnwritable(t, dev, "4.4BSD file system can only be read")
 }
 
 func TestUnreadFormatsAreNamed(t *testing.T) {
@@ -244,15 +243,6 @@ func TestGetDoesNotReplaceItsOwnCopy(t *testing.T) {
 	}
 	_, err := Get(f, []string{"a/x", "b/x"}, t.TempDir(), force)
 	try.Fails(t, err, "two of the files would have this name")
-}
-
-func TestLaterUseOfTahoesFormatIsNotWritten(t *testing.T) {
-	f, dev := blank(FFS, 4000)
-	try.Do(f.WriteFile("file", nil, plain))
-	try.Do(f.Flush())
-	dev.poke(ffsSuperAt, longs{1316: 8, 1356: 1, 1360: 8}) // its groups have maps of clusters
-	try.Get(fs.Stat(try.Get(Open(dev)), "file"))
-	wantUnwritable(t, dev, "features from after 4.3BSD-Tahoe")
 }
 
 func TestUltrixPlacesItsOwnPartitions(t *testing.T) {

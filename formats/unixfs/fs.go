@@ -52,9 +52,16 @@ type FileID struct {
 // ID returns the file's identity.
 func (n node) ID() FileID { return FileID{n.volume, n.number} }
 
-// Open opens the file system at the start of dev. It can be changed if dev is
-// also an io.WriterAt.
-func Open(dev io.ReaderAt) (*FS, error) { return openAt(dev, 0, maxSize) }
+// Open opens the file system at the start of dev, or the root where a label there
+// says that it is. It can be changed if dev is also an io.WriterAt.
+func Open(dev io.ReaderAt) (*FS, error) {
+	if start := (Disk{Device: dev}).label()[0].start; start != 0 {
+		if f, err := openAt(dev, start*sectorSize, maxSize44); !errors.Is(err, ErrNoFileSystem) {
+			return f, err
+		}
+	}
+	return openAt(dev, 0, maxSize44)
+}
 
 func openAt(dev io.ReaderAt, start, room int64) (*FS, error) {
 	v, err := openVolume(dev, start, room)

@@ -1,9 +1,6 @@
 package unixfs
 
-import (
-	"errors"
-	"math"
-)
+import "math"
 
 // rotation is how the kernel works out where on its track a block lies.
 type rotation struct {
@@ -23,10 +20,12 @@ func (l *ffs) tables(cg []byte) groupTables {
 	return groupTables{le.Uint32(at), le.Uint32(at[4:]), le.Uint32(at[8:]), le.Uint32(at[12:])}
 }
 
+// fits reports whether a table that starts at one offset ends by the next.
+func fits(at uint32, size int64, next uint32) bool { return int64(at)+size <= int64(next) }
+
 // hasRoom reports whether each table is large enough for what the group holds.
 func (l *ffs) hasRoom(t groupTables) bool {
 	cylinders := (int64(l.unitsPerGroup)*l.unitSize/sectorSize + int64(l.cylinderSize) - 1) / int64(l.cylinderSize)
-	fits := func(at uint32, size int64, next uint32) bool { return int64(at)+size <= int64(next) }
 	return (l.format == FFS || t.byCylinder >= cgTahoeHeader) && fits(t.byCylinder, 4*cylinders, t.byPosition) &&
 		fits(t.byPosition, 2*cylinders*int64(l.positions), t.inodeMap) && fits(t.inodeMap, int64(l.inodesPerGroup+7)/8, t.freeMap) &&
 		fits(t.freeMap, int64(l.unitsPerGroup+7)/8, l.groupSize)
@@ -34,8 +33,8 @@ func (l *ffs) hasRoom(t groupTables) bool {
 
 func (l *ffs) checkFree(v *volume) error {
 	switch {
-	case l.extended:
-		return errors.New("it has features from after 4.3BSD-Tahoe, and can only be read")
+	case l.obstacle != nil:
+		return l.obstacle
 	case l.sectors == 0 || l.cylinderSize == 0 || l.positions == 0 || l.positions > math.MaxUint16 || l.format == FFS && l.inodesPerGroup > cgMaxInodes:
 		return damaged("the super-block's geometry is impossible")
 	}
@@ -44,7 +43,7 @@ func (l *ffs) checkFree(v *volume) error {
 		if err != nil {
 			return err
 		}
-		if !l.hasRoom(l.tables(cg)) {
+		if !l.hasRoom(l.tables(cg)) || !l.hasRoomForClusters(cg) {
 			return damaged("cylinder group %d has no room for its maps", group)
 		}
 	}
@@ -94,6 +93,7 @@ func (l *ffs) writeFree(v *volume, s *space) error {
 		var t totals
 		l.mapInodes(cg[at.inodeMap:], group, s, &t)
 		l.mapBlocks(cg, group, s, &t)
+		l.mapClusters(cg, group, s)
 		t.put(cg[cgTotals:])
 		t.put(summary[group*totalsSize:])
 		all = totals{all.directories + t.directories, all.freeBlocks + t.freeBlocks, all.freeInodes + t.freeInodes, all.freeFragments + t.freeFragments}
@@ -104,11 +104,16 @@ func (l *ffs) writeFree(v *volume, s *space) error {
 	if err := v.write(summary, v.offset(l.summaryAt)); err != nil {
 		return err
 	}
+	if err := l.writeWideTotals(v, all); err != nil {
+		return err
+	}
 	all.put(summary)
 	return v.write(summary[:totalsSize], ffsSuperAt+fsTotals)
 }
 
 func setBit(b []byte, n uint32) { b[n/8] |= 1 << (n % 8) }
+
+func increment(long []byte) { le.PutUint32(long, le.Uint32(long)+1) }
 
 func (l *ffs) mapInodes(inodeMap []byte, group uint32, s *space, t *totals) {
 	for i := range l.inodesPerGroup {
@@ -128,7 +133,6 @@ func (l *ffs) mapInodes(inodeMap []byte, group uint32, s *space, t *totals) {
 // by cylinder and by rotational position, and runs of fragments by length.
 // The kernel panics if these are wrong.
 func (l *ffs) mapBlocks(cg []byte, group uint32, s *space, t *totals) {
-	count := func(off uint32) { le.PutUint16(cg[off:], le.Uint16(cg[off:])+1) }
 	at, base := l.tables(cg), group*l.unitsPerGroup
 	for block := base; block < min(base+l.unitsPerGroup, l.units); block += s.perBlock {
 		s.eachRun(block, func(addr, n uint32) {
@@ -137,14 +141,15 @@ func (l *ffs) mapBlocks(cg []byte, group uint32, s *space, t *totals) {
 			}
 			if n < s.perBlock {
 				t.freeFragments += n
-				count(cgRunCounts + 4*n)
+				increment(cg[cgRunCounts+4*n:])
 				return
 			}
 			t.freeBlocks++
 			sector := (addr - base) * uint32(l.unitSize/sectorSize)
 			cylinder := sector / l.cylinderSize
-			count(at.byCylinder + 4*cylinder)
-			count(at.byPosition + 2*(cylinder*l.positions+l.position(sector%l.cylinderSize)))
+			increment(cg[at.byCylinder+4*cylinder:])
+			word := cg[at.byPosition+2*(cylinder*l.positions+l.position(sector%l.cylinderSize)):]
+			le.PutUint16(word, le.Uint16(word)+1)
 		})
 	}
 }

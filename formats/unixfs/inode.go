@@ -1,6 +1,7 @@
 package unixfs
 
 import (
+	"fmt"
 	"io/fs"
 	"math"
 	"time"
@@ -28,6 +29,7 @@ type inode struct {
 	addr                        [ffsDirect + indirectLevels]uint32 // a device's number is the first
 	accessed, modified, changed uint32
 	sectors                     uint32 // held, indirect blocks included; only the FFS stores it
+	flags                       uint32 // 4.4BSD's, as chflags sets them
 	inline                      string // a symbolic link that is kept in place of addr
 }
 
@@ -58,6 +60,9 @@ func (v *volume) readInode(n uint32) (*inode, error) {
 }
 
 func (v *volume) writeInode(in *inode) error {
+	if max(in.uid, in.gid) > math.MaxUint16 && v.format != BSD44 {
+		return fmt.Errorf("owners and groups in a %v file system go up to %d", v.format, math.MaxUint16)
+	}
 	// Fields that we do not know, such as Ultrix's generation number, are kept.
 	b := make([]byte, v.inodeSize)
 	if err := v.read(b, v.inodeOffset(in.number)); err != nil {
@@ -81,7 +86,7 @@ func encodeInodeHead(b []byte, in *inode) {
 // Attr is what a new file is given.
 type Attr struct {
 	Perm     uint16 // as chmod has it, the set-id and sticky bits included
-	UID, GID uint32 // below 65536 in the formats that are written
+	UID, GID uint32 // below 65536, except in 4.4BSD
 	Time     time.Time
 }
 

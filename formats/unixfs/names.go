@@ -37,7 +37,7 @@ func (f Format) checkLength(name string) error {
 
 // CheckName refuses a name that a file system cannot hold. pathLength is that of the file's whole path.
 func (f Format) CheckName(name string, pathLength int, isDir bool) error {
-	if err := f.checkLength(name); err != nil || !f.IsFast() {
+	if err := f.checkLength(name); err != nil || !f.IsFast() || f == BSD44 {
 		return err
 	}
 	// The kernel refuses a byte with its top bit set. To fsck it is a corrupt
@@ -56,11 +56,11 @@ func (f Format) CheckName(name string, pathLength int, isDir bool) error {
 }
 
 // CheckTarget refuses a symbolic link that the guest could never follow.
-func CheckTarget(target string) error {
+func (f Format) CheckTarget(target string) error {
 	switch {
 	case target == "" || len(target) > maxTarget:
 		return fmt.Errorf("a symbolic link holds from 1 to %d bytes", maxTarget)
-	case !isASCII(target) || strings.Contains(target, "\x00"):
+	case !isASCII(target) && f != BSD44 || strings.Contains(target, "\x00"):
 		return errors.New("a symbolic link must lead to an ASCII name")
 	}
 	return nil

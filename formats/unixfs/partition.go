@@ -24,6 +24,9 @@ type partition struct{ start, sectors int64 }
 // table is partitions a to h. Unused ones are empty.
 type table [8]partition
 
+// partitionLetters go past h only in the labels of NetBSD and OpenBSD.
+const partitionLetters = "abcdefghijklmnop"
+
 // tablesBSD are those of 4.3BSD's drivers.
 var tablesBSD = map[*disk.Type]table{
 	disk.RP05: onCylinders(disk.RP05, table{{0, 15884}, {38, 33440}, {0, 171798}, {118, 15884}, {156, 55936}, {290, 50512}, {118, 122408}}),
@@ -122,7 +125,7 @@ func (d Disk) Mkfs(name string, opt MkfsOptions, force bool) error {
 func (d Disk) checkUnused(start, sectors int64) error {
 	from, to := start*sectorSize, (start+sectors)*sectorSize
 	// A file system's free space may be all zeros, and partitions overlap.
-	for _, letter := range strings.Split("abdefgh", "") {
+	for _, letter := range strings.Split(strings.Replace(partitionLetters, "c", "", 1), "") {
 		if f, err := d.Partition(letter); err == nil && f.root.overlaps(from, to) {
 			return fmt.Errorf("would destroy the %v file system at sector %d", f.Format(), f.Start())
 		}
@@ -147,11 +150,15 @@ func (d Disk) locations(name string, format Format) ([]partition, error) {
 	if start, err := strconv.ParseInt(name, 10, 32); err == nil && start >= 0 && start < d.sectors() {
 		return []partition{{start, d.sectors() - start}}, nil
 	}
-	letter := strings.Index("abcdefgh", strings.ToLower(name))
-	if len(name) != 1 || letter < 0 {
+	letter := strings.Index(partitionLetters, strings.ToLower(name))
+	label := d.label()
+	if len(name) == 1 && letter >= len(table{}) && label[letter].sectors > 0 {
+		return []partition{{label[letter].start, min(label[letter].sectors, d.sectors()-label[letter].start)}}, nil
+	}
+	if len(name) != 1 || letter < 0 || letter >= len(table{}) {
 		return nil, fmt.Errorf("a partition is a letter from a to h, or the number of its first sector, not %q", name)
 	}
-	locations := []partition{d.label()[letter], d.ultrixLabel()[letter]}
+	locations := []partition{label[letter], d.ultrixLabel()[letter]}
 	for _, t := range d.Types {
 		if bell, ok := bellTable(format, t); ok {
 			locations = append(locations, bell[letter])
@@ -179,7 +186,7 @@ func (d Disk) sectors() (n int64) {
 }
 
 // label returns the table that 4.3BSD-Tahoe and later keep in the first sector.
-func (d Disk) label() (t table) {
+func (d Disk) label() (t [len(partitionLetters)]partition) {
 	const at, magic, countAt, tableAt = 64, 0x82564557, 138, 148
 	b := make([]byte, sectorSize-at)
 	if _, err := d.Device.ReadAt(b, at); err != nil || le.Uint32(b) != magic {
@@ -246,8 +253,10 @@ func mountPattern(device string) *regexp.Regexp {
 }
 
 var (
-	letteredMount = mountPattern(`([0-9]+)([a-h])`) // hp0g
+	letteredMount = mountPattern(`([0-9]+)([a-p])`) // hp0g
 	numberedMount = mountPattern(`([0-9]?)([0-7])`) // V8's ra02, or System III's rp1 on drive 0
+	// OpenBSD names a disk by the sixteen digits that its label holds.
+	identifiedMount = regexp.MustCompile(`(?m)^[ \t]*([0-9a-f]{16})()\.([a-p])[ \t]+(/\S*)()`)
 )
 
 // parseMounts returns the file systems that a table or a script mounts.
@@ -256,7 +265,7 @@ func (f Format) parseMounts(text string) (mounts []Mount) {
 	if numbered {
 		pattern = numberedMount
 	}
-	for _, m := range pattern.FindAllStringSubmatch(text, 64) {
+	for _, m := range slices.Concat(pattern.FindAllStringSubmatch(text, 64), identifiedMount.FindAllStringSubmatch(text, 64)) {
 		if numbered {
 			m[3] = string(rune('a' + m[3][0] - '0'))
 		}

@@ -169,6 +169,14 @@ func (s *space) allocateInode(kind uint16) (uint32, error) {
 	return 0, ErrNoInodes
 }
 
+// modeOf returns 0 for an inode that is free, or that a damaged directory has made up.
+func (v *volume) modeOf(n uint32) uint16 {
+	if n >= v.inodes {
+		return 0
+	}
+	return v.space.kinds[n]
+}
+
 func (s *space) releaseInode(n uint32) {
 	s.kinds[n] = 0
 	s.nextInode = min(s.nextInode, n)

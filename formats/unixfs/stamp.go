@@ -28,11 +28,14 @@ func (s stamp) set(t time.Time) error {
 }
 
 // Stamps are the times that a disk's file systems record.
-type Stamps struct{ supers, groups []stamp }
+type Stamps struct {
+	supers, groups []stamp
+	rootStart      int64
+}
 
 // Stamps reads the times from every file system that can be opened.
 func (d Disk) Stamps() Stamps {
-	var s Stamps
+	s := Stamps{rootStart: d.label()[0].start * sectorSize}
 	for _, v := range d.volumes() {
 		s.read(v)
 	}
@@ -45,7 +48,7 @@ func (d Disk) volumes() (volumes []*volume) {
 	if tree, err := d.Tree(); err == nil {
 		volumes = slices.AppendSeq([]*volume{tree.root}, maps.Values(tree.mounts))
 	}
-	for _, letter := range "aghdef" {
+	for _, letter := range "aghdef" + partitionLetters[len(table{}):] {
 		f, err := d.Partition(string(letter))
 		if err == nil && !slices.ContainsFunc(volumes, func(v *volume) bool { return v.overlaps(f.root.start, f.root.end()) }) {
 			volumes = append(volumes, f.root)
@@ -56,8 +59,8 @@ func (d Disk) volumes() (volumes []*volume) {
 
 func (s *Stamps) read(v *volume) {
 	const (
-		fsTime, cgTime = 32, 8
-		maxGroups      = 4096 // more than any of these drives has room for
+		cgTime    = 8
+		maxGroups = 4096 // more than any of these drives has room for
 	)
 	add := func(list *[]stamp, offset int64) {
 		if b := make([]byte, 4); v.read(b, offset) == nil {
@@ -71,6 +74,9 @@ func (s *Stamps) read(v *volume) {
 		}
 	case *ffs:
 		add(&s.supers, ffsSuperAt+fsTime)
+		if l.wide {
+			add(&s.supers, ffsSuperAt+fsWideTime)
+		}
 		for group := range min(l.groups, maxGroups) {
 			if _, at, err := l.readGroup(v, group); err == nil {
 				add(&s.groups, at+cgTime)
@@ -89,12 +95,14 @@ func (s Stamps) LastWrite() (last time.Time) {
 	return last
 }
 
-// SetRoot gives a time to the file system at the start of the disk, unless it is
+// SetRoot gives a time to the root file system, unless it is
 // within slack of that already.
 func (s Stamps) SetRoot(t time.Time, slack time.Duration) error {
 	for _, stamp := range s.supers {
-		if stamp.volume.start == 0 && stamp.time.Sub(t.Truncate(time.Second)).Abs() > slack {
-			return stamp.set(t)
+		if stamp.volume.start == s.rootStart && stamp.time.Sub(t.Truncate(time.Second)).Abs() > slack {
+			if err := stamp.set(t); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,6 @@
 // Package unixfs reads and writes the file systems of VAX UNIX: that of V7 as
 // 32V has it, its 1 KB form in 3BSD to 4.1BSD, and the fast file system of
-// 4.2BSD to 4.3BSD-Tahoe. It reads their relatives, and tp archives.
+// 4.2BSD to 4.4BSD and NetBSD. It reads their relatives, and tp archives.
 //
 // They all share their inodes, block trees and directories, which are written
 // once here. A layout supplies what differs: where things are and how they are
@@ -49,6 +49,7 @@ type shape struct {
 	inodeSize int64
 	direct    int // block addresses in an inode, before the three indirect ones
 	maxName   int
+	shortLink int // a symbolic link of fewer bytes than this is kept in its inode
 }
 
 func (s *shape) sizeLimit() int64 {

@@ -133,8 +133,8 @@ func (f *FS) CheckRoom(name string, size int64) error {
 
 // Symlink makes or replaces a symbolic link.
 func (f *FS) Symlink(target, name string, a Attr) error {
-	if err := CheckTarget(target); err != nil {
-		return about(name, err)
+	if err := f.change(name, func(_ slot, v *volume) error { return v.format.CheckTarget(target) }); err != nil {
+		return err
 	}
 	return f.replace(name, typeSymlink, []byte(target), a)
 }

@@ -59,7 +59,7 @@ func (g remote) check(name string, info fs.FileInfo, target string) error {
 	case isLink(info.Mode()) && !g.Format().IsFast():
 		return agent.ErrNoSymlinks
 	case isLink(info.Mode()):
-		return unixfs.CheckTarget(target)
+		return g.Format().CheckTarget(target)
 	case info.Mode().IsRegular() && info.Size() > math.MaxInt32:
 		return errors.New("the guest cannot hold a file of 2 GB or more")
 	}
