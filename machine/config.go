@@ -20,6 +20,8 @@ type Config struct {
 	Drives []Drive
 	// Lines are the far ends of the DZ11's lines, of which there are 8 to 32.
 	Lines []dz11.Port
+	// Ethernet, unless it is zero, fits a DEUNA.
+	Ethernet Ethernet
 
 	// Terminal is given what the guest prints on the console terminal, and
 	// Messages what the console itself prints. Either may be nil.

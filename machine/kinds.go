@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/devices/deuna"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/dz11"
 	"github.com/vax11/vax11/devices/mscp"
@@ -35,6 +36,7 @@ type kind struct {
 
 // controllers are those that several drives share. Each is nil until it is fitted.
 type controllers struct {
+	deuna   *deuna.Board
 	massbus map[sbi.TR]*mba.Adaptor
 	tm03    *tm03.Formatter
 	uda50   *mscp.UDA50
@@ -55,6 +57,8 @@ func init() {
 			m.Lines = dz11.Fit(m.Unibus, m.config.Lines)
 			m.Add(m.Lines)
 		},
+	}, {
+		installBase: installEthernet,
 	}, {
 		family: MassbusDisks, limit: 24, controllers: []drive.Controller{drive.RP, drive.RM}, slots: []sbi.TR{diskSlot, 10, 11},
 		installBase: func(m *Machine) { m.massbus(diskSlot) },

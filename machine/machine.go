@@ -105,7 +105,7 @@ func (c *Config) check() error {
 	case len(c.Lines) > dz11.MaxUnits*dz11.NumLines:
 		return fmt.Errorf("a machine has at most %d terminal lines", dz11.MaxUnits*dz11.NumLines)
 	}
-	return cmp.Or(mem.CheckSize(c.Memory), c.Timing.Check())
+	return cmp.Or(mem.CheckSize(c.Memory), c.Timing.Check(), c.Ethernet.check())
 }
 
 func (c *Config) engine() cpu.Engine {

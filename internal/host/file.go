@@ -72,6 +72,9 @@ func (c *Config) underlay(name string, value any, dir string) error {
 			}
 			return fmt.Errorf("%q: %w", text, err)
 		}
+		if flag.Name == "net" {
+			c.Net.Capture = relativeTo(dir, c.Net.Capture)
+		}
 	}
 	return nil
 }

@@ -147,6 +147,7 @@ func (s *session) awaitStart(ctx context.Context) error {
 
 func (s *session) runNamed(ctx context.Context, server *control.Server, log string) error {
 	v := &service{Guest: Guest{s}, identity: Status{Name: server.Name, PID: os.Getpid(), Origin: s.config.origin(), Started: time.Now(), Log: log}}
+	s.name = server.Name
 	ctx, v.stop = context.WithCancel(ctx)
 	defer v.stop()
 	s.onNote = func(note string) {

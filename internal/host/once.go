@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/internal/host/image"
+	"github.com/vax11/vax11/internal/host/network"
 	"github.com/vax11/vax11/internal/host/terminal"
 	"github.com/vax11/vax11/machine"
 )
@@ -61,6 +62,9 @@ func (c *Config) closePorts() {
 			c.Lines[i].Off = true
 		}
 	}
+	if !c.flags.Changed("net") {
+		c.Net = c.Net.WithoutForwards()
+	}
 	if !c.flags.Changed("remote") && !c.flags.Changed("key-switch") {
 		c.Remote, c.KeySwitch = "", ""
 	}
@@ -91,6 +95,7 @@ func runOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 func (c *Config) cacheFile() string {
 	plain := c.Snapshot == "" && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
 		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.Profile == "") && c.Stats == "" && c.Log == ""
+	plain = plain && (!c.Net.Enabled() || c.Net.Kind == network.NAT && c.Net.Capture == "") // others may share its network, and need another address
 	dir, dirErr := image.CacheDir()
 	program, err := os.Executable()
 	info, statErr := os.Stat(program)
@@ -98,7 +103,7 @@ func (c *Config) cacheFile() string {
 		return ""
 	}
 	key := sha256.New()
-	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Baud)
+	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Baud, c.Net.Enabled(), c.Net.MAC)
 	for _, disk := range c.Disks {
 		if disk.File != noMedium {
 			disk.File = absolute(disk.File)

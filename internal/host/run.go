@@ -110,7 +110,8 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	s.agent.Close(cmp.Or(s.crash, errStopped))
 	close(s.ended)
 	err = cmp.Or(s.exit.Err, finishReports())
-	return errors.Join(err, s.leave())
+	unplugged := s.ethernet.port.Close() // so that no frame disturbs the guest's last writes
+	return errors.Join(err, unplugged, s.leave())
 }
 
 func (s *session) scripted() bool { return s.config.Script != "" || s.config.Commands != nil }
@@ -191,7 +192,7 @@ func (s *session) start() error {
 // close lets go of everything that the machine has got as far as taking. The
 // images come first, since a terminal can keep it waiting.
 func (s *session) close() error {
-	err := s.closeMedia()
+	err := errors.Join(s.closeMedia(), s.ethernet.port.Close())
 	s.source.close()
 	if s.vax != nil {
 		err = errors.Join(err, s.vax.Close())

@@ -87,6 +87,9 @@ func (s *session) save(file string, replace bool, form form) error {
 	if err != nil {
 		return err
 	}
+	if err := s.saveNetwork(saved); err != nil {
+		return err
+	}
 	return image.Create(file, replace, func(f *os.File) error {
 		s.keepAsPrivateAsMedia(f)
 		w, media := snapshot.NewWriter(f), savedMedia{Scratch: s.config.Scratch, Keys: s.config.Keys}

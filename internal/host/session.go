@@ -19,10 +19,12 @@ import (
 type session struct {
 	config  Config
 	streams Streams
+	name    string // "" unless other programs can reach it
 
-	vax   *machine.Machine
-	guest *guest.System
-	lines *terminal.Server
+	vax      *machine.Machine
+	guest    *guest.System
+	lines    *terminal.Server
+	ethernet ethernet
 
 	volumes  []volume
 	detached []scratchWrites
@@ -77,8 +79,12 @@ func (s *session) wire() (err error) {
 	if s.lines, err = terminal.NewServer(c.Lines, s.wake); err != nil {
 		return err
 	}
+	ethernet, err := s.plugIn()
+	if err != nil {
+		return err
+	}
 	s.vax, err = machine.New(machine.Config{
-		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(),
+		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(), Ethernet: ethernet,
 		Terminal: operator.WriterFunc(s.print), Messages: operator.WriterFunc(s.reply), Baud: c.Baud, Host: consoleHost{s},
 		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.elapsed, Clock: c.Clock,
 	})

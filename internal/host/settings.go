@@ -9,6 +9,7 @@ import (
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/timing"
+	"github.com/vax11/vax11/internal/host/network"
 	"github.com/vax11/vax11/internal/host/terminal"
 	"github.com/vax11/vax11/machine"
 )
@@ -31,6 +32,7 @@ type Config struct {
 
 	Accelerator bool
 	Lines       []terminal.Endpoint
+	Net         network.Options
 
 	Mode   machine.Mode
 	Clock  machine.TimeBase
@@ -123,6 +125,7 @@ func NewConfig() *Config {
 	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")
 	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator; --accelerator=false takes it out")
 	f.Var((*endpoints)(&c.Lines), "dz", "where the DZ11's lines listen for telnet: `ADDR`[,lines=N][,line=N][,raw], or off; repeatable\n(default: 127.0.0.1:2300 or the next free port)")
+	f.Var(&c.Net, "net", "fit a DEUNA, on a `NETWORK`: nat[,forward=HOSTPORT:GUESTPORT]...[,host], cable=NAME,\nudp=LOCALPORT:HOST:PORT or tap=NAME, each with [,pcap=FILE][,mac=ADDRESS]; or off")
 
 	f.Var(choice(&c.Mode, modes...), "mode", "the `MODE`: fast (the default), timed (with the 780's timing) or real (at its speed)")
 	f.Var(choice(&c.Clock, machine.HostClock, machine.CycleClock), "clock", "the `CLOCK` that the timer and TODR follow: host or cycles (default: host in fast mode)")

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,7 +20,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/vax11/vax11/internal/host/image"
-	"github.com/vax11/vax11/internal/host/operator"
 )
 
 // maxName is in bytes. It leaves room in a socket's address.
@@ -69,9 +67,12 @@ func CheckName(name string) error {
 	return nil
 }
 
+// Folder is where machines keep their locks and sockets, inside the data folder.
+const Folder = "machines"
+
 func folder() (string, error) {
 	data, err := image.DataDir()
-	return filepath.Join(data, "machines"), err
+	return filepath.Join(data, Folder), err
 }
 
 // Names lists the machines that have sockets. Some may have been killed, which Dial finds out.
@@ -99,11 +100,11 @@ func Dial(name string) (*Conn, error) {
 		return nil, err
 	}
 	if CheckName(name) == nil {
-		conn, err := byShortPath(dir, name+socketSuffix, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
+		conn, err := DialIn(dir, name+socketSuffix)
 		switch {
 		case err == nil:
 			return newConn(conn), nil
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errRefused):
+		case !Abandoned(err):
 			return nil, fmt.Errorf("cannot reach %s: %w", name, err)
 		}
 	}
@@ -112,11 +113,11 @@ func Dial(name string) (*Conn, error) {
 
 // Claim takes a name, and listens under it.
 func Claim(name string) (*Server, error) {
-	dir, err := folder()
-	if err := cmp.Or(CheckName(name), err); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o777), os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+	dir, err := PrivateFolder(Folder)
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{Name: name, stem: filepath.Join(dir, name)}
@@ -124,11 +125,10 @@ func Claim(name string) (*Server, error) {
 		return nil, err
 	}
 	_ = os.Remove(s.stem + socketSuffix) // a killed machine's, if there is one
-	if s.listener, err = byShortPath(dir, name+socketSuffix, operator.ListenPrivately); err != nil {
+	if s.listener, err = ListenIn(dir, name+socketSuffix); err != nil {
 		s.dropLock()
 		return nil, err
 	}
-	s.listener.(*net.UnixListener).SetUnlinkOnClose(false) // the path that it knows may have gone
 	return s, nil
 }
 

@@ -1,0 +1,85 @@
+package host
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/vax11/vax11/devices/deuna"
+	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/internal/host/network"
+	"github.com/vax11/vax11/machine"
+)
+
+// ethernet is the host's side of the DEUNA.
+type ethernet struct {
+	mac  deuna.MAC     // zero if the machine has no DEUNA
+	port *network.Port // likewise nil
+}
+
+// plugIn opens the network, if the machine is to have a DEUNA.
+func (s *session) plugIn() (_ machine.Ethernet, err error) {
+	options, e := s.config.Net, &s.ethernet
+	if e.mac == (deuna.MAC{}) {
+		if !options.Enabled() {
+			return machine.Ethernet{}, nil
+		}
+		// Names are unique among running machines, and one without a name does not last.
+		e.mac = cmp.Or(options.MAC, network.OwnIdentity().MAC(cmp.Or(s.name, rand.Text())))
+	}
+	if err := s.checkOutput(options.Capture, network.IsCapture); err != nil {
+		return machine.Ethernet{}, fmt.Errorf("--net: %w", err)
+	}
+	e.port, err = network.Open(options, network.Host{Wake: s.wake, Warn: s.warn})
+	return machine.Ethernet{MAC: e.mac, Port: e.port}, err
+}
+
+// savedNetwork is the section of a snapshot that says what its DEUNA was plugged in to. Nobody can
+// read a snapshot before resuming it, so the signature shows whether this user made the choice.
+type savedNetwork struct {
+	Link      string
+	Signature []byte
+}
+
+const networkSection = "network"
+
+func (s *session) saveNetwork(f *snapshot.File) error {
+	if !s.config.Net.Enabled() {
+		return nil
+	}
+	link := s.config.Net.String()
+	return f.Save(networkSection, snapshot.Variable(&savedNetwork{link, network.OwnIdentity().Sign(link)}))
+}
+
+// resumeNetwork takes a snapshot's DEUNA and, unless a flag names another, its network.
+func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error {
+	options := &s.config.Net
+	switch s.ethernet.mac = built.MAC; {
+	case built.MAC == deuna.MAC{}:
+		if options.Enabled() {
+			s.notify("the snapshot has no DEUNA, so its kernel will find this one when it next boots")
+		}
+		return nil
+	case options.MAC != deuna.MAC{} && options.MAC != built.MAC:
+		return fmt.Errorf("its system knows its Ethernet address as %v, so mac= cannot change that", built.MAC)
+	case options.Kind != "":
+		return nil
+	}
+	var saved savedNetwork
+	if err := f.Restore(networkSection, snapshot.Variable(&saved)); errors.Is(err, snapshot.ErrNoSection) {
+		return nil
+	} else if err := cmp.Or(err, options.Set(saved.Link)); err != nil {
+		return fmt.Errorf("its network: %w", err)
+	}
+	options.Capture = ""
+	if s.job != nil {
+		*options = options.WithoutForwards()
+	}
+	if confined := options.Confined(); confined.String() != options.String() && !hmac.Equal(saved.Signature, network.OwnIdentity().Sign(saved.Link)) {
+		s.notify(fmt.Sprintf("the snapshot was saved elsewhere, so its network is %v; --net %v gives it all that it had", confined, options))
+		*options = confined
+	}
+	return nil
+}
