@@ -122,14 +122,11 @@ func (p *Process) pipe() (read, write File, err error) {
 	return File(r.r0), File(r.r1), nil
 }
 
-// moveFile makes to a copy of from.
-func (p *Process) moveFile(from, to File) (err error) {
-	const v7Dup2 = 0o100
-	if p.system.berkeley {
-		_, err = p.call(bsdDup2, uint32(from), uint32(to))
-	} else {
-		_, err = p.call(sysDup, uint32(from)|v7Dup2, uint32(to))
-	}
+// moveFile makes to a copy of from. Every file below to must be open, since
+// System III has no dup2, and dup takes the first that is free.
+func (p *Process) moveFile(from, to File) error {
+	_ = p.Close(to) // it may not be open
+	_, err := p.call(sysDup, uint32(from))
 	return err
 }
 

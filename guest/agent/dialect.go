@@ -25,7 +25,7 @@ const (
 	v7Signal                                   call = 48
 
 	bsdStat, bsdLstat, bsdSymlink, bsdReadlink, bsdFstat call = 38, 40, 57, 58, 62
-	bsdSetgroups, bsdSetpgrp, bsdWait, bsdDup2           call = 80, 82, 84, 90
+	bsdSetgroups, bsdSetpgrp, bsdWait                    call = 80, 82, 84
 	bsdSelect, bsdSigvec, bsdSigsetmask, bsdSettimeofday call = 93, 108, 110, 122
 	bsdSetreuid, bsdSetregid, bsdRename, bsdMkdir        call = 126, 127, 128, 136
 	bsdSigblock                                          call = 109
