@@ -111,6 +111,11 @@ func (c *call) close() { _ = c.conn.Close() }
 
 func (c *call) read(ring func(*call)) {
 	decode := c.decoder()
+	if c.endpoint.Dial { // we made the call, so it is not a browser's
+		ring(c)
+		c.relay(decode, nil)
+		return
+	}
 	// A dedicated line is answered at once, because the guest may be about to send a file.
 	var p []byte
 	err := os.ErrDeadlineExceeded
@@ -136,7 +141,14 @@ func (c *call) read(ring func(*call)) {
 	if !rung {
 		ring(c)
 	}
-	for err == nil && c.pass(decode(p)) {
+	if err == nil {
+		c.relay(decode, p)
+	}
+}
+
+// relay passes on p, and then the rest of the input.
+func (c *call) relay(decode func([]byte) []serial.Char, p []byte) {
+	for err := error(nil); err == nil && c.pass(decode(p)); {
 		p, err = readSome(c.conn)
 	}
 }
@@ -157,7 +169,7 @@ func (c *call) pass(chars []serial.Char) bool {
 
 // decoder begins any telnet negotiation, and returns the function that decodes the caller's input.
 func (c *call) decoder() func([]byte) []serial.Char {
-	if c.endpoint.Raw {
+	if !c.endpoint.usesTelnet() {
 		return func(p []byte) []serial.Char {
 			chars := make([]serial.Char, len(p))
 			for i, b := range p {
@@ -167,6 +179,9 @@ func (c *call) decoder() func([]byte) []serial.Char {
 		}
 	}
 	t, opening := newTelnetServer(c.endpoint.EightBit)
+	if c.endpoint.Dial {
+		t, opening = newTelnetCaller()
+	}
 	c.send(opening)
 	c.binary.Store(c.endpoint.EightBit)
 	return func(p []byte) []serial.Char {

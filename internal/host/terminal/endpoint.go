@@ -43,6 +43,10 @@ type Endpoint struct {
 	// Raw is plain TCP in place of telnet. EightBit keeps bit 7 of output, and Raw implies it.
 	Raw, EightBit bool
 
+	// Dial makes the line call Addr, in place of listening there: one --dial flag. Such a line
+	// is Dedicated and Raw, but with Telnet its bytes travel in telnet's binary mode.
+	Dial, Telnet bool
+
 	// These two are settings of all the boards.
 	Lines int
 	Speed Speed
@@ -117,6 +121,9 @@ func parseAddr(text string) (string, error) {
 	}
 	return net.JoinHostPort(host, port), nil
 }
+
+// usesTelnet reports whether the endpoint's connections speak telnet.
+func (e Endpoint) usesTelnet() bool { return !e.Raw || e.Telnet }
 
 // forFiles reports whether the endpoint suits file transfer, so that a caller may only want to
 // receive.

@@ -44,6 +44,7 @@ type line struct {
 	board     *dz11.Board
 	number    int // on the board
 	dedicated bool
+	dialler   *dialler // nil unless the line calls out
 	loans     int
 	typing    bool // a loan's keys are going in
 	awaited   bool // a caller is waiting for this line and no other
@@ -99,10 +100,10 @@ func (l *line) countCharTime(t *throttle) {
 func (l *line) Ready() bool { return l.hasRoom() && l.out.ready(l.server.wake) }
 
 // hasRoom reports whether the line can take more output. With no caller the output is discarded, as
-// it would be on a wire, unless a caller is waiting for this line.
+// it would be on a wire, unless a caller is waiting for this line or it is about to have a call.
 func (l *line) hasRoom() bool {
 	if l.call == nil {
-		return !l.awaited
+		return !l.awaited && !l.dialler.holdsOutput()
 	}
 	return int64(len(l.output))+l.call.out.Backlog() < outputLimit
 }
@@ -113,7 +114,7 @@ func (l *line) Transmit(c serial.Char) {
 	l.printedSinceDTR = true
 	l.countCharTime(&l.out)
 	if c == serial.Break {
-		if l.call != nil && !l.call.endpoint.Raw {
+		if l.call != nil && l.call.endpoint.usesTelnet() {
 			l.output = append(l.output, iac, cmdBreak)
 		}
 		return
@@ -129,7 +130,7 @@ func (l *line) Transmit(c serial.Char) {
 	if !l.call.endpoint.EightBit {
 		b &= 0x7F // getty computes parity even on an eight-bit line
 	}
-	if l.call.endpoint.Raw {
+	if !l.call.endpoint.usesTelnet() {
 		l.output = append(l.output, b)
 	} else {
 		l.output = appendData(l.output, b, l.afterCR && !l.call.binary.Load())
@@ -154,7 +155,7 @@ func (l *line) answer(c *call) {
 	l.setCarrier(true)
 	// A guest that ignores carrier has already printed its prompt, so repeat it. The tail of an earlier
 	// file transfer is not a prompt, and would corrupt the next file.
-	if !c.endpoint.Raw || !l.Used && !bytes.ContainsFunc(l.Prompt, unicode.IsControl) {
+	if !c.endpoint.Raw || !l.Used && !c.endpoint.Dial && !bytes.ContainsFunc(l.Prompt, unicode.IsControl) {
 		c.send(l.Prompt)
 	}
 	for _, b := range l.Prompt {
@@ -196,6 +197,9 @@ func (l *line) flush() {
 
 // exchange passes data to and from the call's goroutines.
 func (l *line) exchange() {
+	if l.call == nil && l.dialler != nil {
+		l.dial()
+	}
 	if l.call == nil {
 		return
 	}
@@ -267,8 +271,8 @@ func (l *line) lingerExpired() bool {
 		return true
 	case !l.call.endpoint.Raw:
 		return l.silence >= lingerTicks
-	case !l.traffic: // it has called to receive a file
-		return false
+	case !l.traffic: // a caller wants to receive a file, but one whom we called has hung up
+		return l.dialler != nil
 	}
 	return l.silence >= lingerTicks && l.wasIdle || l.silence >= busyLingerTicks
 }

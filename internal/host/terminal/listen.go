@@ -28,11 +28,15 @@ func (s *Server) listen(endpoints []Endpoint) error {
 func (s *Server) open(e *Endpoint) error {
 	if e.Dedicated {
 		if s.lines[e.Line].dedicated {
-			return fmt.Errorf("--dz names line %d twice", e.Line)
+			return fmt.Errorf("--dz or --dial names line %d twice", e.Line)
 		}
 		s.lines[e.Line].dedicated = true
 	}
 	if e.Off {
+		return nil
+	}
+	if e.Dial {
+		s.lines[e.Line].dialler = s.newDialler(e)
 		return nil
 	}
 	listener, err := e.listen()
@@ -57,7 +61,7 @@ func (s *Server) accept(listener net.Listener, e *Endpoint) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		s.serve(conn, e)
+		s.serve(conn, e, s.ring)
 	}
 }
 
@@ -72,12 +76,12 @@ func (s *Server) Serve(conn net.Conn) {
 	s.running.Add(1)
 	s.joining.Unlock()
 	defer s.running.Done()
-	<-s.serve(conn, &Endpoint{Off: true})
+	<-s.serve(conn, &Endpoint{Off: true}, s.ring)
 }
 
 // serve starts the goroutines of a connection, when there is room for them. It returns
 // a channel that is closed when they end.
-func (s *Server) serve(conn net.Conn, e *Endpoint) <-chan struct{} {
+func (s *Server) serve(conn net.Conn, e *Endpoint, ring func(*call)) <-chan struct{} {
 	s.slots <- struct{}{}
 	c, done := newCall(conn, e, s.wake), make(chan struct{})
 	s.running.Go(func() {
@@ -87,7 +91,7 @@ func (s *Server) serve(conn net.Conn, e *Endpoint) <-chan struct{} {
 			c.hangUp()
 			time.AfterFunc(closeLimit, c.close)
 		})()
-		c.serve(s.ring)
+		c.serve(ring)
 	})
 	return done
 }
@@ -115,7 +119,7 @@ func (s *Server) Close() {
 func (s *Server) Endpoints() []Endpoint {
 	var list []Endpoint
 	for _, e := range s.endpoints {
-		if !e.Off {
+		if !e.Off && !e.Dial {
 			list = append(list, *e)
 		}
 	}

@@ -52,6 +52,7 @@ func (l *line) SetControl(dtr, receiving bool) {
 	}
 	if l.dtr != dtr {
 		l.dtrAge, l.printedSinceDTR, l.Prompt = 0, false, nil
+		l.dialler.setDTR(dtr)
 	}
 	l.dtr, l.receiving = dtr, receiving
 	l.Modem = dtr || l.Modem && receiving

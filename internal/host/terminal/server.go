@@ -2,7 +2,7 @@
 // and holds the client that `vax11 attach` runs.
 //
 // A connection is a telephone call: it raises its line's carrier, its end drops
-// carrier, and the guest ends it by dropping DTR.
+// carrier, and the guest ends it by dropping DTR. A line can also make the call.
 package terminal
 
 import (
@@ -38,6 +38,8 @@ type Server struct {
 	MapKey func(byte) byte
 	// Guest says what the guest is doing, for the pacing of piped text.
 	Guest func() typist.Guest
+	// OnError, if set, is told when a line that dials out cannot connect.
+	OnError func(error)
 
 	boards      dz11.Boards
 	clock       *sbi.Clock
@@ -156,6 +158,8 @@ func (l *line) status() string {
 		return "connected to vax11 attach"
 	case l.call != nil:
 		return "connected to " + l.call.conn.RemoteAddr().String()
+	case l.dialler != nil:
+		return l.dialler.status()
 	case !l.open():
 		return "not open"
 	case l.inUse() && !l.lent():

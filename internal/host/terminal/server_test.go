@@ -162,7 +162,7 @@ func (r *rig) dial() *caller { return r.listenTo(r.connect(0)) }
 func (r *rig) dialFromAfar() *caller {
 	near, far := net.Pipe()
 	r.t.Cleanup(func() { _ = far.Close() })
-	r.serve(near, r.endpoints[0])
+	r.serve(near, r.endpoints[0], r.ring)
 	return r.listenTo(far)
 }
 
@@ -342,7 +342,7 @@ func TestDedicatedLineAnswersAnyoneThoughItHoldsAShell(t *testing.T) {
 	r.print(0, []byte("# "))
 	near, far := net.Pipe()
 	t.Cleanup(func() { _ = far.Close() })
-	r.serve(near, r.endpoints[1])
+	r.serve(near, r.endpoints[1], r.ring)
 	r.listenTo(far).sees(opening + "# ")
 }
 

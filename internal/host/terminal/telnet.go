@@ -109,6 +109,13 @@ func newTelnetClient() *telnet {
 	return newTelnet([]byte{optNoGoAhead}, []byte{optEcho, optNoGoAhead, optBinary})
 }
 
+// newTelnetCaller returns the end of a line that dials out, and the bytes with which it asks for binary mode.
+func newTelnetCaller() (*telnet, []byte) {
+	t, binary := newTelnetClient(), []byte{optBinary}
+	t.ours.allowed = append(t.ours.allowed, optBinary)
+	return t, append(t.ours.request(binary), t.theirs.request(binary)...)
+}
+
 // decode separates a piece of the stream into data, and replies to be sent.
 func (t *telnet) decode(p []byte) (data []serial.Char, reply []byte) {
 	for _, b := range p {
