@@ -7,6 +7,7 @@ import (
 	"github.com/vax11/vax11/console"
 	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/lp11"
 )
 
 // Config describes a machine. The zero value is a usable one, with nothing to boot.
@@ -22,6 +23,8 @@ type Config struct {
 	Lines []dz11.Port
 	// Ethernet, unless it is zero, fits a DEUNA.
 	Ethernet Ethernet
+	// Printer, unless it is nil, fits an LP11 that prints there.
+	Printer lp11.Paper
 
 	// Terminal is given what the guest prints on the console terminal, and
 	// Messages what the console itself prints. Either may be nil.

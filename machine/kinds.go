@@ -7,6 +7,7 @@ import (
 	"github.com/vax11/vax11/devices/deuna"
 	"github.com/vax11/vax11/devices/drive"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/devices/mscp"
 	"github.com/vax11/vax11/devices/rk611"
 	"github.com/vax11/vax11/devices/rl11"
@@ -59,6 +60,13 @@ func init() {
 		},
 	}, {
 		installBase: installEthernet,
+	}, {
+		installBase: func(m *Machine) {
+			if m.config.Printer != nil {
+				m.printer = lp11.New(m.Unibus, m.config.Printer)
+				m.Add(m.printer)
+			}
+		},
 	}, {
 		family: MassbusDisks, limit: 24, controllers: []drive.Controller{drive.RP, drive.RM}, slots: []sbi.TR{diskSlot, 10, 11},
 		installBase: func(m *Machine) { m.massbus(diskSlot) },

@@ -13,6 +13,7 @@ import (
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/clock"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/mba"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
@@ -42,6 +43,7 @@ type Machine struct {
 	devices     []deviceEntry
 	controllers controllers
 	units       []*unit
+	printer     *lp11.Printer // nil if there is none
 	meter       meter
 	pulse       *sbi.Event  // paces input while the guest takes no clock interrupts
 	checkpoint  *Checkpoint // nil unless one is in progress
@@ -149,6 +151,9 @@ func (m *Machine) applyMode(mode Mode) {
 	m.config.Mode = mode
 	m.CPU.SetTimed(mode != Fast)
 	m.Lines.SetAuthenticSpeed(mode != Fast)
+	if m.printer != nil {
+		m.printer.SetAuthenticSpeed(mode != Fast)
+	}
 	if m.TimeBase() == HostClock {
 		m.Clocks.Follow(m.config.Elapsed)
 	} else {

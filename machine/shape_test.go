@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/internal/testkit/try"
 )
 
@@ -19,7 +20,7 @@ var update = flag.Bool("update", false, "add new fields and versions to the reco
 // of every version of every section, and a version may only gain fields.
 func TestSavedFieldsAreNeverLost(t *testing.T) {
 	const file = "../testdata/snapshots/fields.txt"
-	m := try.Get(New(Config{Ethernet: Ethernet{MAC: [6]byte{8}}, Drives: []Drive{{Type: "rp06"}, {Type: "ra81"}, {Type: "rk07"}, {Type: "rl02"}, {Type: "ts11"}, {Type: "tu81"}}}))
+	m := try.Get(New(Config{Printer: lp11.NoPaper{}, Ethernet: Ethernet{MAC: [6]byte{8}}, Drives: []Drive{{Type: "rp06"}, {Type: "ra81"}, {Type: "rk07"}, {Type: "rl02"}, {Type: "ts11"}, {Type: "tu81"}}}))
 	defer m.CPU.Close()
 	recorded := strings.FieldsFunc(string(try.Get(os.ReadFile(file))), func(r rune) bool { return r == '\n' })
 	for _, s := range m.sections() {

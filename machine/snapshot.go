@@ -12,6 +12,7 @@ import (
 	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/devices/deuna"
 	"github.com/vax11/vax11/devices/dz11"
+	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/sbi"
 )
@@ -132,6 +133,7 @@ type layout struct {
 	Drives              []savedDrive
 	Meter               meter
 	MAC                 deuna.MAC // zero without a DEUNA
+	Printer             bool
 }
 
 type savedDrive struct {
@@ -152,7 +154,7 @@ var layoutUpgrades = []snapshot.Upgrade{snapshot.By(func(old struct {
 		In   struct{ Medium struct{ Type string } }
 	}
 }) layout {
-	l := layout{old.Memory, old.Lines, old.Baud, old.Accelerator, old.Mode, old.Clock, old.Timing, nil, meter{Cleared: old.Cleared, Counted: old.Drives.Counted}, deuna.MAC{}}
+	l := layout{old.Memory, old.Lines, old.Baud, old.Accelerator, old.Mode, old.Clock, old.Timing, nil, meter{Cleared: old.Cleared, Counted: old.Drives.Counted}, deuna.MAC{}, false}
 	for _, u := range old.Units {
 		l.Drives = append(l.Drives, savedDrive{u.Name, u.In.Medium.Type})
 	}
@@ -162,7 +164,7 @@ var layoutUpgrades = []snapshot.Upgrade{snapshot.By(func(old struct {
 func (m *Machine) layout() layout {
 	m.meterDrives()
 	c := &m.config
-	l := layout{c.Memory, len(m.Lines) * dz11.NumLines, c.Baud, !c.NoAccelerator, c.Mode, c.Clock, c.Timing, nil, m.meter, m.MAC()}
+	l := layout{c.Memory, len(m.Lines) * dz11.NumLines, c.Baud, !c.NoAccelerator, c.Mode, c.Clock, c.Timing, nil, m.meter, m.MAC(), m.printer != nil}
 	for _, u := range m.units {
 		l.Drives = append(l.Drives, savedDrive{u.Unit, u.Type})
 	}
@@ -198,6 +200,8 @@ func (m *Machine) fits(l layout) error {
 		return errors.New("only one of the two has an accelerator")
 	case l.MAC != deuna.MAC{} && own.MAC == deuna.MAC{}:
 		return errors.New("it has a DEUNA, where this one has none")
+	case l.Printer && !own.Printer:
+		return errors.New("it has a printer, where this one has none")
 	case !drivesFit(l.Drives, own.Drives):
 		return fmt.Errorf("it has the drives %v, where this one has %v", l.Drives, own.Drives)
 	}
@@ -230,6 +234,9 @@ func ConfigOf(f *snapshot.File) (Config, error) {
 	c := Config{
 		Memory: l.Memory, NoAccelerator: !l.Accelerator, Lines: make([]dz11.Port, l.Lines),
 		Baud: l.Baud, Mode: l.Mode, Clock: l.Clock, Timing: l.Timing, Ethernet: Ethernet{MAC: l.MAC},
+	}
+	if l.Printer {
+		c.Printer = lp11.NoPaper{}
 	}
 	for _, d := range l.Drives {
 		c.Drives = append(c.Drives, Drive{Unit: d.Unit, Type: d.Type})

@@ -62,6 +62,12 @@ func (c *Config) closePorts() {
 			c.Lines[i].Off = true
 		}
 	}
+	if !c.flags.Changed("dial") {
+		c.Dials = slices.Clone(c.Dials)
+		for i := range c.Dials {
+			c.Dials[i].Off = true
+		}
+	}
 	if !c.flags.Changed("net") {
 		c.Net = c.Net.WithoutForwards()
 	}
@@ -103,7 +109,7 @@ func (c *Config) cacheFile() string {
 		return ""
 	}
 	key := sha256.New()
-	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Baud, c.Net.Enabled(), c.Net.MAC)
+	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Dials, c.Printer != "", c.Baud, c.Net.Enabled(), c.Net.MAC)
 	for _, disk := range c.Disks {
 		if disk.File != noMedium {
 			disk.File = absolute(disk.File)

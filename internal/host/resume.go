@@ -37,6 +37,9 @@ func (s *session) resume() error {
 	if err := s.resumeNetwork(o.File, built.Ethernet); err != nil {
 		return err
 	}
+	if err := s.resumeOutlets(o.File, built.Printer); err != nil {
+		return err
+	}
 	way, err := s.planWayBack(o, s.config.Scratch, s.config.Force)
 	defer way.release()
 	if _, ok := errors.AsType[forceError](err); ok {

@@ -200,6 +200,9 @@ func (s *session) close() error {
 	if s.lines != nil {
 		s.lines.Close()
 	}
+	if s.printer != nil {
+		err = errors.Join(err, s.printer.Close())
+	}
 	if s.terminal != nil {
 		s.answerCalls()
 		s.running.Store(false)

@@ -1,14 +1,17 @@
 package host
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/vax11/vax11/console"
+	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/guest/agent"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
+	"github.com/vax11/vax11/internal/host/printer"
 	"github.com/vax11/vax11/internal/host/profile"
 	"github.com/vax11/vax11/internal/host/terminal"
 	"github.com/vax11/vax11/internal/host/transfer"
@@ -21,10 +24,12 @@ type session struct {
 	streams Streams
 	name    string // "" unless other programs can reach it
 
-	vax      *machine.Machine
-	guest    *guest.System
-	lines    *terminal.Server
-	ethernet ethernet
+	vax        *machine.Machine
+	guest      *guest.System
+	lines      *terminal.Server
+	ethernet   ethernet
+	printer    *printer.File // nil unless there is one to print to
+	savedPaper lp11.Paper    // stands in for that if a snapshot has a printer
 
 	volumes  []volume
 	detached []scratchWrites
@@ -76,15 +81,19 @@ type session struct {
 // wire builds the machine round the media, which are open.
 func (s *session) wire() (err error) {
 	c := &s.config
-	if s.lines, err = terminal.NewServer(c.Lines, s.wake); err != nil {
+	if s.lines, err = terminal.NewServer(slices.Concat(c.Lines, c.Dials), s.wake); err != nil {
 		return err
 	}
 	ethernet, err := s.plugIn()
 	if err != nil {
 		return err
 	}
+	paper, err := s.loadPaper()
+	if err != nil {
+		return err
+	}
 	s.vax, err = machine.New(machine.Config{
-		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(), Ethernet: ethernet,
+		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(), Ethernet: ethernet, Printer: paper,
 		Terminal: operator.WriterFunc(s.print), Messages: operator.WriterFunc(s.reply), Baud: c.Baud, Host: consoleHost{s},
 		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.elapsed, Clock: c.Clock,
 	})
@@ -93,6 +102,10 @@ func (s *session) wire() (err error) {
 	}
 	s.lines.Connect(s.vax.Lines, &s.vax.Bus.Clock)
 	s.vax.Add(s.lines)
+	s.lines.OnError = s.warn
+	if s.printer != nil {
+		s.vax.Add(s.printer)
+	}
 	s.wireKeys()
 	if floppy := s.volumeIn(floppyUnit); floppy != nil {
 		s.warn(s.load(*floppy))

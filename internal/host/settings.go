@@ -32,6 +32,8 @@ type Config struct {
 
 	Accelerator bool
 	Lines       []terminal.Endpoint
+	Dials       []terminal.Endpoint
+	Printer     string
 	Net         network.Options
 
 	Mode   machine.Mode
@@ -125,6 +127,8 @@ func NewConfig() *Config {
 	f.Var(&c.Memory, "mem", "the `SIZE` of memory, such as 512K or 8M (default: what suits the guest)")
 	f.BoolVar(&c.Accelerator, "accelerator", true, "fit the floating-point accelerator; --accelerator=false takes it out")
 	f.Var((*endpoints)(&c.Lines), "dz", "where the DZ11's lines listen for telnet: `ADDR`[,lines=N][,line=N][,raw], or off; repeatable\n(default: 127.0.0.1:2300 or the next free port)")
+	f.Var((*dials)(&c.Dials), "dial", "have a DZ11 line call a TCP address while the guest has it open: `LINE=ADDR`[,telnet]; repeatable")
+	f.StringVar(&c.Printer, "printer", "", "fit an LP11, and append what it prints to a `FILE`")
 	f.Var(&c.Net, "net", "fit a DEUNA, on a `NETWORK`: nat[,forward=HOSTPORT:GUESTPORT]...[,host], cable=NAME,\nudp=LOCALPORT:HOST:PORT or tap=NAME, each with [,pcap=FILE][,mac=ADDRESS]; or off")
 
 	f.Var(choice(&c.Mode, modes...), "mode", "the `MODE`: fast (the default), timed (with the 780's timing) or real (at its speed)")
@@ -153,7 +157,7 @@ func NewConfig() *Config {
 }
 
 // pathSettings are those that a machine's file gives relative to its own folder.
-var pathSettings = []string{"disk", "tape", "floppy", "script", "remote", "log", "stats", "profile", "symbols", "cpuprofile"}
+var pathSettings = []string{"disk", "tape", "floppy", "printer", "script", "remote", "log", "stats", "profile", "symbols", "cpuprofile"}
 
 // Flags returns the settings as command-line flags.
 func (c *Config) Flags() *pflag.FlagSet { return c.flags }

@@ -48,6 +48,15 @@ func ParseDial(text string) (Endpoint, error) {
 	return e, nil
 }
 
+// DialFlag is the inverse of ParseDial.
+func (e Endpoint) DialFlag() string {
+	text := fmt.Sprintf("%d=%s", e.Line, e.Addr)
+	if e.Telnet {
+		text += ",telnet"
+	}
+	return text
+}
+
 // dialler makes the calls of a line that dials out, whenever the guest holds DTR up. A goroutine of its own
 // runs one call at a time. The methods that the machine's goroutine calls for any line do nothing on a nil one.
 type dialler struct {
