@@ -1,4 +1,5 @@
 // Package aout reads and writes the a.out executables of UNIX/32V and the BSDs.
+// It also reads NetBSD's and OpenBSD's, and the ELF ones that took their place.
 package aout
 
 import (
@@ -13,9 +14,10 @@ type Magic uint32
 
 // The magic numbers of the VAX.
 const (
-	Impure Magic = 0o407 // data follow the text directly
-	Pure   Magic = 0o410 // data start on a page of their own
-	Demand Magic = 0o413 // as Pure, and the text is page-aligned in the file
+	Impure Magic = 0o407      // data follow the text directly
+	Pure   Magic = 0o410      // data start on a page of their own
+	Demand Magic = 0o413      // as Pure, and the text is page-aligned in the file
+	ELF    Magic = 0x464C457F // not an a.out file, but read as if it were
 )
 
 // HeaderSize is the size of the header in bytes.
@@ -27,8 +29,21 @@ const (
 	systemSpace = 0x80000000
 )
 
-// ErrFormat means that a file is not an a.out file at all.
-var ErrFormat = errors.New("not a VAX a.out file")
+// NetBSD puts the machine beside the magic number, and both in network order.
+// It has two numbers for the VAX, which differ in the size of a page.
+var netBSDPages = map[uint32]uint32{140: cluster, 150: 4096}
+
+// readMagic returns an a.out header's magic number, and its size of page if it is NetBSD's.
+func readMagic(header []byte) (magic Magic, netBSDPage uint32) {
+	word := binary.BigEndian.Uint32(header)
+	if size, ok := netBSDPages[word>>16&0x3FF]; ok {
+		return Magic(word & 0xFFFF), size
+	}
+	return Magic(binary.LittleEndian.Uint32(header)), 0
+}
+
+// ErrFormat means that a file is not a VAX's program at all.
+var ErrFormat = errors.New("not a VAX a.out or ELF file")
 
 type header struct {
 	Magic                    Magic
@@ -51,26 +66,48 @@ type File struct {
 	Symbols *Table // empty if the file is stripped
 }
 
-// Is reports whether data start with an a.out header.
+// Is reports whether data start with the header of an a.out or ELF file for the VAX.
 func Is(data []byte) bool {
 	if len(data) < HeaderSize {
 		return false
 	}
-	magic := Magic(binary.LittleEndian.Uint32(data))
-	return magic == Impure || magic == Pure || magic == Demand
+	magic, _ := readMagic(data)
+	return magic == Impure || magic == Pure || magic == Demand || isELF(data)
 }
 
-// Parse reads a file. Text and Data share memory with data.
+// Entry returns where a program starts, from its first HeaderSize bytes.
+func Entry(header []byte) (addr uint32, ok bool) {
+	const entryAt, elfEntryAt = 20, 24
+	switch {
+	case !Is(header):
+		return 0, false
+	case isELF(header):
+		return binary.LittleEndian.Uint32(header[elfEntryAt:]), true
+	}
+	return binary.LittleEndian.Uint32(header[entryAt:]), true
+}
+
+// Parse reads a file. Text and Data may share memory with data.
 func Parse(data []byte) (*File, error) {
 	if !Is(data) {
 		return nil, ErrFormat
+	}
+	if isELF(data) {
+		f, err := parseELF(data)
+		if err != nil {
+			return nil, fmt.Errorf("ELF file: %w", err)
+		}
+		return f, nil
 	}
 	var h header
 	if _, err := binary.Decode(data, binary.LittleEndian, &h); err != nil {
 		return nil, err
 	}
+	magic, netBSDPage := readMagic(data)
 	text := uint64(HeaderSize)
-	if h.Magic == Demand {
+	if magic == Demand && netBSDPage != 0 {
+		text = 0 // the header is part of it
+	} else if magic == Demand {
 		text = cluster
 	}
 	textEnd := text + uint64(h.Text)
@@ -84,7 +121,7 @@ func Parse(data []byte) (*File, error) {
 		return nil, fmt.Errorf("a.out file is cut short: its header describes %d bytes and it has %d", symbolsEnd, len(data))
 	}
 
-	f := &File{Magic: h.Magic, Text: data[text:textEnd:textEnd], Data: data[textEnd:dataEnd:dataEnd], BSS: h.BSS, Entry: h.Entry}
+	f := &File{Magic: magic, Text: data[text:textEnd:textEnd], Data: data[textEnd:dataEnd:dataEnd], BSS: h.BSS, Entry: h.Entry}
 	table := data[symbols:symbolsEnd]
 	nameSize, names, err := findNames(table, data[symbolsEnd:])
 	if err != nil {
@@ -96,10 +133,19 @@ func Parse(data []byte) (*File, error) {
 	}
 	f.TextAddr = f.findText(list)
 	f.DataAddr = f.findData(list)
-	f.Symbols = NewTable(list)
-	f.Symbols.end = uint64(f.DataAddr) + uint64(h.Data) + uint64(h.BSS)
+	if netBSDPage != 0 && magic != Impure {
+		f.TextAddr = f.Entry &^ (netBSDPage - 1)
+		f.DataAddr = f.TextAddr + (h.Text+netBSDPage-1)&^(netBSDPage-1)
+	}
+	f.setSymbols(list)
 	f.Symbols.short = nameSize == oldNameSize
 	return f, nil
+}
+
+func (f *File) setSymbols(list []Symbol) {
+	f.Symbols = NewTable(list)
+	f.Symbols.end = uint64(f.DataAddr) + uint64(len(f.Data)) + uint64(f.BSS)
+	f.Symbols.bare = f.Magic == ELF
 }
 
 // findText deduces the address that ld was given with -T.
@@ -157,8 +203,8 @@ func Marshal(text, data []byte, bss, entry uint32, symbols []Symbol) []byte {
 	return slices.Concat(head, text, data, table, names)
 }
 
-// Image returns a stand-alone program as it lies in memory: an a.out file
-// loses its header, and anything else is already so.
+// Image returns a stand-alone program as it lies in memory: an a.out or ELF file
+// loses its headers, and anything else is already so.
 func Image(program []byte) ([]byte, error) {
 	if !Is(program) {
 		return program, nil

@@ -95,7 +95,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if n := len(file.Image()); n > len(data)+cluster {
+		if n := len(file.Image()); n > len(data)+maxGaps {
 			t.Fatalf("an image of %d bytes", n)
 		}
 		for _, s := range file.Symbols.All() {

@@ -21,7 +21,7 @@ const (
 
 // A Symbol is a name and its value.
 type Symbol struct {
-	Name     string // as the linker knows it: C's main is _main
+	Name     string // as the linker knows it: C's main is _main, except in ELF
 	Value    uint32
 	Kind     Kind
 	External bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // A Table finds symbols by name and by address. A nil Table is empty.
@@ -13,6 +14,7 @@ type Table struct {
 	byName    map[string]int
 	end       uint64 // of the bss
 	short     bool   // names were cut to eight characters
+	bare      bool   // the names are as in C, as ELF has them
 }
 
 // NewTable indexes symbols.
@@ -54,6 +56,7 @@ func (t *Table) All() []Symbol {
 
 // Lookup finds a symbol by its own name or by its name in C, which lacks the
 // leading underscore. In the old format only eight characters count.
+// ELF adds no underscore, so there one may be given that the name does not have.
 func (t *Table) Lookup(name string) (Symbol, bool) {
 	if t == nil {
 		return Symbol{}, false
@@ -61,6 +64,9 @@ func (t *Table) Lookup(name string) (Symbol, bool) {
 	names := []string{name, "_" + name}
 	if t.short {
 		names = []string{name[:min(len(name), oldNameSize)], "_" + name[:min(len(name), oldNameSize-1)]}
+	}
+	if t.bare {
+		names = []string{name, strings.TrimPrefix(name, "_"), "_" + name}
 	}
 	for _, n := range names {
 		if i, ok := t.byName[n]; ok {
