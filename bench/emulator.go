@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,10 +24,11 @@ const stepTimeout = 10 * time.Minute
 
 // emulator is one column of the report.
 type emulator struct {
-	name    string
-	program string
-	flags   []string // of vax11 boot
-	simh    bool     // it is Open SIMH
+	name     string
+	program  string
+	flags    []string // of vax11 boot
+	simh     bool     // it is Open SIMH
+	settings string   // more of its commands
 }
 
 // command returns how to boot bsd.dsk in dir, with its lines at an address.
@@ -85,7 +87,7 @@ func (e emulator) simhCommand(dir string, s suite, address string) (*exec.Cmd, e
 	_, err = disk.ReadAt(block, 0)
 	return exec.Command(e.program, "boot.ini"), errors.Join(err, disk.Close(),
 		os.WriteFile(filepath.Join(dir, "block0"), block, 0o644),
-		os.WriteFile(filepath.Join(dir, "boot.ini"), fmt.Appendf(nil, simhScript, s.megabytes, address, devices), 0o644))
+		os.WriteFile(filepath.Join(dir, "boot.ini"), fmt.Appendf(nil, simhScript, s.megabytes, address, devices+"\n"+e.settings), 0o644))
 }
 
 // prepare fills dir with a suite's disks and tapes.
@@ -121,7 +123,7 @@ type process struct {
 // start runs cmd until stop is called or ctx ends. Open SIMH would otherwise outlive an interrupted
 // benchmark.
 func start(ctx context.Context, cmd *exec.Cmd, dir string) (*process, error) {
-	cmd.Dir, cmd.Env = dir, guesttest.Environment(dir)
+	cmd.Dir, cmd.Env = cmp.Or(cmd.Dir, dir), guesttest.Environment(dir)
 	p := &process{cmd: cmd, started: time.Now()}
 	var err error
 	if p.terminal, err = pty.Start(cmd); err != nil {

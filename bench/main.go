@@ -60,7 +60,7 @@ func rows() []string {
 			names = append(names, w.name)
 		}
 	}
-	return append(names, loginRow, installRow, filesRow, commandsRow)
+	return append(names, loginRow, installRow, filesRow, commandsRow, ethernetRow)
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
@@ -86,6 +86,11 @@ func (b *bench) run(program string, on []string) error {
 			if len(s.workloads) > 0 || i == 0 && b.wants(loginRow) {
 				b.inTempDir(e, func(dir string, e emulator) error { return b.runSuite(dir, e, s, i == 0) })
 			}
+		}
+	}
+	for _, e := range emulators {
+		if b.wants(ethernetRow) {
+			b.inTempDir(e, b.ethernet)
 		}
 	}
 	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.simh }); i >= 0 {
