@@ -22,6 +22,8 @@ const (
 
 	// maxHeld is how many packets wait for the guest to answer ARP.
 	maxHeld = 64
+	// maxNeighbours is how many of the guest's addresses are remembered.
+	maxNeighbours = 256
 )
 
 // link is the gateway's Ethernet interface. The stack sees only IP packets: its own ARP would
@@ -31,7 +33,7 @@ type link struct {
 	dispatcher         stack.NetworkDispatcher
 
 	mu         sync.Mutex
-	neighbours map[netip.Addr]tcpip.LinkAddress // only those in Subnet
+	neighbours map[netip.Addr]tcpip.LinkAddress
 	guest      netip.Addr
 	held       []header.IPv4
 }
@@ -127,9 +129,12 @@ func (l *link) receiveARP(arp header.ARP) {
 	}
 	sender, target := netip.AddrFrom4([4]byte(arp.ProtocolAddressSender())), netip.AddrFrom4([4]byte(arp.ProtocolAddressTarget()))
 	mac := tcpip.LinkAddress(arp.HardwareAddressSender())
-	// A guest that has no netmask takes all of network 10 to be on this wire.
-	ours := target == GatewayAddr || target == NameServerAddr || !Subnet.Contains(target)
-	if l.learn(sender, mac) && ours && arp.Op() == header.ARPRequest {
+	if !l.learn(sender, mac) || arp.Op() != header.ARPRequest {
+		return
+	}
+	// The gateway also stands in for other networks. A guest that has no netmask takes all of network 10
+	// to be on this wire, and one that was set up for another network looks for that one's router.
+	if target == GatewayAddr || target == NameServerAddr || !Subnet.Contains(target) && target != sender {
 		l.sendARP(header.ARPReply, target, sender, mac)
 	}
 }
@@ -149,13 +154,16 @@ func (l *link) sendARP(op header.ARPOp, sender, target netip.Addr, to tcpip.Link
 
 // learn notes where an address is, or reports false if no guest may have it.
 func (l *link) learn(addr netip.Addr, mac tcpip.LinkAddress) bool {
-	if !Subnet.Contains(addr) || addr == GatewayAddr || addr == NameServerAddr {
+	if !addr.IsGlobalUnicast() || addr == GatewayAddr || addr == NameServerAddr {
 		return false
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if _, usual := l.neighbours[GuestAddr]; !usual || addr == GuestAddr {
 		l.guest = addr
+	}
+	if len(l.neighbours) == maxNeighbours {
+		clear(l.neighbours)
 	}
 	l.neighbours[addr] = mac
 	l.held = slices.DeleteFunc(l.held, func(ip header.IPv4) bool {

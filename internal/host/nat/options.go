@@ -40,10 +40,10 @@ const maxForwards = 64
 func (o *Options) Set(option string) error {
 	name, value, _ := strings.Cut(option, "=")
 	switch {
-	case option == "host":
+	case strings.EqualFold(option, "host"):
 		o.Host = true
 		return nil
-	case name != "forward":
+	case !strings.EqualFold(name, "forward"):
 		return fmt.Errorf("nat has no option %q: it has forward=HOSTPORT:GUESTPORT and host", option)
 	case len(o.Forwards) == maxForwards:
 		return fmt.Errorf("more than the limit of %d forwards", maxForwards)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/vax11/vax11/devices/deuna"
@@ -121,28 +120,4 @@ func (o *Options) setOption(option string) error {
 		return fmt.Errorf("%q is not an option of %s: use pcap=FILE or mac=ADDRESS", option, o.Kind)
 	}
 	return nil
-}
-
-// WithoutForwards returns the options with no port of the host's leading to the guest.
-func (o Options) WithoutForwards() Options {
-	o.gateway = slices.DeleteFunc(slices.Clone(o.gateway), func(option string) bool { return !isOption(option, "host") })
-	return o
-}
-
-// Confined returns the part of the options that a stranger may choose: a cable, or NAT that
-// neither listens beyond loopback nor reaches this host.
-func (o Options) Confined() Options {
-	if o.Kind != NAT && o.Kind != Cable {
-		return Options{Kind: Off}
-	}
-	o.gateway = slices.DeleteFunc(slices.Clone(o.gateway), func(option string) bool {
-		_, ports, _ := strings.Cut(option, "=")
-		return !isOption(option, "forward") || strings.Trim(ports, "0123456789") != ":"
-	})
-	return o
-}
-
-func isOption(option, name string) bool {
-	own, _, _ := strings.Cut(option, "=")
-	return strings.EqualFold(own, name)
 }
