@@ -44,12 +44,12 @@ func TestQuasijarusFilesAreUnpacked(t *testing.T) {
 func TestAContainerIsNamedByEveryCommand(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
-	h.Write("a.dsk", strings.Repeat("\x00", 1024)+"conectix"+strings.Repeat("\x00", 504))
+	h.Write("a.dsk", "vhdxfile"+strings.Repeat("\x00", 1528))
 	for _, command := range []string{
 		"boot a.dsk", "boot --halted --disk a.dsk,type=rp06", "boot --halted --tape a.dsk,rw", "boot --halted --floppy a.dsk",
 		"disk info a.dsk", "fs ls a.dsk", "fs mkfs a.dsk --force", "tape ls a.dsk", "tape create t.tap a.dsk",
 	} {
-		wantRefusal(t, h, "a.dsk: is a fixed VHD disk", strings.Fields(command)...)
+		wantRefusal(t, h, "a.dsk: is a VHDX disk", strings.Fields(command)...)
 	}
 }
 

@@ -25,9 +25,6 @@ const (
 )
 
 var containers = []container{
-	{"a VHD disk", 0, "conectix", convertIt},
-	{"a fixed VHD disk", -512, "conectix", "qemu-img convert -f vpc -O raw makes a bare image of it"},
-	{"a fixed VHD disk", -511, "conectix", exportIt}, // before 2004 the footer was a byte shorter
 	{"a VHDX disk", 0, "vhdxfile", convertIt},
 	{"a qcow disk", 0, "QFI\xfb\x00\x00\x00\x01", convertIt},
 	{"a qcow2 disk", 0, "QFI\xfb", convertIt},

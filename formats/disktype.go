@@ -13,25 +13,34 @@ import (
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/formats/vhd"
 )
 
-// Disk is an image of bare sectors.
+// Disk is the sectors of a disk image.
 type Disk struct {
 	Sectors io.ReaderAt  // its file systems can be changed if this is also an io.WriterAt
 	Size    int64        // in bytes, without any trailer
 	Trailer disk.Trailer // nil if there is none
+	VHD     *vhd.Footer  // nil unless it is one
 	Tar     bool         // it is really a tar archive, which a guest can read from the raw disk
 	CD      bool         // it is an image of a CD-ROM, as Identify can tell
 }
 
 // OpenDisk opens a disk image that is not compressed. It refuses a file that is
-// known to be something other than bare sectors.
+// known to be something other than bare sectors or a VHD.
 func OpenDisk(file io.ReaderAt, size int64) (Disk, error) {
 	d, err := findSectors(file, size)
 	if err != nil {
 		return d, err
 	}
 	head, err := readHead(file, d.Size)
+	if d.isVHD(head) {
+		v, err := vhd.Open(file, size)
+		if err != nil {
+			return d, err
+		}
+		return Disk{Sectors: v, Size: v.Size(), VHD: v.Footer()}, nil
+	}
 	switch {
 	case bytes.HasPrefix(head, []byte(snapshot.Magic)):
 		err = fmt.Errorf("is a %v, not a disk image", KindSnapshot)
@@ -40,6 +49,18 @@ func OpenDisk(file io.ReaderAt, size int64) (Disk, error) {
 	}
 	d.Tar = isTar(head) && !d.whole()
 	return d, err
+}
+
+// isVHD reports whether what seems to be bare sectors is a VHD. A guest can write
+// anything on its disk, so more proof is wanted of a file that has a drive's size.
+func (d Disk) isVHD(head []byte) bool {
+	begins, ends := vhd.Marks(d.Sectors, d.Size)
+	return d.Trailer == nil && (begins && ends || !d.whole() && (ends || begins && !selfChecking(head)))
+}
+
+// RoundedUp reports whether the disk is a VHD of a drive, which QEMU has rounded up to whole cylinders of its own.
+func (d Disk) RoundedUp(t *disk.Type) bool {
+	return d.VHD != nil && t.Size() < d.Size && d.Size < t.Size()+min(maxExcess, t.Size()/100)
 }
 
 // isISO9660 reports whether an image begins as a CD's file system does.
@@ -109,23 +130,47 @@ func (d Disk) GuessType() Guess {
 		}
 		return Guess{Evidence: fmt.Sprintf("the %q of its SIMH trailer", d.Trailer.DriveType())}
 	}
+	if d.VHD != nil {
+		if t, err := disk.FromSIMHName(d.VHD.DriveType(), d.Size); err == nil {
+			return certain("its VHD footer", t)
+		}
+	}
 	if d.CD {
 		return certain("its being a CD", disk.RRD40)
 	}
-	if exact := d.bySize(); len(exact) > 0 {
+	exact := d.bySize()
+	if len(exact) > 0 && (d.Size%(1<<20) != 0 || d.hasBadSectorTable(exact[0])) {
 		return certain("its size", exact...)
 	}
 	if t := d.byLabel(); t != nil {
 		return certain("its disk label", t)
 	}
+	// An RL01 or RL02 is whole megabytes, as a short image of any other drive may be.
+	if len(exact) > 0 && (len(d.byFileSystem(exact)) > 0 || len(d.byFileSystem(disk.All())) == 0) {
+		return Guess{Types: exact, Evidence: "its size"}
+	}
 	return d.estimate()
+}
+
+// hasBadSectorTable reports whether the last track begins with a serial number and then a list of no bad sectors.
+func (d Disk) hasBadSectorTable(t *disk.Type) bool {
+	const from, to = 4, 12
+	table, at := t.BadSectorTable()
+	found := make([]byte, to)
+	_, err := d.Sectors.ReadAt(found, at)
+	return table != nil && err == nil && bytes.Equal(found[from:], table[from:to])
 }
 
 // estimate is GuessType for a disk that does not say what it is.
 func (d Disk) estimate() Guess {
 	// A short RP06 grows through the size of every smaller drive, so less excess is allowed for those.
 	near := func(t *disk.Type) bool {
-		return t.Size() < d.Size && (d.Size > disk.RP06.Size() || d.Size <= t.Size()+4096)
+		return t.Size() < d.Size && (d.Size > disk.RP06.Size() || d.Size <= t.Size()+4096 || d.RoundedUp(t))
+	}
+	// Each of these has a smaller twin with the same geometry and partitions, as the RP06 has the RP05, so
+	// nothing is lost by taking a short image of either for the larger. V8 treats all MSCP drives alike.
+	usual := func(t *disk.Type) bool {
+		return slices.Contains(disk.Types{disk.RP06, disk.RK07, disk.RL02, disk.RA81}, t)
 	}
 	// The RA71 has the tracks of the far more common RA81, so only its size can speak for it.
 	possible := disk.All().Where(func(t *disk.Type) bool {
@@ -136,12 +181,8 @@ func (d Disk) estimate() Guess {
 	switch {
 	case slices.ContainsFunc(g.Types, near):
 		g.Types = g.Types.Where(near)
-	case slices.Contains(g.Types, disk.RP06):
-		// The RP05 is half an RP06, with the same partitions, so nothing is lost by
-		// taking a short image of one for the other.
-		g.Types = disk.Types{disk.RP06}
-	case slices.Contains(g.Types, disk.RA81): // V8 has the same partitions on every MSCP drive
-		g.Types = disk.Types{disk.RA81}
+	case slices.ContainsFunc(g.Types, usual):
+		g.Types = g.Types.Where(usual)[:1]
 	case len(g.Types) > 0:
 	case slices.ContainsFunc(possible, near):
 		return Guess{Types: possible.Where(near), Evidence: bySize}

@@ -8,6 +8,7 @@ package formats
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,7 @@ type Contents struct {
 	Compressed bool
 	Tar        bool // it begins as a tar archive does
 	CD         bool // it is an image of a CD-ROM
+	VHD        bool
 	// Image says that it is certainly a disk or tape image. A disk has no header,
 	// so it is known by its size, its trailer or its file system.
 	Image bool
@@ -66,6 +68,9 @@ func (r *Reader) Identify(name string) (Contents, error) {
 	c := Contents{Compressed: r.Compressed(), Tar: isTar(head), Image: isTape || noRoot == nil || d.whole()}
 	c.CD = (isISO9660(head) || extension(name) == ".iso") && !d.whole() // those of VMS and Ultrix hold a disk's file system
 	c.Image = c.Image || c.CD
+	if d.isVHD(head) {
+		return Contents{Compressed: c.Compressed, CD: c.CD, VHD: true, Image: true}, nil
+	}
 	switch {
 	case bytes.HasPrefix(head, []byte(snapshot.Magic)):
 		c.Kind = KindSnapshot
@@ -81,9 +86,15 @@ func extension(name string) string { return strings.ToLower(filepath.Ext(PlainNa
 
 func namedAsTape(name string) bool { return extension(name) == ".tap" || extension(name) == ".tpc" }
 
+// ErrVHD refuses a VHD where a file's own bytes would be read.
+var ErrVHD = errors.New("is a VHD disk, which only a disk drive reads: vax11 disk convert makes a bare image of it")
+
 // OpenTape opens a tape image that is not compressed.
 func OpenTape(name string, image tape.Image) (*tape.Reel, error) {
-	if _, err := readHead(image, image.Size()); err != nil {
+	head, err := readHead(image, image.Size())
+	if (Disk{Sectors: image, Size: image.Size()}).isVHD(head) {
+		return nil, ErrVHD
+	} else if err != nil {
 		return nil, err
 	}
 	return tape.Open(name, image, namedAsTape(name))

@@ -44,6 +44,8 @@ func (d Disk) Report(out io.Writer) error {
 	}
 	if d.Trailer != nil {
 		size += ", and SIMH's trailer"
+	} else if d.VHD != nil {
+		size += fmt.Sprint(", in a ", d.VHD.Kind())
 	}
 	fmt.Fprintf(w, "image:\t%s\n\n", size)
 	d.reportPartitions(w)

@@ -44,7 +44,7 @@ func (h *hostFile) commit(writes *disk.Memory) error {
 				// The last run fails again at the same place, having undone all that it did.
 				_, _ = h.WriteAt(buf[:r.n], r.off)
 			}
-			if h.size > oldSize && h.trailer == nil {
+			if h.size > oldSize && h.trailer == nil && h.vhd == nil {
 				_ = h.Truncate(oldSize) // it only grew by zeros
 			}
 			return err

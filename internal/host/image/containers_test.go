@@ -87,11 +87,11 @@ func TestContainersAreRefusedByName(t *testing.T) {
 	t.Setenv("XDG_DATA_HOME", t.TempDir())
 	sector := func(text string) []byte { return append([]byte(text), make([]byte, 512-len(text))...) }
 	for want, data := range map[string][]byte{
-		"a VHD disk":       slices.Concat(sector("conectix"), sector("cxsparse"), sector("conectix")),
-		"a fixed VHD disk": slices.Concat(madeFor(19, 22), sector("conectix")),
-		"a qcow2 disk":     sector("QFI\xfb\x00\x00\x00\x03"),
-		"packed by zstd":   sector("\x28\xb5\x2f\xfd"),
-		"packed twice":     gzipped(gzipped(sector("x"))),
+		"VHD":            slices.Concat(sector("conectix"), sector("cxsparse"), sector("conectix")),
+		" VHD":           slices.Concat(madeFor(19, 22), sector("conectix")),
+		"a qcow2 disk":   sector("QFI\xfb\x00\x00\x00\x03"),
+		"packed by zstd": sector("\x28\xb5\x2f\xfd"),
+		"packed twice":   gzipped(gzipped(sector("x"))),
 	} {
 		wantRefused(t, data, want)
 	}
@@ -103,7 +103,7 @@ func TestWhatQEMUMakesIsRefusedByName(t *testing.T) {
 	}
 	t.Setenv("XDG_DATA_HOME", t.TempDir())
 	for format, want := range map[string]string{
-		"vpc": "a VHD", "vpc -o subformat=fixed": "a fixed VHD", "vhdx": "a VHDX", "qcow": "a qcow disk", "qcow2": "a qcow2", "qed": "a QED",
+		"vhdx": "a VHDX", "qcow": "a qcow disk", "qcow2": "a qcow2", "qed": "a QED",
 		"vdi": "a VDI", "vmdk": "a VMDK", "vmdk -o subformat=monolithicFlat": "a VMDK descriptor", "parallels": "a Parallels",
 	} {
 		path := filepath.Join(t.TempDir(), "image")

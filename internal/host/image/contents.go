@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/formats/vhd"
 	"github.com/vax11/vax11/internal/printable"
 )
 
@@ -18,6 +18,7 @@ type Stored struct {
 	Contents snapshot.Contents
 	Digest   Digest
 	Trailer  disk.Trailer
+	VHD      *vhd.Footer // nil unless the file was one
 	ReadOnly bool
 	Folder   bool // it is what a folder held, with no writes over it
 }
@@ -34,7 +35,7 @@ func (s *Stored) Version() Version { return Version{s.Digest, s.Contents.Size} }
 
 // Store puts what the guest sees of the medium, scratch writes included, in a snapshot.
 func (m *medium) Store(w *snapshot.Writer) (s *Stored, err error) {
-	s = &Stored{Contents: snapshot.Contents{Size: m.Size()}, Trailer: m.host.trailer, ReadOnly: m.ReadOnly(), Folder: m.folder && !m.hasScratch()}
+	s = &Stored{Contents: snapshot.Contents{Size: m.Size()}, Trailer: m.host.trailer, VHD: m.host.footer(), ReadOnly: m.ReadOnly(), Folder: m.folder && !m.hasScratch()}
 	var written []int64
 	if m.scratch != nil {
 		written = m.scratch.Pages()
@@ -86,7 +87,7 @@ func (s *Stored) In(f *snapshot.File) (*Saved, error) {
 // open returns a medium that reads from the snapshot, and keeps its writes in memory.
 func (s *Saved) open(name string, opt Options) medium {
 	opt.Scratch, opt.ReadOnly = true, opt.ReadOnly || s.ReadOnly
-	m := newMedium(name, &hostFile{saved: s.bytes, size: s.Contents.Size, trailer: s.Trailer, digest: s.Digest}, opt)
+	m := newMedium(name, &hostFile{saved: s.bytes, size: s.Contents.Size, trailer: s.Trailer, savedVHD: s.VHD, digest: s.Digest}, opt)
 	m.folder = s.Folder
 	return m
 }
@@ -95,20 +96,7 @@ func (s *Saved) open(name string, opt Options) medium {
 func (s *Saved) Create(path string) error { return Create(path, false, s.writeTo) }
 
 func (s *Saved) writeTo(f *os.File) error {
-	if err := copyData(f, s.bytes, s.Contents.Size, s.bytes.NextData); err != nil {
-		return err
-	}
-	_, err := f.WriteAt(s.Trailer, s.Contents.Size)
-	return err
-}
-
-// copyData fills a new file, and leaves holes for the zeros.
-func copyData(to *os.File, from io.ReaderAt, size int64, nextData func(int64) int64) error {
-	_, err := scan(from, size, nextData, func(off int64, chunk []byte) error {
-		_, err := to.WriteAt(chunk[:within(len(chunk), off, size)], off)
-		return err
-	})
-	return cmp.Or(err, to.Truncate(size))
+	return layout{s.Contents.Size, s.Trailer, s.VHD}.copy(f, s.bytes, s.bytes.NextData)
 }
 
 // Copy makes a sparse copy of a file that no machine is writing.
@@ -118,7 +106,7 @@ func Copy(to, from string) error {
 		return printable.About(from, err)
 	}
 	defer h.Close() //nolint:errcheck // only read
-	return Create(to, false, func(f *os.File) error { return copyData(f, h, h.size, h.nextData) })
+	return Create(to, false, func(f *os.File) error { return layout{size: h.size}.copy(f, h, h.nextData) })
 }
 
 // Target is a locked image that a snapshot's contents may be put back in.
@@ -140,8 +128,8 @@ func OpenTarget(name string, isTape bool) (t *Target, err error) {
 	if err != nil {
 		return nil, printable.About(name, err)
 	}
-	if found, err := formats.OpenDisk(host, host.size); err == nil && !isTape {
-		host.size = found.Size
+	if !isTape {
+		_, _ = host.findSectors() // a file that is no longer a disk is compared as it is
 	}
 	return &Target{name: name, host: host}, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/vax11/vax11/internal/printable"
 )
 
-// Disk is a pack in a file of bare sectors. It implements devices.Disk.
+// Disk is a pack in a file of bare sectors, or a VHD. It implements devices.Disk.
 type Disk struct {
 	medium
 	cd bool
@@ -56,11 +56,10 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 	if path != name {
 		host.lockSource(name)
 	}
-	found, err := formats.OpenDisk(host, host.size)
+	found, err := host.findSectors()
 	if err = cmp.Or(err, formats.CheckName(name)); err != nil {
 		return nil, errors.Join(printable.About(name, err), host.Close())
 	}
-	host.size, host.trailer = found.Size, found.Trailer
 	if found.Tar && write {
 		opt.notify("%s is a tar archive, so it is write-locked; if it holds a disk image, extract that first", name)
 		opt.ReadOnly = true
@@ -79,7 +78,7 @@ func (d *Disk) Commit() error { return printable.About(d.name, d.host.commit(d.s
 
 // Contents returns the disk as package formats reads it.
 func (d *Disk) Contents() formats.Disk {
-	return formats.Disk{Sectors: d, Size: d.Size(), Trailer: d.host.trailer, CD: d.cd}
+	return formats.Disk{Sectors: d, Size: d.Size(), Trailer: d.host.trailer, VHD: d.host.footer(), CD: d.cd}
 }
 
 // Type returns the drive that the disk belongs in: the one named, or else the one that its
@@ -96,10 +95,13 @@ func (d *Disk) Type(name string) (t *disk.Type, err error) {
 			d.Guessed(t, guess.Evidence)
 		}
 	}
-	if err == nil && d.Size() > t.Size() && !t.CD {
+	if err != nil {
+		return nil, printable.About(d.name, err)
+	}
+	if d.host.capacity = t.Size(); d.Size() > t.Size() && !t.CD && !d.Contents().RoundedUp(t) {
 		d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
 	}
-	return t, printable.About(d.name, err)
+	return t, nil
 }
 
 // Guessed tells the user that the disk's type is not known for certain.

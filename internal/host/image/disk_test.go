@@ -380,6 +380,10 @@ func TestDiskType(t *testing.T) {
 		{data: trailer("RA92"), want: "RA92"},
 		{data: append(make([]byte, 5120), trailer("RA8U")...), want: "RA:10"},
 		{data: trailer("RZ23"), want: `"RZ23" of its SIMH trailer fits none`},
+		{size: 10 << 20, want: "RL02"},
+		{data: madeFor(19, 22), size: 10 << 20, want: "RP06"},
+		{data: madeFor(3, 22), want: "RK07"},
+		{data: madeFor(2, 20), want: "RL02"},
 		{name: "rk05", want: `no disk type "rk05"; the types are RP05, RP06`},
 	} {
 		path := file(t, "d.dsk", c.data)

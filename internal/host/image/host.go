@@ -12,8 +12,10 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/snapshot"
+	"github.com/vax11/vax11/formats/vhd"
 )
 
 // flushDelay is how long a write may wait for stable storage. Waiting gathers
@@ -28,6 +30,10 @@ type hostFile struct {
 	source  *flock.Flock     // on the file that this one was made from, if any
 	size    int64            // without the trailer
 	trailer disk.Trailer     // SIMH's, if the file ends in one
+
+	vhd      *vhd.Disk   // if not nil, it is read and written in place of the file's own bytes
+	savedVHD *vhd.Footer // what the saved medium's file had
+	capacity int64       // of the drive, to which a VHD that is too small grows in one step
 
 	// digest is valid for as long as the file still has this stamp.
 	digest Digest
@@ -115,6 +121,24 @@ func writeTemporary(convert func(*os.File) error) (*hostFile, error) {
 	return host, nil
 }
 
+// findSectors makes the file read as the disk that is in it.
+func (h *hostFile) findSectors() (formats.Disk, error) {
+	found, err := formats.OpenDisk(h.file, h.size)
+	if err == nil {
+		h.size, h.trailer = found.Size, found.Trailer
+		h.vhd, _ = found.Sectors.(*vhd.Disk)
+	}
+	return found, err
+}
+
+// footer returns nil unless the file is a VHD.
+func (h *hostFile) footer() *vhd.Footer {
+	if h.vhd == nil {
+		return h.savedVHD
+	}
+	return h.vhd.Footer()
+}
+
 func (h *hostFile) temporary() bool { return h.lock == nil }
 
 func (h *hostFile) Size() int64    { return h.size }
@@ -125,7 +149,11 @@ func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
 		return h.saved.ReadAt(p, off)
 	}
 	n := within(len(p), off, h.size)
-	if _, err := h.file.ReadAt(p[:n], off); err != nil {
+	var from io.ReaderAt = h.file
+	if h.vhd != nil {
+		from = h.vhd
+	}
+	if _, err := from.ReadAt(p[:n], off); err != nil {
 		if errors.Is(err, io.EOF) {
 			err = errors.New("was cut short by another program")
 		}
@@ -139,6 +167,8 @@ func (h *hostFile) ReadAt(p []byte, off int64) (int, error) {
 func (h *hostFile) nextData(off int64) int64 {
 	if h.saved != nil {
 		return h.saved.NextData(off)
+	} else if h.vhd != nil && h.vhd.Footer().Kind() == vhd.Dynamic {
+		return h.vhd.NextData(off)
 	}
 	return skipHole(h.file, off, h.size)
 }
@@ -148,6 +178,9 @@ func within(n int, off, size int64) int { return int(max(0, min(int64(n), size-o
 
 func (h *hostFile) WriteAt(p []byte, off int64) (int, error) {
 	defer h.changed()
+	if h.vhd != nil {
+		return h.writeVHD(p, off)
+	}
 	if end := off + int64(len(p)); end > h.size && h.trailer != nil {
 		if err := h.moveTrailer(end); err != nil {
 			return 0, err
@@ -160,6 +193,16 @@ func (h *hostFile) WriteAt(p []byte, off int64) (int, error) {
 		h.size = end - int64(len(h.trailer)) // n leaves out a part that was written
 	}
 	return n, err
+}
+
+func (h *hostFile) writeVHD(p []byte, off int64) (int, error) {
+	defer func() { h.size = h.vhd.Size() }()
+	if off+int64(len(p)) > h.size {
+		if err := h.vhd.Grow(h.capacity); err != nil {
+			return 0, err
+		}
+	}
+	return h.vhd.WriteAt(p, off)
 }
 
 // moveTrailer makes room for data up to end. The trailer is last in the file
@@ -175,7 +218,7 @@ func (h *hostFile) moveTrailer(end int64) error {
 	return err
 }
 
-// Truncate cuts a file short. It must have no trailer.
+// Truncate cuts a file short. It must be neither a VHD nor have a trailer.
 func (h *hostFile) Truncate(size int64) error {
 	defer h.changed()
 	if err := h.file.Truncate(size); err != nil {

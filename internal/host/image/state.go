@@ -97,7 +97,7 @@ func (m *medium) Restore(s State) error {
 
 // under returns the file with a snapshot's scratch writes over it.
 func (h *hostFile) under(s *disk.Scratch) (*disk.Memory, error) {
-	return s.Over(h, max(h.size, tape.MaxSize))
+	return s.Over(h, max(h.size, h.capacity, tape.MaxSize))
 }
 
 func (h *hostFile) updateDigest() error {

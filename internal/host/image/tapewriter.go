@@ -65,6 +65,9 @@ func (f TapeFile) copyTo(w io.Writer) error {
 	defer file.Close() //nolint:errcheck // only read
 	var contents io.Reader = io.NewSectionReader(file, 0, size)
 	if !f.Raw {
+		if found, _ := examine(f.Path); found.VHD { // reading it will report any other fault
+			return formats.ErrVHD
+		}
 		if contents, err = formats.Unpack(file, size); err != nil {
 			return err
 		}
