@@ -48,7 +48,9 @@ func (d Disk) Report(out io.Writer) error {
 		size += fmt.Sprint(", in a ", d.VHD.Kind())
 	}
 	fmt.Fprintf(w, "image:\t%s\n\n", size)
-	d.reportPartitions(w)
+	if !d.reportFiles11(w) {
+		d.reportPartitions(w)
+	}
 	return w.Flush()
 }
 

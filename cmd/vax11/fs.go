@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vax11/vax11/formats/ods2"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/host/dates"
 	"github.com/vax11/vax11/internal/host/fscopy"
@@ -18,19 +19,21 @@ import (
 
 // fsCommands holds what the fs commands share.
 type fsCommands struct {
-	partition string
-	times     *dates.DiskTimes // of the disk that is open
+	partition  string
+	force, raw bool
+	times      *dates.DiskTimes // of the disk that is open
 }
 
 func newFSCommand() *cobra.Command {
 	c := new(fsCommands)
 	cmd := group("fs", "Read and write the files inside a disk image",
 		c.cat(), c.get(), c.ls(), c.mkdir(), c.mkfs(), c.mknod(), c.put(), c.rm())
-	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD, 4.2/4.3BSD or
-4.3BSD-Tahoe. System III and V, Research V8 and 4.4BSD can only be read.
+	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD, 4.2/4.3BSD, Ultrix,
+4.3BSD-Tahoe or 4.4BSD. System III and V, Research V8 and VMS can only be read.
 
 Paths are as the guest sees them: /usr leads into the partition that the guest
-mounts there. A command that fails changes nothing on the disk.`
+mounts there. On a VMS disk, '[SYS0.SYSMGR]LOGIN.COM;3' is also /sys0/sysmgr/login.com,
+and wildcards work. A command that fails changes nothing on the disk.`
 	cmd.PersistentFlags().StringVarP(&c.partition, "partition", "p", "", "use only this `PARTITION`: a to h, or its first sector")
 	return cmd
 }
@@ -50,10 +53,17 @@ func (c *fsCommands) open(d *image.Disk) (f *unixfs.FS, err error) {
 // diskUse is readDisk or editDisk.
 type diskUse func(cmd *cobra.Command, name string, use func(*image.Disk) error) error
 
-// on makes the body of a command whose first argument is the image. run is given the others.
-func (c *fsCommands) on(with diskUse, run func(*cobra.Command, *unixfs.FS, []string) error) func(*cobra.Command, []string) error {
+// on makes the body of a command whose first argument is the image. run or, for a
+// VMS disk, runVMS is given the others.
+func (c *fsCommands) on(with diskUse, runVMS vmsCommand, run func(*cobra.Command, *unixfs.FS, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return with(cmd, args[0], func(d *image.Disk) error {
+			if volume, err := d.Contents().Files11(); c.partition == "" && !errors.Is(err, ods2.ErrNoVolume) {
+				if err != nil {
+					return fmt.Errorf("%s: %w", d.Name(), err)
+				}
+				return runVMS(cmd, volume, args[1:])
+			}
 			f, err := c.open(d)
 			if err != nil {
 				return err
@@ -76,15 +86,12 @@ func (c *fsCommands) ls() *cobra.Command {
 		Use:   "ls IMAGE [PATH]...",
 		Short: "List files",
 		Args:  between(1, -1),
-		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
-			if len(names) == 0 {
-				names = []string{"/"}
-			}
-			l.fs, l.out, l.paths = f, bufio.NewWriter(cmd.OutOrStdout()), l.recursive || len(names) > 1
-			return cmp.Or(eachPath(names, l.list), l.out.Flush())
+		RunE: c.on(readDisk, l.runVMS, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+			l.fs = f
+			return l.run(cmd, names, l.list)
 		}),
 	}
-	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show mode, links, owner, group, size and time")
+	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show permissions, owner, size and time")
 	cmd.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list everything below, as paths")
 	return cmd
 }
@@ -102,6 +109,14 @@ type lister struct {
 	fs                     *unixfs.FS
 	out                    *bufio.Writer
 	long, recursive, paths bool
+}
+
+func (l *lister) run(cmd *cobra.Command, names []string, list func(name string) error) error {
+	if len(names) == 0 {
+		names = []string{"/"}
+	}
+	l.out, l.paths = bufio.NewWriter(cmd.OutOrStdout()), l.recursive || len(names) > 1
+	return cmp.Or(eachPath(names, list), l.out.Flush())
 }
 
 func (l *lister) list(name string) error {
@@ -140,11 +155,11 @@ func (l *lister) print(name string, info *unixfs.Info) {
 }
 
 func (c *fsCommands) cat() *cobra.Command {
-	return &cobra.Command{
+	return c.rawFlag(&cobra.Command{
 		Use:   "cat IMAGE PATH...",
 		Short: "Copy files to standard output",
 		Args:  between(2, -1),
-		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
+		RunE: c.on(readDisk, c.catVMS, func(cmd *cobra.Command, f *unixfs.FS, names []string) error {
 			return eachPath(names, func(name string) error {
 				info, err := f.Lookup(name, true)
 				if err != nil {
@@ -160,33 +175,34 @@ func (c *fsCommands) cat() *cobra.Command {
 				return nil
 			})
 		}),
-	}
+	})
 }
 
 func (c *fsCommands) get() *cobra.Command {
-	var force bool
 	cmd := &cobra.Command{
 		Use:     "get IMAGE PATH... [DEST]",
 		Short:   "Copy files and directories to the host",
 		Long:    "Copy files and whole directories to the host, as cp -R would.\nWith one PATH and no DEST, the copy goes in the current folder.",
 		Example: "  vax11 fs get bsd.dsk /usr/include .",
 		Args:    between(2, -1),
-		RunE: c.on(readDisk, func(cmd *cobra.Command, f *unixfs.FS, args []string) error {
-			if len(args) == 1 {
-				args = []string{args[0], "."}
-			}
-			last := len(args) - 1
-			skipped, err := fscopy.Guest{FS: f, Times: c.times.FileTimes}.Get(args[:last], args[last], func(name string) error {
-				return checkReplace(name, cmd.Flags().Arg(0), force)
-			})
-			if skipped > 0 {
-				notifier(cmd)(fmt.Sprintf("special files left out: %d", skipped))
-			}
-			return err
+		RunE: c.on(readDisk, c.getVMS, func(cmd *cobra.Command, f *unixfs.FS, args []string) error {
+			return c.runGet(cmd, args, fscopy.Guest{FS: f, Times: c.times.FileTimes}.Get)
 		}),
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "replace existing files")
-	return cmd
+	cmd.Flags().BoolVar(&c.force, "force", false, "replace existing files")
+	return c.rawFlag(cmd)
+}
+
+func (c *fsCommands) runGet(cmd *cobra.Command, args []string, get func(sources []string, dest string, mayReplace func(string) error) (int, error)) error {
+	if len(args) == 1 {
+		args = []string{args[0], "."}
+	}
+	last := len(args) - 1
+	skipped, err := get(args[:last], args[last], func(name string) error { return checkReplace(name, cmd.Flags().Arg(0), c.force) })
+	if skipped > 0 {
+		notifier(cmd)(fmt.Sprintf("special files left out: %d", skipped))
+	}
+	return err
 }
 
 // checkReplace says whether get may replace a file while it reads disk.

@@ -52,7 +52,7 @@ func (c *fsCommands) put() *cobra.Command {
 host's permissions; one that is replaced keeps its own, and its owner.`,
 		Example: "  vax11 fs put bsd.dsk hello.c src /usr/tmp",
 		Args:    between(3, -1),
-		RunE: c.on(editDisk, func(_ *cobra.Command, f *unixfs.FS, args []string) error {
+		RunE: c.on(editDisk, refuseVMS, func(_ *cobra.Command, f *unixfs.FS, args []string) error {
 			last := len(args) - 1
 			return fscopy.Guest{FS: f, Times: c.times.FileTimes}.Put(args[:last], args[last], opt)
 		}),
@@ -61,7 +61,7 @@ host's permissions; one that is replaced keeps its own, and its owner.`,
 
 // each makes a command that does one thing to each of its paths.
 func (c *fsCommands) each(do func(f *unixfs.FS, name string) error) func(*cobra.Command, []string) error {
-	return c.on(editDisk, func(_ *cobra.Command, f *unixfs.FS, names []string) error {
+	return c.on(editDisk, refuseVMS, func(_ *cobra.Command, f *unixfs.FS, names []string) error {
 		for _, name := range names {
 			if err := do(f, name); err != nil {
 				return err
@@ -107,7 +107,7 @@ func (c *fsCommands) mknod() *cobra.Command {
 		Short:   "Make a special file",
 		Example: "  vax11 fs mknod 32v.dsk /dev/console c 0 0",
 		Args:    between(5, 5),
-		RunE: c.on(editDisk, func(_ *cobra.Command, f *unixfs.FS, args []string) error {
+		RunE: c.on(editDisk, refuseVMS, func(_ *cobra.Command, f *unixfs.FS, args []string) error {
 			major, err := strconv.ParseUint(args[2], 10, 8)
 			minor, minorErr := strconv.ParseUint(args[3], 10, 8)
 			if err != nil || minorErr != nil || args[1] != "b" && args[1] != "c" {

@@ -3,6 +3,7 @@
 package fscopy
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vax11/vax11/formats/ods2"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/host/dates"
 	"github.com/vax11/vax11/internal/printable"
@@ -34,38 +36,57 @@ type Guest struct {
 // damaged disk gives up all that it can, damage is reported only at the end, as
 // a missing source is.
 func (from Guest) Get(sources []string, dest string, mayReplace func(path string) error) (skipped int, err error) {
-	g := getter{Guest: from, began: time.Now(), mayReplace: mayReplace, made: map[string]fs.FileInfo{}}
+	return get(sources, from.find, dest, mayReplace)
+}
+
+// A source is a file on a disk. Files with several names are told apart by an ID.
+type source[ID comparable] interface {
+	Name() string
+	Mode() fs.FileMode
+	// Target returns what a symbolic link names.
+	Target() (string, error)
+	// linkID returns the identity of a plain file that may have other names.
+	linkID() (id ID, ok bool)
+	hostTime() time.Time
+	extract(to *os.File) error
+	// walk visits all that is below a directory. It goes on past damage, and reports that at the end.
+	walk(visit func(name string, file source[ID]) error) error
+}
+
+func isDamage(err error) bool {
+	return errors.Is(err, unixfs.ErrDamaged) || errors.Is(err, ods2.ErrDamaged)
+}
+
+// get copies the files that find gives for each name.
+func get[ID comparable](names []string, find func(name string) ([]source[ID], error), dest string, mayReplace func(string) error) (skipped int, err error) {
+	g := getter[ID]{began: time.Now(), mayReplace: mayReplace, made: map[string]fs.FileInfo{}}
 	var unread unixfs.Faults
 	info, err := os.Stat(dest)
 	into := err == nil && info.IsDir()
-	if !into && len(sources) > 1 {
-		return g.skipped, printable.About(dest, unixfs.ErrNotDir)
-	}
-	for _, source := range sources {
-		top, err := g.FS.Lookup(source, true)
-		if err != nil {
-			unread.Add(err)
-			continue
-		}
-		folder, name := dest, top.Name()
-		if !into && !top.IsDir() && strings.HasSuffix(filepath.ToSlash(dest), "/") {
+	for _, name := range names {
+		tops, err := find(name)
+		unread.Add(err)
+		if !into && (len(names) > 1 || len(tops) > 1 || len(tops) == 1 && !tops[0].Mode().IsDir() && strings.HasSuffix(filepath.ToSlash(dest), "/")) {
 			return g.skipped, printable.About(dest, unixfs.ErrNotDir)
-		} else if !into {
-			folder, name = filepath.Split(filepath.Clean(dest))
-		} else if name == "/" || name == ".." {
-			name = "."
 		}
-		if err := g.get(top, filepath.Clean(folder), name); errors.Is(err, unixfs.ErrDamaged) {
-			unread.Add(printable.About(source, err))
-		} else if err != nil {
-			return g.skipped, printable.About(source, err)
+		for _, top := range tops {
+			folder, as := dest, top.Name()
+			if !into {
+				folder, as = filepath.Split(filepath.Clean(dest))
+			} else if as == "/" || as == ".." {
+				as = "."
+			}
+			if err := g.get(top, filepath.Clean(folder), as); isDamage(err) {
+				unread.Add(printable.About(name, err))
+			} else if err != nil {
+				return g.skipped, printable.About(name, err)
+			}
 		}
 	}
 	return g.skipped, unread.Err()
 }
 
-type getter struct {
-	Guest
+type getter[ID comparable] struct {
 	mayReplace func(path string) error
 	began      time.Time
 	skipped    int
@@ -73,26 +94,25 @@ type getter struct {
 	// take Makefile and makefile for one name.
 	made map[string]fs.FileInfo
 
-	root     *os.Root
-	names    map[unixfs.FileID]string // of files that have more than one
-	folders  []madeFolder
-	contents *unixfs.Extractor
+	root    *os.Root
+	names   map[ID]string // of files that have more than one
+	folders []madeFolder
 }
 
 type madeFolder struct {
 	name string
-	info *unixfs.Info
+	time time.Time
 }
 
 // get copies top to name in folder. Every write goes through an os.Root for the
 // copy itself, which no name or symbolic link can lead out of.
-func (g *getter) get(top *unixfs.Info, folder, name string) (err error) {
+func (g *getter[ID]) get(top source[ID], folder, name string) (err error) {
 	if g.root, err = os.OpenRoot(folder); err != nil {
 		return err
 	}
 	defer g.root.Close() //nolint:errcheck // nothing is written through it
-	g.names, g.folders, g.contents = map[unixfs.FileID]string{}, nil, new(unixfs.Extractor)
-	if err := g.copy(name, top); err != nil || !top.IsDir() {
+	g.names, g.folders = map[ID]string{}, nil
+	if err := g.copy(name, top); err != nil || !top.Mode().IsDir() {
 		return err
 	}
 	if g.root, err = g.root.OpenRoot(name); err != nil {
@@ -102,17 +122,17 @@ func (g *getter) get(top *unixfs.Info, folder, name string) (err error) {
 	if len(g.folders) > 0 {
 		g.folders[0].name = "."
 	}
-	failure := g.FS.Walk(top, g.copy)
+	failure := top.walk(g.copy)
 	// A folder's time is set last, since filling it changes that.
 	for _, made := range slices.Backward(g.folders) {
-		if err := g.setTime(made.name, made.info); err != nil {
+		if err := g.setTime(made.name, made.time); err != nil {
 			return err
 		}
 	}
 	return failure
 }
 
-func (g *getter) copy(name string, info *unixfs.Info) error {
+func (g *getter[ID]) copy(name string, info source[ID]) error {
 	err := errors.New("this host cannot have a file of that name")
 	// On Windows a backslash would make a path of a name.
 	if filepath.IsLocal(name) && (filepath.Separator == '/' || !strings.Contains(path.Base(name), `\`)) {
@@ -129,15 +149,15 @@ func (g *getter) copy(name string, info *unixfs.Info) error {
 	if info.Mode().Type()&^fs.ModeSymlink == 0 {
 		g.made[strings.ToLower(g.hostPath(name))], err = g.root.Lstat(name)
 	}
-	if _, again := g.names[info.ID()]; info.HasLinks() && !again {
-		g.names[info.ID()] = name
+	if id, ok := info.linkID(); ok && g.names[id] == "" {
+		g.names[id] = name
 	}
 	return err
 }
 
-func (g *getter) hostPath(name string) string { return filepath.Join(g.root.Name(), name) }
+func (g *getter[ID]) hostPath(name string) string { return filepath.Join(g.root.Name(), name) }
 
-func (g *getter) checkReplace(name string) error {
+func (g *getter[ID]) checkReplace(name string) error {
 	host := g.hostPath(name)
 	if old, err := g.root.Lstat(name); err == nil && os.SameFile(old, g.made[strings.ToLower(host)]) {
 		return fmt.Errorf("%q: two of the files would have this name; copy them separately", host)
@@ -146,8 +166,8 @@ func (g *getter) checkReplace(name string) error {
 }
 
 // replace keeps the old file until the whole of the new one is there.
-func (g *getter) replace(name string, info *unixfs.Info) error {
-	if info.IsDir() {
+func (g *getter[ID]) replace(name string, info source[ID]) error {
+	if info.Mode().IsDir() {
 		if err := g.root.Remove(name); err != nil {
 			return err
 		}
@@ -167,16 +187,16 @@ func (g *getter) replace(name string, info *unixfs.Info) error {
 	return err
 }
 
-func (g *getter) create(name string, info *unixfs.Info) error {
+func (g *getter[ID]) create(name string, info source[ID]) error {
 	switch {
-	case info.IsDir():
+	case info.Mode().IsDir():
 		if old, err := g.root.Lstat(name); err == nil && old.IsDir() {
 			return nil
 		}
 		if err := g.root.Mkdir(name, info.Mode().Perm()|0o700); err != nil {
 			return err
 		}
-		g.folders = append(g.folders, madeFolder{name, info})
+		g.folders = append(g.folders, madeFolder{name, info.hostTime()})
 		return nil
 	case info.Mode().Type() == fs.ModeSymlink:
 		target, err := info.Target()
@@ -191,8 +211,8 @@ func (g *getter) create(name string, info *unixfs.Info) error {
 	return nil
 }
 
-func (g *getter) createFile(name string, info *unixfs.Info) error {
-	if first, again := g.names[info.ID()]; again && g.root.Link(first, name) == nil {
+func (g *getter[ID]) createFile(name string, info source[ID]) error {
+	if id, ok := info.linkID(); ok && g.names[id] != "" && g.root.Link(g.names[id], name) == nil {
 		return nil
 	}
 	// The set-id bits stay behind: they would lend the user's rights to anyone.
@@ -200,32 +220,33 @@ func (g *getter) createFile(name string, info *unixfs.Info) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(g.contents.Extract(file, info), file.Truncate(info.Size()), file.Close()); err != nil {
+	if err := cmp.Or(info.extract(file), file.Close()); err != nil {
 		_ = g.root.Remove(name) // part of a file would pass for the whole
 		return err
 	}
-	return g.setTime(name, info)
+	return g.setTime(name, info.hostTime())
 }
 
-func (g *getter) setTime(name string, info *unixfs.Info) error {
-	t := g.Times.ToHost(info.ModTime())
-	return g.root.Chtimes(name, t, t)
-}
+func (g *getter[ID]) setTime(name string, t time.Time) error { return g.root.Chtimes(name, t, t) }
 
 // dateReplacement dates a copy of info that is about to replace a host's file. If
 // their contents differ it is an edit, made now, so that make sees the change.
-func (g *getter) dateReplacement(copied, name string, info *unixfs.Info) error {
+func (g *getter[ID]) dateReplacement(copied, name string, info source[ID]) error {
 	old, err := g.root.Lstat(name)
 	if err != nil || !old.Mode().IsRegular() || !info.Mode().IsRegular() {
 		return nil
 	}
 	t := g.began
-	if old.Size() == info.Size() {
-		if data, err := g.root.ReadFile(name); err == nil && info.Holds(data) {
-			if t = old.ModTime(); !t.After(g.Times.ToHost(info.ModTime())) {
-				return nil
-			}
+	if fresh, err := g.root.Lstat(copied); err == nil && old.Size() == fresh.Size() && g.sameContents(name, copied) {
+		if t = old.ModTime(); !t.After(info.hostTime()) {
+			return nil
 		}
 	}
-	return g.root.Chtimes(copied, t, t)
+	return g.setTime(copied, t)
+}
+
+func (g *getter[ID]) sameContents(name, other string) bool {
+	a, errA := g.root.ReadFile(name)
+	b, errB := g.root.ReadFile(other)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
