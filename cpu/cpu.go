@@ -88,7 +88,7 @@ func New(config Config, bus *sbi.Bus, ram *mem.RAM) *CPU {
 		c.openNative()
 	}
 	c.instrument()
-	ram.Watch(c.overwrite)
+	ram.Watch(c.overwritten)
 	c.Initialize()
 	return c
 }

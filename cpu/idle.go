@@ -1,24 +1,36 @@
 package cpu
 
 import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
 
 // The VAX has no instruction that waits, so an idle guest is recognised by what it
-// does. Now and then the registers are sampled. If they have not changed, a probe
-// follows the guest through a few event points, with every reference on the slow
-// path. The guest is idle if it comes back to the same state having changed nothing.
+// does. Now and then the registers are sampled. If they have been seen before, a probe
+// follows the guest through some event points, with every reference on the slow
+// path. The guest is idle if it comes back to the same registers and memory, and has
+// changed no device. On the way it may call procedures, or take a lock and drop it.
 // The schedule is in cycles, so it is the same on either engine, and when stepping.
 const (
 	firstSample = 200 * micro.InstructionCycles
-	probePoints = 12
+	// A probe looks for a loop of up to shortLap event points, then for one twice as long, and so on.
+	// Beyond freeLap it goes on only if the guest has been busy for long enough.
+	shortLap, freeLap, longestLap = 16, 32, 4096
+	// The slow path is about a hundred times slower than compiled code. To keep
+	// its cost to a busy guest near 1%, probes get one cycle in this many.
+	probeShare = 8192
 
 	// While time is modelled every instruction ends at an event point. Samples
 	// come sooner, as an idle loop counts as work in the statistics until it is found.
 	timedFirstSample, timedLastSample = 100, 2000
-	timedProbePoints                  = 4 * probePoints
+	timedShortLap                     = 4 * shortLap
+	timedProbeShare                   = 16
 	loopSize                          = 32 // bytes
 )
 
@@ -26,18 +38,74 @@ const (
 type IdleState struct {
 	Next   sbi.Cycle // when the next sample is due
 	Busy   sbi.Cycle // when the guest last idled or wrote to a device
+	Paid   sbi.Cycle // when the last long probe that failed will have had only its share of the time
 	Sample [isa.AP]uint32
-	Place  uint32 // the PC at which it last idled
+	// Samples fall in different parts of a long loop, and it may take many to repeat one. So
+	// Earlier has hashes of others, each kept twice as long as the one before (Gosper's algorithm).
+	Earlier [16]uint32
+	Samples uint16
+
+	Place uint32   // the PC at which it last idled
+	Loop  PlaceSet // the event points of that loop
+	Lap   int      // how many there were
+}
+
+// PlaceSet is a set of addresses that errs toward holding one.
+type PlaceSet [16]uint32
+
+func placeBit(pc uint32) (word int, bit uint32) {
+	n := pc * goldenRatio >> 23
+	return int(n / 32), 1 << (n % 32)
+}
+
+// goldenRatio spreads a number's bits when it is multiplied.
+const goldenRatio = 0x9E3779B1
+
+func (s *PlaceSet) add(pc uint32) {
+	word, bit := placeBit(pc)
+	s[word] |= bit
+}
+
+func (s *PlaceSet) holds(pc uint32) bool {
+	word, bit := placeBit(pc)
+	return s[word]&bit != 0
 }
 
 // IdleProbe is how far a probe has got.
 type IdleProbe struct {
+	Began sbi.Cycle
+	Lap   int // the most event points that it will pass before it takes a new start
+	// Settled says that it has taken a new start because only memory differed.
+	Settled bool
+
+	// The rest is since the start.
 	Points int // event points passed
+	Places PlaceSet
 	Start  [isa.PC + 1]uint32
 	PSL    isa.PSL
-	// Changed says that the guest has changed memory or a device, and Polled that
-	// it has read a device.
-	Changed, Polled bool
+	Stacks [5]uint32
+	// Changed says that the guest has made a change that cannot be undone or followed,
+	// Polled that it has read a device, and Open that it has let interrupts in.
+	Changed, Polled, Open bool
+	// Written is what the first Writes longwords that it has written held before.
+	Written [128]Longword
+	Writes  int
+}
+
+// Longword is an aligned longword of memory.
+type Longword struct {
+	At    sbi.Addr
+	Value uint32
+}
+
+func longwordAt(ram *mem.RAM, pa sbi.Addr) Longword {
+	return Longword{pa, binary.LittleEndian.Uint32(ram.Bytes()[pa:])}
+}
+
+// isPossible is for a probe from a snapshot.
+func (p *IdleProbe) isPossible(ram *mem.RAM) bool {
+	return p.Writes >= 0 && p.Writes <= len(p.Written) && p.Lap >= 0 && p.Lap <= longestLap &&
+		!slices.ContainsFunc(p.Written[:p.Writes], func(l Longword) bool { return !ram.Holds(l.At, 4) })
 }
 
 // idleSearch looks for idle loops. The processor calls check at each event point,
@@ -48,46 +116,140 @@ type idleSearch struct {
 	probe   IdleProbe
 }
 
+// moment is the processor at an event point.
+type moment struct {
+	now    sbi.Cycle
+	regs   [isa.PC + 1]uint32
+	psl    isa.PSL
+	stacks [5]uint32
+	timed  bool
+}
+
 // check returns Idle or Finished if it has found a loop, and otherwise running.
 // The guest is disturbed if an event has just fired or an interrupt been taken.
-func (w *idleSearch) check(now sbi.Cycle, s *micro.State, timed, disturbed bool) Stop {
+func (w *idleSearch) check(now sbi.Cycle, s *micro.State, ram *mem.RAM, timed, disturbed bool) Stop {
 	if !w.probing && now < w.Next {
 		return running
 	}
-	regs, psl := [isa.PC + 1]uint32(s.R[:]), s.PSL()|s.Flags.Get()
-	sample := [isa.AP]uint32(regs[:])
-	// Back in the loop where it last idled, one sample is enough.
-	familiar := timed && regs[isa.PC]-w.Place+loopSize < 2*loopSize
+	m := &moment{now, [isa.PC + 1]uint32(s.R[:]), s.PSL() | s.Flags.Get(), [5]uint32(s.R[micro.Stacks:]), timed}
 	switch p := &w.probe; {
-	case !w.probing && (sample != w.Sample && !familiar || disturbed):
-		w.Sample = sample
-		w.postpone(now, timed)
-	case !w.probing:
-		w.probing, *p = true, IdleProbe{Start: regs, PSL: psl}
-	case disturbed || p.Changed || p.Points >= timedProbePoints || p.Points >= probePoints && !timed:
-		w.postpone(now, timed)
-	case regs != p.Start || psl != p.PSL:
-		p.Points++
+	case !w.probing && w.sample(m) && !disturbed:
+		w.probing, p.Began, p.Lap, p.Settled = true, now, m.firstLap(), false
+		p.start(m)
+	case !w.probing || disturbed || p.Changed:
+		w.postpone(m)
 	default:
-		// Look again straight after the wait, since most events give the guest no work.
-		w.probing, w.Busy, w.Next, w.Place = false, now, now, regs[isa.PC]
-		if psl&isa.PSLIPL == isa.PSLIPL && !p.Polled {
-			return Finished
-		}
-		return Idle
+		return w.follow(m, ram)
 	}
 	return running
 }
 
-// postpone ends any probe. The longer the guest has been busy, the later the next sample.
-func (w *idleSearch) postpone(now sbi.Cycle, timed bool) {
-	w.probing, w.Next = false, now+min(firstSample+(now-w.Busy)/8, longestSlice)
-	if timed {
-		w.Next = now + min(timedFirstSample+(now-w.Busy)/8, timedLastSample)
+// sample reports whether the guest may be in a loop. Back in the one where it last idled, one sample is enough.
+func (w *idleSearch) sample(m *moment) bool {
+	sample, pc := [isa.AP]uint32(m.regs[:]), m.regs[isa.PC]
+	if sample == w.Sample || m.timed && pc-w.Place+loopSize < 2*loopSize || m.now-w.Busy < longestSlice && w.Loop.holds(pc) {
+		return true
+	}
+	var hash uint32
+	for _, r := range m.regs {
+		hash = (hash>>15 ^ hash ^ r) * goldenRatio
+	}
+	seen := slices.Contains(w.Earlier[:], hash)
+	w.Samples++
+	w.Sample, w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = sample, hash
+	return seen
+}
+
+// start makes this the state that the guest has to come back to.
+func (p *IdleProbe) start(m *moment) {
+	p.Start, p.PSL, p.Stacks = m.regs, m.psl, m.stacks
+	p.Points, p.Writes, p.Places = 0, 0, PlaceSet{}
+	p.Changed, p.Polled, p.Open = false, false, false
+}
+
+// follow takes a probe past an event point.
+func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
+	p := &w.probe
+	p.Points++
+	p.Places.add(m.regs[isa.PC])
+	p.Open = p.Open || m.psl&isa.PSLIPL != isa.PSLIPL
+	switch back := m.regs == p.Start && m.psl == p.PSL && m.stacks == p.Stacks; {
+	case back && !slices.ContainsFunc(p.Written[:p.Writes], func(old Longword) bool { return longwordAt(ram, old.At) != old }):
+		// Look again straight after the wait, since most events give the guest no work.
+		w.probing, w.Busy, w.Next, w.Paid = false, m.now, m.now, m.now
+		w.Place, w.Loop, w.Lap = m.regs[isa.PC], p.Places, p.Points
+		if !p.Open && !p.Polled {
+			return Finished
+		}
+		return Idle
+	case back && !p.Settled: // the first lap writes over what an interrupt left on the stack
+		p.Settled = true
+		p.start(m)
+	case m.regs[isa.PC] == w.Place && p.Start[isa.PC] != w.Place && !w.Loop.holds(p.Start[isa.PC]): // it has just run out of work
+		p.start(m)
+	case p.Points < p.Lap:
+	case p.Lap < longestLap && w.mayGoOn(m):
+		p.Lap = min(max(2*p.Lap, shortLap), longestLap)
+		p.start(m)
+	default:
+		w.postpone(m)
+	}
+	return running
+}
+
+// mayGoOn reports whether to look for a longer loop.
+func (w *idleSearch) mayGoOn(m *moment) bool {
+	p := &w.probe
+	return p.Lap < freeLap || p.Lap < w.Lap && w.Loop.holds(m.regs[isa.PC]) || m.now >= w.Paid && (m.now-p.Began)*m.share() < m.now-w.Busy
+}
+
+func (m *moment) firstLap() int {
+	if m.timed {
+		return timedShortLap
+	}
+	return shortLap
+}
+
+func (m *moment) share() sbi.Cycle {
+	if m.timed {
+		return timedProbeShare
+	}
+	return probeShare
+}
+
+// postpone ends any probe. The longer the guest has been busy, and the more the
+// probe has cost, the later the next sample.
+func (w *idleSearch) postpone(m *moment) {
+	busy := m.now - w.Busy
+	var price sbi.Cycle
+	if w.probing {
+		price = (m.now - w.probe.Began) * m.share()
+		if w.probing = false; w.probe.Lap > m.firstLap() && w.probe.Lap > freeLap {
+			w.Paid = m.now + price
+		}
+	}
+	w.Next = m.now + max(min(firstSample+busy/8, longestSlice), min(price, busy/4))
+	if m.timed {
+		w.Next = m.now + min(timedFirstSample+busy/8, timedLastSample)
 	}
 }
 
-// noteChange is told that memory or a processor register has been written.
+// noteStore is told that the processor is about to write n bytes of memory.
+func (w *idleSearch) noteStore(ram *mem.RAM, pa sbi.Addr, n int) {
+	p := &w.probe
+	for at := pa &^ 3; w.probing && !p.Changed && at < pa+sbi.Addr(n); at += 4 {
+		switch {
+		case slices.ContainsFunc(p.Written[:p.Writes], func(l Longword) bool { return l.At == at }):
+		case p.Writes == len(p.Written):
+			p.Changed = true
+		default:
+			p.Written[p.Writes] = longwordAt(ram, at)
+			p.Writes++
+		}
+	}
+}
+
+// noteChange is told that a processor register has been changed, or that something else has written memory.
 func (w *idleSearch) noteChange() { w.probe.Changed = true }
 
 // noteRead is told of a read of a device's register, which is steady if reading it

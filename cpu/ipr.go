@@ -54,7 +54,7 @@ func (c *CPU) mtpr() {
 	v, r := c.arg(0), ipr.Number(c.arg(1))
 	codes := micro.Comparison(v, 0) | c.codes()&isa.PSLC
 	c.syncClock()
-	if r != ipr.IPL {
+	if old := c.plainIPR(r); r != ipr.IPL && (old == nil || *old != v) {
 		c.idle.noteChange()
 	}
 	if !c.SetIPR(r, v) {
@@ -70,7 +70,7 @@ func (c *CPU) mfpr() {
 	v, ok := c.ownIPR(r)
 	if owner := c.bus.IPROwner(r); owner != nil {
 		c.syncClock()
-		c.idle.noteRead(r == ipr.RXCS || r == ipr.TXCS)
+		c.idle.noteRead(r == ipr.RXCS || r == ipr.TXCS || r == ipr.TODR)
 		v, ok = owner.ReadIPR(r)
 	}
 	if !ok {

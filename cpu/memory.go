@@ -185,9 +185,19 @@ func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	}
 }
 
-// overwrite is told of every store that does not go through the TLB.
+// overwrite is told before each of the processor's stores that does not go through the TLB.
 func (c *CPU) overwrite(pa sbi.Addr, n int) {
+	c.idle.noteStore(c.ram, pa, n)
+	c.invalidate(pa, n)
+}
+
+// overwritten is told after anything else has written memory.
+func (c *CPU) overwritten(pa sbi.Addr, n int) {
 	c.idle.noteChange()
+	c.invalidate(pa, n)
+}
+
+func (c *CPU) invalidate(pa sbi.Addr, n int) {
 	if c.code.Invalidate(pa, n) {
 		c.requestLeave()
 	}

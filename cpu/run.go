@@ -183,7 +183,7 @@ func (c *CPU) eventPoint() {
 		c.interrupt(sbi.IPL(bits.Len32(c.s.Requests) - 1))
 		disturbed = true
 	}
-	if idle := c.idle.check(now, &c.s, c.timed(), disturbed); idle != running {
+	if idle := c.idle.check(now, &c.s, c.ram, c.timed(), disturbed); idle != running {
 		c.requestEvent(true) // the wait will end with an event or with input
 		c.requestStop(idle)
 	}

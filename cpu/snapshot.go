@@ -50,6 +50,7 @@ func (c *CPU) Snapshot() State {
 		s.Timed = &TimedState{Model: c.meter.model.Snapshot(), Usage: usage, Running: c.timed()}
 	}
 	if probe := c.idle.probe; c.idle.probing {
+		clear(probe.Written[probe.Writes:])
 		s.Timed = cmp.Or(s.Timed, &TimedState{})
 		s.Timed.Probe = &probe
 	}
@@ -61,7 +62,8 @@ func (c *CPU) Snapshot() State {
 // Restore the clock and memory first, since a write to memory affects the processor.
 func (c *CPU) Restore(s State) error {
 	t := cmp.Or(s.Timed, &TimedState{})
-	if s.Registers.SISR&^softwareMask != 0 || s.ASTLVL > noAST || s.Idle.Busy < 0 || s.Idle.Busy > s.Idle.Next {
+	if s.Registers.SISR&^softwareMask != 0 || s.ASTLVL > noAST || s.Idle.Busy < 0 || s.Idle.Busy > s.Idle.Next ||
+		t.Probe != nil && !t.Probe.isPossible(c.ram) {
 		return errors.New("the processor's registers are out of range")
 	}
 	if err := c.restoreMeter(t); err != nil {

@@ -11,16 +11,21 @@ import (
 // Much of a boot is spent asleep. Until the first prompt or the first key nobody
 // can be watching the clock, so there is no need to wait.
 
-// maxSkipped is how much idle time a boot may skip.
-const maxSkipped = 10 * sbi.Second
+const (
+	// maxSkipped is how much idle time a boot may skip.
+	maxSkipped = 10 * sbi.Second
+	// maxCountdown is how much more it may skip before its kernel has the date, as in a loader's countdown.
+	maxCountdown = 30 * sbi.Second
+)
 
 // startup follows a boot.
 type startup struct {
-	booting  bool
-	skipped  sbi.Cycle     // idle time
-	gained   time.Duration // by the kernel's clock from that, and not yet taken off
-	switches uint64        // the processor's count of switches of context, as it began
-	resumed  bool          // there has been no boot, but a snapshot
+	booting   bool
+	skipped   sbi.Cycle     // idle time
+	countdown sbi.Cycle     // idle time before the kernel had the date
+	gained    time.Duration // by the kernel's clock from that, and not yet taken off
+	switches  uint64        // the processor's count of switches of context, as it began
+	resumed   bool          // there has been no boot, but a snapshot
 }
 
 // hasProcesses reports whether the kernel has got further than setting up its own context.
@@ -46,13 +51,36 @@ func (s *System) NoticePrompt() bool {
 // skips to the next tick and reports true.
 func (s *System) Hurry() bool {
 	m := s.machine
-	if !s.Booting() || m.Mode() == machine.Real || s.skipped >= maxSkipped || !m.Clocks.Scheduled() && !s.injectTick() {
+	account := &s.skipped
+	switch {
+	case !s.Booting() || m.Mode() == machine.Real:
+		return false
+	case s.countdown < maxCountdown && s.skipCountdown():
+		account = &s.countdown
+	case s.skipped >= maxSkipped || !m.Clocks.Scheduled() && !s.injectTick():
 		return false
 	}
 	next := m.Bus.Clock.Next()
-	s.skipped += next - m.Now()
+	*account += next - m.Now()
 	m.SkipTo(next)
 	return true
+}
+
+// skipCountdown schedules the next count of whichever clock the guest is waiting on,
+// if that will not move its date.
+func (s *System) skipCountdown() bool {
+	clocks := s.machine.Clocks
+	if s.hasProcesses() && !clocks.DateUnread() {
+		return false
+	}
+	if clocks.SkipCount() {
+		return true
+	}
+	if _, dated := s.kernelClock(); dated || !s.family.IsUNIX() || !clocks.DateUnread() {
+		return false
+	}
+	_, ok := clocks.ExtraTick()
+	return ok || clocks.Scheduled()
 }
 
 // injectTick schedules a tick without waiting for the host. If the kernel's time

@@ -116,6 +116,7 @@ func (m *Machine) compute(until sbi.Cycle) cpu.Stop {
 // busy reports whether a device is at work for a guest that is waiting.
 func (m *Machine) busy() bool {
 	m.pulse.Cancel() // an idle guest is offered input without it
+	m.Clocks.NoteIdle()
 	return m.Bus.Clock.Busy()
 }
 

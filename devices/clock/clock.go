@@ -6,7 +6,8 @@
 // hardware: a tick that is not taken in time is queued instead of lost. ICR waits
 // at -1 while one is queued, so ICCS reports no overrun while interrupts are enabled.
 //
-// A failed TODR battery is not modelled. See measure.go for calibration loops.
+// A failed TODR battery is not modelled. See measure.go for calibration loops,
+// and polling.go for loops that wait on TODR.
 package clock
 
 import (
@@ -49,6 +50,7 @@ type Clocks struct {
 	event  *sbi.Event
 	host   *hostClock // nil when counting cycles
 	measurement
+	polling
 
 	counter
 	todrZero sbi.Cycle // when TODR read zero, on the time base
@@ -103,10 +105,11 @@ func (k *counter) count(now sbi.Cycle) uint32 {
 
 // New attaches clocks that count cycles.
 func New(bus *sbi.Bus) *Clocks {
-	c := &Clocks{cycles: &bus.Clock}
+	c := &Clocks{cycles: &bus.Clock, polling: polling{lastRead: -pollingGap}}
 	c.line = bus.NewLine(level, vector, c.acknowledge)
 	c.event = bus.Clock.NewTimer("interval timer", c.fire)
 	c.measurementEnd = bus.Clock.NewEvent("end of measurement", c.endMeasurement)
+	c.nextCount = bus.Clock.NewTimer("count of the time of year", func() {})
 	bus.OnUnjam(c.Reset)
 	bus.AttachIPRs(c, ipr.ICCS, ipr.NICR, ipr.ICR, ipr.TODR)
 	return c
@@ -116,7 +119,7 @@ func New(bus *sbi.Bus) *Clocks {
 // over the host's clock, since the next guest will read the date afresh.
 func (c *Clocks) Reset() {
 	c.endMeasurement()
-	c.counter = counter{}
+	c.counter, c.skipped = counter{}, 0
 	c.line.Set(false)
 	c.event.Cancel()
 	if c.host != nil {
@@ -124,8 +127,8 @@ func (c *Clocks) Reset() {
 	}
 }
 
-// Scheduled reports whether the timer has an event on the cycle clock.
-func (c *Clocks) Scheduled() bool { return c.event.Pending() }
+// Scheduled reports whether either clock has an event on the cycle clock.
+func (c *Clocks) Scheduled() bool { return c.event.Pending() || c.repeated && c.nextCount.Pending() }
 
 // Ticking reports whether the guest is taking the timer's interrupts.
 func (c *Clocks) Ticking() bool { return c.running() && c.enabled() && !c.line.Raised() }
@@ -169,7 +172,7 @@ func (c *Clocks) schedule() {
 	case !c.running() || c.line.Raised() || !c.enabled() && c.iccs&overrun != 0:
 		c.event.Cancel()
 	case c.followsHost():
-		c.Poll()
+		c.pollTick()
 	case c.event.Due() != c.due-c.offset:
 		c.event.At(c.due - c.offset)
 	}
@@ -199,6 +202,9 @@ func (c *Clocks) ReadIPR(r ipr.Number) (uint32, bool) {
 	now := c.now()
 	c.update(now)
 	c.schedule()
+	if r == ipr.TODR {
+		c.noteReadOfTODR(now)
+	}
 	return c.read(c.counter, r, now), true
 }
 
@@ -220,14 +226,14 @@ func (c *Clocks) read(k counter, r ipr.Number, now sbi.Cycle) uint32 {
 	case ipr.ICR:
 		return k.count(now)
 	}
-	return uint32((now - c.todrZero) / todrUnit)
+	return uint32(c.todr(now) / todrUnit)
 }
 
 // WriteIPR implements sbi.Registers. ICR is read-only.
 func (c *Clocks) WriteIPR(r ipr.Number, v uint32) bool {
 	switch {
 	case r == ipr.ICCS && v&run != 0 && (!c.running() || v&transfer != 0):
-		c.steadyTicks, c.todrUnread = 0, true
+		c.steadyTicks, c.todrUnread, c.skipped = 0, true, 0
 		c.beginMeasurement()
 	case r == ipr.TODR:
 		c.usingTODR()
@@ -277,7 +283,7 @@ func (c *Clocks) writeICCS(v uint32, now sbi.Cycle) {
 // SetTODR sets the time-of-year clock.
 func (c *Clocks) SetTODR(v uint32) {
 	now := c.now()
-	c.todrZero = now - sbi.Cycle(v)*todrUnit
+	c.todrZero, c.skipped = now-sbi.Cycle(v)*todrUnit, 0
 	if c.host != nil {
 		c.host.dropped = 0
 		c.host.dropped = -c.missed(now) // queued ticks will put the guest ahead of v

@@ -76,12 +76,21 @@ func (c *Clocks) Follow(elapsed func() time.Duration) {
 	c.schedule()
 }
 
-// Poll reads the host's clock and schedules a tick if one is due. Otherwise it returns how long an
-// idle machine may sleep before it polls again; ok is false if no tick is waiting for the host.
+// Poll reads the host's clock and schedules a tick, or a count of TODR, if one is due. Otherwise it returns
+// how long an idle machine may sleep before it polls again; ok is false if neither is waiting for the host.
+func (c *Clocks) Poll() (wait time.Duration, ok bool) {
+	wait, ok = c.pollTick()
+	if untilCount, counting := c.pollCount(); counting && (!ok || untilCount < wait) {
+		return untilCount, true
+	}
+	return wait, ok
+}
+
+// pollTick is Poll for the timer.
 //
 // The guest needs time to serve each tick, and a device must not overrun a time-out that the guest
 // counts in ticks. So ticks are at least 7/8 of their real interval apart, in cycles.
-func (c *Clocks) Poll() (wait time.Duration, ok bool) {
+func (c *Clocks) pollTick() (wait time.Duration, ok bool) {
 	if !c.followsHost() || !c.running() || c.line.Raised() || c.event.Pending() {
 		return 0, false
 	}
@@ -108,7 +117,7 @@ func (c *Clocks) Hurry() bool {
 	f := c.host
 	t := f.hostNow()
 	f.lead, f.leadSince, f.notBefore = max(c.due-t, f.leadAt(t)), t, t
-	c.Poll()
+	c.pollTick()
 	return true
 }
 
@@ -125,7 +134,7 @@ func (c *Clocks) ExtraTick() (interval sbi.Cycle, ok bool) {
 }
 
 func (c *Clocks) tickIsWaiting() bool {
-	_, waiting := c.Poll()
+	_, waiting := c.pollTick()
 	return waiting && c.enabled()
 }
 

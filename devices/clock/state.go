@@ -38,6 +38,7 @@ func (c *Clocks) Restore(s State) error {
 	}
 	c.counter = counter{s.ICCS, s.NICR, s.ICR, now + s.UntilOverflow}
 	c.todrZero, c.lastTick = now-s.TimeOfYear, s.Taken
+	c.polling = polling{nextCount: c.nextCount, lastRead: c.cycles.Now() - pollingGap}
 	if c.host != nil {
 		c.event.Cancel()
 	}
