@@ -59,7 +59,7 @@ func (d *Drive) Move(t Transfer) (int, Outcome) {
 		return 0, Complete
 	}
 	whole := t.roundUp(t.Bytes)
-	d.buffer = slices.Grow(d.buffer[:0], 2*whole) // the second half is for a comparison
+	d.buffer = slices.Grow(d.buffer[:0], 2*whole)[:2*whole] // the second half is for a comparison
 	move := d.read
 	if t.Operation == Write {
 		move = d.write

@@ -27,7 +27,7 @@ const (
 	// retryPause is how often a file that has failed is tried again.
 	retryPause = 500 * time.Millisecond
 	// closeLimit is how long a pipe's reader has to take the last of the output.
-	closeLimit = 4 * time.Second
+	closeLimit = 2 * time.Second
 )
 
 var errNoReader = errors.New("no program is reading it")

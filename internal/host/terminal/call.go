@@ -56,12 +56,7 @@ func newCall(conn net.Conn, e *Endpoint, wake func()) *call {
 		input: make(chan []serial.Char, 1), out: spool.New(wake, outputLimit/2), over: make(chan struct{}),
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
-		// Only hints: a host may keep its own sizes.
-		_, _ = tcp.SetReadBuffer(socketBuffer), tcp.SetWriteBuffer(socketBuffer)
-		// Telnet's Synch marks one byte of a command as urgent, and the host would take it out.
-		if raw, err := tcp.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _ = setUrgentInline(fd) }) // fails only when closed
-		}
+		Prepare(tcp)
 	}
 	c.hangUp = sync.OnceFunc(func() {
 		_ = conn.SetWriteDeadline(time.Now().Add(drainLimit)) // as in setReadLimit

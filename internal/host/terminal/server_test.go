@@ -43,13 +43,18 @@ type rig struct {
 
 func newRig(t *testing.T, flags ...string) *rig {
 	t.Helper()
-	r := &rig{Rig: New(t), t: t, woken: make(chan struct{}, 1)}
 	var endpoints []Endpoint
 	for _, flag := range append([]string{"0"}, flags...) {
 		e, err := ParseEndpoint(flag)
 		Want(t, "the flag's error", err, nil)
 		endpoints = append(endpoints, e)
 	}
+	return newRigOf(t, endpoints)
+}
+
+func newRigOf(t *testing.T, endpoints []Endpoint) *rig {
+	t.Helper()
+	r := &rig{Rig: New(t), t: t, woken: make(chan struct{}, 1)}
 	var err error
 	r.Server, err = NewServer(endpoints, func() { spool.Notify(r.woken) })
 	Want(t, "the server's error", err, nil)
