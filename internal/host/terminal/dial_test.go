@@ -59,7 +59,7 @@ func TestDTRMakesAndEndsCalls(t *testing.T) {
 
 	r.SetByte(dtr, 1)
 	c = far.answer(r)
-	r.ticks(pollTicks)
+	r.ticks(2 * pollTicks) // the guest has had time to see the call
 	c.send("bye")
 	r.wantTyped(0, "bye")
 	_ = c.Close()
