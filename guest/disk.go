@@ -45,7 +45,7 @@ func openBootDisk(d machine.Drive) (*bootDisk, error) {
 		b.files = files
 	}
 	for _, name := range kernelNames {
-		if data := b.program(name); aout.Is(data) {
+		if data := unpack(b.program(name)); aout.Is(data) {
 			b.kernelName, b.kernel = name, data
 			break
 		}

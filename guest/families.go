@@ -12,6 +12,7 @@ type recogniser struct {
 // families is asked in order. Systems that share a file system are told apart
 // by their files, so a row comes before those of the systems that it grew from.
 var families = []recogniser{
+	{identifyNetBSD, planNetBSD},
 	{identifyV8, planV8},
 	{identifySystemIII, (*bootDisk).planWithoutLoader},
 	{identify32V, plan32V},
@@ -19,4 +20,4 @@ var families = []recogniser{
 }
 
 // kernelNames are the files that may hold the kernel that a disk boots by default.
-var kernelNames = []string{"vmunix", "unix", "unixhpht"}
+var kernelNames = append([]string{"vmunix", "unix", "unixhpht"}, netBSDKernels...)
