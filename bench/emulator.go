@@ -41,6 +41,9 @@ func (e emulator) command(dir string, s suite, address string) (*exec.Cmd, error
 		args = append(args, "--disk", "rp06.dsk,type=rp06", "--disk", "ra81.dsk,type=ra81",
 			"--tape", "te16.tap,rw", "--tape", "ts11.tap,rw,type=ts11")
 	}
+	if s.cartridges {
+		args = append(args, "--disk", "rk07.dsk,type=rk07", "--disk", "rl02.dsk,type=rl02", "--printer", "listing")
+	}
 	return exec.Command(e.program, append(args, e.flags...)...), nil
 }
 
@@ -70,7 +73,18 @@ go c
 `
 
 const (
-	simhDevices   = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap"
+	simhDevices = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap"
+	// The kernel crashes there if it meets an RL11, so the address is taken out of its list for the 11/730's disks, _idcstd.
+	simhCartridges = `
+set hk enable
+set hk0 rk07
+attach hk0 rk07.dsk
+set rl enable
+set rl0 rl02
+attach rl0 rl02.dsk
+set lpt enable
+attach lpt listing
+expect "start 0x12f8" deposit -w 551e8 0; continue`
 	simhNoDevices = "set rq disable\nset ts disable"
 )
 
@@ -78,6 +92,9 @@ func (e emulator) simhCommand(dir string, s suite, address string) (*exec.Cmd, e
 	devices := simhNoDevices
 	if s.devices {
 		devices = simhDevices
+	}
+	if s.cartridges {
+		devices += simhCartridges
 	}
 	disk, err := os.Open(filepath.Join(dir, "bsd.dsk"))
 	if err != nil {
@@ -94,11 +111,15 @@ func (e emulator) simhCommand(dir string, s suite, address string) (*exec.Cmd, e
 func prepare(dir string, s suite, disk *guesttest.Sparse) error {
 	tape, err := archive()
 	err = errors.Join(err, disk.WriteFile(filepath.Join(dir, "bsd.dsk")), os.WriteFile(filepath.Join(dir, "workloads.tar"), tape, 0o644))
+	var blank []*drive.Disk
 	if s.devices {
-		for _, kind := range []*drive.Disk{drive.RP06, drive.RA81} {
-			path := filepath.Join(dir, strings.ToLower(kind.Name)+".dsk")
-			err = errors.Join(err, os.WriteFile(path, nil, 0o644), os.Truncate(path, kind.Size()))
-		}
+		blank = []*drive.Disk{drive.RP06, drive.RA81}
+	} else if s.cartridges {
+		blank = []*drive.Disk{drive.RK07, drive.RL02}
+	}
+	for _, kind := range blank {
+		path := filepath.Join(dir, strings.ToLower(kind.Name)+".dsk")
+		err = errors.Join(err, os.WriteFile(path, nil, 0o644), os.Truncate(path, kind.Size()))
 	}
 	return err
 }

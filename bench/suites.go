@@ -25,6 +25,8 @@ type suite struct {
 	megabytes int
 	// devices adds a blank RP06, RA81, TE16 and TS11.
 	devices bool
+	// cartridges adds a blank RK07 and RL02, and a printer.
+	cartridges bool
 	// cold skips compiling the workloads, so that the compiler's code has not yet been run or cached.
 	cold      bool
 	workloads []workload
@@ -46,6 +48,11 @@ var suites = []suite{
 		{name: "te16", command: "./raw te16 rmt1", notInMean: true},
 		{name: "ts11", command: "./raw ts11 rts0", notInMean: true},
 		{name: "dz11", callers: 1, notInMean: true},
+	}},
+	{megabytes: 8, cartridges: true, workloads: []workload{
+		{name: "rk07", command: "./raw rk07 /dev/rhk0a 128", notInMean: true},
+		{name: "rl02", command: "./raw rl02 /dev/rrl0a 128", notInMean: true},
+		{name: "lp11", notInMean: true},
 	}},
 }
 
