@@ -72,13 +72,8 @@ func TestUnibusMediaChangeWhileRunning(t *testing.T) {
 	m := h.Start("boot", guesttest.BSDDisk(t), "--single", "--dz", "off", "--disk", "first.dsk,type=ra60", "--tape", "-,type=ts11")
 	m.TakeShell()
 	operate := func(commands ...string) {
-		m.Escape()
-		for _, command := range commands {
-			if reply := m.Console(command); strings.Contains(reply, "?") {
-				t.Fatal(reply)
-			}
-		}
-		m.Send("CONTINUE\r\r")
+		operate(t, m, commands...)
+		m.Send("\r")
 		m.Expect(expect.Prompt)
 	}
 	const readDisk = "dd if=/dev/rra0a count=1 2>/dev/null | grep pack"
@@ -113,9 +108,9 @@ main(argc, argv) char **argv; {
 }
 `), "/odd.c")
 	h.Run("disk", "create", "ra81.dsk", "--type", "ra81")
-	m := h.Start("boot", disk, "--single", "--dz", "off", "--disk", "ra81.dsk", "--tape", "ts11.tap,rw,type=ts11")
+	m := h.Start("boot", disk, "--single", "--dz", "off", "--disk", "ra81.dsk", "--tape", "ts11.tap,rw,type=ts11", "--tape", "tu81.tap,rw,type=tu81")
 	m.TakeShell()
-	m.Check("mknod /dev/rts0 c 16 0; cc -o odd odd.c; odd /dev/rra0c 2048; odd /dev/rts0 1001", "done\ndone")
+	m.Check(makeTMS+"; mknod /dev/rts0 c 16 0; cc -o odd odd.c; odd /dev/rra0c 2048; odd /dev/rts0 1001; odd /dev/rtms0 1001", "done\ndone\ndone")
 }
 
 func TestUnibusDrivesSurviveSnapshotsInMidTransfer(t *testing.T) {
@@ -130,6 +125,7 @@ func copyThroughSnapshots(t *testing.T, diskType, disk, tapeType, tape string) {
 	m := h.Start("boot", withBigFile(t, h), "--single", "--dz", "off", "--disk", "raw.dsk", "--tape", "raw.tap,rw,type="+tapeType)
 	m.TakeShell()
 	// Each loop spends nearly all of its guest time waiting for its drive.
+	m.Check(makeTMS, "")
 	m.Check(`mount /usr; mknod /dev/rts0 c 16 0; copy='dd if=/usr/big of=$d bs=32k && dd if=$d of=/usr/$n bs=32k count=96'`, "")
 	m.Send(`for n in ` + disk + " " + tape + `; do (d=/dev/$n; until [ -f /stop ]; do eval $copy && cmp /usr/big /usr/$n || echo $n >>/failed; done 2>/dev/null) & done; echo go'!'` + "\r")
 	m.Expect("go!")
