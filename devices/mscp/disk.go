@@ -149,7 +149,10 @@ func (d *Disk) progress() uint32 { return d.s.Done / maxStep }
 func (d *Disk) runQueue() {
 	for len(d.s.Queue) > 0 {
 		p := &d.s.Queue[0]
-		if !p.isTransfer() {
+		if p[offOpcode] == opOnline {
+			d.moving.After(driveTime)
+			return
+		} else if !p.isTransfer() {
 			d.finish(d.control(p))
 		} else if st := d.check(p); st != success || d.s.Done == d.length(p) {
 			d.finishTransfer(st)

@@ -75,9 +75,12 @@ func (d *Disk) startStep(p *Packet) {
 }
 
 func (d *Disk) finishStep() {
-	// Checked again, since the command may have come from a snapshot.
-	if len(d.s.Queue) > 0 && d.s.Queue[0].isTransfer() && d.check(&d.s.Queue[0]) == success {
-		if st := d.move(&d.s.Queue[0]); st != success {
+	switch q := d.s.Queue; {
+	case len(q) == 0:
+	case q[0][offOpcode] == opOnline:
+		d.finish(d.control(&q[0]))
+	case q[0].isTransfer() && d.check(&q[0]) == success: // checked again, since it may have come from a snapshot
+		if st := d.move(&q[0]); st != success {
 			d.finishTransfer(st)
 		}
 	}

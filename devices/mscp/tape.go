@@ -174,20 +174,16 @@ func (t *Tape) progress() uint32 {
 }
 
 func (t *Tape) runQueue() {
-	for len(t.s.Queue) > 0 {
-		p := &t.s.Queue[0]
-		t.s.Exception = t.s.Exception && !p.hasModifier(modClearException)
-		t.s.Outcome = Outcome{}
-		if p[offOpcode] < opAccess {
-			t.reply(0, t.control(p))
-		} else if st := t.check(p); st != success {
-			t.s.Outcome.Status = st
-			t.finish(p)
-		} else {
-			t.start(p)
-			return
-		}
+	if len(t.s.Queue) == 0 {
+		return
 	}
+	p, end := &t.s.Queue[0], t.controller.adaptor.Now()+driveTime
+	t.s.Exception = t.s.Exception && !p.hasModifier(modClearException)
+	t.s.Outcome = Outcome{}
+	if p.usesTape() && t.check(p) == success {
+		end = max(end, t.start(p))
+	}
+	t.moving.At(end)
 }
 
 // control does a command that is about the drive, and not about what is on its tape.

@@ -150,10 +150,10 @@ func TestTapeTakesItsRealTime(t *testing.T) {
 		Want(t, "milliseconds", r.Settle()/sbi.Millisecond, want)
 		r.await()
 		r.issue(command{op: repos, modifiers: rewnd | immed})
-		Want(t, "the time of an immediate rewind", r.Settle()/sbi.Millisecond, 0)
+		Want(t, "the time of an immediate rewind", r.Settle()/sbi.Millisecond, 5)
 		r.await()
 		r.issue(command{op: access})
-		if got := r.Settle() / sbi.Millisecond; got < want*(192+75)/192-1 {
+		if got := r.Settle() / sbi.Millisecond; got < want*(192+75)/192-6 {
 			t.Errorf("the next command took %d ms, so it did not wait for the rewind", got)
 		}
 	}

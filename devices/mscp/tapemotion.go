@@ -1,12 +1,16 @@
 package mscp
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/vax11/vax11/devices"
 	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/sbi"
 	"github.com/vax11/vax11/uba"
 )
+
+func (p *Packet) usesTape() bool { return p[offOpcode] >= opAccess }
 
 func (p *Packet) readsTape() bool {
 	op := p[offOpcode]
@@ -45,9 +49,9 @@ func (t *Tape) check(p *Packet) status {
 	return success
 }
 
-// start begins a command. A read moves the tape at once, to learn how long that takes,
-// but the host sees no result until complete runs.
-func (t *Tape) start(p *Packet) {
+// start begins a command, and returns when it will end. A read moves the tape at once, to learn
+// how long that takes, but the host sees no result until complete runs.
+func (t *Tape) start(p *Packet) sbi.Cycle {
 	s, a := &t.s, t.controller.adaptor
 	from := max(s.ReadyAt, a.Now())
 	s.ReadyAt, s.Record = from, s.Record[:0]
@@ -67,10 +71,9 @@ func (t *Tape) start(p *Packet) {
 	}
 	s.Usage.Busy += s.ReadyAt - from
 	if p[offOpcode] == opReposition && p.hasModifier(modImmediate) && p.hasModifier(modRewind) && s.Objects == 0 {
-		t.moving.At(from) // the tape runs back while the host does other things
-	} else {
-		t.moving.At(s.ReadyAt)
+		return from // the tape runs back while the host does other things
 	}
+	return s.ReadyAt
 }
 
 // move accounts for a length of tape that has been read or passed over, negative in reverse.
@@ -193,36 +196,38 @@ func (t *Tape) passMarks(n uint32, reverse, stopAtEnd bool) status {
 	return success
 }
 
-// complete ends the command for which the tape was moving.
+// complete ends the first command.
 func (t *Tape) complete() {
-	// The command is checked again, since it may have come from a snapshot.
-	if s := &t.s; len(s.Queue) > 0 {
-		p := &s.Queue[0]
-		switch st := t.check(p); {
-		case st != success:
-			s.Outcome.Status = st
-		case p.writesTape():
-			s.Outcome.Status = t.write(p)
-		case len(s.Record) > 0:
-			t.deliver(p)
-		}
-		t.finish(p)
+	s := &t.s
+	if len(s.Queue) == 0 { // only a damaged snapshot has such an event
+		return
+	}
+	switch p := &s.Queue[0]; {
+	case !p.usesTape():
+		t.reply(0, t.control(p))
+	case t.check(p) != success:
+		t.finish(p, t.check(p))
+	case p.writesTape():
+		t.finish(p, t.write(p))
+	case len(s.Record) > 0:
+		t.finish(p, cmp.Or(t.deliver(p), s.Outcome.Status))
+	default:
+		t.finish(p, s.Outcome.Status)
 	}
 	t.runQueue()
 	t.controller.deliver()
 }
 
 // deliver gives the host the record that was read. Read in reverse, it fills the buffer from the top.
-func (t *Tape) deliver(p *Packet) {
+func (t *Tape) deliver(p *Packet) status {
 	s, ua := &t.s, p.tapeBuffer()
 	if p.hasModifier(modReverse) {
 		ua += uba.Addr(p.long(offCount)) - uba.Addr(len(s.Record))
 	}
 	n, st := t.controller.toHost(p, ua, s.Record)
 	s.Usage.Count(false, n)
-	if s.Outcome.Count = uint32(n); st != success {
-		s.Outcome.Status = st
-	}
+	s.Outcome.Count = uint32(n)
+	return st
 }
 
 func (t *Tape) write(p *Packet) (st status) {
@@ -260,14 +265,14 @@ func (t *Tape) write(p *Packet) (st status) {
 }
 
 // finish replies to a command that uses the tape.
-func (t *Tape) finish(p *Packet) {
+func (t *Tape) finish(p *Packet, st status) {
 	s, o := &t.s, t.s.Outcome
-	switch o.Status {
+	switch st {
 	case success, logicalEnd, noVolume, notOnline:
 	default:
 		s.Exception = true
 	}
-	m := t.endMessage(p, o.Status)
+	m := t.endMessage(p, st)
 	m.Packet.setLong(offCount, o.Count)
 	m.Packet.setLong(offMarks, o.Marks)
 	m.Packet.setLong(offPosition, s.Objects)

@@ -21,7 +21,7 @@ type unit struct {
 type mechanism interface {
 	// reset forgets the drive's commands, and takes it off line.
 	reset()
-	// runQueue completes commands until one has to wait for the drive, or none is left.
+	// runQueue starts the first command that has to wait for the drive, and completes any before it.
 	runQueue()
 	// describe fills in the characteristics that several messages share.
 	describe(*Packet)
@@ -32,6 +32,10 @@ type mechanism interface {
 }
 
 const maxProgress = 1 << 24
+
+// driveTime is the least that a command takes if the drive has a part in it. BSD's drivers go to
+// sleep on some with interrupts enabled, and miss a reply that comes while the clock's is being served.
+const driveTime = 5 * sbi.Millisecond
 
 func (u *unit) enqueue(p *Packet) {
 	if *u.queue = append(*u.queue, *p); len(*u.queue) == 1 {

@@ -67,6 +67,22 @@ func (r rig) want(errors, status, frames uint32, position int64) {
 	}
 }
 
+func TestEndOfTheReel(t *testing.T) {
+	const eot = 0o2000
+	r := newRig(t, drive.TE16)
+	r.tape.Length = 1
+	r.do(write, 16000) // 10.6 inches
+	r.Want(ds, eot, 0)
+	for range 29 { // past the marker, and through the 25 feet after it
+		r.do(write, 16000)
+		r.Want(ds, eot|errBit, eot)
+	}
+	r.do(write, 16000)
+	r.Want(er, all, uns)
+	r.do(backward, 29)
+	r.Want(ds, eot|errBit, 0)
+}
+
 func TestTypeFollowsTheSelectedSlave(t *testing.T) {
 	r := newRig(t, drive.TE16)
 	r.formatter.AddTransport(1, drive.TU45)

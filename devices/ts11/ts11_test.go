@@ -118,6 +118,26 @@ func (r *rig) wantTape(want string) {
 	Want(r.t, "the tape", got, want)
 }
 
+func TestEndOfTheReel(t *testing.T) {
+	const eot = 1
+	r := ready(t)
+	r.tape.Length = 1
+	do := func(command, count, class, atEnd uint16) {
+		t.Helper()
+		r.start(ack|cvc|command, buffer|uint32(count), 16000) // 10.6 inches
+		r.Settle()
+		Want(t, "the class and EOT", [2]uint16{r.Word(tssr) & 0o16, r.status(3) & eot}, [2]uint16{class, atEnd})
+	}
+	do(wcom, 0, 0, 0)
+	for range 29 { // past the marker, and through the 25 feet after it
+		do(wcom, 0, alert, eot)
+	}
+	do(wcom, 0, unrec, eot)
+	Want(t, "records written", len(r.tape.Records), 30)
+	do(srev, 1, 0, eot)
+	do(srev, 28, 0, 0)
+}
+
 func TestProbeAndCharacteristics(t *testing.T) {
 	r := newRig(t, "a")
 	r.SetWord(tssr, 0)
