@@ -25,9 +25,9 @@ func newBootCommand() *cobra.Command {
 		Long: `Run a machine, with this terminal as its console.
 
 TARGET is a system in the catalog (see "vax11 system ls"), which is installed on
-first use; a disk image, a tape image, a snapshot or a machine's TOML file. With
-nothing to boot, it is 4.3bsd. Control-P gives the console's >>> prompt, where
-HELP teaches and QUIT leaves.`,
+first use; a disk image, a tape image, a snapshot, a machine's TOML file or a
+SIMH .ini file. With nothing to boot, it is 4.3bsd. Control-P gives the console's
+>>> prompt, where HELP teaches and QUIT leaves.`,
 		Example: `  vax11 boot 4.3bsd
   vax11 boot bsd.dsk
   vax11 boot bsd.dsk --tape backup.tap,rw --mode real

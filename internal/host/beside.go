@@ -96,7 +96,7 @@ func (n Named) receiveDisks(ctx context.Context, r request, disks []Medium, copi
 
 // openDiskImage opens a disk, or the copy that stands for it.
 func (s *session) openDiskImage(medium *Medium) (*image.Disk, error) {
-	c, ok := s.config.copies[medium.File]
+	c, ok := s.standIn(medium.File)
 	if !ok {
 		return image.OpenDisk(medium.File, s.imageOptions(*medium))
 	}

@@ -57,6 +57,7 @@ func (s *session) print(p []byte) (int, error) {
 		}
 	}
 	s.printedAt = s.pace.now()
+	s.showSIMH(shown)
 	_, err := s.terminal.Program().Write(shown)
 	return len(p), err
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/vax11/vax11/internal/host/simh"
 )
 
 // maxTextFile is the limit on a machine's file and on a script.
@@ -86,7 +88,7 @@ func relativeTo(dir, file string) string {
 	return filepath.Join(dir, file)
 }
 
-// load underlays a machine's file.
+// load underlays a machine's file, or SIMH's.
 func (c *Config) load(file string) error {
 	text, err := readText(file)
 	if err != nil {
@@ -94,7 +96,10 @@ func (c *Config) load(file string) error {
 	}
 	c.file = file
 	var settings Settings
-	if err := toml.Unmarshal(text, &settings); err != nil {
+	err = toml.Unmarshal(text, &settings)
+	if (err != nil || len(settings) == 0) && simh.Is(file, text) {
+		return c.loadSIMH(file)
+	} else if err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()
 			file = fmt.Sprintf("%s:%d", file, line)

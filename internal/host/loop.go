@@ -57,6 +57,9 @@ func (s *session) slice(length sbi.Cycle) {
 	s.frozen = s.frozen && !s.vax.Console.Running()
 	began, idle := s.pace.now(), s.vax.CPU.IdleCycles()
 	stop := s.vax.Run(length)
+	if s.followSIMH() {
+		return
+	}
 	waited := s.vax.CPU.IdleCycles() != idle
 	if stop.Reason == machine.Elapsed && !waited {
 		s.pace.adapt(s.pace.now() - began)

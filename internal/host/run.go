@@ -10,13 +10,14 @@ import (
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
+	"github.com/vax11/vax11/internal/host/simh"
 )
 
 // Streams are the program's standard files. In may be nil.
 type Streams = operator.Streams
 
 // SetTarget makes a file the thing to start: a disk or a tape, which takes the
-// first drive, a snapshot, or a machine's file.
+// first drive, a snapshot, a machine's file or a SIMH command file.
 func (c *Config) SetTarget(target string) error {
 	medium, err := parseMedium(target, tapeOptions)
 	if err != nil {
@@ -27,6 +28,9 @@ func (c *Config) SetTarget(target string) error {
 		return err
 	}
 	c.target = cmp.Or(c.target, medium.File)
+	if kind == formats.KindDisk && simh.HasExtension(target) { // it may be in UTF-16 or Latin-1
+		kind = formats.KindMachine
+	}
 	switch kind {
 	case formats.KindSnapshot:
 		c.Snapshot = target
@@ -142,7 +146,7 @@ func (s *session) build() error {
 	if err := s.config.check(); err != nil {
 		return err
 	}
-	if err := s.openMedia(); err != nil {
+	if err := s.openSIMHMedia(); err != nil {
 		return err
 	}
 	if s.config.Boot == "" && s.config.bootTape {
@@ -181,6 +185,8 @@ func (s *session) start() error {
 	case s.config.Snapshot != "" && s.config.Halted:
 	case s.config.Snapshot != "":
 		s.vax.Console.Resume()
+	case s.config.simh != nil:
+		return s.startSIMH()
 	case s.config.Halted:
 		s.vax.Console.PowerUp()
 	default:
@@ -192,7 +198,7 @@ func (s *session) start() error {
 // close lets go of everything that the machine has got as far as taking. The
 // images come first, since a terminal can keep it waiting.
 func (s *session) close() error {
-	err := errors.Join(s.closeMedia(), s.ethernet.port.Close())
+	err := errors.Join(errors.Join(s.closeMedia(), s.dropBlanks()), s.ethernet.port.Close())
 	s.source.close()
 	if s.vax != nil {
 		err = errors.Join(err, s.vax.Close())

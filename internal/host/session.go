@@ -33,6 +33,8 @@ type session struct {
 
 	volumes  []volume
 	detached []scratchWrites
+	blanks   blanks
+	simh     *simhMachine // nil unless a SIMH file has been started
 
 	source     *openSnapshot           // the last that was resumed, or nil
 	inSnapshot map[string]*image.Saved // what is read from it in place of a file, by absolute name

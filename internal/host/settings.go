@@ -10,6 +10,7 @@ import (
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/internal/host/network"
+	"github.com/vax11/vax11/internal/host/simh"
 	"github.com/vax11/vax11/internal/host/terminal"
 	"github.com/vax11/vax11/machine"
 )
@@ -65,6 +66,7 @@ type Config struct {
 	cache    string     // where to save the machine at its first prompt, or ""
 	cached   bool       // Snapshot is such a file
 	file     string     // the machine's file, if there is one
+	simh     *simh.File // what that file says, if it is one of SIMH's
 	target   string     // the file that SetTarget was given
 	copies   diskCopies // of the disks that other machines have
 	bootTape bool       // the target is the first tape

@@ -1,0 +1,121 @@
+package simh
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A rule stops the processor when the guest prints some text, and then does its actions.
+type rule struct {
+	source  string // as it was written, for NOEXPECT
+	text    []byte
+	pattern *regexp.Regexp // or nil, to look for text
+	skip    int            // how many matches to let by
+	actions []step
+
+	persistent, clearsAll bool
+}
+
+func (u *rule) matches(output []byte) bool {
+	if u.pattern != nil {
+		return u.pattern.Match(output)
+	}
+	return bytes.HasSuffix(output, u.text)
+}
+
+// maxRules is how many rules may wait at once.
+const maxRules = 1000
+
+var (
+	// The console types a key when the guest is ready for it, so these delays are not needed.
+	delays       = regexp.MustCompile(`(?i)^((after|delay|haltafter)=\w+[\s,]*)+`)
+	repeatCount  = regexp.MustCompile(`^\[(\d{1,9})\]\s*`)
+	errOtherLine = errors.New("expected text in quotes; EXPECT and SEND work only on the console")
+)
+
+func (r *reader) inAction() bool { return r.actionFrame != nil }
+
+func (r *reader) expect(text string) error {
+	options, text := cutSwitches(text)
+	u := rule{persistent: options.has("p"), clearsAll: options.has("c")}
+	if count := repeatCount.FindStringSubmatch(text); count != nil {
+		n, _ := strconv.Atoi(count[1]) // the pattern allows only digits
+		u.skip, text = n-1, text[len(count[0]):]
+	}
+	if text = delays.ReplaceAllString(text, ""); text == "" {
+		return nil
+	} else if !isQuoted(text) {
+		return errOtherLine
+	}
+	var actions string
+	var err error
+	if u.source, actions, err = cutQuoted(text); err != nil {
+		return err
+	}
+	if !options.has("r") {
+		var literal string
+		literal, _, err = cutString(text)
+		u.text = slices.DeleteFunc([]byte(literal), isPadding)
+	} else if options.has("i") {
+		u.pattern, err = regexp.Compile("(?i)" + u.source)
+	} else {
+		u.pattern, err = regexp.Compile(u.source)
+	}
+	if err != nil {
+		return err
+	}
+
+	steps, frame, running := r.steps, r.actionFrame, r.running
+	r.steps, r.actionFrame, r.running = &u.actions, r.frame, true
+	r.executeAll(actions)
+	r.steps, r.actionFrame, r.running = steps, frame, running
+
+	r.add(func(p *Player) error {
+		if len(p.rules) == maxRules {
+			return fmt.Errorf("at most %d EXPECTs may wait at once", maxRules)
+		}
+		p.rules = append(p.rules, u)
+		return nil
+	})
+	return nil
+}
+
+func isPadding(b byte) bool { return b == 0 || b == 0x7F }
+
+func (r *reader) noExpect(text string) (err error) {
+	var source string
+	if text != "" {
+		source, _, err = cutQuoted(text)
+	}
+	r.add(func(p *Player) error {
+		p.rules = slices.DeleteFunc(p.rules, func(u rule) bool { return u.source == cmp.Or(source, u.source) })
+		return nil
+	})
+	return err
+}
+
+func (r *reader) send(text string) error {
+	_, text = cutSwitches(text)
+	if text = delays.ReplaceAllString(text, ""); text == "" {
+		return nil
+	} else if !isQuoted(text) {
+		return errOtherLine
+	}
+	keys, rest, err := cutString(text)
+	if err == nil && strings.Trim(rest, ";") != "" {
+		return fmt.Errorf("%q follows the text; a semicolon must come between an EXPECT's commands", rest)
+	}
+	r.add(func(p *Player) error { p.keys += keys; return nil })
+	return err
+}
+
+func (r *reader) noSend(string) error {
+	r.add(func(p *Player) error { p.keys = ""; return nil })
+	return nil
+}
