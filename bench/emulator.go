@@ -15,6 +15,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/vax11/vax11/devices/drive"
+	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/testkit/expect"
 	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
@@ -39,7 +40,8 @@ func (e emulator) command(dir string, s suite, address string) (*exec.Cmd, error
 	args := []string{"boot", "bsd.dsk", "--tape", "workloads.tar", "--mem", fmt.Sprint(s.megabytes, "M"), "--dz", address + ",nobaud"}
 	if s.devices {
 		args = append(args, "--disk", "rp06.dsk,type=rp06", "--disk", "ra81.dsk,type=ra81",
-			"--tape", "te16.tap,rw", "--tape", "ts11.tap,rw,type=ts11")
+			"--tape", "te16.tap,rw", "--tape", "ts11.tap,rw,type=ts11",
+			"--disk", "rd53.vhd", "--tape", "tu81.tap,rw,type=tu81")
 	}
 	if s.cartridges {
 		args = append(args, "--disk", "rk07.dsk,type=rk07", "--disk", "rl02.dsk,type=rl02", "--printer", "listing")
@@ -73,7 +75,8 @@ go c
 `
 
 const (
-	simhDevices = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap"
+	simhDevices = "set rp1 rp06\nattach rp1 rp06.dsk\nset rq0 ra81\nattach rq0 ra81.dsk\nattach tu1 te16.tap\nattach ts ts11.tap\n" +
+		"set rq1 rd53\nattach rq1 rd53.vhd\nset tq enable\nset tq tu81\nattach tq0 tu81.tap"
 	// The kernel crashes there if it meets an RL11, so the address is taken out of its list for the 11/730's disks, _idcstd.
 	simhCartridges = `
 set hk enable
@@ -114,6 +117,7 @@ func prepare(dir string, s suite, disk *guesttest.Sparse) error {
 	var blank []*drive.Disk
 	if s.devices {
 		blank = []*drive.Disk{drive.RP06, drive.RA81}
+		err = errors.Join(err, image.CreateDiskAs(filepath.Join(dir, "rd53.vhd"), drive.RD53.Type, image.DynamicVHD, false))
 	} else if s.cartridges {
 		blank = []*drive.Disk{drive.RK07, drive.RL02}
 	}

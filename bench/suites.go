@@ -23,7 +23,7 @@ type workload struct {
 // suite is the workloads that share one boot of a machine.
 type suite struct {
 	megabytes int
-	// devices adds a blank RP06, RA81, TE16 and TS11.
+	// devices adds a blank RP06, RA81, TE16, TS11 and TU81, and an RD53 in a dynamic VHD.
 	devices bool
 	// cartridges adds a blank RK07 and RL02, and a printer.
 	cartridges bool
@@ -45,8 +45,10 @@ var suites = []suite{
 	{megabytes: 8, devices: true, workloads: []workload{
 		{name: "rp06", command: "./raw rp06 /dev/rhp1g", notInMean: true},
 		{name: "ra81", command: "./raw ra81 /dev/rra0g", notInMean: true},
+		{name: "rd53", command: "./raw rd53 rra1g", notInMean: true},
 		{name: "te16", command: "./raw te16 rmt1", notInMean: true},
 		{name: "ts11", command: "./raw ts11 rts0", notInMean: true},
+		{name: "tu81", command: "./raw tu81 rtms0", notInMean: true},
 		{name: "dz11", callers: 1, notInMean: true},
 	}},
 	{megabytes: 8, cartridges: true, workloads: []workload{

@@ -239,9 +239,16 @@ func (d Disk) byFileSystem(types disk.Types) disk.Types {
 	}
 	tracks, sectors := root.Geometry()
 	types = types.Where(func(t *disk.Type) bool { return t.Tracks == tracks && t.Sectors == sectors })
+	onMSCP := len(mounts) > 0 && mounts[0].Driver == "ra"
 	// The RM80 and the RA80 are one mechanism, but the guest's drivers differ.
 	if len(types) > 1 && len(mounts) > 0 {
-		types = types.Where(func(t *disk.Type) bool { return t.MSCP == (mounts[0].Driver == "ra") })
+		types = types.Where(func(t *disk.Type) bool { return t.MSCP == onMSCP })
+	}
+	// A miniroot has the geometry of whatever drive it was built on, and is best put on one that every kernel knows.
+	if !onMSCP && d.Size < disk.RP06.Size() {
+		types = types.Where(func(t *disk.Type) bool {
+			return !t.MSCP || slices.Contains(disk.Types{disk.RA60, disk.RA80, disk.RA81}, t)
+		})
 	}
 	return types
 }

@@ -8,4 +8,6 @@ done
 ./text 100 >small.txt
 mknod rmt1 c 5 9
 mknod rts0 c 16 8
+mknod rtms0 c 38 8
+mknod rra1g c 9 14
 echo ready

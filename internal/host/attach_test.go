@@ -11,7 +11,7 @@ import (
 func TestScratchWritesOutlastTheirDrive(t *testing.T) {
 	disk := filepath.Join(t.TempDir(), "d.dsk")
 	try.Do(os.WriteFile(disk, []byte("-"), 0o666))
-	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk), pace: newPacer()}
+	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk+",type=rp06"), pace: newPacer()}
 	try.Do(m.build())
 	defer func() { try.Do(m.close()) }()
 	try.Get(m.drives()[0].Disk.WriteAt([]byte("W"), 0))
