@@ -46,7 +46,7 @@ type System struct {
 	// OnError, if not nil, is told of a failure that the machine can run on after.
 	OnError func(error)
 	// OnBoot, if not nil, is told as a boot begins, which is the end of any system that was running.
-	OnBoot func()
+	OnBoot func(Family)
 	calendar
 
 	machine  *machine.Machine
@@ -81,7 +81,7 @@ func (s *System) Boot(o Options) error {
 func (s *System) booted(f Family, unit string) {
 	s.bootUnit, s.frozenDate = unit, time.Time{}
 	if s.OnBoot != nil {
-		s.OnBoot()
+		s.OnBoot(f)
 	}
 	s.machine.Clocks.Reset()
 	s.warn(s.prepareDate(f))

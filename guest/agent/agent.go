@@ -41,6 +41,8 @@ type Agent struct {
 	knocks chan *knock
 	// The rest belongs to the machine's goroutine.
 	knock     *knock              // in progress, or nil
+	getty     *knock              // for BeforeLogin, or nil
+	watchLeft int                 // instructions in which to look for getty
 	processes map[uint32]*Process // by their addresses
 	forks     map[uint32]*fork
 	idled     bool // since the last tick
@@ -69,6 +71,7 @@ func (a *Agent) Abandon(err error) {
 	}
 	clear(a.processes)
 	clear(a.forks)
+	a.abandonGetty(err)
 	a.endKnock(err)
 }
 
@@ -96,17 +99,23 @@ func (a *Agent) Input(why devices.Occasion) bool {
 			}
 		}
 	}
+	if why == devices.Idle {
+		a.watchForGetty()
+	}
 	return a.serveKnock(why)
 }
 
 var errKilled = errors.New("the host's process in the guest has been killed")
 
 // intercept is called when user mode reaches one of our addresses, and for every
-// instruction during a knock.
+// instruction during a knock or the watch for getty.
 func (a *Agent) intercept(u cpu.User) bool {
 	pc := u.Reg(isa.PC)
 	if pc < cpu.ReservedBase {
-		return a.knock != nil && a.catchReader(u)
+		if a.knock == nil {
+			return a.catchGetty(u)
+		}
+		return a.catchReader(u)
 	}
 	address := (pc + slotSize/2) &^ (slotSize - 1)
 	if f := a.forks[address]; f != nil {
@@ -136,8 +145,7 @@ const grace = 3 * time.Second
 // when f returns. A process of root's, such as getty, must be waiting to read from
 // the terminal. It is not disturbed. A little after ctx ends, every call fails.
 func (a *Agent) Spawn(ctx context.Context, terminal Terminal, f func(*Process) error) error {
-	k := &knock{terminal: terminal, spawned: make(chan *Process, 1)}
-	k.job.Context, k.job.end = context.WithCancelCause(context.Background())
+	k := newKnock(terminal)
 	defer k.job.end(errExited)
 	defer context.AfterFunc(ctx, func() {
 		select {
@@ -154,6 +162,11 @@ func (a *Agent) Spawn(ctx context.Context, terminal Terminal, f func(*Process) e
 	if a.host.Wake != nil {
 		a.host.Wake()
 	}
+	return k.await(f)
+}
+
+// await calls f with the process that the knock makes.
+func (k *knock) await(f func(*Process) error) error {
 	select {
 	case p := <-k.spawned:
 		if err := p.detach(); err != nil {

@@ -60,11 +60,18 @@ type knock struct {
 	terminal Terminal
 	job      job
 	spawned  chan *Process
+	hold     <-chan struct{} // if not nil, the borrowed process is kept until it is closed
 
 	answered bool
 	ticks    int
 	pushed   bool
 	suspect  int // readers that have been caught, and not yet let go
+}
+
+func newKnock(terminal Terminal) *knock {
+	k := &knock{terminal: terminal, spawned: make(chan *Process, 1)}
+	k.job.Context, k.job.end = context.WithCancelCause(context.Background())
+	return k
 }
 
 func (a *Agent) serveKnock(why devices.Occasion) (typed bool) {
@@ -143,21 +150,30 @@ func (a *Agent) catchReader(u cpu.User) bool {
 	if k.answered || count == 0 || u.PSL()&(isa.PSLC|isa.PSLCM) != 0 || k.suspect == maxReaders {
 		return false
 	}
-	// The kernel has just used all of this memory, and looking causes no fault.
-	peek := func(va, n uint32) []byte { return a.machine.Console.Debugger().Read(va, make([]byte, n)) }
-	if string(peek(pc-2, 2)) != chmkRead {
+	if string(a.peek(pc-2, 2)) != chmkRead {
 		return false
 	}
-	args := peek(u.Reg(isa.AP)+4, 8)
+	args := a.peek(u.Reg(isa.AP)+4, 8)
 	if len(args) < 8 {
 		return false
 	}
-	end := peek(binary.LittleEndian.Uint32(args[4:])+count-min(count, 2), min(count, 2))
+	end := a.peek(binary.LittleEndian.Uint32(args[4:])+count-min(count, 2), min(count, 2))
 	key := bytes.LastIndexByte(end, knockKey)
 	if key < 0 || key < len(end)-1 && end[key+1] != '\n' {
 		return false
 	}
-	r := &reading{psl: u.PSL(), file: binary.LittleEndian.Uint32(args), ours: uint32(len(end) - key), knock: k}
+	a.take(u, &reading{file: binary.LittleEndian.Uint32(args), ours: uint32(len(end) - key), knock: k})
+	return true
+}
+
+// peek reads memory that the kernel has just used, without causing a fault.
+func (a *Agent) peek(va, n uint32) []byte {
+	return a.machine.Console.Debugger().Read(va, make([]byte, n))
+}
+
+// take takes over the present process, which has just come back from a call.
+func (a *Agent) take(u cpu.User, r *reading) {
+	r.psl = u.PSL()
 	for i := range r.registers {
 		r.registers[i] = u.Reg(isa.Reg(i))
 	}
@@ -169,9 +185,8 @@ func (a *Agent) catchReader(u cpu.User) bool {
 	u.SetReg(isa.R11, mark)
 	a.processes[p.address] = p
 	u.SetReg(isa.PC, p.address)
-	k.suspect++
-	go k.borrow(p)
-	return true
+	r.knock.suspect++
+	go r.knock.borrow(p)
 }
 
 // giveBack lets a borrowed process go on, with or without the key that it read.
@@ -222,6 +237,9 @@ func (k *knock) borrow(reader *Process) {
 	}
 	if err != nil {
 		k.job.end(fmt.Errorf("fork: %w", err))
+	} else if k.hold != nil {
+		reader.Rest()
+		<-k.hold
 	}
 }
 

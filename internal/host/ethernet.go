@@ -17,11 +17,14 @@ import (
 type ethernet struct {
 	mac  deuna.MAC     // zero if the machine has no DEUNA
 	port *network.Port // likewise nil
+	// fromCatalog says that the system is one that we installed, and so may configure.
+	fromCatalog bool
 }
 
 // plugIn opens the network, if the machine is to have a DEUNA.
 func (s *session) plugIn() (_ machine.Ethernet, err error) {
 	options, e := s.config.Net, &s.ethernet
+	e.fromCatalog = e.fromCatalog || s.config.System != ""
 	if e.mac == (deuna.MAC{}) {
 		if !options.Enabled() {
 			return machine.Ethernet{}, nil
@@ -39,8 +42,9 @@ func (s *session) plugIn() (_ machine.Ethernet, err error) {
 // savedNetwork is the section of a snapshot that says what its DEUNA was plugged in to. Nobody can
 // read a snapshot before resuming it, so the signature shows whether this user made the choice.
 type savedNetwork struct {
-	Link      string
-	Signature []byte
+	Link        string
+	Signature   []byte
+	FromCatalog bool
 }
 
 const networkSection = "network"
@@ -50,7 +54,7 @@ func (s *session) saveNetwork(f *snapshot.File) error {
 		return nil
 	}
 	link := s.config.Net.String()
-	return f.Save(networkSection, snapshot.Variable(&savedNetwork{link, network.OwnIdentity().Sign(link)}))
+	return f.Save(networkSection, snapshot.Variable(&savedNetwork{link, network.OwnIdentity().Sign(link), s.ethernet.fromCatalog}))
 }
 
 // resumeNetwork takes a snapshot's DEUNA and, unless a flag names another, its network.
@@ -64,13 +68,17 @@ func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error 
 		return nil
 	case options.MAC != deuna.MAC{} && options.MAC != built.MAC:
 		return fmt.Errorf("its system knows its Ethernet address as %v, so mac= cannot change that", built.MAC)
-	case options.Kind != "":
-		return nil
 	}
 	var saved savedNetwork
 	if err := f.Restore(networkSection, snapshot.Variable(&saved)); errors.Is(err, snapshot.ErrNoSection) {
 		return nil
-	} else if err := cmp.Or(err, options.Set(saved.Link)); err != nil {
+	} else if err != nil {
+		return fmt.Errorf("its network: %w", err)
+	}
+	if s.ethernet.fromCatalog = saved.FromCatalog; options.Kind != "" {
+		return nil
+	}
+	if err := options.Set(saved.Link); err != nil {
 		return fmt.Errorf("its network: %w", err)
 	}
 	options.Capture = ""

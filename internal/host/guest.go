@@ -174,8 +174,10 @@ func (s *session) watchConsole(b byte) bool {
 	return true
 }
 
-func (s *session) noticeBoot() {
+func (s *session) noticeBoot(booted guest.Family) {
 	s.agent.Abandon(errors.New("the guest has been booted again"))
+	s.ethernet.port.Reset()
+	s.setUpNAT(booted)
 	s.up, s.screen, s.keys.midLine = false, guest.Screen{}, false
 	if s.job == nil { // a job's machine is of no more use
 		s.crash = nil

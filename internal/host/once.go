@@ -110,6 +110,7 @@ func (c *Config) cacheFile() string {
 	}
 	key := sha256.New()
 	fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano(), c.Memory, c.Accelerator, c.Boot, c.Single, c.Lines, c.Dials, c.Printer != "", c.Baud, c.Net.Enabled(), c.Net.MAC)
+	fmt.Fprintln(key, c.System != "" && c.Net.Enabled(), c.Net.PrivateLogins()) // what setUpNAT has done
 	for _, disk := range c.Disks {
 		if disk.File != noMedium {
 			disk.File = absolute(disk.File)

@@ -59,6 +59,7 @@ func (s *session) restore(o *openSnapshot, force bool) error {
 		return fmt.Errorf("%w; the drives have been emptied, so that no disk comes to harm", err)
 	}
 	s.crash, s.screen, s.pace.due = nil, guest.Screen{}, s.pace.now()
+	s.ethernet.port.Reset()
 	s.resumed(o)
 	return nil
 }

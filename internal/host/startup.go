@@ -45,6 +45,7 @@ func (s *session) introduce() {
 	for _, endpoint := range s.lines.Endpoints() {
 		s.terminal.Notef("terminals connect to %v: %s", endpoint, endpoint.AttachCommand())
 	}
+	s.introduceForwards()
 	if s.config.Remote != "" {
 		s.terminal.Notef("the console's remote port: vax11 attach %s", s.config.Remote)
 	}

@@ -35,7 +35,7 @@ type resolver interface {
 }
 
 // ownNames are answered without asking the host. rshd and rlogind refuse a caller who has no name.
-var ownNames = map[string]netip.Addr{"gateway": GatewayAddr, "nameserver": NameServerAddr, "guest": GuestAddr, "localhost": loopback}
+var ownNames = map[string]netip.Addr{"gateway": GatewayAddr, "nameserver": NameServerAddr, "vax": GuestAddr, "localhost": loopback}
 
 // serveDNSStream answers queries over TCP, where each has its length in front.
 func (g *Gateway) serveDNSStream(ctx context.Context, conn *guestConn) {
@@ -51,7 +51,7 @@ func (g *Gateway) serveDNSStream(ctx context.Context, conn *guestConn) {
 		if _, err := io.ReadFull(conn, query); err != nil {
 			return
 		}
-		reply := g.answerDNS(ctx, query, math.MaxUint16)
+		reply, _ := g.answerDNS(ctx, query, math.MaxUint16)
 		if _, err := conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...)); err != nil {
 			return
 		}
@@ -59,11 +59,12 @@ func (g *Gateway) serveDNSStream(ctx context.Context, conn *guestConn) {
 }
 
 // answerDNS returns the reply to a query, in no more than limit bytes, or nil if it is not one.
-func (g *Gateway) answerDNS(ctx context.Context, query []byte, limit int) []byte {
+// It also reports whether the name was found.
+func (g *Gateway) answerDNS(ctx context.Context, query []byte, limit int) (packed []byte, known bool) {
 	var parser dnsmessage.Parser
 	h, err := parser.Start(query)
 	if err != nil || h.Response {
-		return nil
+		return nil, false
 	}
 	reply := dnsmessage.Message{Header: dnsmessage.Header{
 		ID: h.ID, OpCode: h.OpCode, Response: true, RecursionDesired: h.RecursionDesired, RecursionAvailable: true,
@@ -82,7 +83,7 @@ func (g *Gateway) answerDNS(ctx context.Context, query []byte, limit int) []byte
 	for {
 		packed, err := reply.Pack()
 		if err == nil && len(packed) <= limit || len(reply.Answers) == 0 {
-			return packed
+			return packed, reply.RCode == dnsmessage.RCodeSuccess
 		}
 		// Some of a name's addresses are as good as all, and old resolvers are poor at trying again by TCP.
 		reply.Answers = reply.Answers[:len(reply.Answers)-1]
@@ -161,6 +162,9 @@ func (g *Gateway) lookUp(ctx context.Context, kind dnsmessage.Type, name string)
 
 func (g *Gateway) addresses(ctx context.Context, name string) (_ []record, err error) {
 	addrs := []netip.Addr{ownNames[name]}
+	if strings.HasSuffix(name, ".invalid") { // RFC 6761
+		return nil, errNotFound
+	}
 	if !addrs[0].IsValid() {
 		addrs, err = g.world.Resolver().LookupNetIP(ctx, "ip4", name)
 		for i, addr := range addrs {

@@ -32,8 +32,16 @@ var (
 	NameServerAddr = netip.AddrFrom4([4]byte{10, 0, 2, 3})
 	GuestAddr      = netip.AddrFrom4([4]byte{10, 0, 2, 15})
 
+	// refusingServerAddr is the name server again, but it answers an unknown name as if no server were
+	// there. Only then does 4.3BSD's resolver look in /etc/hosts.
+	refusingServerAddr = netip.AddrFrom4([4]byte{10, 0, 2, 4})
+
 	loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 )
+
+func isNameServer(a netip.Addr) bool { return a == NameServerAddr || a == refusingServerAddr }
+
+func isOurs(a netip.Addr) bool { return a == GatewayAddr || isNameServer(a) }
 
 // These limits bound the memory and the sockets that a guest or a caller can cost.
 const (

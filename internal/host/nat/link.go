@@ -99,7 +99,7 @@ func (g *Gateway) receiveIP(ip header.IPv4, from tcpip.LinkAddress, broadcast bo
 		ip.SetDestinationAddressWithChecksumUpdate(stackAddr(GatewayAddr))
 	case broadcast: // whatever its IP address, which in 4.2BSD is all zeros. It is for this wire alone.
 		return
-	case isICMP && destination != GatewayAddr && destination != NameServerAddr && !isICMPError(ip):
+	case isICMP && !isOurs(destination) && !isICMPError(ip):
 		return // the stack would answer a ping in the name of a computer that may not exist
 	case ip.TransportProtocol() == header.TCPProtocolNumber:
 		g.inspect(ip)
@@ -134,7 +134,7 @@ func (l *link) receiveARP(arp header.ARP) {
 	}
 	// The gateway also stands in for other networks. A guest that has no netmask takes all of network 10
 	// to be on this wire, and one that was set up for another network looks for that one's router.
-	if target == GatewayAddr || target == NameServerAddr || !Subnet.Contains(target) && target != sender {
+	if isOurs(target) || !Subnet.Contains(target) && target != sender {
 		l.sendARP(header.ARPReply, target, sender, mac)
 	}
 }
@@ -154,7 +154,7 @@ func (l *link) sendARP(op header.ARPOp, sender, target netip.Addr, to tcpip.Link
 
 // learn notes where an address is, or reports false if no guest may have it.
 func (l *link) learn(addr netip.Addr, mac tcpip.LinkAddress) bool {
-	if !addr.IsGlobalUnicast() || addr == GatewayAddr || addr == NameServerAddr {
+	if !addr.IsGlobalUnicast() || isOurs(addr) {
 		return false
 	}
 	l.mu.Lock()

@@ -81,9 +81,12 @@ func (g *Gateway) sendOut(id stack.TransportEndpointID, packet *stack.PacketBuff
 	if data = data[:length]; udp.Checksum() != 0 && !udp.IsChecksumValid(id.RemoteAddress, id.LocalAddress, checksum.Checksum(data, 0)) {
 		return true
 	}
-	if f.far == netip.AddrPortFrom(NameServerAddr, dnsPort) {
+	headers := slices.Concat(packet.NetworkHeader().Slice(), udp)
+	if isNameServer(f.far.Addr()) && f.far.Port() == dnsPort {
 		g.start(g.lookups, func(ctx context.Context) {
-			if reply := g.answerDNS(ctx, data, maxDNSDatagram); reply != nil {
+			if reply, known := g.answerDNS(ctx, data, maxDNSDatagram); !known && f.far.Addr() == refusingServerAddr {
+				g.sendUnreachable(f, headers)
+			} else if reply != nil {
 				g.sendDatagram(f, reply)
 			}
 		})
@@ -91,7 +94,7 @@ func (g *Gateway) sendOut(id stack.TransportEndpointID, packet *stack.PacketBuff
 	}
 	known := g.udpFlows.use(func(u *udpFlow) bool { return u.flow == f })
 	if known == nil {
-		if known = g.openOut(f, slices.Concat(packet.NetworkHeader().Slice(), udp)); known == nil {
+		if known = g.openOut(f, headers); known == nil {
 			return false
 		}
 	}

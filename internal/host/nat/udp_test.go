@@ -52,8 +52,8 @@ func TestPortUnreachable(t *testing.T) {
 	// The socket keeps its port, and takes nothing from anyone else.
 	deaf := r.keep(net.Dial("udp", r.world.servers[addrPort("203.0.113.5:7")].String()))
 	r.world.add("203.0.113.5:8", deaf.LocalAddr())
-	for _, to := range []string{"10.0.2.2:7", "203.0.113.5:8"} {
-		sent := udpFrame(addrPort("10.0.2.15:1025"), addrPort(to), "x")
+	for _, to := range []string{"10.0.2.2:7", "203.0.113.5:8", "10.0.2.4:53"} {
+		sent := udpFrame(addrPort("10.0.2.15:1025"), addrPort(to), "\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x04none\x00\x00\x01\x00\x01")
 		r.Send(sent)
 		icmp := header.IPv4(r.next()[etherLength:]).Payload()
 		if string(icmp[:2]) != "\x03\x03" || !bytes.HasPrefix(icmp[8:], sent[etherLength:][:28]) {
