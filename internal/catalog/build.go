@@ -95,7 +95,7 @@ func (s *System) makeDisks(work string) error {
 	for _, d := range disks {
 		t, err := disk.Named(cmp.Or(d.Type, "rp06"))
 		if err == nil {
-			err = image.CreateDisk(filepath.Join(work, d.File), t.Size(), false)
+			err = image.CreateDiskAs(filepath.Join(work, d.File), t, image.FormatOf(d.File), false)
 		}
 		if err != nil {
 			return err

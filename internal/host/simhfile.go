@@ -1,13 +1,13 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/rt11"
@@ -95,9 +95,9 @@ func (s *session) makeBlank(d simh.Drive) error {
 	case d.Replace && s.config.Scratch:
 		err = errors.New("-n would erase an image, and this run is to change none")
 	case d.Unit == simh.Floppy:
-		err = image.CreateDisk(d.File, rt11.Size, d.Replace)
+		err = image.CreateFrom(d.File, d.Replace, bytes.NewReader(make([]byte, rt11.Size)))
 	default:
-		err = image.CreateFrom(d.File, d.Replace, strings.NewReader(""))
+		err = image.CreateFrom(d.File, d.Replace, bytes.NewReader(nil))
 	}
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func newDevices() map[string]*device {
 		{name: "xu", set: (*reader).setEthernet, attach: (*reader).attachEthernet, unneeded: "type throttle stats", address: 0x2013F948, vector: 0x50},
 
 		{name: "cs", family: Floppy.Family, count: 1},
-		{name: "rp", family: machine.MassbusDisks, count: 8, types: "rp06 rp04 rp05 rp07 rm03 rm05 rm80", unneeded: diskOptions},
+		{name: "rp", family: machine.MassbusDisks, count: 8, types: "rp06 rp04 rp05 rp07 rm02 rm03 rm05 rm80", unneeded: diskOptions},
 		{name: "rl", family: machine.RL11Disks, count: 4, types: "rl01 rl02", unneeded: diskOptions + " online offline nobrush brush open closed load unload", address: 0x2013F900, vector: 0x70},
 		{name: "hk", family: machine.RK611Disks, count: 8, types: "rk06 rk07", unneeded: diskOptions, address: 0x2013FF20, vector: 0x88},
 		{name: "rq", family: machine.UnibusDisks, count: 4, types: mscpTypes, unneeded: diskOptions + " drives uda50 uda50a kda50 krq50 kru50 klesi rux50 rqdx1 rqdx3 rqdx4", address: 0x2013F468},
@@ -104,6 +104,9 @@ func attachNothing(*reader, *device, *unit, switches, string) error { return nil
 func (r *reader) findDevice(name string) (*device, *unit, error) {
 	letters := strings.TrimRight(name, "0123456789")
 	d := r.devices[strings.ToLower(letters)]
+	if among(letters, "rx rxc") { // the floppy, before SIMH 4
+		d = r.devices["cs"]
+	}
 	if d == nil {
 		return nil, nil, fmt.Errorf("SIMH's 11/780 has no device %q; is this file for another machine?", name)
 	}
@@ -179,7 +182,7 @@ func (r *reader) setProcessor(_ *device, _ *unit, o option) error {
 	case o.name == "model" && among(strings.TrimPrefix(o.value, "vax"), "780 11/780"):
 	case r.Given("mem") && strings.HasSuffix(o.name, "m"):
 	case !among(o.name, "1m 2m 4m 8m 16m 32m 48m 64m 128m"):
-		return fmt.Errorf("%q is not an option of the 11/780's processor; is this file for another machine?", o.name)
+		return errors.New("the 11/780's processor has no such setting; is this file for another machine?")
 	case r.running:
 		return errTooLate
 	default:

@@ -16,7 +16,7 @@ import (
 )
 
 // ourTypes stand in for drives of SIMH's that we lack. A guest uses them in the same way.
-var ourTypes = map[string]string{"rp04": "rp05", "tk70": "tk50"}
+var ourTypes = map[string]string{"rp04": "rp05", "rm02": "rm03", "tk70": "tk50"}
 
 func ourType(name string) string { return cmp.Or(ourTypes[name], name) }
 
@@ -149,15 +149,14 @@ func (r *reader) inspect(d *Drive, u *unit) error {
 	if !contents.Compressed && !canWrite(d.File) || isTape && (contents.Tar || contents.Compressed) {
 		d.ReadOnly = true
 	}
-	// A disk that is not full, and has no file system that we know, is at least whole sectors.
-	near, _ := r.where(d.File)
-	mayBeDisk := !isTape && size%128 == 0 && contents.Kind == formats.KindDisk && (near || namedAsImage(realPath(d.File)))
+	// A disk that is not full, and has no file system that we know, is at least whole sectors with a disk's name.
+	mayBeDisk := !isTape && size%128 == 0 && contents.Kind == formats.KindDisk && namedAsImage(d.File)
 	switch {
 	case d.ReadOnly || contents.Image || contents.Compressed || mayBeDisk && size > 0:
 	case size == 0:
 		err = r.checkBlank(d.File)
 	default:
-		return fmt.Errorf("%s does not seem to be an image, so a SIMH file may attach it only with -r", d.File)
+		return fmt.Errorf("%s does not seem to be an image, so the guest may not write it; attach it with -r, or name it *.dsk or *.tap if it is one", d.File)
 	}
 	if isTape || d.Unit == Floppy || err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/vax11/vax11/internal/host/image"
-	"github.com/vax11/vax11/machine"
 )
 
 // A command file may be a stranger's, and its guest writes whatever it likes. So this file limits
@@ -116,14 +115,14 @@ func checkFolder(path string) error {
 	return nil
 }
 
-func namedAsImage(path string) bool {
-	extension := strings.TrimPrefix(filepath.Ext(path), ".")
-	return among(extension, "dsk disk img raw vhd tap tape") || machine.FamilyOf(extension) != ""
-}
+// imageName fits names such as bsd.dsk, 43.tap, rq1, swap and RA81.001.
+var imageName = regexp.MustCompile(`(?i)\.(dsk|disk|img|raw|vhd|tap|tape)$|(^|[^a-z])(r[adklmpqx]|hk|du[a-d])\d+(\.\d+)?$|^(swap|disk)\d*$`)
+
+func namedAsImage(path string) bool { return imageName.MatchString(filepath.Base(realPath(path))) }
 
 // checkBlank refuses to make an image where it might be taken for something else.
 func (p places) checkBlank(path string) error {
-	if near, hidden := p.where(path); (!near || hidden) && !namedAsImage(realPath(path)) {
+	if near, hidden := p.where(path); (!near || hidden) && !namedAsImage(path) {
 		return fmt.Errorf("%s is hidden or in another folder, so it is made only if its name ends in .dsk or .tap", path)
 	}
 	return checkFolder(path)
