@@ -1,6 +1,6 @@
-: Print a long listing, ten times over.
+: Print a long listing, twice over.
 test -c lp || /etc/mknod lp c 15 0
-for pass in 1 2 3 4 5 6 7 8 9 10
+for pass in 1 2
 do
 	cat large.txt
 done >lp
