@@ -7,6 +7,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/formats/aout"
+	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/machine"
 )
 
@@ -14,15 +15,30 @@ import (
 // operator's choices in R11. They took VMS's bias of the clock in 1980, and from
 // then on take the year from the root file system.
 var (
-	bsd3  = Family{Name: "3BSD", Memory: 2 << 20}
-	bsd40 = Family{Name: "4.0BSD or 4.1BSD", Memory: 4 << 20, TODRBias: 1 << 28}
-	bsd43 = Family{Name: "4.2BSD or 4.3BSD", Memory: 8 << 20, TODRBias: 1 << 28, Microseconds: true}
+	bsd3   = Family{Name: "3BSD", Memory: 2 << 20}
+	bsd40  = Family{Name: "4.0BSD or 4.1BSD", Memory: 4 << 20, TODRBias: 1 << 28}
+	bsd41c = Family{Name: "4.1cBSD", Memory: 8 << 20, TODRBias: 1 << 28, Microseconds: true}
+	bsd43  = Family{Name: "4.2BSD or 4.3BSD", Memory: 8 << 20, TODRBias: 1 << 28, Microseconds: true}
 )
+
+// Is41c reports whether the system is 4.1cBSD, which has 4.2BSD's file system but only some of its calls.
+func (f Family) Is41c() bool { return f.Name == bsd41c.Name }
+
+// LoginDelay returns the clock ticks that must pass after "login: " before a key is safe.
+// 4.1cBSD's getty sleeps for a second, and then drops what has been typed as noise on the line.
+func (f Family) LoginDelay() int {
+	if f.Is41c() {
+		return 120
+	}
+	return 0
+}
 
 func identifyBSD(b *bootDisk) (Family, bool) {
 	switch {
 	case b.files == nil:
 		return Family{}, false
+	case b.hasFormat(unixfs.FFS) && b.kernelSays("4.1c BSD"):
+		return bsd41c, true
 	case b.files.Format().IsFast():
 		return bsd43, true
 	case b.kernelSays("todr"): // only the later kernels check the clock, and they have a message for when it is wrong

@@ -9,6 +9,9 @@ import (
 // Research V8 grew from 4.1BSD, and keeps its clock and its way of booting. It uses no more than 8 MB.
 var researchV8 = Family{Name: "Research V8", Memory: 8 << 20, TODRBias: 1 << 28}
 
+// IsV8 reports whether the system is Research V8.
+func (f Family) IsV8() bool { return f.Name == researchV8.Name }
+
 // v8Root is a kind of drive, and the file system that it holds.
 type v8Root struct {
 	drive  machine.Family

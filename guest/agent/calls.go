@@ -152,7 +152,7 @@ func (p *Process) setSignals(action uint32) (err error) {
 	const sigChild = 20
 	for s := uint32(1); s <= uint32(p.system.signals); s++ {
 		switch {
-		case !p.system.berkeley:
+		case p.system.v7Signals:
 			_, err = p.call(v7Signal, s, action)
 		case s == sigChild:
 			_, err = p.callWith(longs(sigDefault, 0, 0), bsdSigvec, s, p.buffer, 0)

@@ -24,6 +24,8 @@ const (
 	v7Fstat, v7Pause, v7Utime, v7Setgid        call = 28, 29, 30, 46
 	v7Signal                                   call = 48
 
+	v8Nap call = 105
+
 	bsdStat, bsdLstat, bsdSymlink, bsdReadlink, bsdFstat call = 38, 40, 57, 58, 62
 	bsdSetgroups, bsdSetpgrp, bsdWait                    call = 80, 82, 84
 	bsdSelect, bsdSigvec, bsdSigsetmask, bsdSettimeofday call = 93, 108, 110, 122
@@ -41,18 +43,33 @@ type dialect struct {
 	statSize, modified int // the size of a struct stat, and the offset of its st_mtime
 	// patience is how long the machine waits for a process's next call, before a nap.
 	patience time.Duration
+	// v7Signals says that signal is a system call, and hasNap that nap is.
+	v7Signals, hasNap bool
 }
 
 var (
-	v7    = dialect{false, v7Wait, v7Stat, v7Fstat, 20, 16, 8 << 10, 32, 24, 50 * time.Millisecond}
-	bsd42 = dialect{true, bsdWait, bsdStat, bsdFstat, 64, 31, 32 << 10, 64, 32, time.Millisecond}
+	v7 = dialect{
+		wait: v7Wait, stat: v7Stat, fstat: v7Fstat, files: 20, signals: 16, v7Signals: true,
+		bufferSize: 8 << 10, statSize: 32, modified: 24, patience: 50 * time.Millisecond,
+	}
+	bsd42 = dialect{
+		berkeley: true, wait: bsdWait, stat: bsdStat, fstat: bsdFstat, files: 64, signals: 31,
+		bufferSize: 32 << 10, statSize: 64, modified: 32, patience: time.Millisecond,
+	}
 )
 
 func dialectOf(f guest.Family) *dialect {
+	d := v7
 	if f.Microseconds { // which came with the new calls
-		return &bsd42
+		d = bsd42
 	}
-	return &v7
+	switch {
+	case f.IsV8():
+		d.files, d.hasNap, d.patience = 128, true, bsd42.patience
+	case f.Is41c(): // its sigvec does nothing
+		d.v7Signals = true
+	}
+	return &d
 }
 
 type signal uint32
@@ -63,12 +80,18 @@ const sigInterrupt, sigKill, sigAlarm signal = 2, 9, 14
 const sigDefault, sigIgnore = 0, 1
 
 // nap returns the calls for the shortest sleep: a tick, or under V7 up to a second.
-func (d *dialect) nap(address, buffer uint32) []*request {
-	if d.berkeley {
+func (d *dialect) nap(buffer uint32) []*request {
+	switch {
+	case d.berkeley:
 		return []*request{{call: bsdSelect, args: []uint32{0, 0, 0, 0, buffer}, in: longs(0, 1)}}
+	case d.hasNap:
+		return []*request{{call: v8Nap, args: []uint32{1}}}
 	}
-	// The kernel enters a handler just after its address, which is as good as a return.
-	return []*request{{call: v7Signal, args: []uint32{uint32(sigAlarm), address}}, {call: v7Alarm, args: []uint32{1}}, {call: v7Pause}}
+	const handler = "\x00\x00\x04" // an entry mask, and RET
+	return []*request{
+		{call: v7Signal, args: []uint32{uint32(sigAlarm), buffer}, in: []byte(handler)},
+		{call: v7Alarm, args: []uint32{1}}, {call: v7Pause},
+	}
 }
 
 func longs(values ...uint32) (b []byte) {

@@ -89,7 +89,7 @@ func (d *dialect) decodeEntry(b []byte) (inode uint32, name string, length int) 
 	le, head, length := binary.LittleEndian, 2, 16
 	if d.berkeley {
 		if head = 8; len(b) >= head {
-			length = int(le.Uint16(b[4:]))
+			length = min(int(le.Uint16(b[4:])), len(b)) // before 4.3BSD, a directory may end before its last entry does
 		}
 	}
 	if length < head || length > len(b) {

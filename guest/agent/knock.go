@@ -62,6 +62,7 @@ type knock struct {
 	spawned  chan *Process
 	hold     <-chan struct{} // if not nil, the borrowed process is kept until it is closed
 
+	typed    bool
 	answered bool
 	ticks    int
 	pushed   bool
@@ -84,6 +85,8 @@ func (a *Agent) serveKnock(why devices.Occasion) (typed bool) {
 	}
 	quiet := why == devices.Idle && k.terminal.Delivered()
 	switch {
+	case !k.typed:
+		return a.typeKnock()
 	case k.suspect > 0:
 	case k.answered:
 		if quiet || k.ticks > pushAfter { // so that the echo has been hidden
@@ -110,11 +113,20 @@ func (a *Agent) beginKnock() bool {
 		a.knock = nil
 		return true
 	}
-	if mute := a.knock.terminal.Mute; mute != nil {
-		mute(true)
+	return a.typeKnock()
+}
+
+func (a *Agent) typeKnock() bool {
+	k := a.knock
+	if k.ticks < a.system.Family().LoginDelay() {
+		return false
+	}
+	if k.terminal.Mute != nil {
+		k.terminal.Mute(true)
 	}
 	a.machine.CPU.Intercept(a.intercept, true)
-	a.knock.terminal.Type(knockKey)
+	k.typed, k.ticks = true, 0
+	k.terminal.Type(knockKey)
 	return true
 }
 

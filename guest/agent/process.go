@@ -12,7 +12,7 @@ import (
 
 const (
 	// A process's address is a multiple of slotSize. The kernel may return a little
-	// before it, to restart a call, or a little after it, to deliver a signal.
+	// before it, to restart a call.
 	slotSize = 64
 	// mark is in R11 of all our processes.
 	mark = 0x76617831
@@ -198,7 +198,7 @@ func (p *Process) next(wait bool) *request {
 			case <-p.agent.host.After(p.system.patience):
 			}
 		}
-		p.nap = p.system.nap(p.address, p.napAt)
+		p.nap = p.system.nap(p.napAt)
 	}
 	r := p.nap[0]
 	r.buffer, p.nap = p.napAt, p.nap[1:]

@@ -56,6 +56,8 @@ type Guest struct {
 	ShutDown bool
 	// Switches counts its switches from one process to another.
 	Switches uint64
+	// LoginDelay is the ticks for which its getty drops what is typed after a prompt.
+	LoginDelay int
 }
 
 // reader is what we know of the program that the last line was meant for.
@@ -291,6 +293,8 @@ func (t *Typist) awaitsAnswer(g Guest) bool {
 // due reports whether a line of n characters should be typed now.
 func (t *Typist) due(g Guest, n int) bool {
 	switch {
+	case t.quiet < g.LoginDelay && bytes.HasSuffix(t.line, []byte("login: ")):
+		return false
 	case g.Idle && !g.Ticking, t.awaitsAnswer(g), t.waited >= maxWait:
 		return true
 	case !g.Idle && t.busy < shortPause: // it will be asked again when it is idle

@@ -77,6 +77,18 @@ func TestTextWaitsThroughABoot(t *testing.T) {
 	}
 }
 
+func TestTextWaitsForAGettyThatFlushes(t *testing.T) {
+	m := newTerminal("root\r")
+	m.guest.LoginDelay = 120
+	m.print("vax login: ")
+	if m.run(119); m.queue != "" {
+		t.Fatalf("%q was typed while getty slept", m.queue)
+	}
+	if m.run(2); m.queue != "root\r" {
+		t.Fatalf("%q was typed at the prompt", m.queue)
+	}
+}
+
 func TestSilentCommandIsNotOverrun(t *testing.T) {
 	for _, idle := range []bool{true, false} {
 		m := newTerminal("slow\r" + lines)

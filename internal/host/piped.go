@@ -14,7 +14,7 @@ import (
 func (s *session) watchGuest() typist.Guest {
 	return typist.Guest{
 		Ticking: s.vax.Clocks.Ticking(), Switches: s.vax.CPU.ContextSwitches(),
-		Boot: s.guest.SwitchesAtBoot(), ShutDown: s.vax.HasShutDown(),
+		Boot: s.guest.SwitchesAtBoot(), ShutDown: s.vax.HasShutDown(), LoginDelay: s.guest.Family().LoginDelay(),
 	}
 }
 
