@@ -328,6 +328,7 @@ func TestLoopBack(t *testing.T) {
 	r.wantStatus(rring, 0, stp|enp, 36)
 	ubatest.Want(t, "the frame", string(r.Memory(rbuffers, 36)), string(checked(frame(rom, rom, 32))))
 
+	ubatest.Want(t, "the causes", r.causes(), txi|rxi)
 	r.must(0xD, loop|dtcr)
 	r.queue(1, stp|enp, checked(frame(rom, rom, 32)))
 	r.queue(2, stp|enp, frame(rom, rom, 36))

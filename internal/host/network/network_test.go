@@ -106,9 +106,8 @@ func TestOptions(t *testing.T) {
 		"udp=9:127.0.0.1:9": "different ports", "udp=1:192.0.2.1:2": "give an address", "udp=1:0.0.0.0:2": "not one host",
 		"udp=127.0.0.1:1:[::1]:2": "IPv6",
 	} {
-		if _, err := tryPlug(t, text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gave %v, want %q", text, err, want)
-		}
+		_, err := tryPlug(t, text)
+		try.Fails(t, err, want)
 	}
 }
 
@@ -215,9 +214,8 @@ func TestUDPAndItsCapture(t *testing.T) {
 		t.Errorf("the peer got %x", got)
 	}
 	newHome(t)
-	if _, err := tryPlug(t, "cable=a,pcap="+file); err == nil || !strings.Contains(err.Error(), "in use") {
-		t.Errorf("a second capture to the file gave %v", err)
-	}
+	_, err := tryPlug(t, "cable=a,pcap="+file)
+	try.Fails(t, err, "in use")
 	for range 4 * queueLength { // a flood that nothing reads must not keep Close waiting
 		try.Get(peer.WriteTo(in, address))
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -43,9 +42,8 @@ func TestTAP(t *testing.T) {
 func askLinuxForItsAddress(t *testing.T) {
 	s := plug(t, "tap=vax0")
 	for text, want := range map[string]string{"tap=vax0": "another program", "tap=lo": "not a plain TAP"} {
-		if _, err := tryPlug(t, text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v", text, err)
-		}
+		_, err := tryPlug(t, text)
+		try.Fails(t, err, want)
 	}
 	socket, request := try.Get(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)), try.Get(unix.NewIfreq("vax0"))
 	linuxIP, ownIP, ownMAC := []byte{10, 1, 1, 1}, []byte{10, 1, 1, 2}, []byte{8, 0, 0x2B, 1, 2, 3}
