@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -125,13 +124,8 @@ func ReportTape(out io.Writer, title string, t *tape.Reel) error {
 // describe guesses what a file of a tape holds, or returns "".
 func describe(file io.Reader) string {
 	head, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // what cannot be read is not recognised
-	// dump's header has its magic number at 24 since 4.2BSD, and at 20 before.
-	const oldDump, newDump = 60011, 60012
-	if isTar(head) {
-		return "tar archive"
-	}
-	if len(head) >= 28 && (binary.LittleEndian.Uint32(head[24:]) == newDump || binary.LittleEndian.Uint32(head[20:]) == oldDump) {
-		return "dump"
+	if kind := ArchiveKind(head); kind != "" {
+		return kind
 	}
 	if root, err := unixfs.Open(bytes.NewReader(head)); err == nil {
 		return root.Format().String() + " file system"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/ipr"
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/aout"
 )
 
@@ -95,10 +96,8 @@ func describe(head []byte) string {
 		return "it begins with zeros, as a new one does"
 	case at(blockSize+496, "DECFILE11"):
 		return "it is a Files-11 volume, which only DEC's VMB.EXE can start"
-	case at(257, "ustar"), isOldTar(head):
-		return "it is a tar archive"
-	case at(24, "\x6c\xea\x00\x00"), at(24, "\x6b\xea\x00\x00"), at(18, "\x6b\xea"):
-		return "it is a dump, for restore to read"
+	case formats.ArchiveKind(head) != "":
+		return "it is a " + formats.ArchiveKind(head)
 	case at(0, "VOL1"):
 		return "it has ANSI labels"
 	case aout.Is(head):
@@ -107,9 +106,4 @@ func describe(head []byte) string {
 		return fmt.Sprintf("it is text, beginning %q", head[:min(len(head), 16)])
 	}
 	return fmt.Sprintf("it begins % X", head[:min(len(head), 8)])
-}
-
-// isOldTar looks for the octal mode, owner, group and size of a tar header.
-func isOldTar(head []byte) bool {
-	return len(head) >= blockSize && head[0] != 0 && head[105] >= '0' && len(bytes.Trim(head[100:136], "01234567 \x00")) == 0
 }

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/internal/testkit/devicetest"
@@ -125,7 +127,11 @@ func TestNoiseIsNotABootBlock(t *testing.T) {
 
 func TestTapes(t *testing.T) {
 	record := func(text string) []byte { return append([]byte(text), make([]byte, 512-len(text))...) }
-	tar := record("etc/motd" + strings.Repeat("\x00", 92) + "   644 \x00     0 \x00     0 \x00         12 ")
+	var archive bytes.Buffer
+	if err := formats.WriteTar(&archive, fstest.MapFS{"motd": {}}, nil, func(string) bool { return false }); err != nil {
+		t.Fatal(err)
+	}
+	tar := archive.Bytes()[:512]
 	for _, test := range []struct {
 		records  [][]byte
 		want     string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/devices"
+	"github.com/vax11/vax11/formats"
 	"github.com/vax11/vax11/formats/aout"
 	"github.com/vax11/vax11/formats/unixfs"
 	"github.com/vax11/vax11/machine"
@@ -59,7 +60,7 @@ func readTape(d machine.Drive) (*plan, int64, error) {
 	if bytes.HasPrefix(first, []byte{0, 0}) {
 		start = afterMask
 	}
-	if code := first[start:]; !isCode(code) || len(first) > blockSize && !drivesHardware(code) || isOldTar(first) {
+	if code := first[start:]; !isCode(code) || len(first) > blockSize && !drivesHardware(code) || formats.ArchiveKind(first) != "" {
 		return nil, 0, fmt.Errorf("its first record, of %d bytes, is not a boot program: %s", len(first), describe(first))
 	}
 	// Berkeley's keyed-in starter leaves the adaptor and the formatter here.

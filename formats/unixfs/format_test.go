@@ -113,16 +113,25 @@ func TestRelativesOfV7AreToldApart(t *testing.T) {
 }
 
 func TestV8MountsItsOwnPartitions(t *testing.T) {
-	dev := memory{}
-	relative(dev, 0, 1024, 1024, superV8, "/dev/ra00:/:rw:1:1\n/dev/ra02:/usr:rw:1:3\n/dev/ra13:/usr1:rw:1:4\n")
-	relative(dev, 30720*sectorSize, 4096, 4096, superV8BitMap, "in usr")
-	// The root serves as /etc too, and /file as /etc/fstab. Inode 4 is an empty /usr.
-	dev.poke(2048, longs{72: 96, 192: 2<<16 | 0o40755})
-	for i, e := range []string{"\x02\x00etc", "\x03\x00fstab", "\x04\x00usr"} {
-		dev.text(4096+48+16*int64(i), e)
-	}
-	if got := try.Get(fs.ReadFile(try.Get(Disk{dev, disk.Types{disk.RA81}}.Tree()), "usr/file")); string(got) != "in usr" {
-		t.Errorf("read %q", got)
+	for _, c := range []struct {
+		drive *disk.Type
+		fstab string
+		usr   int64
+	}{
+		{disk.RA81, "/dev/ra00:/:rw:1:1\n/dev/ra02:/usr:rw:1:3\n/dev/ra13:/usr1:rw:1:4\n", 30720},
+		{disk.RP06, "/dev/rp0a:/:rw:1:1\n/dev/rp0g:/usr:rw:1:2\n", 118 * 418},
+	} {
+		dev := memory{}
+		relative(dev, 0, 1024, 1024, superV8, c.fstab)
+		relative(dev, c.usr*sectorSize, 4096, 4096, superV8BitMap, "in usr")
+		// The root serves as /etc too, and /file as /etc/fstab. Inode 4 is an empty /usr.
+		dev.poke(2048, longs{72: 96, 192: 2<<16 | 0o40755})
+		for i, e := range []string{"\x02\x00etc", "\x03\x00fstab", "\x04\x00usr"} {
+			dev.text(4096+48+16*int64(i), e)
+		}
+		if got := try.Get(fs.ReadFile(try.Get(Disk{dev, disk.Types{c.drive}}.Tree()), "usr/file")); string(got) != "in usr" {
+			t.Errorf("read %q from an %v", got, c.drive)
+		}
 	}
 }
 

@@ -261,14 +261,14 @@ var (
 
 // parseMounts returns the file systems that a table or a script mounts.
 func (f Format) parseMounts(text string) (mounts []Mount) {
-	pattern, numbered := letteredMount, f == SystemIII || f == SystemV || f == V8 || f == V8BitMap
-	if numbered {
-		pattern = numberedMount
-	}
-	for _, m := range slices.Concat(pattern.FindAllStringSubmatch(text, 64), identifiedMount.FindAllStringSubmatch(text, 64)) {
-		if numbered {
+	lines := slices.Concat(letteredMount.FindAllStringSubmatch(text, 64), identifiedMount.FindAllStringSubmatch(text, 64))
+	if f == SystemIII || f == SystemV || f == V8 || f == V8BitMap { // V8 also has Berkeley's names, on MASSBUS disks
+		for _, m := range numberedMount.FindAllStringSubmatch(text, 64) {
 			m[3] = string(rune('a' + m[3][0] - '0'))
+			lines = append(lines, m)
 		}
+	}
+	for _, m := range lines {
 		if m[5] == "" {
 			mounts = append(mounts, Mount{m[1], cmp.Or(m[2], "0"), m[3], m[4]})
 		}
