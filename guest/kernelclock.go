@@ -15,6 +15,8 @@ type kernelClock struct {
 	at   sbi.Addr
 	size int
 	unit time.Duration
+	// base, unless it is 0, is the date of the boot. Later kernels add a counter to it at each tick to get the variable.
+	base sbi.Addr
 }
 
 // kernelClock finds it, if a kernel with symbols is running and has learnt the date.
@@ -26,13 +28,22 @@ func (s *System) kernelClock() (clock kernelClock, ok bool) {
 	if !ok {
 		return clock, false
 	}
-	symbol, ok := kernel.Symbols.Lookup("_time")
-	t, err := s.machine.CPU.Translate(symbol.Value)
-	clock = kernelClock{s.machine.RAM, t.PA, 4, time.Second}
-	if s.family.Microseconds {
+	find := func(names ...string) (sbi.Addr, bool) {
+		for _, name := range names {
+			if symbol, ok := kernel.Symbols.Lookup(name); ok {
+				t, err := s.machine.CPU.Translate(symbol.Value)
+				return t.PA, err == nil
+			}
+		}
+		return 0, false
+	}
+	clock = kernelClock{ram: s.machine.RAM, size: 4, unit: time.Second}
+	if clock.base, ok = find("timebasebin", "boottimebin"); ok { // NetBSD's name, and OpenBSD's
+		clock.at, ok = find("time_second")
+	} else if clock.at, ok = find("_time"); s.family.Microseconds {
 		clock.size, clock.unit = 8, time.Microsecond
 	}
-	return clock, ok && err == nil && clock.get().UTC().Year() > 1970
+	return clock, ok && clock.get().UTC().Year() > 1970
 }
 
 func (k kernelClock) get() time.Time {
@@ -42,6 +53,10 @@ func (k kernelClock) get() time.Time {
 }
 
 func (k kernelClock) set(t time.Time) {
+	if k.base != 0 {
+		base := kernelClock{ram: k.ram, at: k.base, size: 4}
+		base.set(base.get().Add(t.Truncate(time.Second).Sub(k.get())))
+	}
 	b := binary.LittleEndian.AppendUint32(nil, uint32(t.Unix()))
 	k.ram.Write(k.at, binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond()/1000))[:k.size])
 }

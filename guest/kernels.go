@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
@@ -101,14 +100,14 @@ func startsInSystemSpace(files fs.FS, name string) bool {
 		return false
 	}
 	defer f.Close() //nolint:errcheck // only read
-	const entryOffset = 20
 	header := make([]byte, aout.HeaderSize)
 	_, err = io.ReadFull(f, header)
-	return err == nil && aout.Is(header) && binary.LittleEndian.Uint32(header[entryOffset:]) >= mmu.SystemBase
+	entry, ok := aout.Entry(header)
+	return err == nil && ok && entry >= mmu.SystemBase
 }
 
 // partitions has the usual ones first, since several may start at one sector.
-const partitions = "ABGHDEFC"
+const partitions = "ABGHDEFIJKLMNOPC"
 
 // roots yields the file systems on a drive, and what readFile calls them.
 func roots(d machine.Drive) iter.Seq2[string, fs.FS] {
