@@ -62,10 +62,17 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint("status ", e.status) }
 
+// tuneCollector allows for a heap that is nearly all memory and decoded code, which last.
+func tuneCollector() {
+	// The first collection comes at this percentage of 4 MB. Any before that would find little, and
+	// would take a quarter of the time of starting.
+	debug.SetGCPercent(600)
+	// After it, Go's usual allowance for garbage would double the heap to no purpose.
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 40)
+}
+
 func main() {
-	// Nearly all of the heap is memory and decoded code, which last: Go's usual
-	// allowance for garbage would double it to no purpose.
-	debug.SetGCPercent(40)
+	tuneCollector()
 	// The machine keeps one of Go's processors, and a goroutine that waits in a
 	// system call keeps another for up to 10 ms. Keys must not queue behind them.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
