@@ -60,7 +60,7 @@ func rows() []string {
 			names = append(names, w.name)
 		}
 	}
-	return append(names, loginRow, installRow, filesRow, commandsRow, ethernetRow)
+	return append(names, loginRow, installRow, filesRow, commandsRow, ethernetRow, natRow)
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
@@ -91,6 +91,9 @@ func (b *bench) run(program string, on []string) error {
 	for _, e := range emulators {
 		if b.wants(ethernetRow) {
 			b.inTempDir(e, b.ethernet)
+		}
+		if b.wants(natRow) && !e.simh {
+			b.inTempDir(e, b.nat)
 		}
 	}
 	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.simh }); i >= 0 {

@@ -1,6 +1,7 @@
 /*
  * tcp: take connections on port 5001, and answer each with a count of what it sent.
  * tcp HOST MEGABYTES: send that much to 10.1.1.HOST, and print the answer.
+ * tcp HOST MEGABYTES PORT: the same, to that port of 10.0.2.HOST.
  * Every 1021st byte is summed, which finds a slip without timing the sum.
  */
 struct { short family; char port[2], host[4], zero[8]; } address = { 2, { 19, 137 } };
@@ -16,6 +17,12 @@ char **argv;
 	address.host[0] = 10;
 	address.host[1] = address.host[2] = 1;
 	address.host[3] = atoi(argv[1]);
+	if (argc > 3) {
+		address.host[1] = 0;
+		address.host[2] = 2;
+		address.port[0] = atoi(argv[3]) >> 8;
+		address.port[1] = atoi(argv[3]);
+	}
 	for (i = 0; i < sizeof buffer; i++)
 		buffer[i] = i % 101;
 	if (connect(s, &address, sizeof address) < 0) {
