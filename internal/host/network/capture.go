@@ -2,36 +2,45 @@ package network
 
 import (
 	"bufio"
-	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
-
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/spool"
 )
+
+// These are the headers of pcap-savefile(5). They are written here because gopacket, which the tests
+// read them with, builds tables that would add milliseconds to every start of the program.
+type (
+	fileHeader struct {
+		Magic               uint32
+		Major, Minor        uint16
+		_                   [2]uint32
+		MaxLength, LinkType uint32
+	}
+	frameHeader struct{ Seconds, Microseconds, Kept, Length uint32 }
+)
+
+const magic, ethernetLink = 0xA1B2C3D4, 1
 
 // A capture is a pcap file, which can be read while it grows. A nil one records nothing.
 type capture struct {
 	file          *os.File
 	lock          io.Closer // nil for a pipe
 	out           *spool.Spool
-	encoded       bytes.Buffer
-	encoder       *pcapgo.Writer
+	encoded       []byte
 	warn          func(error)
 	lossy, failed bool
 }
 
 // IsCapture reports whether a file is a capture, which another may replace.
 func IsCapture(r *bufio.Reader) bool {
-	_, err := pcapgo.NewReader(r)
-	return err == nil
+	var header fileHeader
+	return binary.Read(r, binary.LittleEndian, &header) == nil && header.Magic == magic
 }
 
 func openCapture(name string, warn func(error)) (c *capture, err error) {
@@ -47,12 +56,11 @@ func openCapture(name string, warn func(error)) (c *capture, err error) {
 		}
 	}
 	if err == nil {
-		err = pcapgo.NewWriter(c.file).WriteFileHeader(1<<16-1, layers.LinkTypeEthernet)
+		err = binary.Write(c.file, binary.LittleEndian, fileHeader{Magic: magic, Major: 2, Minor: 4, MaxLength: 1<<16 - 1, LinkType: ethernetLink})
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.release())
 	}
-	c.encoder = pcapgo.NewWriter(&c.encoded)
 	c.out = spool.New(func() {}, 0)
 	return c, nil
 }
@@ -66,11 +74,12 @@ func (c *capture) record(frame []byte) {
 		c.warn(fmt.Errorf("the capture has stopped: %w", err))
 		return
 	}
-	c.encoded.Reset()
-	_ = c.encoder.WritePacket(gopacket.CaptureInfo{Timestamp: time.Now(), CaptureLength: len(frame), Length: len(frame)}, frame) // it writes to memory
-	if c.lock != nil {                                                                                                           // a disk is waited for, but a pipe's reader may never come
-		c.out.Send(c.file, c.encoded.Bytes(), nil)
-	} else if !c.out.Offer(c.file, c.encoded.Bytes()) && !c.lossy {
+	now, n := time.Now(), uint32(len(frame))
+	c.encoded, _ = binary.Append(c.encoded[:0], binary.LittleEndian, frameHeader{uint32(now.Unix()), uint32(now.Nanosecond() / 1000), n, n}) // its size is fixed
+	c.encoded = append(c.encoded, frame...)
+	if c.lock != nil { // a disk is waited for, but a pipe's reader may never come
+		c.out.Send(c.file, c.encoded, nil)
+	} else if !c.out.Offer(c.file, c.encoded) && !c.lossy {
 		c.lossy = true
 		c.warn(fmt.Errorf("the reader of %s is not keeping up, so it will miss some frames", c.file.Name()))
 	}

@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
+
 	"github.com/vax11/vax11/internal/host/control"
 	"github.com/vax11/vax11/internal/host/spool"
 	"github.com/vax11/vax11/internal/testkit/devicetest"
@@ -221,22 +224,18 @@ func TestUDPAndItsCapture(t *testing.T) {
 	}
 	try.Do(s.Close())
 
-	// The layout is that of pcap-savefile(5).
-	saved := try.Get(os.ReadFile(file))
-	long := func(at int) int { return int(binary.LittleEndian.Uint32(saved[at:])) }
-	if string(saved[:8]) != "\xd4\xc3\xb2\xa1\x02\x00\x04\x00" || long(20) != 1 {
-		t.Fatalf("the header is %x", saved[:24])
+	saved := try.Get(pcapgo.NewReader(bytes.NewReader(try.Get(os.ReadFile(file)))))
+	if saved.LinkType() != layers.LinkTypeEthernet {
+		t.Errorf("the link is of type %v", saved.LinkType())
 	}
-	saved = saved[24:]
-	for _, frame := range [][]byte{in, out} {
-		if age := time.Since(time.Unix(int64(long(0)), 0)); age.Abs() > time.Hour || long(8) != len(frame) || long(12) != len(frame) || !bytes.HasPrefix(saved[16:], frame) {
-			t.Fatalf("a record begins %x", saved[:32])
+	for _, want := range [][]byte{in, out} {
+		frame, info, err := saved.ReadPacketData()
+		if err != nil || !bytes.Equal(frame, want) || info.Length != len(want) || time.Since(info.Timestamp).Abs() > time.Hour {
+			t.Fatalf("a record of %d bytes has %+v: %v", len(frame), info, err)
 		}
-		saved = saved[16+len(frame):]
 	}
-	if len(saved) > 0 {
-		t.Errorf("%d bytes follow", len(saved))
-	}
+	_, _, err = saved.ReadPacketData()
+	try.Fails(t, err, "EOF")
 }
 
 func TestAddressesAreStableAndDiffer(t *testing.T) {
