@@ -13,12 +13,16 @@ import (
 
 // Files11 opens the disk as a volume of VMS's. If it is not one, the error is ods2.ErrNoVolume.
 func (d Disk) Files11() (*ods2.Volume, error) {
-	volume, err := ods2.Open(d.Sectors, d.Size)
-	// A pack that has been used by both systems can have the remains of one beside the other.
-	if _, noRoot := unixfs.Open(d.Sectors); noRoot == nil && (err != nil || d.lastUNIXWrite().After(volume.Created)) {
-		return nil, ods2.ErrNoVolume
+	if _, noRoot := unixfs.Open(d.Sectors); noRoot != nil {
+		return ods2.Open(d.Sectors, d.Size)
 	}
-	return volume, err
+	// A pack that has been used by both systems can have the remains of one beside the other.
+	if ods2.HasHomeBlock(d.Sectors) {
+		if volume, err := ods2.Open(d.Sectors, d.Size); err == nil && volume.Created.After(d.lastUNIXWrite()) {
+			return volume, nil
+		}
+	}
+	return nil, ods2.ErrNoVolume
 }
 
 func (d Disk) lastUNIXWrite() time.Time {

@@ -65,9 +65,8 @@ func (r *Reader) Identify(name string) (Contents, error) {
 	head, err := readHead(file, file.Size())
 	d, _ := findSectors(file, file.Size()) // an image that cannot be read has no trailer
 	_, noRoot := unixfs.Open(bytes.NewReader(head))
-	_, noVolume := ods2.Open(bytes.NewReader(head), int64(len(head)))
 	isTape := tape.BeginsWithRecord(head) || namedAsTape(name)
-	c := Contents{Compressed: r.Compressed(), Tar: isTar(head), Image: isTape || noRoot == nil || !errors.Is(noVolume, ods2.ErrNoVolume) || d.whole()}
+	c := Contents{Compressed: r.Compressed(), Tar: isTar(head), Image: isTape || noRoot == nil || ods2.HasHomeBlock(file) || d.whole()}
 	c.CD = (isISO9660(head) || extension(name) == ".iso") && !d.whole() // those of VMS and Ultrix hold a disk's file system
 	c.Image = c.Image || c.CD
 	if d.isVHD(head) {

@@ -94,8 +94,6 @@ func describe(head []byte) string {
 	switch {
 	case len(bytes.Trim(head, "\x00")) == 0:
 		return "it begins with zeros, as a new one does"
-	case at(blockSize+496, "DECFILE11"):
-		return "it is a Files-11 volume, which only DEC's VMB.EXE can start"
 	case formats.ArchiveKind(head) != "":
 		return "it is a " + formats.ArchiveKind(head)
 	case at(0, "VOL1"):

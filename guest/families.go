@@ -12,6 +12,8 @@ type recogniser struct {
 // families is asked in order. Systems that share a file system are told apart
 // by their files, so a row comes before those of the systems that it grew from.
 var families = []recogniser{
+	{identifyVMS, planVMS},
+	{identifyUltrix, planUltrix},
 	{identifyNetBSD, planNetBSD},
 	{identifyV8, planV8},
 	{identifySystemIII, (*bootDisk).planWithoutLoader},

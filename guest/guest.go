@@ -10,6 +10,7 @@
 package guest
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type Family struct {
 	TODRBias uint32
 	// NoLeapYears says that the clock's year begins every 365 days from 1970, and so no longer on 1 January.
 	NoLeapYears bool
+	// LocalTime says that the clock's year begins in the zone of the date that is set, and not in UTC.
+	LocalTime bool
 	// Microseconds says that the kernel's time is a struct timeval, and not just seconds.
 	Microseconds bool
 	// NotUNIX is set for a system that has been recognised as something else.
@@ -45,6 +48,8 @@ func (f Family) IsUNIX() bool { return f.Name != "" && !f.NotUNIX }
 type System struct {
 	// OnError, if not nil, is told of a failure that the machine can run on after.
 	OnError func(error)
+	// Media is where to look for DEC's VMB.EXE, if neither the disk nor the floppy has it.
+	Media Media
 	// OnBoot, if not nil, is told as a boot begins, which is the end of any system that was running.
 	OnBoot func(Family)
 	calendar
@@ -101,6 +106,11 @@ func (l consoleGuests) Plan(o Options) (*console.Plan, error) {
 	p, err := choose(l.machine.Drives(), o)
 	if err != nil {
 		return nil, err
+	}
+	if p.lacksVMB {
+		if err := l.supplyVMB(p); err != nil {
+			return nil, fmt.Errorf("cannot boot %s: %w", p.Unit, err)
+		}
 	}
 	p.Started = func() { l.booted(p.family, p.Unit) }
 	return &p.Plan, nil

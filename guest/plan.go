@@ -19,11 +19,12 @@ type Options = console.BootOptions
 // plan is how to start a system. It is made from what is on a disk or a tape, which is only read.
 type plan struct {
 	console.Plan
-	family Family
+	family   Family
+	lacksVMB bool // its program must come from the floppy or the media folder
 }
 
 func newPlan(family Family, source string, program []byte, start uint32, registers map[isa.Reg]uint32) *plan {
-	return &plan{console.Plan{Source: source, Program: program, Start: start, Registers: registers}, family}
+	return &plan{Plan: console.Plan{Source: source, Program: program, Start: start, Registers: registers}, family: family}
 }
 
 func (p *plan) answer(prompt, reply string) {

@@ -107,7 +107,7 @@ func TestDisks(t *testing.T) {
 		{rp(0, rawDisk("")), Options{}, `it begins with zeros`},
 		{rp(0, rawDisk(strings.Repeat("Dear reader,\n", 9))), Options{}, `it is text, beginning "Dear reader,\nDea"`},
 		{rp(0, rawDisk(kernel(""))), Options{}, `it is an a.out program`},
-		{rp(0, rawDisk(strings.Repeat("\xff", 1008)+"DECFILE11B")), Options{}, `it is a Files-11 volume`},
+		{rp(0, rawDisk(strings.Repeat("\xff", 1008)+"DECFILE11B")), Options{}, `its home block has the wrong checksum`},
 	} {
 		plan, err := choose([]machine.Drive{test.drive}, test.options)
 		if got := summary(plan, err); got != test.want && (err == nil || !strings.Contains(got, test.want)) {

@@ -66,6 +66,7 @@ func addMachineFlags(cmd *cobra.Command, config *host.Config) *catalog.Catalog {
 }
 
 func setTarget(ctx context.Context, config *host.Config, systems *catalog.Catalog, args []string) error {
+	config.MediaFolder = systems.Media
 	switch {
 	case len(args) == 0 && config.Empty():
 		return systems.ConfigureDefault(ctx, config)

@@ -29,7 +29,7 @@ func newFSCommand() *cobra.Command {
 	cmd := group("fs", "Read and write the files inside a disk image",
 		c.cat(), c.get(), c.ls(), c.mkdir(), c.mkfs(), c.mknod(), c.put(), c.rm())
 	cmd.Long = `Read and write the files inside a disk image: V7/32V, 4.1BSD, 4.2/4.3BSD, Ultrix,
-4.3BSD-Tahoe or 4.4BSD. System III and V, Research V8 and VMS can only be read.
+4.3BSD-Tahoe, 4.4BSD, System III or Research V8. System V and VMS can only be read.
 
 Paths are as the guest sees them: /usr leads into the partition that the guest
 mounts there. On a VMS disk, '[SYS0.SYSMGR]LOGIN.COM;3' is also /sys0/sysmgr/login.com,

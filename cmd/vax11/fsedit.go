@@ -24,12 +24,12 @@ import (
 func attrFlags(cmd *cobra.Command, opt *fscopy.Options) *cobra.Command {
 	cmd.Flags().Func("owner", "the owner, as the numbers `UID[:GID]` (default 0:0)", func(s string) error {
 		user, group, _ := strings.Cut(s, ":")
-		uid, err := strconv.ParseUint(user, 10, 16)
-		gid, groupErr := strconv.ParseUint(cmp.Or(group, "0"), 10, 16)
+		uid, err := strconv.ParseUint(user, 10, 32)
+		gid, groupErr := strconv.ParseUint(cmp.Or(group, "0"), 10, 32)
 		if err != nil || groupErr != nil {
-			return errors.New("want numbers below 65536, as in 100:10")
+			return errors.New("want numbers, as in 100:10")
 		}
-		opt.Owner = &fscopy.Owner{UID: uint16(uid), GID: uint16(gid)}
+		opt.Owner = &fscopy.Owner{UID: uint32(uid), GID: uint32(gid)}
 		return nil
 	})
 	cmd.Flags().Func("mode", "the permissions, in `OCTAL`", func(s string) error {

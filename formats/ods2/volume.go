@@ -13,6 +13,7 @@
 package ods2
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
@@ -89,7 +90,10 @@ type homeBlock struct {
 	Created                    uint64
 }
 
-const labelAt, formatAt, nameSize = 472, 496, 12
+const (
+	labelAt, formatAt, nameSize = 472, 496, 12
+	formatName                  = "DECFILE11" // and then A or B, for the level
+)
 
 // Open opens the volume in an image of so many bytes.
 func Open(device io.ReaderAt, size int64) (*Volume, error) {
@@ -150,18 +154,28 @@ func sumsRight(block []byte) bool {
 	return sum == le.Uint16(block[blockSize-2:])
 }
 
+// HasHomeBlock reports whether block 1 of a disk is that of a Files-11 volume, of any level.
+func HasHomeBlock(device io.ReaderAt) bool {
+	format := make([]byte, len(formatName))
+	_, _ = device.ReadAt(format, blockSize+formatAt) // what cannot be read is not one
+	return string(format) == formatName
+}
+
 // findHome returns the home block, which is block 1, or else the first good copy.
 func (v *Volume) findHome() ([]byte, error) {
 	failure := ErrNoVolume
+	blocks := bufio.NewReaderSize(io.NewSectionReader(v.device, blockSize, homeSearch*blockSize), 16*blockSize)
+	block := make([]byte, blockSize)
 	for n := int64(1); n < min(v.imageBlocks, homeSearch); n++ {
-		block, err := v.readBlock(n)
-		if err != nil {
+		if _, err := io.ReadFull(blocks, block); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		switch format := block[formatAt:]; {
-		case n == 1 && bytes.HasPrefix(format, []byte("DECFILE11A")):
+		case n == 1 && bytes.HasPrefix(format, []byte(formatName+"A")):
 			return nil, errors.New("it is a Files-11 volume of structure level 1, as RSX makes, and only level 2 can be read")
-		case !bytes.HasPrefix(format, []byte("DECFILE11B")):
+		case !bytes.HasPrefix(format, []byte(formatName+"B")):
 		case sumsRight(block) && int64(le.Uint32(block)) == n:
 			return block, nil
 		case n == 1:

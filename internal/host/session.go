@@ -1,6 +1,7 @@
 package host
 
 import (
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -113,6 +114,9 @@ func (s *session) wire() (err error) {
 		s.warn(s.load(*floppy))
 	}
 	s.guest = guest.Attach(s.vax)
+	if c.MediaFolder != "" {
+		s.guest.Media = guest.Media{Files: os.DirFS(c.MediaFolder), Name: c.MediaFolder}
+	}
 	s.agent = agent.Attach(s.vax, s.guest, agent.Host{After: time.After, Wake: s.wake})
 	s.guest.OnBoot = s.noticeBoot
 	s.guest.OnSetDate, s.guest.OnStamp = s.keepDate, s.noteStamp

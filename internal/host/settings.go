@@ -57,6 +57,9 @@ type Config struct {
 	Profile string
 	Symbols []string
 
+	// MediaFolder holds the files that the user has supplied, such as DEC's VMB.EXE.
+	MediaFolder string
+
 	// Commands is a script that is held in memory. It takes the place of Script.
 	Commands []byte
 	// Greeting is printed on standard error when the guest first prompts.

@@ -14,7 +14,7 @@ import (
 )
 
 // Owner is a user and a group, by number.
-type Owner struct{ UID, GID uint16 }
+type Owner struct{ UID, GID uint32 }
 
 // Options overrides what new files are given. Without them, a file that is
 // replaced keeps its owner and permissions, and a new one is root's, with the
@@ -27,7 +27,7 @@ type Options struct {
 // Apply returns a with the overrides made.
 func (o Options) Apply(a unixfs.Attr) unixfs.Attr {
 	if o.Owner != nil {
-		a.UID, a.GID = uint32(o.Owner.UID), uint32(o.Owner.GID)
+		a.UID, a.GID = o.Owner.UID, o.Owner.GID
 	}
 	if o.Perm != nil {
 		a.Perm = *o.Perm
@@ -88,7 +88,7 @@ func (p *putter) put(source string, info fs.FileInfo, name string, depth int) er
 	case fs.ModeDir:
 		return p.putFolder(source, info, name, depth)
 	case fs.ModeSymlink:
-		if !p.FS.Format().IsFast() {
+		if !p.FS.Format().HasSymlinks() {
 			// These guests have no symbolic links, so they get the file itself.
 			if target, err := os.Stat(source); err == nil && target.Mode().IsRegular() {
 				return p.putFile(source, target, name)
