@@ -25,6 +25,8 @@ const (
 	probeAfter = 30 * time.Second
 	// flushLimit is how long the guest has to take the last words of a connection that has been reset.
 	flushLimit, flushPause = 5 * time.Second, 10 * time.Millisecond
+	// maxUrgent is how many urgent bytes can wait to be read. Any more become ordinary ones.
+	maxUrgent = 64
 )
 
 // guestConn is a TCP connection between the gateway and the guest.
@@ -40,8 +42,7 @@ type guestConn struct {
 	begun             bool
 	nextRead, written uint32 // the sequence numbers after what has passed through Read and Write
 	acknowledged      uint32
-	urgentEnd         uint32 // the sequence number after the urgent byte
-	urgent            bool
+	urgent            []uint32 // the sequence numbers of urgent bytes that have not been read
 }
 
 // newGuestConn completes a connection by calling handshake, which makes its endpoint.
@@ -161,14 +162,13 @@ func (c *guestConn) abort() {
 	}
 }
 
-// readMarked is Read, which also returns the index of the urgent byte, or -1.
-func (c *guestConn) readMarked(p []byte) (n, urgent int, err error) {
+// readMarked is Read, which also returns the indexes of urgent bytes, in order.
+func (c *guestConn) readMarked(p []byte) (n int, urgent []int, err error) {
 	n, err = c.Read(p)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	urgent = -1
-	if at := c.urgentEnd - 1 - c.nextRead; c.urgent && at < uint32(n) {
-		urgent, c.urgent = int(at), false
+	for len(c.urgent) > 0 && c.urgent[0]-c.nextRead < uint32(n) {
+		urgent, c.urgent = append(urgent, int(c.urgent[0]-c.nextRead)), c.urgent[1:]
 	}
 	c.nextRead += uint32(n)
 	return n, urgent, err
@@ -231,8 +231,12 @@ func (c *guestConn) follow(segment header.TCP) {
 		c.begun, c.nextRead, c.written = true, first, c.acknowledged
 	}
 	// In the BSDs, and so everywhere, the pointer is to the byte after the urgent one.
-	if flags.Contains(header.TCPFlagUrg) && segment.UrgentPointer() != 0 {
-		c.urgent, c.urgentEnd = true, first+uint32(segment.UrgentPointer())
+	at, earliest := first+uint32(segment.UrgentPointer())-1, c.nextRead
+	if len(c.urgent) > 0 {
+		earliest = c.urgent[len(c.urgent)-1] + 1
+	}
+	if flags.Contains(header.TCPFlagUrg) && segment.UrgentPointer() != 0 && int32(at-earliest) >= 0 && len(c.urgent) < maxUrgent {
+		c.urgent = append(c.urgent, at)
 	}
 }
 

@@ -114,11 +114,12 @@ func (r *relay) copyToHost() (guestErr, hostErr error) {
 			return err, nil
 		}
 		// rlogin's commands are urgent bytes, and its client would print them as text.
-		if urgent >= 0 {
-			write(buffer[:urgent])
-			hostErr = errors.Join(hostErr, writeUrgent(r.host, buffer[urgent:urgent+1]))
+		next := 0
+		for _, at := range urgent {
+			write(buffer[next:at])
+			next, hostErr = at+1, errors.Join(hostErr, writeUrgent(r.host, buffer[at:at+1]))
 		}
-		write(buffer[urgent+1 : n])
+		write(buffer[next:n])
 	}
 	return nil, hostErr
 }
