@@ -135,6 +135,9 @@ func (w *idleSearch) check(now sbi.Cycle, s *micro.State, ram *mem.RAM, timed, d
 	switch p := &w.probe; {
 	case !w.probing && w.sample(m) && !disturbed:
 		w.probing, p.Began, p.Lap, p.Settled = true, now, m.firstLap(), false
+		if w.Loop.holds(m.regs[isa.PC]) {
+			p.Lap = min(max(p.Lap, w.Lap), longestLap)
+		}
 		p.start(m)
 	case !w.probing || disturbed || p.Changed:
 		w.postpone(m)
@@ -147,8 +150,10 @@ func (w *idleSearch) check(now sbi.Cycle, s *micro.State, ram *mem.RAM, timed, d
 // sample reports whether the guest may be in a loop. Back in the one where it last idled, one sample is enough.
 func (w *idleSearch) sample(m *moment) bool {
 	sample, pc := [isa.AP]uint32(m.regs[:]), m.regs[isa.PC]
-	if sample == w.Sample || m.timed && pc-w.Place+loopSize < 2*loopSize || m.now-w.Busy < longestSlice && w.Loop.holds(pc) {
-		return true
+	same := sample == w.Sample || m.timed && pc-w.Place+loopSize < 2*loopSize
+	// A guest that has just woken does much what it did the last time, and that is no loop.
+	if w.Sample = sample; same || m.now-w.Busy < longestSlice {
+		return same || w.Loop.holds(pc)
 	}
 	var hash uint32
 	for _, r := range m.regs {
@@ -156,7 +161,7 @@ func (w *idleSearch) sample(m *moment) bool {
 	}
 	seen := slices.Contains(w.Earlier[:], hash)
 	w.Samples++
-	w.Sample, w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = sample, hash
+	w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = hash
 	return seen
 }
 
@@ -200,7 +205,7 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 // mayGoOn reports whether to look for a longer loop.
 func (w *idleSearch) mayGoOn(m *moment) bool {
 	p := &w.probe
-	return p.Lap < freeLap || p.Lap < w.Lap && w.Loop.holds(m.regs[isa.PC]) || m.now >= w.Paid && (m.now-p.Began)*m.share() < m.now-w.Busy
+	return p.Lap < freeLap || m.now >= w.Paid && (m.now-p.Began)*m.share() < m.now-w.Busy
 }
 
 func (m *moment) firstLap() int {

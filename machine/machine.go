@@ -48,6 +48,7 @@ type Machine struct {
 	pulse       *sbi.Event  // paces input while the guest takes no clock interrupts
 	checkpoint  *Checkpoint // nil unless one is in progress
 	shutDown    bool
+	asleep      bool // the last Run ended with the guest idle
 }
 
 // deviceEntry is a device, and what returns it to its state at power-up.

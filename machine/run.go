@@ -72,7 +72,7 @@ func (m *Machine) Poll() {
 // Run runs the machine for about d, or until it has nothing to do. A guest that
 // prints waits for each character, so a wait for a device does not end it.
 func (m *Machine) Run(d sbi.Cycle) Stop {
-	m.Clocks.Poll()
+	m.pollClocks()
 	for end, input := m.after(d), m.Console.Input(); m.Now() < end; {
 		switch stop := m.compute(end); {
 		case stop == cpu.Elapsed:
@@ -89,6 +89,16 @@ func (m *Machine) Run(d sbi.Cycle) Stop {
 		}
 	}
 	return Stop{Reason: Elapsed}
+}
+
+// pollClocks lets in a tick by the host's clock. A guest that has slept until
+// it goes straight there, which saves finding out again that it is idle.
+func (m *Machine) pollClocks() {
+	asleep := m.asleep && !m.Clocks.Scheduled()
+	m.asleep = false
+	if m.Clocks.Poll(); asleep && m.Clocks.Scheduled() && m.Mode() == Fast {
+		m.SkipTo(m.Bus.Clock.Next())
+	}
 }
 
 // compute runs the processor. One that is halted, or has shut down, counts as idle.
@@ -135,6 +145,7 @@ func (m *Machine) reportIdle() Stop {
 	} else if m.shutDown {
 		stop.Reason = ShutDown
 	}
+	m.asleep = stop.Reason == Idle
 	return stop
 }
 
