@@ -32,6 +32,9 @@ func (f Family) TODR(t time.Time) uint32 {
 
 // yearStart returns when the clock's year that holds t began.
 func (f Family) yearStart(t time.Time) time.Time {
+	if f.LocalTime {
+		return time.Date(t.Year(), time.January, 1, 0, 0, 0, 0, time.FixedZone(t.Zone()))
+	}
 	if !f.NoLeapYears {
 		return newYear(t.UTC().Year())
 	}
@@ -46,6 +49,7 @@ func newYear(year int) time.Time { return time.Date(year, time.January, 1, 0, 0,
 func (f Family) FromTODR(todr uint32, near time.Time) time.Time {
 	sinceNewYear := time.Duration(int64(todr)-int64(f.TODRBias)) * TODRUnit
 	const halfYear = 183 * 24 * time.Hour
+	near = near.In(time.FixedZone(near.Zone())) // so that the year begins by the same clock, in summer too
 	return f.yearStart(near.Add(halfYear - sinceNewYear)).Add(sinceNewYear)
 }
 
@@ -132,7 +136,7 @@ func (s *System) Disk() machine.Drive {
 
 // prepareDate is called as a system is booted.
 func (s *System) prepareDate(f Family) error {
-	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias && f.NoLeapYears == s.family.NoLeapYears
+	date, sameForm := s.Date(), f.TODRBias == s.family.TODRBias && f.NoLeapYears == s.family.NoLeapYears && f.LocalTime == s.family.LocalTime
 	s.family = f
 	if !f.IsUNIX() {
 		if !sameForm {

@@ -27,6 +27,7 @@ const (
 
 const (
 	aSizeShift = 9
+	aErrors    = 1 << 20 // the MS780-E's: an error has been logged
 
 	bStartShift  = 15 // in units of 64 KB
 	bInitialized = 3 << 12
@@ -37,6 +38,7 @@ const (
 	logRequest  = 1 << 28
 	logDetail   = logRequest - 1 // address and syndrome
 
+	logCorrected = 1 << 9 // the MS780-E's. VMS and Ultrix go by this, and not by logRequest
 	bit0Syndrome = 0x38
 )
 
@@ -54,10 +56,10 @@ var (
 	ms780Large = model{"MS780-E", 0x70, 32 << 20, 1 << 20} // 256K chips
 )
 
-// errorAddress encodes an offset in the controller's memory for the error log register.
-func (m model) errorAddress(offset uint32) uint32 {
+// correction encodes a corrected error at an offset in the controller's memory, for the error log register.
+func (m model) correction(offset uint32) uint32 {
 	if m != ms780C {
-		return uint32(uint64(offset)<<17/uint64(m.capacity)) << 11
+		return uint32(uint64(offset)<<17/uint64(m.capacity))<<11 | logCorrected
 	}
 	board, bank, cell := offset>>18, offset>>17&1, offset>>3&0x3FFF
 	return (board<<16 | bank<<15 | cell) << 8
@@ -135,7 +137,7 @@ func (cs *Controllers) InjectError(pa sbi.Addr) error {
 	if c.regs.Log&logRequest != 0 {
 		c.regs.Log |= logHighRate
 	} else {
-		c.regs.Log |= logRequest | c.model.errorAddress(uint32(pa-c.Start)) | bit0Syndrome
+		c.regs.Log |= logRequest | c.model.correction(uint32(pa-c.Start)) | bit0Syndrome
 	}
 	if c.regs.Log&logInhibit == 0 {
 		cs.bus.ReportCorrected()
@@ -182,7 +184,11 @@ func (c *Controller) register(off uint32) (uint32, bool) {
 	case off >= romBase:
 		return 0, true
 	case off == regA:
-		return uint32(c.Size/c.model.unit-1)<<aSizeShift | c.model.code, true
+		v := uint32(c.Size/c.model.unit-1)<<aSizeShift | c.model.code
+		if c.model != ms780C && c.regs.Log&logRequest != 0 {
+			v |= aErrors
+		}
+		return v, true
 	case off == regB:
 		return uint32(c.Start>>16)<<bStartShift | bInitialized | c.regs.Diagnostic, true
 	}

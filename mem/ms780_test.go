@@ -77,6 +77,21 @@ func TestInjectedErrorIsLoggedAndThenInhibited(t *testing.T) {
 	}
 }
 
+// VMS's handler looks no further unless bit 20 of register A is set, and then counts the error by bit 9 of C.
+func TestAnMS780ESummarisesItsErrors(t *testing.T) {
+	const a, c, summary, corrected = 0x20002000, 0x20002008, 1 << 20, 1 << 9
+	bus, cs := machine(16 << 20)
+	if err := cs.InjectError(0x1000); err != nil {
+		t.Fatal(err)
+	}
+	config, _ := bus.Read(a, sbi.Long)
+	log, _ := bus.Read(c, sbi.Long)
+	bus.Write(c, sbi.Long, log)
+	if after, _ := bus.Read(a, sbi.Long); config&summary == 0 || log&corrected == 0 || after != config&^summary {
+		t.Errorf("A was %X and C %X, and then A %X", config, log, after)
+	}
+}
+
 func TestQuadwordClear(t *testing.T) {
 	bus, cs := machine(1 << 20)
 	copy(cs.ram.Bytes()[7:], "0123456789")

@@ -63,6 +63,9 @@ func (a *Adaptor) writePath(p *Path, v uint32) {
 	}
 }
 
+// Purge empties a buffered data path into memory, for a controller that asks its driver to have that done.
+func (a *Adaptor) Purge(path int) { a.purge(&a.r.Paths[path%NumPaths]) }
+
 func (a *Adaptor) purge(p *Path) {
 	for i := 0; p.Held != 0; i, p.Held = i+1, p.Held>>1 {
 		if p.Held&1 != 0 {

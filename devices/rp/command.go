@@ -55,6 +55,11 @@ func (d *Drive) startPositioning() {
 	case !valid && (f == seek || f == search):
 		d.Fault(invalidAddress)
 		return
+	case f == offset && d.kind.Controller == drive.RM:
+		// An RM only notes the mode, and VMS starts a transfer in its next few instructions.
+		d.s.Flags |= offsetMode
+		d.port.RaiseAttention()
+		return
 	}
 	end := d.port.Now() + mba.CommandTime
 	d.s.Flags &^= offsetMode

@@ -156,6 +156,18 @@ func TestPositioningEndsWithAttention(t *testing.T) {
 	}
 }
 
+// VMS's DRDRIVER retries a bad read in this way, without waiting.
+func TestAnRMTakesACommandStraightAfterOffset(t *testing.T) {
+	const om = 1
+	r := newRig(t, drive.RM05)
+	r.at(9, 0, 0)
+	r.Set(cs1, offset)
+	r.Want(ds, ata|pip|dry|om, ata|dry|om)
+	r.Set(cs1, seek)
+	r.Settle()
+	r.Want(er1, all, 0)
+}
+
 func TestABusyDriveRefusesChanges(t *testing.T) {
 	r := newRig(t, drive.RP06)
 	r.at(9, 0, 0)
