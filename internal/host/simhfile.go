@@ -19,7 +19,7 @@ import (
 
 // loadSIMH underlays a SIMH command file. It changes no file.
 func (c *Config) loadSIMH(name string) error {
-	file, err := simh.Read(name, simh.Options{ReadText: readText, Given: c.flags.Changed, Force: c.Force})
+	file, err := simh.Read(name, simh.Options{ReadText: readText, Given: c.flags.Changed, Force: c.Force, Scratch: c.Scratch})
 	if err != nil {
 		return err
 	}

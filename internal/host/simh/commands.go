@@ -137,9 +137,7 @@ func (r *reader) exit(text string) error {
 		status = 1
 	}
 	r.add(func(p *Player) error { p.quit(int(status)); return nil })
-	if !r.inAction() {
-		r.ended, r.file.starts = true, true
-	}
+	r.ended = r.ended || !r.inAction()
 	return nil
 }
 

@@ -126,7 +126,8 @@ func (r *reader) planBlank(d Drive) error {
 
 // inspect looks at an existing file. It settles the drive's type, and whether the guest may write.
 func (r *reader) inspect(d *Drive, u *unit) error {
-	if err := r.checkRead(d.File); err != nil {
+	const cost = 256 << 10
+	if err := cmp.Or(r.checkRead(d.File), r.count(cost)); err != nil {
 		return err
 	}
 	if checkRegular(d.File) != nil { // a folder, or one of the host's own drives
@@ -146,7 +147,7 @@ func (r *reader) inspect(d *Drive, u *unit) error {
 		return fmt.Errorf("%s: %w", d.File, err)
 	}
 	isTape := d.Unit.Family.Tapes()
-	if !contents.Compressed && !canWrite(d.File) || isTape && (contents.Tar || contents.Compressed) {
+	if !r.Scratch && !contents.Compressed && !canWrite(d.File) || isTape && (contents.Tar || contents.Compressed) {
 		d.ReadOnly = true
 	}
 	// A disk that is not full, and has no file system that we know, is at least whole sectors with a disk's name.

@@ -62,10 +62,8 @@ func (r *reader) expect(text string) error {
 		var literal string
 		literal, _, err = cutString(text)
 		u.text = slices.DeleteFunc([]byte(literal), isPadding)
-	} else if options.has("i") {
-		u.pattern, err = regexp.Compile("(?i)" + u.source)
 	} else {
-		u.pattern, err = regexp.Compile(u.source)
+		u.pattern, err = r.compile(u.source, options.has("i"))
 	}
 	if err != nil {
 		return err
@@ -84,6 +82,15 @@ func (r *reader) expect(text string) error {
 		return nil
 	})
 	return nil
+}
+
+func (r *reader) compile(pattern string, anyCase bool) (*regexp.Regexp, error) {
+	const cost = 256 << 10
+	if anyCase {
+		pattern = "(?i)" + pattern
+	}
+	compiled, err := regexp.Compile(pattern)
+	return compiled, cmp.Or(err, r.count(cost))
 }
 
 func isPadding(b byte) bool { return b == 0 || b == 0x7F }

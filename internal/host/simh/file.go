@@ -32,8 +32,7 @@ type File struct {
 	// Notes tell the user what will differ from SIMH.
 	Notes []string
 
-	steps  []step
-	starts bool // one of them runs the processor, or exits
+	steps []step
 }
 
 // Drive is a drive and what is in it.
@@ -67,6 +66,8 @@ type Options struct {
 	Given func(flag string) bool
 	// Force lets ATTACH -N replace an image.
 	Force bool
+	// Scratch says that no image will be changed, so one that is protected need not be write-locked.
+	Scratch bool
 }
 
 // The limits on a file.
@@ -85,12 +86,13 @@ type reader struct {
 
 	at        Position
 	frame     *frame
-	depth     int
 	commands  int
 	bytes     int // read from files, or deposited
 	variables map[string]string
 	refusals  []error
 	ended     bool // by EXIT, or by a limit
+	branches  branches
+	hasRun    bool // this branch has run the processor
 
 	places
 	devices map[string]*device
@@ -109,14 +111,16 @@ type reader struct {
 func Read(name string, options Options) (*File, error) {
 	r := &reader{
 		Options: options, variables: map[string]string{}, devices: newDevices(),
-		file:   File{Memory: defaultMemory, Flags: map[string][]string{}},
-		places: places{home: filepath.Dir(name)},
+		file:     File{Memory: defaultMemory, Flags: map[string][]string{}},
+		branches: branches{byState: map[string]*branch{}, expected: map[string]bool{}},
+		places:   places{home: filepath.Dir(name)},
 	}
 	r.steps = &r.file.steps
 	if err := r.follow(name, nil); err != nil {
 		return nil, err
 	}
 	r.finishMachine()
+	r.readBranches()
 	if r.refusals != nil {
 		return nil, errors.Join(r.refusals...)
 	}
@@ -142,9 +146,6 @@ func Is(name string, text []byte) bool {
 // HasExtension reports whether a file is named as SIMH's usually are.
 func HasExtension(name string) bool { return strings.EqualFold(filepath.Ext(name), ".ini") }
 
-// Starts reports whether the file starts the processor or exits, and so leaves nothing to the operator.
-func (f *File) Starts() bool { return f.starts }
-
 func (r *reader) refuse(line string, err error) {
 	const shown = 60
 	if text := []rune(line); len(text) > shown {
@@ -164,11 +165,11 @@ func (r *reader) notef(format string, args ...any) {
 
 func (r *reader) add(do func(*Player) error) { *r.steps = append(*r.steps, step{r.at, do}) }
 
-// count keeps a short file from asking for unlimited work.
+// count keeps a short file from asking for unlimited work, which is reckoned as so many bytes copied.
 func (r *reader) count(bytes int) error {
 	if r.bytes += bytes; r.bytes > maxRead {
 		r.ended = true
-		return fmt.Errorf("a file may read, load and deposit %d MB in all", maxRead>>20)
+		return fmt.Errorf("the file asks for too much work, more than reading %d MB; does it loop?", maxRead>>20)
 	}
 	return nil
 }

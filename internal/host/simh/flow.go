@@ -19,6 +19,8 @@ type frame struct {
 	labels map[string]int // the index of each
 	next   int
 	args   []string // %0 and so on
+	outer  *frame
+	depth  int
 
 	afterIf, wasTrue bool
 	jumped           bool // the rest of this line's actions are not done
@@ -44,13 +46,20 @@ func (r *reader) follow(name string, args []string) error {
 }
 
 func (r *reader) enter(f frame) error {
-	if r.depth == maxNesting {
+	if f.outer = r.frame; f.outer != nil {
+		f.depth = f.outer.depth + 1
+	}
+	if f.depth == maxNesting {
 		r.ended = true
 		return fmt.Errorf("DO and CALL may be nested %d deep; does the file call itself?", maxNesting)
 	}
+	r.followLines(&f)
+	return nil
+}
+
+func (r *reader) followLines(f *frame) {
 	outer, at := r.frame, r.at
-	r.frame, r.depth = &f, r.depth+1
-	for f.next < len(f.lines) && !r.ended {
+	for r.frame = f; f.next < len(f.lines) && !r.ended; {
 		line := f.lines[f.next]
 		f.next++
 		r.at, f.jumped = Position{f.name, f.next}, false
@@ -62,8 +71,17 @@ func (r *reader) enter(f frame) error {
 			r.execute(expanded)
 		}
 	}
-	r.frame, r.at, r.depth = outer, at, r.depth-1
-	return nil
+	r.frame, r.at = outer, at
+}
+
+// clone copies a frame, and those that it returns to.
+func (f *frame) clone() *frame {
+	if f == nil {
+		return nil
+	}
+	copied := *f
+	copied.outer = f.outer.clone()
+	return &copied
 }
 
 func splitArguments(text string) (first string, rest []string) {
@@ -113,20 +131,24 @@ func (r *reader) call(text string) error {
 }
 
 func (r *reader) goTo(label string) error {
-	next, err := r.frame.find(label)
 	if r.frame == r.actionFrame {
-		return errors.New("an EXPECT cannot choose which lines come next; leave out the GOTO or RETURN, and the next line follows")
-	} else if err == nil {
-		r.frame.next, r.frame.jumped = next, true
+		return r.goToLater(label)
 	}
-	return err
+	next, err := r.frame.find(label)
+	if err != nil {
+		return err
+	} else if next < r.frame.next && r.hasRun && !r.inAction() {
+		return r.loopTo(next)
+	}
+	r.frame.next, r.frame.jumped = next, true
+	return nil
 }
 
 func (r *reader) returnFrom(string) error { return r.goTo("eof") }
 
 func (r *reader) shift(string) error {
 	if f := r.frame; len(f.args) > 1 {
-		f.args = slices.Delete(f.args, 1, 2)
+		f.args = slices.Concat(f.args[:1], f.args[2:])
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package simh
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,9 +49,10 @@ type Player struct {
 	started bool   // it has run since the last reset
 	keys    string // to type when it next runs
 
-	rules  []rule
-	unread []byte // output that the rules have not seen
-	seen   []byte // since the last match
+	branches map[string]*branch // where the rules' GOTOs lead
+	rules    []rule
+	unread   []byte // output that the rules have not seen
+	seen     []byte // since the last match
 }
 
 // NewPlayer returns a Player for a machine that has the file's Drives.
@@ -114,6 +116,14 @@ func (p *Player) Match() bool {
 		return true
 	}
 	return false
+}
+
+func (p *Player) take(b *branch) error {
+	if b == nil {
+		return errors.New("the file that is running the processor has no such label")
+	}
+	p.steps, p.actions = b.steps, nil
+	return nil
 }
 
 func (p *Player) reset() {

@@ -82,7 +82,9 @@ func (r *reader) deposit(text string) error {
 	onDevice := false
 	if d, _, _ := r.findDevice(target); d != nil && strings.ContainsAny(text, " \t") {
 		onDevice = d.name != "cpu"
-		target, text = cutWord(text)
+		more, rest := cutSwitches(text)
+		options += more
+		target, text = cutWord(rest)
 	}
 	more, text := cutSwitches(text)
 	options += more
@@ -161,8 +163,7 @@ func (r *reader) run(text string, reset bool) error {
 			return err
 		}
 	}
-	r.start(func(p *Player) error { return p.run(reset) })
-	return nil
+	return r.start(func(p *Player) error { return p.run(reset) })
 }
 
 var bootArguments = regexp.MustCompile(`(?i)^([^\s/]*)\s*(?:/(?:r5[:=])?(\S+))?$`)
@@ -187,15 +188,21 @@ func (r *reader) boot(text string) error {
 		return fmt.Errorf("%s does not exist, and a blank one cannot be booted", u.File)
 	}
 	unit := u.Unit
-	r.start(func(p *Player) error { return p.boot(unit, flags) })
-	return flagsErr
+	return cmp.Or(flagsErr, r.start(func(p *Player) error { return p.boot(unit, flags) }))
 }
 
 // start adds a step that runs the processor.
-func (r *reader) start(do func(*Player) error) {
-	if !r.inAction() {
-		r.finishMachine()
-		r.file.starts = true
+func (r *reader) start(do func(*Player) error) error {
+	if r.inAction() {
+		r.add(do)
+		return nil
 	}
-	r.add(do)
+	r.finishMachine()
+	branches, err := r.expectedBranches()
+	r.add(func(p *Player) error {
+		p.branches = branches
+		return do(p)
+	})
+	r.hasRun = true
+	return err
 }

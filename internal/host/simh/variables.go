@@ -1,6 +1,7 @@
 package simh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -46,7 +47,8 @@ func (r *reader) expand(line string) (expanded string, err error) {
 		}
 		return value
 	})
-	return strings.TrimSpace(expanded), err
+	const costOfCharacter = 16
+	return strings.TrimSpace(expanded), cmp.Or(err, r.count(costOfCharacter*max(length, len(line))))
 }
 
 // pathParts gives the full path, folder, name or extension for each of the letters f, p, n and x.
