@@ -47,9 +47,7 @@ exit 1
 
 	m := h.Start("boot", "my vax/BOOT.INI")
 	m.Expect(`machine:2: the lines listen only on loopback`)
-	if host, _, _ := net.SplitHostPort(m.Address()); host != "127.0.0.1" {
-		t.Errorf("the lines listen on %s", host)
-	}
+	m.Expect(`terminals connect to 127\.0\.0\.1:`)
 	if status := m.Wait(); status != 7 || !strings.Contains(m.Transcript(), "written") {
 		t.Fatalf("status %d:\n%s", status, m.Transcript())
 	}
@@ -67,7 +65,7 @@ func TestSIMHFileTogglesInABootstrap(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	h.Write("hello.s", "mtpr $72,$35\nhalt\n") // prints H
-	h.Run("asm", "hello.s", "-o", "hello", "--raw")
+	h.Run("asm", "hello.s", "-o", "hello", "--format", "raw")
 	h.Run("tape", "create", "hello.tap", "hello,bs=512")
 	h.Write("toggle.ini", `at tu0 hello.tap
 d tu time 0
@@ -127,7 +125,10 @@ func TestFlagsChangeHowASIMHFileStarts(t *testing.T) {
 		if got := m.Console("EXAMINE R3"); !strings.Contains(got, "00001234") {
 			t.Errorf("%v: %s", args, got)
 		}
-		m.Quit()
+		m.Send("QUIT\r")
+		if status := m.Wait(); status != 0 {
+			t.Errorf("%v: status %d", args, status)
+		}
 	}
 	// A run by name leaves a booted machine in the cache, which must not stand in for the file's.
 	h.Write("other.ini", "do bare.ini\nexit 9\n")

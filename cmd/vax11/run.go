@@ -32,6 +32,7 @@ pipeline needs sh -c.`,
   vax11 run 4.3bsd --dir . -- make test
   vax11 run bsd.dsk -- sh -c 'ls /etc | grep rc'`,
 		RunE: jobRunner(job, 0, func(ctx context.Context, target []string, streams host.Streams) (int, error) {
+			config.Scratch = true // a SIMH file is read with that in mind
 			if err := setTarget(ctx, config, systems, target); err != nil {
 				return host.StatusFailed, err
 			}

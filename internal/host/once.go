@@ -99,7 +99,7 @@ func runOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 // cacheFile names the snapshot of this machine at its first prompt, or returns
 // "" for one that is not worth keeping or could not be resumed alike.
 func (c *Config) cacheFile() string {
-	plain := c.Snapshot == "" && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
+	plain := c.Snapshot == "" && c.simh == nil && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
 		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.Profile == "") && c.Stats == "" && c.Log == ""
 	plain = plain && (!c.Net.Enabled() || c.Net.Kind == network.NAT && c.Net.Capture == "") // others may share its network, and need another address
 	dir, dirErr := image.CacheDir()
