@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"math"
+	"net"
 	"os"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func TestGuideToInstalling43BSD(t *testing.T) {
@@ -37,19 +40,21 @@ func TestGuideToATimingStudy(t *testing.T) {
 
 var (
 	guideBlock  = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")
-	guestPrompt = regexp.MustCompile(`^(\w*# |(?:From|To|login)?: |root device\? )(.*)`)
+	guestPrompt = regexp.MustCompile(`^(\w*# |(?:From|To|login)?: |root device\? |(?:Retype n|N)ew password:)(.*)`)
 	guideFigure = regexp.MustCompile(`\d+\\\.\d+`) // as QuoteMeta leaves it
 	controlKeys = map[string]string{"^P": "\x10", "^D": "\x04"}
 )
 
 // followGuide does what a page of docs/guides says. In a console block, "$ "
 // begins a command on the host, which must succeed, and what follows a prompt is
-// typed. Any other block is a file, named in the comment on its first line.
-func followGuide(t *testing.T, h *guesttest.Home, name string) {
+// typed. Any other block is a file, named in the comment on its first line. The
+// page's ports may be taken, so free ones are used in their place.
+func followGuide(t *testing.T, h *guesttest.Home, name string, ports ...string) {
 	page, err := os.ReadFile("../docs/guides/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
+	page = []byte(freePortsFor(ports).Replace(string(page)))
 	examples := ""
 	for _, block := range guideBlock.FindAllStringSubmatch(string(page), -1) {
 		if block[1] == "console" {
@@ -72,6 +77,7 @@ func followGuide(t *testing.T, h *guesttest.Home, name string) {
 		case args[0] == "touch":
 			h.Write(args[1], h.Read(args[1]))
 			continue
+		case args[0] == "telnet", args[0] == "curl":
 		case args[0] != "vax11":
 			t.Fatalf("cannot run %q", lines[0])
 		case args[1] == "start": // the page's port may be taken
@@ -79,7 +85,12 @@ func followGuide(t *testing.T, h *guesttest.Home, name string) {
 		case args[1] == "boot":
 			args = append(args, "--dz", "off")
 		}
-		m := h.Start(args[1:]...)
+		cmd := h.Command(args[1:]...)
+		if args[0] != "vax11" {
+			cmd = exec.Command(args[0], args[1:]...)
+			cmd.Dir, cmd.Env = h.Dir, []string{"TERM=vt100"} // and so no proxy
+		}
+		m := guesttest.StartCommand(t, cmd)
 		for _, line := range lines[1:] {
 			followLine(t, m, line)
 		}
@@ -87,6 +98,16 @@ func followGuide(t *testing.T, h *guesttest.Home, name string) {
 			t.Fatalf("%s: status %d\n%s", lines[0], status, m.Transcript())
 		}
 	}
+}
+
+func freePortsFor(ports []string) *strings.Replacer {
+	var pairs []string
+	for _, port := range ports {
+		listener := try.Get(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+		defer listener.Close() //nolint:errcheck // never used
+		pairs = append(pairs, port, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // followLine types a line of an example, or waits for it to be printed.
