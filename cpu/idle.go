@@ -16,15 +16,18 @@ import (
 // follows the guest through some event points, with every reference on the slow
 // path. The guest is idle if it comes back to the same registers and memory, and has
 // changed no device. On the way it may call procedures, or take a lock and drop it.
+// A quick probe gives up at the first store; a thorough one keeps what was overwritten.
 // The schedule is in cycles, so it is the same on either engine, and when stepping.
 const (
 	firstSample = 200 * micro.InstructionCycles
 	// A probe looks for a loop of up to shortLap event points, then for one twice as long, and so on.
-	// Beyond freeLap it goes on only if the guest has been busy for long enough.
+	// Beyond freeLap it goes on only if the guest has gone without idling for long enough.
 	shortLap, freeLap, longestLap = 16, 32, 4096
 	// The slow path is about a hundred times slower than compiled code. To keep
 	// its cost to a busy guest near 1%, probes get one cycle in this many.
 	probeShare = 8192
+	// A loop that is still running this long after it was last idle has found work of its own.
+	forgetLoop = sbi.Second
 
 	// While time is modelled every instruction ends at an event point. Samples
 	// come sooner, as an idle loop counts as work in the statistics until it is found.
@@ -38,43 +41,51 @@ const (
 type IdleState struct {
 	Next   sbi.Cycle // when the next sample is due
 	Busy   sbi.Cycle // when the guest last idled or wrote to a device
-	Paid   sbi.Cycle // when the last long probe that failed will have had only its share of the time
+	Paid   sbi.Cycle // when the last thorough probe that failed will have had only its share of the time
 	Sample [isa.AP]uint32
 	// Samples fall in different parts of a long loop, and it may take many to repeat one. So
 	// Earlier has hashes of others, each kept twice as long as the one before (Gosper's algorithm).
 	Earlier [16]uint32
 	Samples uint16
 
-	Place uint32   // the PC at which it last idled
-	Loop  PlaceSet // the event points of that loop
-	Lap   int      // how many there were
+	Idled sbi.Cycle // when it last idled
+	Place uint32    // the PC at which it did
+	Loop  PlaceSet  // the event points of that loop
+	Lap   int       // how many there were
 }
 
-// PlaceSet is a set of addresses that errs toward holding one.
-type PlaceSet [16]uint32
+// PlaceSet is a Bloom filter of places in a program. The same procedure is another place at another depth of the stack.
+type PlaceSet [32]uint32
 
-func placeBit(pc uint32) (word int, bit uint32) {
-	n := pc * goldenRatio >> 23
-	return int(n / 32), 1 << (n % 32)
+func hashOf(values ...uint32) (hash uint32) {
+	const goldenRatio = 0x9E3779B1
+	for _, v := range values {
+		hash = (hash>>15 ^ hash ^ v) * goldenRatio
+	}
+	return hash
 }
 
-// goldenRatio spreads a number's bits when it is multiplied.
-const goldenRatio = 0x9E3779B1
-
-func (s *PlaceSet) add(pc uint32) {
-	word, bit := placeBit(pc)
-	s[word] |= bit
+func (m *moment) place() (word, mask uint32) {
+	hash := hashOf(m.regs[isa.SP], m.regs[isa.PC], 0)
+	return hash >> 27, 1<<(hash>>22&31) | 1<<(hash>>17&31) | 1<<(hash>>12&31)
 }
 
-func (s *PlaceSet) holds(pc uint32) bool {
-	word, bit := placeBit(pc)
-	return s[word]&bit != 0
+func (s *PlaceSet) add(m *moment) {
+	word, mask := m.place()
+	s[word] |= mask
+}
+
+func (s *PlaceSet) holds(m *moment) bool {
+	word, mask := m.place()
+	return s[word]&mask == mask
 }
 
 // IdleProbe is how far a probe has got.
 type IdleProbe struct {
 	Began sbi.Cycle
 	Lap   int // the most event points that it will pass before it takes a new start
+	// Thorough says that it goes on past a store, and Familiar that it started in the loop where the guest last idled.
+	Thorough, Familiar bool
 	// Settled says that it has taken a new start because only memory differed.
 	Settled bool
 
@@ -132,14 +143,12 @@ func (w *idleSearch) check(now sbi.Cycle, s *micro.State, ram *mem.RAM, timed, d
 		return running
 	}
 	m := &moment{now, [isa.PC + 1]uint32(s.R[:]), s.PSL() | s.Flags.Get(), [5]uint32(s.R[micro.Stacks:]), timed}
-	switch p := &w.probe; {
-	case !w.probing && w.sample(m) && !disturbed:
-		w.probing, p.Began, p.Lap, p.Settled = true, now, m.firstLap(), false
-		if w.Loop.holds(m.regs[isa.PC]) {
-			p.Lap = min(max(p.Lap, w.Lap), longestLap)
+	switch {
+	case !w.probing:
+		if w.sample(m, disturbed); !w.probing {
+			w.postpone(m)
 		}
-		p.start(m)
-	case !w.probing || disturbed || p.Changed:
+	case disturbed || w.probe.Changed:
 		w.postpone(m)
 	default:
 		return w.follow(m, ram)
@@ -147,22 +156,30 @@ func (w *idleSearch) check(now sbi.Cycle, s *micro.State, ram *mem.RAM, timed, d
 	return running
 }
 
-// sample reports whether the guest may be in a loop. Back in the one where it last idled, one sample is enough.
-func (w *idleSearch) sample(m *moment) bool {
-	sample, pc := [isa.AP]uint32(m.regs[:]), m.regs[isa.PC]
-	same := sample == w.Sample || m.timed && pc-w.Place+loopSize < 2*loopSize
+// sample starts a probe if the guest may be in a loop. Back in the one where it last idled, one sample is enough.
+func (w *idleSearch) sample(m *moment, disturbed bool) {
+	sample, p := [isa.AP]uint32(m.regs[:]), &w.probe
+	repeated := sample == w.Sample || m.timed && m.regs[isa.PC]-w.Place+loopSize < 2*loopSize
+	w.Sample, p.Familiar = sample, w.Loop.holds(m)
 	// A guest that has just woken does much what it did the last time, and that is no loop.
-	if w.Sample = sample; same || m.now-w.Busy < longestSlice {
-		return same || w.Loop.holds(pc)
+	overdue := m.now-w.Idled >= longestSlice && m.now >= w.Paid
+	if overdue {
+		hash := hashOf(m.regs[:]...)
+		repeated = repeated || slices.Contains(w.Earlier[:], hash)
+		w.Samples++
+		w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = hash
 	}
-	var hash uint32
-	for _, r := range m.regs {
-		hash = (hash>>15 ^ hash ^ r) * goldenRatio
+	if w.probing = (repeated || p.Familiar) && !disturbed; !w.probing {
+		return
 	}
-	seen := slices.Contains(w.Earlier[:], hash)
-	w.Samples++
-	w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = hash
-	return seen
+	p.Began, p.Lap, p.Thorough, p.Settled = m.now, shortLap, overdue || p.Familiar, false
+	if m.timed {
+		p.Lap = timedShortLap
+	}
+	if p.Familiar {
+		p.Lap = min(max(p.Lap, w.Lap), longestLap)
+	}
+	p.start(m)
 }
 
 // start makes this the state that the guest has to come back to.
@@ -176,12 +193,12 @@ func (p *IdleProbe) start(m *moment) {
 func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 	p := &w.probe
 	p.Points++
-	p.Places.add(m.regs[isa.PC])
+	p.Places.add(m)
 	p.Open = p.Open || m.psl&isa.PSLIPL != isa.PSLIPL
 	switch back := m.regs == p.Start && m.psl == p.PSL && m.stacks == p.Stacks; {
 	case back && !slices.ContainsFunc(p.Written[:p.Writes], func(old Longword) bool { return longwordAt(ram, old.At) != old }):
 		// Look again straight after the wait, since most events give the guest no work.
-		w.probing, w.Busy, w.Next, w.Paid = false, m.now, m.now, m.now
+		w.probing, w.Busy, w.Next, w.Idled = false, m.now, m.now, m.now
 		w.Place, w.Loop, w.Lap = m.regs[isa.PC], p.Places, p.Points
 		if !p.Open && !p.Polled {
 			return Finished
@@ -190,10 +207,11 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 	case back && !p.Settled: // the first lap writes over what an interrupt left on the stack
 		p.Settled = true
 		p.start(m)
-	case m.regs[isa.PC] == w.Place && p.Start[isa.PC] != w.Place && !w.Loop.holds(p.Start[isa.PC]): // it has just run out of work
+	case !p.Familiar && m.regs[isa.PC] == w.Place && w.Loop.holds(m): // it has just run out of work
+		p.Familiar, p.Thorough = true, true
 		p.start(m)
 	case p.Points < p.Lap:
-	case p.Lap < longestLap && w.mayGoOn(m):
+	case p.Thorough && p.Lap < longestLap && (p.Lap < freeLap || m.now >= w.Paid && w.price(m) < m.now-w.Idled):
 		p.Lap = min(max(2*p.Lap, shortLap), longestLap)
 		p.start(m)
 	default:
@@ -202,40 +220,25 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 	return running
 }
 
-// mayGoOn reports whether to look for a longer loop.
-func (w *idleSearch) mayGoOn(m *moment) bool {
-	p := &w.probe
-	return p.Lap < freeLap || m.now >= w.Paid && (m.now-p.Began)*m.share() < m.now-w.Busy
-}
-
-func (m *moment) firstLap() int {
+// price returns the time of which the probe so far is its proper share.
+func (w *idleSearch) price(m *moment) sbi.Cycle {
 	if m.timed {
-		return timedShortLap
+		return (m.now - w.probe.Began) * timedProbeShare
 	}
-	return shortLap
+	return (m.now - w.probe.Began) * probeShare
 }
 
-func (m *moment) share() sbi.Cycle {
-	if m.timed {
-		return timedProbeShare
-	}
-	return probeShare
-}
-
-// postpone ends any probe. The longer the guest has been busy, and the more the
-// probe has cost, the later the next sample.
+// postpone ends any probe. The longer the guest has been busy, the later the next sample.
 func (w *idleSearch) postpone(m *moment) {
-	busy := m.now - w.Busy
-	var price sbi.Cycle
-	if w.probing {
-		price = (m.now - w.probe.Began) * m.share()
-		if w.probing = false; w.probe.Lap > m.firstLap() && w.probe.Lap > freeLap {
-			w.Paid = m.now + price
+	if p := &w.probe; w.probing && p.Thorough {
+		w.Paid = max(w.Paid, m.now+w.price(m))
+		if p.Familiar && m.now-w.Idled >= forgetLoop {
+			w.Loop = PlaceSet{}
 		}
 	}
-	w.Next = m.now + max(min(firstSample+busy/8, longestSlice), min(price, busy/4))
+	w.probing, w.Next = false, m.now+min(firstSample+(m.now-w.Busy)/8, longestSlice)
 	if m.timed {
-		w.Next = m.now + min(timedFirstSample+busy/8, timedLastSample)
+		w.Next = m.now + min(timedFirstSample+(m.now-w.Busy)/8, timedLastSample)
 	}
 }
 
@@ -245,7 +248,7 @@ func (w *idleSearch) noteStore(ram *mem.RAM, pa sbi.Addr, n int) {
 	for at := pa &^ 3; w.probing && !p.Changed && at < pa+sbi.Addr(n); at += 4 {
 		switch {
 		case slices.ContainsFunc(p.Written[:p.Writes], func(l Longword) bool { return l.At == at }):
-		case p.Writes == len(p.Written):
+		case !p.Thorough || p.Writes == len(p.Written):
 			p.Changed = true
 		default:
 			p.Written[p.Writes] = longwordAt(ram, at)

@@ -46,8 +46,8 @@ func TestALoopWithNoNetEffectIsIdle(t *testing.T) {
 			limit := sbi.Second / 4
 			if c.want == Idle && !timed {
 				limit *= 100 // a long loop takes a while to find
-			} else if c.want != Idle && timed {
-				limit /= 10
+			} else if c.want == Elapsed && timed {
+				limit /= 4
 			}
 			var ends []State
 			for _, engine := range []Engine{Portable, Native} {
@@ -79,6 +79,21 @@ func TestAKnownLoopIsFoundAgainAtOnce(t *testing.T) {
 		if stop := c.Run(c.bus.Clock.Now() + sbi.Second); stop != Idle || c.Instructions()-before > 400 {
 			t.Fatalf("%v after %d instructions", stop, c.Instructions()-before)
 		}
+	}
+}
+
+// A loop that looks idle in the registers must not keep a busy guest on the slow path.
+func TestProbesOfABusyLoopAreRare(t *testing.T) {
+	c := bareProcessor(t, assemble(t, []byte(beforeLoop+"pushl $1; calls $1,outer; incl *$0x4000; brb 1b"+procedures)), false)
+	const steps = 400_000
+	probed := 0
+	for range steps {
+		if c.Step(); c.idle.probing {
+			probed++
+		}
+	}
+	if probed == 0 || probed > steps/1000 {
+		t.Errorf("%d instructions of %d were probed", probed, steps)
 	}
 }
 
