@@ -18,7 +18,7 @@ import (
 // They are entered at C, and are told:
 //
 //	R0  the type of the device
-//	R1  the address of its MASSBUS adaptor, or of its UNIBUS's I/O page
+//	R1  the address of its adaptor, which is what NetBSD wants on a 780; a 750 gives a UNIBUS's I/O page
 //	R2  the address of its UNIBUS controller
 //	R3  its unit
 //	R5  the operator's flags
@@ -50,7 +50,6 @@ const (
 	romStart   = 4   // where start.s begins a boot
 
 	massbusMaps, unibusMaps = 256, 496
-	ioPageOffset            = 0x3E000 // in a UNIBUS's addresses
 )
 
 var errNoBootBlock = errors.New("it has no boot block")
@@ -86,7 +85,7 @@ func (b *bootDisk) planBlock(o Options) (*plan, error) {
 		isa.R3: uint32(b.Unit.Plug()), isa.R5: bootFlags(o), isa.SP: blockSize,
 	}
 	if onUnibus(b.Drive) {
-		registers[isa.R1], registers[isa.R2] = uint32(uba.Space(b.Unit.Adaptor()))+ioPageOffset, controllerAddress(b.Drive)
+		registers[isa.R2] = controllerAddress(b.Drive)
 	}
 	p := newPlan(unknown, "block 0", b.block, start, registers)
 	if start == blockEntry {

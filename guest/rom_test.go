@@ -64,7 +64,7 @@ func TestAFirstBlockReadsThroughTheROM(t *testing.T) {
 // romRegisters are from the comments in Ultrix's and NetBSD's first blocks.
 var romRegisters = map[machine.Family]string{
 	machine.MassbusDisks: "[0 20010000 0 1 2]",
-	machine.UnibusDisks:  "[11 2013E000 2013F468 1 2]",
-	machine.RK611Disks:   "[1 2013E000 2013FF20 1 2]",
-	machine.RL11Disks:    "[2 2013E000 2013F900 1 2]",
+	machine.UnibusDisks:  "[11 20006000 2013F468 1 2]",
+	machine.RK611Disks:   "[1 20006000 2013FF20 1 2]",
+	machine.RL11Disks:    "[2 20006000 2013F900 1 2]",
 }
