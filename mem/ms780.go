@@ -38,7 +38,7 @@ const (
 	logRequest  = 1 << 28
 	logDetail   = logRequest - 1 // address and syndrome
 
-	logCorrected = 1 << 9 // the MS780-E's. VMS and Ultrix go by this, and not by logRequest
+	logCorrected = 1 << 9 // the MS780-E's. VMS goes by this, and not by logRequest
 	bit0Syndrome = 0x38
 )
 
