@@ -118,8 +118,8 @@ func (d Disk) Suits(t *disk.Type) bool {
 const maxExcess = 1 << 20
 
 // GuessType returns the drives that the disk may be for. In order of trust, the evidence is
-// the type that SIMH recorded, that it is a CD, an exact size, a BSD disk label, the drive
-// that its file systems were made for, and a size that is only a little too large.
+// the type that SIMH recorded, that it is a CD, an exact size, a BSD disk label or a VMS volume,
+// the drive that its file systems were made for, and a size that is only a little too large.
 func (d Disk) GuessType() Guess {
 	certain := func(evidence string, types ...*disk.Type) Guess {
 		return Guess{Types: types, Evidence: evidence, Certain: true}
@@ -144,6 +144,11 @@ func (d Disk) GuessType() Guess {
 	}
 	if t := d.byLabel(); t != nil {
 		return certain("its disk label", t)
+	}
+	if v, err := d.Files11(); err == nil {
+		if t := d.recorded(v.Geometry.Blocks, v.Geometry.Blocks > disk.RP06.Blocks || v.Geometry.Sectors == disk.RA82.Sectors); t != nil {
+			return certain("its VMS volume", t)
+		}
 	}
 	// An RL01 or RL02 is whole megabytes, as a short image of any other drive may be.
 	if len(exact) > 0 && (len(d.byFileSystem(exact)) > 0 || len(d.byFileSystem(disk.All())) == 0) {
@@ -208,14 +213,20 @@ func (d Disk) byLabel() *disk.Type {
 	if _, err := d.Sectors.ReadAt(label, at); err != nil || le.Uint32(label) != magic {
 		return nil
 	}
-	size := int64(le.Uint32(label[blocksAt:])) * disk.SectorSize
-	if size+maxExcess <= d.Size { // the label came with a smaller image that was copied onto this one
+	return d.recorded(int64(le.Uint32(label[blocksAt:])), le.Uint16(label[typeAt:]) == typeMSCP)
+}
+
+// recorded returns the drive that has the size which the guest recorded on the disk, or nil.
+// Only an MSCP drive can have any size.
+func (d Disk) recorded(blocks int64, mscp bool) *disk.Type {
+	size := blocks * disk.SectorSize
+	if size+maxExcess <= d.Size { // the record came with a smaller image that was copied onto this one
 		return nil
 	}
 	if types := (Disk{Size: size}).bySize(); len(types) == 1 {
 		return types[0]
 	}
-	if t, err := disk.Sized(size); err == nil && le.Uint16(label[typeAt:]) == typeMSCP {
+	if t, err := disk.Sized(size); err == nil && mscp {
 		return t
 	}
 	return nil
@@ -228,18 +239,23 @@ func (d Disk) byFileSystem(types disk.Types) disk.Types {
 		return nil
 	}
 	mounts := root.Mounts()
+	onMSCP := len(mounts) > 0 && mounts[0].Driver == "ra" || root.Format() == unixfs.V8BitMap
 	if !root.Format().IsFast() {
 		// The older formats have no geometry, but each drive has /usr in its own place.
-		return types.Where(func(t *disk.Type) bool {
+		types = types.Where(func(t *disk.Type) bool { return t.MSCP == onMSCP })
+		found := types.Where(func(t *disk.Type) bool {
 			return slices.ContainsFunc(mounts, func(m unixfs.Mount) bool {
-				_, err := unixfs.Disk{Device: d.Sectors, Types: disk.Types{t}}.Partition(m.Partition)
-				return err == nil && m.Partition != "a"
+				f, err := unixfs.Disk{Device: d.Sectors, Types: disk.Types{t}}.Partition(m.Partition)
+				return err == nil && f.Start() != 0
 			})
 		})
+		if len(found) == 0 && onMSCP {
+			return types
+		}
+		return found
 	}
 	tracks, sectors := root.Geometry()
 	types = types.Where(func(t *disk.Type) bool { return t.Tracks == tracks && t.Sectors == sectors })
-	onMSCP := len(mounts) > 0 && mounts[0].Driver == "ra"
 	// The RM80 and the RA80 are one mechanism, but the guest's drivers differ.
 	if len(types) > 1 && len(mounts) > 0 {
 		types = types.Where(func(t *disk.Type) bool { return t.MSCP == onMSCP })

@@ -159,6 +159,14 @@ func (c *controller) toHost(p *Packet, ua uba.Addr, data []byte) (int, status) {
 	return n, success
 }
 
+// purge is called when a transfer ends. The last bytes may still be in a buffered data path. VMS
+// never purges one itself, but asks the controller to interrupt it when that is needed.
+func (c *controller) purge(p *Packet) {
+	if c.s.Purges && p[offPath] != 0 {
+		c.adaptor.Purge(int(p[offPath]))
+	}
+}
+
 // State is a controller and its drives in a snapshot.
 type State[D DiskState | TapeState] struct {
 	Port   PortState

@@ -173,6 +173,19 @@ func TestOddBufferThroughABufferedPath(t *testing.T) {
 	Want(t, "memory", string(r.Memory(buffer+2, 514)), "\x00"+string(data)+"\x00")
 }
 
+func TestADriverThatAsksForPurgesNeedMakeNone(t *testing.T) {
+	data := devicetest.Noise(2, 514)
+	disk, tape := ready(t), threaded(t, string(data))
+	disk.packs[0].Put(0, data)
+	for _, r := range []*driver{&disk.driver, &tape.driver} {
+		for page := uint32(buffer / 512); page <= buffer/512+1; page++ {
+			r.SetReg(Map+4*page, Valid|3<<21|page)
+		}
+		r.must(command{op: read, count: 514, buffer: 3<<24 | buffer}, 0)
+		Want(t, "memory", string(r.Memory(buffer, 514)), string(data))
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	r := ready(t)
 	r.packs[1].Locked = true

@@ -93,6 +93,9 @@ func (d *Disk) finishTransfer(st status) {
 	if d.s.Done > 0 {
 		d.s.Usage.Count(p.writesDisk(), int(d.s.Done))
 	}
+	if p.usesMemory() {
+		d.controller.purge(p)
+	}
 	m := d.controller.end(p, st)
 	m.Packet.setLong(offCount, d.s.Done)
 	d.finish(m)

@@ -8,6 +8,6 @@
 // Modelled: initialisation with its wrap and poll tests, credits, attention and error log messages, every
 // command of the basic protocols, each disk's seeks and rotation, and each tape's speed, density and end.
 // Not modelled: the reordering of a drive's queue, bad block replacement (the controller says that it
-// does that itself), forced errors, a tape's cache and error log, requests to purge a data path, the host
-// time-out and the diagnostic protocol.
+// does that itself), forced errors, a tape's cache and error log, the host time-out and the diagnostic
+// protocol. Where a real controller would ask the host to purge a data path, this one purges it.
 package mscp

@@ -272,6 +272,9 @@ func (t *Tape) finish(p *Packet, st status) {
 	default:
 		s.Exception = true
 	}
+	if op := p[offOpcode]; op == opRead || op == opCompare || op == opWrite {
+		t.controller.purge(p)
+	}
 	m := t.endMessage(p, st)
 	m.Packet.setLong(offCount, o.Count)
 	m.Packet.setLong(offMarks, o.Marks)

@@ -30,7 +30,7 @@ func (f *Formatter) start() {
 	case mba.NoOperation:
 		return
 	case mba.DriveClear:
-		f.Clear()
+		f.clear(f.selected())
 		return
 	case mba.ReadInPreset:
 		f.s.Control = presetControl

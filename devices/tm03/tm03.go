@@ -146,6 +146,9 @@ func (f *Formatter) status() uint16 {
 		return ds
 	}
 	ds |= mba.Online
+	if t.s.CameOnline {
+		ds |= slaveOnline
+	}
 	if t.tape.ReadOnly() {
 		ds |= mba.WriteLocked
 	}
@@ -237,7 +240,15 @@ func (f *Formatter) Stop() {
 }
 
 // Clear implements mba.Drive. The tape's position and tape-mark status stay.
-func (f *Formatter) Clear() {
+func (f *Formatter) Clear() { f.clear(f.transports[:]...) }
+
+// clear clears the formatter and some transports, of which any may be nil.
+func (f *Formatter) clear(transports ...*Transport) {
+	for _, t := range transports {
+		if t != nil {
+			t.s.CameOnline = false
+		}
+	}
 	f.s.Errors, f.s.Maintenance = 0, 0
 	f.s.Flags &= tapeMark
 	f.s.Control &^= framesSet

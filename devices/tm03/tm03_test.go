@@ -275,6 +275,19 @@ func TestChangingReels(t *testing.T) {
 	}
 }
 
+// VMS selects each slave in turn, to learn which has a new reel.
+func TestEachSlaveHasItsOwnAttention(t *testing.T) {
+	const sla = 1
+	r := newRig(t, drive.TE16)
+	r.formatter.AddTransport(1, drive.TE16).Mount(&devicetest.Tape{})
+	r.Want(ds, sla, 0)
+	r.Set(cs1, dclr)
+	r.Set(tc, 1)
+	r.Want(ds, sla, sla)
+	r.Set(cs1, dclr)
+	r.Want(ds, sla, 0)
+}
+
 func TestBadRecordsAndHostErrors(t *testing.T) {
 	r := newRig(t, drive.TE16, 20, 20)
 	r.tape.Bad = map[int]bool{0: true}

@@ -11,10 +11,11 @@ import (
 
 // TransportState is a transport's part of State.
 type TransportState struct {
-	Position int64        // in the image
-	Wound    drive.Length // on the take-up reel
-	Unloaded bool
-	Usage    drive.Usage
+	Position   int64        // in the image
+	Wound      drive.Length // on the take-up reel
+	Unloaded   bool
+	CameOnline bool // and the driver has yet to clear that
+	Usage      drive.Usage
 }
 
 // Transport is one tape drive.
@@ -43,7 +44,7 @@ func (t *Transport) Mount(tape devices.Tape) {
 	t.Unmount()
 	t.tape = tape
 	t.toLoadPoint()
-	t.formatter.s.Flags |= slaveOnline
+	t.s.CameOnline = true
 	t.statusChanged()
 }
 

@@ -3,7 +3,6 @@ package image
 import (
 	"cmp"
 	"errors"
-	"os"
 	"strings"
 	"time"
 
@@ -65,12 +64,6 @@ func openDisk(name string, opt Options, write bool) (*Disk, error) {
 		opt.ReadOnly = true
 	}
 	return &Disk{medium: newMedium(name, host, opt), cd: isCD(name)}, nil
-}
-
-// CreateDisk makes a blank disk of size bytes. It takes no room on most hosts
-// until it is written.
-func CreateDisk(path string, size int64, force bool) error {
-	return Create(path, force, func(f *os.File) error { return f.Truncate(size) })
 }
 
 // Commit writes the changes to a disk from EditDisk, and flushes them.

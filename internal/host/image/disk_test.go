@@ -24,6 +24,7 @@ import (
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/formats/unixfs"
+	"github.com/vax11/vax11/internal/testkit/ods2test"
 	"github.com/vax11/vax11/internal/testkit/try"
 )
 
@@ -113,7 +114,7 @@ func TestLocking(t *testing.T) {
 		_, err := OpenDisk(path, opt)
 		try.Fails(t, err, "held.dsk: in use")
 	}
-	try.Fails(t, CreateDisk(path, 512, true), "held.dsk: in use")
+	try.Fails(t, CreateDiskAs(path, disk.RD51, Raw, true), "held.dsk: in use")
 	try.Do(writer.Close())
 
 	try.Do(errors.Join(CheckOutput(path), CheckOutput(path+".new")))
@@ -304,12 +305,12 @@ func TestCreateIsWholeOrNothing(t *testing.T) {
 	path := file(t, "a.dsk", []byte("old"))
 	abandoned, longAgo := path+".partial-ABCDEFGH", time.Now().Add(-2*time.Hour)
 	try.Do(errors.Join(os.WriteFile(abandoned, nil, 0o666), os.Chtimes(abandoned, longAgo, longAgo)))
-	try.Fails(t, CreateDisk(path, 512, false), "a.dsk: already exists (--force")
+	try.Fails(t, CreateDiskAs(path, disk.RD51, Raw, false), "a.dsk: already exists (--force")
 	try.Fails(t, Create(path, true, func(*os.File) error { return errors.New("failed") }), "failed")
 	if string(try.Get(os.ReadFile(path))) != "old" || len(try.Get(os.ReadDir(filepath.Dir(path)))) != 1 {
 		t.Error("a failure changed the folder")
 	}
-	try.Do(CreateDisk(path, 512, true))
+	try.Do(CreateDiskAs(path, disk.RD51, Raw, true))
 	if !bytes.Equal(try.Get(os.ReadFile(path)), make([]byte, 512)) {
 		t.Error("it was not replaced")
 	}
@@ -373,6 +374,8 @@ func TestDiskType(t *testing.T) {
 		{data: madeFor(13, 69), size: 200e6, want: "RA90"},
 		{data: madeFor(20, 51), want: "RP06"},
 		{data: madeFor(14, 51), size: 600e6, want: "RA81"},
+		{data: ods2test.Make(ods2test.RA81), want: "RA81"},
+		{data: ods2test.Make(ods2test.Drive{Blocks: 999999, Sectors: 57, Tracks: 15, Cylinders: 1170}), want: "RA:999999"},
 		{data: labelled(2, 1367310), want: "RA71"},
 		{data: labelled(2, 1000000), want: "RA:1000000"},
 		{data: labelled(2, 4096), size: 20e6, want: "RP06"},
