@@ -311,7 +311,7 @@ func TestCreateIsWholeOrNothing(t *testing.T) {
 		t.Error("a failure changed the folder")
 	}
 	try.Do(CreateDiskAs(path, disk.RD51, Raw, true))
-	if !bytes.Equal(try.Get(os.ReadFile(path)), make([]byte, 512)) {
+	if !bytes.Equal(try.Get(os.ReadFile(path)), make([]byte, disk.RD51.Size())) {
 		t.Error("it was not replaced")
 	}
 }
