@@ -12,19 +12,6 @@ import (
 // newfsRL02 is what newfs would run, if 4.3BSD's /etc/disktab had the drive.
 const newfsRL02 = "mkfs /dev/r%s 15884 20 2 8192 1024 >/dev/null"
 
-// onConsole gives commands, which must succeed, at the console of a running guest.
-func onConsole(t *testing.T, m *guesttest.Process, commands ...string) {
-	t.Helper()
-	m.Escape()
-	for _, command := range commands {
-		if reply := m.Console(command); strings.Contains(reply, "?") {
-			t.Fatal(reply)
-		}
-	}
-	m.Send("CONTINUE\r\r")
-	m.Expect(expect.Prompt)
-}
-
 func TestCartridgeDrivesHoldFileSystems(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
@@ -70,14 +57,14 @@ func TestCartridgesChangeWhileRunning(t *testing.T) {
 		// The flaw that is injected lies in the first sector's text.
 		first, second := h.Write(d.unit+"a", "the first pack\n"), h.Write(d.unit+"b", "the second pack\n")
 		read := "dd if=" + d.device + " bs=1k count=1 2>/dev/null | grep pack"
-		onConsole(t, m, "ATTACH "+d.unit+" "+first)
+		operate(t, m, "ATTACH "+d.unit+" "+first)
 		m.Check(read, "the first pack")
-		onConsole(t, m, "INJECT DISK "+d.unit)
+		operate(t, m, "INJECT DISK "+d.unit)
 		m.Check(read, "(.*soft ecc.*\n)?the first pack")
 		m.Check("dd if=/vmunix of="+d.device+" seek=5000 count=1", `1\+0 records in\s1\+0 records out`) // the arm is left far out
-		onConsole(t, m, "DETACH "+d.unit)
+		operate(t, m, "DETACH "+d.unit)
 		m.Check(read, ".*"+d.empty+".*")
-		onConsole(t, m, "ATTACH "+d.unit+" "+second+",ro")
+		operate(t, m, "ATTACH "+d.unit+" "+second+",ro")
 		m.Shell(read) // 4.3BSD takes any error of a locked RL02, the change of pack too, for a write
 		m.Check(read, "the second pack")
 		m.Check("dd if=/vmunix of="+d.device+" count=1", ".*"+d.locked+".*")
