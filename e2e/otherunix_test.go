@@ -27,12 +27,12 @@ type otherUNIX struct {
 
 var otherUNIXes = []otherUNIX{
 	{name: "v8", root: "/dev/ra00", fsck: "/etc/fsck"},
-	{name: "v8-rp06", root: "/dev/rp0a", fsck: "/etc/fsck"},
+	{name: "v8-rp06", root: "/dev/rp0a", fsck: "/etc/fsck", longOnly: true},
 	{name: "sys3", root: "/dev/rp0", fsck: "/etc/fsck", noLogin: true},
 	{name: "4.1c", root: "/dev/rhp0a", fsck: "/etc/fsck"},
 	{name: "4.1c-ra81", root: "/dev/rra0a", fsck: "/etc/fsck", longOnly: true},
-	{name: "4.2bsd", root: "/dev/rra0a", fsck: "/etc/fsck"},
-	{name: "4.2bsd-rp06", root: "/dev/rhp0a", fsck: "/etc/fsck", longOnly: true},
+	{name: "4.2bsd", root: "/dev/rra0a", fsck: "/etc/fsck", longOnly: true},
+	{name: "4.2bsd-rp06", root: "/dev/rhp0a", fsck: "/etc/fsck"},
 	{name: "reno", root: "/dev/rra0a", fsck: "/sbin/fsck"},
 }
 
