@@ -114,6 +114,7 @@ func (c *cable) add(conn net.Conn) {
 // readFrames returns when the stream ends, or holds something that is not a frame.
 func readFrames(stream io.Reader, deliver func([]byte)) {
 	r := bufio.NewReaderSize(stream, 32<<10)
+	const crcRoom = 4 // which saves the board a copy
 	var length [2]byte
 	for {
 		if _, err := io.ReadFull(r, length[:]); err != nil {
@@ -123,7 +124,7 @@ func readFrames(stream io.Reader, deliver func([]byte)) {
 		if n > deuna.MaxFrame {
 			return
 		}
-		frame := make([]byte, n)
+		frame := make([]byte, n, n+crcRoom)
 		if _, err := io.ReadFull(r, frame); err != nil {
 			return
 		}

@@ -91,6 +91,9 @@ func (c *capture) close() error {
 	}
 	_ = c.file.SetWriteDeadline(time.Now().Add(time.Second)) // only a pipe has deadlines, or needs them
 	c.out.Close(nil)
+	if err := c.out.Err(); err != nil && c.lock != nil {
+		return errors.Join(fmt.Errorf("the capture is not whole: %w", err), c.release())
+	}
 	return c.release()
 }
 

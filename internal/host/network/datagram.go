@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 
 	"github.com/vax11/vax11/devices/deuna"
 )
@@ -14,34 +15,49 @@ import (
 // datagrams is a link on which each read and each write is one frame.
 type datagrams struct {
 	device io.ReadWriteCloser
-	ended  chan struct{}
+	// outgoing is written by a goroutine, since a socket blocks while the host looks for a peer that is down.
+	outgoing chan []byte
+	running  sync.WaitGroup
 }
 
 func newDatagrams(device io.ReadWriteCloser, deliver func([]byte), warn func(error)) link {
-	d := datagrams{device, make(chan struct{})}
-	go func() {
-		defer close(d.ended)
-		buffer := make([]byte, 1<<16) // Windows fails a read that would cut a datagram short
-		for {
-			switch n, err := device.Read(buffer); {
-			case errors.Is(err, net.ErrClosed), errors.Is(err, os.ErrClosed):
-				return
-			case err != nil:
-				warn(fmt.Errorf("no more frames can arrive: %w", err))
-				return
-			case n <= deuna.MaxFrame:
-				deliver(bytes.Clone(buffer[:n]))
-			}
+	d := &datagrams{device: device, outgoing: make(chan []byte, queueLength)}
+	d.running.Go(func() {
+		if err := d.read(deliver); !errors.Is(err, net.ErrClosed) && !errors.Is(err, os.ErrClosed) {
+			warn(fmt.Errorf("no more frames can arrive: %w", err))
 		}
-	}()
+	})
+	d.running.Go(func() {
+		for frame := range d.outgoing {
+			_, _ = device.Write(frame) // it is lost if the other end is not up
+		}
+	})
 	return d
 }
 
-// Send loses the frame if the other end is not up yet.
-func (d datagrams) Send(frame []byte) { _, _ = d.device.Write(frame) }
+func (d *datagrams) read(deliver func([]byte)) error {
+	buffer := make([]byte, 1<<16) // Windows fails a read that would cut a datagram short
+	for {
+		n, err := d.device.Read(buffer)
+		if err != nil {
+			return err
+		}
+		if n <= deuna.MaxFrame {
+			deliver(bytes.Clone(buffer[:n]))
+		}
+	}
+}
 
-func (d datagrams) Close() error {
+func (d *datagrams) Send(frame []byte) {
+	select {
+	case d.outgoing <- bytes.Clone(frame):
+	default:
+	}
+}
+
+func (d *datagrams) Close() error {
+	close(d.outgoing)
 	err := d.device.Close()
-	<-d.ended
+	d.running.Wait()
 	return err
 }

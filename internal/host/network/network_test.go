@@ -202,7 +202,7 @@ func TestUDPAndItsCapture(t *testing.T) {
 	try.Do(free.Close())
 	file := filepath.Join(t.TempDir(), "x.pcap")
 	s := plug(t, fmt.Sprintf("udp=%d:%v,pcap=%s", address.Port, peerAddress, file))
-	if local := s.link.(datagrams).device.(udpSocket).LocalAddr(); local.String() != address.String() {
+	if local := s.link.(*datagrams).device.(udpSocket).LocalAddr(); local.String() != address.String() {
 		t.Errorf("it listens on %v", local)
 	}
 	in, out := devicetest.Noise(1, 1514), devicetest.Noise(2, 60)
