@@ -62,7 +62,7 @@ func TestPortUnreachable(t *testing.T) {
 	}
 }
 
-type mockResolver struct{ resolver }
+type mockResolver struct{}
 
 func (mockResolver) LookupNetIP(_ context.Context, _, name string) (addrs []netip.Addr, err error) {
 	switch name {
