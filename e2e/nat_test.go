@@ -39,6 +39,14 @@ func TestGuideToNetworking(t *testing.T) {
 	if !strings.Contains(got, "inet 10.1.1.2 ") || !strings.Contains(got, "1 packets received") {
 		t.Errorf("with an address of its own:\n%s", got)
 	}
+
+	// So is a resolver's file of the user's, here in a guest that is too busy for getty to be found as it starts.
+	h.Run("fs", "put", "4.3bsd", h.Write("local", "hostname vax; sh -c 'while :; do :; done' &\n"), "/etc/rc.local")
+	h.Run("fs", "put", "4.3bsd", h.Write("resolver", "nameserver 10.0.2.3\n"), "/etc/resolv.conf")
+	got = h.Run("run", "4.3bsd", "--net", "nat", "--", "sh", "-c", "cat /etc/resolv.conf; ping gateway 56 1")
+	if !strings.HasPrefix(got, "nameserver 10.0.2.3\nPING") || !strings.Contains(got, "1 packets received") {
+		t.Errorf("in a busy guest:\n%s", got)
+	}
 }
 
 // forwardTo returns the host's end of a forward.

@@ -99,9 +99,6 @@ func (a *Agent) Input(why devices.Occasion) bool {
 			}
 		}
 	}
-	if why == devices.Idle {
-		a.watchForGetty()
-	}
 	return a.serveKnock(why)
 }
 

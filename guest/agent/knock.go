@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/vax11/vax11/cpu"
 	"github.com/vax11/vax11/cpu/isa"
@@ -61,6 +62,7 @@ type knock struct {
 	job      job
 	spawned  chan *Process
 	hold     <-chan struct{} // if not nil, the borrowed process is kept until it is closed
+	found    atomic.Bool     // the borrowed process is the terminal's
 
 	typed    bool
 	answered bool
@@ -228,6 +230,7 @@ func (k *knock) borrow(reader *Process) {
 	if !ours {
 		return
 	}
+	k.found.Store(true)
 	if uid, err := reader.call(sysGetuid); err != nil || uid != 0 {
 		k.job.end(cmp.Or(err, ErrNotRoot))
 		return

@@ -19,6 +19,7 @@ type ethernet struct {
 	port *network.Port // likewise nil
 	// fromCatalog says that the system is one that we installed, and so may configure.
 	fromCatalog bool
+	setUp       *natSetUp // nil unless it is to be configured in this boot
 }
 
 // plugIn opens the network, if the machine is to have a DEUNA.

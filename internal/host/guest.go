@@ -72,6 +72,8 @@ func (s *session) answerAwaiting(resting bool) {
 	case s.crash != nil:
 		err = s.crash
 	case s.up:
+	case s.ethernet.setUp.inProgress():
+		return
 	case s.screen.AtPrompt() && (resting || s.pace.now()-s.printedAt > time.Second):
 		s.up = true
 		s.cacheReady()
@@ -171,6 +173,7 @@ func (s *session) watchConsole(b byte) bool {
 			s.agent.Abandon(s.crash)
 		}
 	}
+	s.followBootForNAT(b)
 	return true
 }
 

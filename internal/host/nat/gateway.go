@@ -161,6 +161,7 @@ func (g *Gateway) Forwards() []Forward { return slices.Clone(g.options.Forwards)
 func (g *Gateway) Reset() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.link.forget()
 	g.reboot()
 	g.boot, g.reboot = context.WithCancel(g.open)
 }

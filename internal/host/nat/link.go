@@ -176,6 +176,12 @@ func (l *link) learn(addr netip.Addr, mac tcpip.LinkAddress) bool {
 	return true
 }
 
+func (l *link) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.neighbours)
+}
+
 // guestAddr returns where forwards lead: to GuestAddr, unless the guest has only ever used another.
 func (l *link) guestAddr() netip.Addr {
 	l.mu.Lock()

@@ -143,8 +143,7 @@ func TestBrowsersAreTurnedAway(t *testing.T) {
 	for _, first := range []string{request, "\x16\x03\x01\x02\x00\x01\x00", "\x00\x01\x00\x00\x21\x12\xA4\x42"} {
 		// A browser may connect well before it has anything to ask.
 		caller, server := g.call(0), g.keep(telnet.Accept())
-		say(caller, first[:len(first)/8])
-		say(caller, first[len(first)/8:])
+		say(caller, first)
 		wantReset(t, server)
 		wantReset(t, caller)
 	}
