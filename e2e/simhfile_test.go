@@ -65,7 +65,7 @@ func TestSIMHFileTogglesInABootstrap(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
 	h.Write("hello.s", "mtpr $72,$35\nhalt\n") // prints H
-	h.Run("asm", "hello.s", "-o", "hello", "--format", "raw")
+	h.Run("asm", "hello.s", "-o", "hello")
 	h.Run("tape", "create", "hello.tap", "hello,bs=512")
 	h.Write("toggle.ini", `at tu0 hello.tap
 d tu time 0

@@ -126,7 +126,7 @@ func (r *reader) planBlank(d Drive) error {
 
 // inspect looks at an existing file. It settles the drive's type, and whether the guest may write.
 func (r *reader) inspect(d *Drive, u *unit) error {
-	const cost = 256 << 10
+	const cost = 1 << 20
 	if err := cmp.Or(r.checkRead(d.File), r.count(cost)); err != nil {
 		return err
 	}

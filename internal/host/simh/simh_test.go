@@ -277,7 +277,7 @@ func TestRefusals(t *testing.T) {
 		`expect dz:0 "a"`:                               "only on the console",
 		"restore vax.sav":                               "saved states",
 		strings.Repeat("d 0-7fffff 0\n", 100):           "too much work",
-		":a | att rp0 short.dsk | goto a":               "too much work",
+		":a | att ts old.tap | goto a":                  "too much work",
 		`:a | expect -r "a{999}" | goto a`:              "too much work",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
