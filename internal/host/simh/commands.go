@@ -104,6 +104,7 @@ func (r *reader) execute(line string) {
 	if r.ended || isComment(line) {
 		return
 	}
+	r.empty = false
 	verb, text := cutWord(line)
 	c := findCommand(verb)
 	if c == nil {

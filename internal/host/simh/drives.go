@@ -130,11 +130,14 @@ func (r *reader) inspect(d *Drive, u *unit) error {
 	if err := cmp.Or(r.checkRead(d.File), r.count(cost)); err != nil {
 		return err
 	}
-	if checkRegular(d.File) != nil { // a folder, or one of the host's own drives
-		if info, _ := os.Stat(d.File); !d.ReadOnly && (info == nil || !info.IsDir()) {
-			return fmt.Errorf("%s is not an ordinary file, so a SIMH file may attach it only with -r", d.File)
-		}
-		d.ReadOnly = true
+	switch info, err := os.Stat(d.File); {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder, which only --tape and --floppy take", d.File)
+	case !info.Mode().IsRegular() && !d.ReadOnly:
+		return fmt.Errorf("%s is not an ordinary file, so a SIMH file may attach it only with -r", d.File)
+	case !info.Mode().IsRegular(): // one of the host's own drives
 		return nil
 	}
 	file, err := os.Open(d.File)
@@ -234,14 +237,16 @@ func (r *reader) changeDrive(u *unit, d Drive) {
 }
 
 // finishDrives adds the empty drives that matter. A kernel numbers drives as it finds them, so
-// these are all that come before a loaded one, besides those that have been given a type.
+// these are all that come before a loaded one, besides those that have been given a type. But not
+// such an MSCP drive: as they boot, Tahoe's and later kernels wait two minutes for it to spin up.
 func (r *reader) finishDrives(d *device) {
 	has := func(u unit) bool {
 		return slices.ContainsFunc(r.file.Drives, func(other Drive) bool { return other.Unit == u.Unit })
 	}
 	for i, u := range d.units {
 		driveType := ourType(u.Type)
-		if !d.disabled && !u.disabled && !has(u) && machine.FamilyOf(driveType) != "" && (u.chosen || slices.ContainsFunc(d.units[i:], has)) {
+		wanted := u.chosen && d.family != machine.UnibusDisks || slices.ContainsFunc(d.units[i:], has)
+		if wanted && !d.disabled && !u.disabled && !has(u) && machine.FamilyOf(driveType) != "" {
 			r.file.Drives = append(r.file.Drives, Drive{At: r.at, Unit: u.Unit, Type: driveType})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -91,6 +92,7 @@ type reader struct {
 	variables map[string]string
 	refusals  []error
 	ended     bool // by EXIT, or by a limit
+	empty     bool // there have been only comments
 	branches  branches
 	hasRun    bool // this branch has run the processor
 
@@ -110,7 +112,7 @@ type reader struct {
 // Read follows a command file. Its error lists the lines that it refuses.
 func Read(name string, options Options) (*File, error) {
 	r := &reader{
-		Options: options, variables: map[string]string{}, devices: newDevices(),
+		Options: options, empty: true, variables: map[string]string{}, devices: newDevices(),
 		file:     File{Memory: defaultMemory, Flags: map[string][]string{}},
 		branches: branches{byState: map[string]*branch{}, expected: map[string]bool{}},
 		places:   places{home: filepath.Dir(name)},
@@ -118,6 +120,9 @@ func Read(name string, options Options) (*File, error) {
 	r.steps = &r.file.steps
 	if err := r.follow(name, nil); err != nil {
 		return nil, err
+	}
+	if r.empty && r.refusals == nil {
+		return nil, fmt.Errorf("%s holds no commands", name)
 	}
 	r.finishMachine()
 	r.readBranches()
@@ -129,19 +134,19 @@ func Read(name string, options Options) (*File, error) {
 
 // Is reports whether a text that is not a machine's TOML file was meant for SIMH.
 func Is(name string, text []byte) bool {
-	if HasExtension(name) || strings.EqualFold(filepath.Ext(name), ".toml") {
-		return HasExtension(name)
+	if strings.EqualFold(filepath.Ext(name), ".toml") {
+		return false
 	}
 	for _, line := range splitLines(text) {
-		if strings.HasPrefix(line, ";") || strings.HasPrefix(line, ":") {
-			return true
-		} else if line != "" && line[0] != '#' {
-			verb, rest := cutWord(line)
-			return findCommand(verb) != nil && !strings.HasPrefix(rest, "=")
+		if line != "" && line[0] != '#' {
+			verb, _ := cutWord(line)
+			return !tomlSetting.MatchString(line) && (HasExtension(name) || isComment(line) || findCommand(verb) != nil)
 		}
 	}
-	return false
+	return HasExtension(name)
 }
+
+var tomlSetting = regexp.MustCompile(`^[\w"'-]+\s*=`)
 
 // HasExtension reports whether a file is named as SIMH's usually are.
 func HasExtension(name string) bool { return strings.EqualFold(filepath.Ext(name), ".ini") }

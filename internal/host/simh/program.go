@@ -47,6 +47,8 @@ func (r *reader) load(text string) error {
 	}
 	if err != nil {
 		return err
+	} else if info.Size() == 0 {
+		return fmt.Errorf("%s is empty", path)
 	}
 	data, err := os.ReadFile(path)
 	r.add(func(p *Player) error { return p.machine.Store(address, data) })
@@ -122,9 +124,10 @@ func (r *reader) fill(place string, datum []byte) error {
 	}
 	first, err := number(start, 16, 32)
 	last, endErr := number(end, 16, 32)
-	if separator == 0 {
+	switch separator {
+	case 0:
 		last = first
-	} else if separator == '/' {
+	case '/':
 		last += first - 1
 	}
 	if err != nil || endErr != nil || last < first {

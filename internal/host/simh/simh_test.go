@@ -114,7 +114,7 @@ func TestDrives(t *testing.T) {
 		`att rp0 -f simh .\sub\deep.dsk`:                    "RP0:rp06:sub/deep.dsk",
 		"cd sub | att rp0 deep.dsk":                         "RP0:rp06:sub/deep.dsk",
 		"att rp2 short.dsk | set rp1 dis":                   "RP2:rp06:short.dsk RP0:rp06:",
-		"set rp1 rm05":                                      "RP1:rm05:",
+		"set rp1 rm05 | set rq1 ra81":                       "RP1:rm05:",
 		"att rp0 short.dsk | set rp0 dis | set rp dis":      "RP0:rp06:short.dsk",
 		"att rp0 short.dsk | set rp0 locked":                "RP0:rp06:short.dsk:ro",
 		"att rp0 rm03.dsk | set rp0 writelock":              "RP0:rm03:rm03.dsk:ro",
@@ -123,7 +123,7 @@ func TestDrives(t *testing.T) {
 		"set rp dis | att rp0 short.dsk":                    "",
 		"att rl0 rl02.dsk | att hk0 short.dsk":              "RL0:rl02:rl02.dsk HK0:rk06:short.dsk",
 		"att ts old.tap | set tu0 tu77 | att -r tu old.tap": "TS0:ts11:old.tap TU0:tu77:old.tap:ro",
-		"set tq tk70 | att tq0 sub":                         "TQ0:tk50:sub:ro",
+		"set tq tk70 | att tq0 old.tap":                     "TQ0:tk50:old.tap",
 		"att -r rp0 letter.doc":                             "RP0:rp06:letter.doc:ro",
 		"set rq0 ra90 | att rq0 new.dsk | att ts new.tap":   "RA0:ra90:new.dsk TS0:ts11:new.tap new RA0:ra90:new.dsk new TS0:ts11:new.tap",
 		"att -n cs floppy":                                  "FLOPPY0::floppy new FLOPPY0::floppy",
@@ -151,7 +151,7 @@ func TestFlags(t *testing.T) {
 	inFolder(t)
 	here := realPath(".") + string(filepath.Separator)
 	for text, want := range map[string]string{
-		"": "8M dz:[off,lines=32]",
+		"echo": "8M dz:[off,lines=32]",
 		"set cpu 16M, idle=vms:30 | set dz li=16":                          "16M dz:[off,lines=16]",
 		"set cpu 128m | set dz dis":                                        "64M dz:[off,lines=32]",
 		"att dz -am 2323":                                                  "8M dz:[2323,lines=32]",
@@ -256,6 +256,8 @@ func TestRefusals(t *testing.T) {
 		"att ts notes.txt":                              "does not seem to be an image",
 		"att rp0 " + os.DevNull:                         "only with -r",
 		"att -r rp0 key.txt":                            "hidden",
+		"att -r ts sub":                                 "is a folder",
+		"; only a comment":                              "t.ini holds no commands",
 		"load .key":                                     "hidden",
 		"att ts .profile":                               "made only if",
 		"att ts ../profile":                             "made only if",
@@ -289,6 +291,17 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestIs(t *testing.T) {
+	for file, want := range map[[2]string]bool{
+		{"VAX.INI", "sett cpu 8m"}: true, {"vax.conf", "# mine\nat rq0 a.dsk"}: true, {"boot", "; mine"}: true,
+		{"vax.ini", "disk = a.dsk"}: false, {"vax.toml", "set cpu 8m"}: false, {"README", "Please read"}: false,
+	} {
+		if got := Is(file[0], []byte(file[1])); got != want {
+			t.Errorf("%q: got %v", file, got)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		"set rq0 ra81 | att rq0 short.dsk | load -o boot 0 | d -w 0-10 1 | run 2 | quit",
@@ -305,7 +318,7 @@ func FuzzRead(f *testing.F) {
 		file, err := read(outside.ReplaceAllString(text, "%1"))
 		if err == nil {
 			_, _ = play(file, output, output) // a step may fail
-		} else if !regexp.MustCompile(`^\S+:\d+: `).MatchString(err.Error()) {
+		} else if !regexp.MustCompile(`^\S+:\d+: |holds no commands$`).MatchString(err.Error()) {
 			t.Errorf("%q names no line", err)
 		}
 		if after := list(); !slices.Equal(before, after) {
