@@ -71,6 +71,30 @@ func TestSmallMSCPDisksAndTMSCPTapes(t *testing.T) {
 	}
 }
 
+func TestNetBSDUsesTheDrivesThat43BSDDoesNotKnow(t *testing.T) {
+	system := guesttest.Need(t, "VAX11_GUESTS", "netbsd.dsk")
+	if !guesttest.Soaking() {
+		t.Skip("it is slow, and runs only with VAX11_SOAK")
+	}
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Run("disk", "create", "ra92.vhd", "--type", "ra92")
+	h.Run("disk", "create", "large.dsk", "--type", "ra:5G")
+	m := h.Start("boot", system, "--scratch", "--dz", "off", "--disk", "ra92.vhd", "--disk", "large.dsk",
+		"--disk", h.Write("cd.iso", string(devicetest.Noise(9, 1<<20))), "--tape", "a.tap,rw,type=tk50")
+	m.Answer("login: ", "root\r")
+	checkFound(t, m, "drive 1: RA92", "drive 2: RA82", "drive 3: RRD40", "drive 0: TK50")
+	for _, step := range [][2]string{
+		{"mkdir /1 /2; for n in 1 2; do newfs -I -i 1000000 /dev/rra${n}c >/dev/null; mount /dev/ra${n}c /$n; done", "(?s)size 2940951 sectors.*size 10485760 sectors"},
+		{"cd='dd if=/dev/rracd0c bs=32k count=32'; $cd of=/1/cd; umount /1", "size 2048 sectors"},
+		{"dump 0f /dev/rmt0 /dev/rra1c; cd /2; restore rf /dev/rmt0; $cd | cmp - cd && echo the' same'", "the same"},
+		{"cd /; umount /2; fsck_ffs -F -fn /dev/rra2c && echo it is' sound'", "it is sound"},
+	} {
+		m.Answer("# $", step[0]+"\r")
+		m.Expect(step[1])
+	}
+}
+
 func TestTMSCPAndAnRD53SurviveSnapshotsInMidTransfer(t *testing.T) {
 	t.Parallel()
 	copyThroughSnapshots(t, "rd53", "rra0c", "tu81", "rtms0")
@@ -79,6 +103,9 @@ func TestTMSCPAndAnRD53SurviveSnapshotsInMidTransfer(t *testing.T) {
 func TestDumpGoesOnToASecondReel(t *testing.T) {
 	t.Parallel()
 	for kind, device := range map[string]string{"te16": "/dev/rmt8", "ts11": "/dev/rts0", "tu81": "/dev/ltms0"} {
+		if kind == "ts11" && !guesttest.Soaking() {
+			continue
+		}
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			h, unit := guesttest.NewHome(t), map[string]string{"te16": "TU0", "ts11": "TS0", "tu81": "TQ0"}[kind]
@@ -87,6 +114,14 @@ func TestDumpGoesOnToASecondReel(t *testing.T) {
 			m := h.Start("boot", disk, "--single", "--dz", "off", "--tape", "1.tap,rw,length=60,type="+kind)
 			m.TakeShell()
 			m.Check("mknod /dev/rts0 c 16 8; mknod /dev/ltms0 c 38 0; mknod /dev/tty c 2 0; mount /usr", "")
+
+			m.Escape()
+			m.Console("SAVE a.snap") // which keeps the reel's length
+			m.Send("QUIT\r")
+			m.Wait()
+			m = h.Start("boot", "a.snap", "--dz", "off")
+			m.Send("\r")
+			m.Expect(expect.Prompt)
 
 			// A record of 16 KB takes 10.84 inches at 1600 bpi, so the 67th passes the marker.
 			m.Check("dd if=/dev/rhp0a of="+device+" bs=16k count=200", ".*write: .*")
