@@ -12,6 +12,14 @@ import (
 // newfsRL02 is what newfs would run, if 4.3BSD's /etc/disktab had the drive.
 const newfsRL02 = "mkfs /dev/r%s 15884 20 2 8192 1024 >/dev/null"
 
+// operateAtShell is operate for a guest that is at its shell, and returns at a new prompt.
+func operateAtShell(t *testing.T, m *guesttest.Process, commands ...string) {
+	t.Helper()
+	operate(t, m, commands...)
+	m.Send("\r")
+	m.Expect(expect.Prompt)
+}
+
 func TestCartridgeDrivesHoldFileSystems(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
@@ -57,14 +65,14 @@ func TestCartridgesChangeWhileRunning(t *testing.T) {
 		// The flaw that is injected lies in the first sector's text.
 		first, second := h.Write(d.unit+"a", "the first pack\n"), h.Write(d.unit+"b", "the second pack\n")
 		read := "dd if=" + d.device + " bs=1k count=1 2>/dev/null | grep pack"
-		operate(t, m, "ATTACH "+d.unit+" "+first)
+		operateAtShell(t, m, "ATTACH "+d.unit+" "+first)
 		m.Check(read, "the first pack")
-		operate(t, m, "INJECT DISK "+d.unit)
+		operateAtShell(t, m, "INJECT DISK "+d.unit)
 		m.Check(read, "(.*soft ecc.*\n)?the first pack")
 		m.Check("dd if=/vmunix of="+d.device+" seek=5000 count=1", `1\+0 records in\s1\+0 records out`) // the arm is left far out
-		operate(t, m, "DETACH "+d.unit)
+		operateAtShell(t, m, "DETACH "+d.unit)
 		m.Check(read, ".*"+d.empty+".*")
-		operate(t, m, "ATTACH "+d.unit+" "+second+",ro")
+		operateAtShell(t, m, "ATTACH "+d.unit+" "+second+",ro")
 		m.Shell(read) // 4.3BSD takes any error of a locked RL02, the change of pack too, for a write
 		m.Check(read, "the second pack")
 		m.Check("dd if=/vmunix of="+d.device+" count=1", ".*"+d.locked+".*")

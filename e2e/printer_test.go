@@ -57,7 +57,7 @@ func TestPrinterAddsToItsFile(t *testing.T) {
 
 	// At the printer's own speed, the job is under way when it is saved.
 	command, printed := printNumbers(300)
-	operate(t, m, "SET MODE REAL")
+	operateAtShell(t, m, "SET MODE REAL")
 	m.Send(command + "; echo done'!'\r")
 	for len(h.Read("listing")) < 20 {
 		time.Sleep(10 * time.Millisecond)

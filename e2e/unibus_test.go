@@ -74,11 +74,11 @@ func TestUnibusMediaChangeWhileRunning(t *testing.T) {
 	const readDisk = "dd if=/dev/rra0a count=1 2>/dev/null | grep pack"
 	m.Check(readDisk, "first pack")
 	m.Check("mknod /dev/rts0 c 16 0; cat /dev/rts0", ".*ts0: not online.*|.*I/O error")
-	operate(t, m, "DETACH RA0", "ATTACH TS0 reel.tap")
+	operateAtShell(t, m, "DETACH RA0", "ATTACH TS0 reel.tap")
 	m.Check(readDisk, ".*OFFLINE")
 	m.Check("dd if=/dev/rts0 2>/dev/null", "a reel")
 	m.Check("echo >/dev/rts0", ".*no write ring.*")
-	operate(t, m, "ATTACH RA0 second.dsk,ro,type=ra60", "INJECT DISK RA0")
+	operateAtShell(t, m, "ATTACH RA0 second.dsk,ro,type=ra60", "INJECT DISK RA0")
 	m.Check(readDisk, "(.*\n)?second pack")
 	m.Check("dmesg | grep soft", "uda0: soft error, disk transfer error, unit 0.*")
 	m.Check("dd if=/vmunix of=/dev/rra0a count=1", ".*ra0a: hard error.*")
