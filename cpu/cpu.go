@@ -129,6 +129,7 @@ const initialPSL = isa.PSLIS | isa.PSLIPL
 
 // Initialize does what the console's INITIALIZE does. The general registers survive.
 func (c *CPU) Initialize() {
+	c.idle.restart(c.bus.Clock.Now())
 	c.SetPSL(initialPSL)
 	c.regs.SISR, c.s.R[micro.ASTLVL], c.regs.PME = 0, noAST, false
 	c.regs.AcceleratorOff = false

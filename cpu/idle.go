@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -11,21 +10,24 @@ import (
 	"github.com/vax11/vax11/sbi"
 )
 
-// The VAX has no instruction that waits, so an idle guest is recognised by what it
-// does. Now and then the registers are sampled. If they have been seen before, a probe
-// follows the guest through some event points, with every reference on the slow
-// path. The guest is idle if it comes back to the same registers and memory, and has
-// changed no device. On the way it may call procedures, or take a lock and drop it.
-// A quick probe gives up at the first store; a thorough one keeps what was overwritten.
+// The VAX has no instruction that waits, so an idle guest is recognised by what it does. A probe
+// follows the guest through some event points, with every reference on the slow path. The guest
+// is idle if it comes back to the same registers and memory, and has changed no device.
+//
+// Now and then the registers are sampled. If they have not changed, a quick probe follows, which
+// gives up at the first store. A thorough one keeps what is overwritten, so the loop may call
+// procedures, or take a lock and drop it. That costs more, so it is made only in the loop where
+// the guest last idled, or once in a long while.
+//
 // The schedule is in cycles, so it is the same on either engine, and when stepping.
 const (
 	firstSample = 200 * micro.InstructionCycles
 	// A probe looks for a loop of up to shortLap event points, then for one twice as long, and so on.
 	// Beyond freeLap it goes on only if the guest has gone without idling for long enough.
 	shortLap, freeLap, longestLap = 16, 32, 4096
-	// The slow path is about a hundred times slower than compiled code. To keep
-	// its cost to a busy guest near 1%, probes get one cycle in this many.
-	probeShare = 8192
+	// The slow path is about fifty times slower than compiled code. To keep
+	// its cost to a busy guest well under 1%, thorough probes get one cycle in this many.
+	probeShare = 16384
 	// A loop that is still running this long after it was last idle has found work of its own.
 	forgetLoop = sbi.Second
 
@@ -33,20 +35,18 @@ const (
 	// come sooner, as an idle loop counts as work in the statistics until it is found.
 	timedFirstSample, timedLastSample = 100, 2000
 	timedShortLap                     = 4 * shortLap
-	timedProbeShare                   = 16
+	timedProbeShare                   = 128
 	loopSize                          = 32 // bytes
 )
 
 // IdleState is the schedule of the search for an idle loop.
 type IdleState struct {
-	Next   sbi.Cycle // when the next sample is due
-	Busy   sbi.Cycle // when the guest last idled or wrote to a device
-	Paid   sbi.Cycle // when the last thorough probe that failed will have had only its share of the time
-	Sample [isa.AP]uint32
-	// Samples fall in different parts of a long loop, and it may take many to repeat one. So
-	// Earlier has hashes of others, each kept twice as long as the one before (Gosper's algorithm).
-	Earlier [16]uint32
-	Samples uint16
+	Next sbi.Cycle // when the next sample is due
+	Busy sbi.Cycle // when the guest last idled or wrote to a device
+	// Paid is when the next thorough probe can be afforded, and PaidLong the next that goes beyond freeLap.
+	Paid, PaidLong sbi.Cycle
+	Sample         [isa.AP]uint32
+	Since          sbi.Cycle // when the guest started, or a thorough probe last found a new loop
 
 	Idled sbi.Cycle // when it last idled
 	Place uint32    // the PC at which it did
@@ -57,16 +57,9 @@ type IdleState struct {
 // PlaceSet is a Bloom filter of places in a program. The same procedure is another place at another depth of the stack.
 type PlaceSet [32]uint32
 
-func hashOf(values ...uint32) (hash uint32) {
-	const goldenRatio = 0x9E3779B1
-	for _, v := range values {
-		hash = (hash>>15 ^ hash ^ v) * goldenRatio
-	}
-	return hash
-}
-
 func (m *moment) place() (word, mask uint32) {
-	hash := hashOf(m.regs[isa.SP], m.regs[isa.PC], 0)
+	const goldenRatio = 0x9E3779B1 // spreads a number's bits
+	hash := (m.regs[isa.SP]*goldenRatio ^ m.regs[isa.PC]) * goldenRatio
 	return hash >> 27, 1<<(hash>>22&31) | 1<<(hash>>17&31) | 1<<(hash>>12&31)
 }
 
@@ -161,25 +154,22 @@ func (w *idleSearch) sample(m *moment, disturbed bool) {
 	sample, p := [isa.AP]uint32(m.regs[:]), &w.probe
 	repeated := sample == w.Sample || m.timed && m.regs[isa.PC]-w.Place+loopSize < 2*loopSize
 	w.Sample, p.Familiar = sample, w.Loop.holds(m)
-	// A guest that has just woken does much what it did the last time, and that is no loop.
 	overdue := m.now-w.Idled >= longestSlice && m.now >= w.Paid
-	if overdue {
-		hash := hashOf(m.regs[:]...)
-		repeated = repeated || slices.Contains(w.Earlier[:], hash)
-		w.Samples++
-		w.Earlier[bits.TrailingZeros16(w.Samples)%len(w.Earlier)] = hash
-	}
-	if w.probing = (repeated || p.Familiar) && !disturbed; !w.probing {
+	if w.probing = (repeated || overdue || p.Familiar) && !disturbed; !w.probing {
 		return
 	}
-	p.Began, p.Lap, p.Thorough, p.Settled = m.now, shortLap, overdue || p.Familiar, false
-	if m.timed {
-		p.Lap = timedShortLap
-	}
+	p.Began, p.Lap, p.Thorough, p.Settled = m.now, m.firstLap(), overdue || p.Familiar, false
 	if p.Familiar {
 		p.Lap = min(max(p.Lap, w.Lap), longestLap)
 	}
 	p.start(m)
+}
+
+func (m *moment) firstLap() int {
+	if m.timed {
+		return timedShortLap
+	}
+	return shortLap
 }
 
 // start makes this the state that the guest has to come back to.
@@ -200,6 +190,9 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 		// Look again straight after the wait, since most events give the guest no work.
 		w.probing, w.Busy, w.Next, w.Idled = false, m.now, m.now, m.now
 		w.Place, w.Loop, w.Lap = m.regs[isa.PC], p.Places, p.Points
+		if p.Writes > 0 && !p.Familiar {
+			w.Since = m.now
+		}
 		if !p.Open && !p.Polled {
 			return Finished
 		}
@@ -211,7 +204,7 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 		p.Familiar, p.Thorough = true, true
 		p.start(m)
 	case p.Points < p.Lap:
-	case p.Thorough && p.Lap < longestLap && (p.Lap < freeLap || m.now >= w.Paid && w.price(m) < m.now-w.Idled):
+	case p.Thorough && p.Lap < longestLap && (p.Lap < freeLap || m.now >= w.PaidLong && w.price(m) < m.now-w.Idled):
 		p.Lap = min(max(2*p.Lap, shortLap), longestLap)
 		p.start(m)
 	default:
@@ -231,8 +224,12 @@ func (w *idleSearch) price(m *moment) sbi.Cycle {
 // postpone ends any probe. The longer the guest has been busy, the later the next sample.
 func (w *idleSearch) postpone(m *moment) {
 	if p := &w.probe; w.probing && p.Thorough {
-		w.Paid = max(w.Paid, m.now+w.price(m))
-		if p.Familiar && m.now-w.Idled >= forgetLoop {
+		// A guest that has only just started, or found a new way to wait, is soon looked at again.
+		w.Paid = m.now + min(w.price(m)*freeLap/sbi.Cycle(max(p.Lap, freeLap)), (m.now-w.Since)/2)
+		if p.Lap > max(freeLap, m.firstLap()) {
+			w.PaidLong = max(w.PaidLong, m.now+w.price(m))
+		}
+		if p.Familiar && p.Points >= p.Lap && m.now-w.Idled >= forgetLoop {
 			w.Loop = PlaceSet{}
 		}
 	}
@@ -240,6 +237,15 @@ func (w *idleSearch) postpone(m *moment) {
 	if m.timed {
 		w.Next = m.now + min(timedFirstSample+(m.now-w.Busy)/8, timedLastSample)
 	}
+}
+
+// restart is told that a new program is about to run, whose loops are yet to be found.
+func (w *idleSearch) restart(now sbi.Cycle) { w.Since, w.Paid, w.PaidLong = now, now, now }
+
+// noteSkip is told of time that was skipped, which must not count as time for which the guest has been busy.
+func (w *idleSearch) noteSkip(d sbi.Cycle) {
+	w.Busy, w.Idled = w.Busy+d, w.Idled+d
+	w.Next = max(w.Next, w.Busy)
 }
 
 // noteStore is told that the processor is about to write n bytes of memory.

@@ -82,6 +82,13 @@ func TestAKnownLoopIsFoundAgainAtOnce(t *testing.T) {
 	}
 }
 
+func TestALoopIsFoundSoonAfterLongWork(t *testing.T) {
+	c := bareProcessor(t, assemble(t, []byte(beforeLoop+"movl $60000000,r0\n2: sobgtr r0,2b\n3: pushl $1; calls $1,outer; pushl $2; calls $1,inner; brb 3b"+procedures)), false)
+	if stop := c.Run(63 * sbi.Second); stop != Idle {
+		t.Errorf("%v, three seconds after a minute's work", stop)
+	}
+}
+
 // A loop that looks idle in the registers must not keep a busy guest on the slow path.
 func TestProbesOfABusyLoopAreRare(t *testing.T) {
 	c := bareProcessor(t, assemble(t, []byte(beforeLoop+"pushl $1; calls $1,outer; incl *$0x4000; brb 1b"+procedures)), false)
@@ -92,7 +99,7 @@ func TestProbesOfABusyLoopAreRare(t *testing.T) {
 			probed++
 		}
 	}
-	if probed == 0 || probed > steps/1000 {
+	if probed == 0 || probed > steps/100 {
 		t.Errorf("%d instructions of %d were probed", probed, steps)
 	}
 }

@@ -68,6 +68,7 @@ func (c *CPU) Yield() { c.requestStop(Yielded) }
 func (c *CPU) Skip(t sbi.Cycle) {
 	idle := max(t-c.bus.Clock.Now(), 0)
 	c.counts.IdleCycles += idle
+	c.idle.noteSkip(idle)
 	if c.timed() {
 		c.meter.usage.Idle += idle
 	}

@@ -90,6 +90,7 @@ func TestDamage(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(oldFile)
 	f.Add(newFile)
+	f.Add(elfFile)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := Parse(data)
 		if err != nil {
