@@ -45,6 +45,7 @@ func (c *CPU) SetWatchpoints(watches []Watch) {
 		}
 	}
 	c.s.TLB.FlushAll()
+	c.code.Forget() // generated code may have taken watched bytes for constants
 }
 
 // SetTracer has f, unless it is nil, called before each instruction. It may
@@ -85,14 +86,14 @@ func (d *debugHooks) hit(va, n uint32, write bool) bool {
 	return slices.ContainsFunc(d.watchpoints, func(w Watch) bool { return w.covers(va, n, write) })
 }
 
-// watched returns the range of va's page that the TLB must leave out. Its table for
+// watched returns the bytes of va's page that the TLB must leave out. Its table for
 // writes also serves the read of a modify, so that leaves out watches of either kind.
-func (d *debugHooks) watched(va uint32, write bool) (h mmu.Range) {
+func (d *debugHooks) watched(va uint32, write bool) (h mmu.ByteSet) {
 	page := int64(va &^ mmu.OffsetMask)
 	for _, w := range d.watchpoints {
 		start, end := max(int64(w.Address)-page, 0), min(int64(w.Address)+int64(w.Size)-page, mmu.PageSize)
 		if start < end && (write || w.Read) {
-			h = h.Union(mmu.Range{Start: uint16(start), End: uint16(end)})
+			h.Add(uint32(start), uint32(end-start))
 		}
 	}
 	return h

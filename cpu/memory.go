@@ -37,9 +37,9 @@ func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool
 	}
 	page, hole := &c.ram.Bytes()[t.PA&^mmu.OffsetMask], c.debug.watched(va, write)
 	if write {
-		hole = hole.Union(c.code.ClaimForWriting(t.PA, va))
+		c.code.ClaimForWriting(t.PA, va, &hole)
 	}
-	c.s.TLB.Fill(mode, write, va, page, hole)
+	c.s.TLB.Fill(mode, write, va, page, &hole)
 	c.fillPageTable(va, t)
 }
 

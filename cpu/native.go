@@ -24,11 +24,11 @@ func (c *CPU) help(op *micro.Op) *micro.Op {
 
 // openNative starts the native engine, if the host allows.
 func (c *CPU) openNative() {
-	hot := native.Hot
+	hot := uint32(native.Hot)
 	if c.config.Eager {
 		hot = 0
 	}
-	c.native, c.nativeErr = native.New(&c.s, c.help, hot)
+	c.native, c.nativeErr = native.New(&c.s, c.code, c.help, hot, native.Room)
 }
 
 // enter hands a block to the native engine. During a probe for idleness it does not,

@@ -92,8 +92,7 @@ func (c *CPU) finish() Stop {
 	return c.stop
 }
 
-// longestSlice bounds a budget, since the Go runtime cannot preempt generated code.
-const longestSlice = 40_000 * micro.InstructionCycles
+const longestSlice = micro.MaxBudget
 
 // schedule gives the engines a budget that lasts until something is due.
 func (c *CPU) schedule() {

@@ -17,6 +17,7 @@ import (
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/native"
+	"github.com/vax11/vax11/cpu/native/region"
 	"github.com/vax11/vax11/cpu/portable"
 	"github.com/vax11/vax11/mem"
 )
@@ -44,6 +45,7 @@ type Cache struct {
 	frames            [][]*page            // the pages attached to each frame
 	versions          map[pageName][]*page // the most recently used first
 	pages, ops, limit int
+	serial            uint32 // of the newest page
 }
 
 // New returns an empty cache that keeps up to limit operations, or MaxOps if that
@@ -105,7 +107,7 @@ func (c *Cache) Block() *micro.Op {
 	if op := c.Decoded(pc); op != nil {
 		return op
 	}
-	if c.ops > c.limit || c.pages > MaxPages || c.native != nil && c.native.Full() {
+	if c.ops > c.limit || c.pages > MaxPages {
 		c.Forget()
 	}
 	if p := c.pageAt(pc); p != nil {
@@ -136,7 +138,7 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 	ops = slices.Clone(ops)
 	c.ops += len(ops)
 	if ops[0].Code == micro.Enter {
-		c.native.Add(native.Block{Ops: ops, Page: &p.Page, Mode: p.name.mode, Key: micro.KeyOf(r.PSL), Listed: !r.Again})
+		c.native.Add(&region.Block{Ops: ops, Page: &p.Page, Mode: p.name.mode, Key: micro.KeyOf(r.PSL), Listed: !r.Again})
 	}
 	return portable.Prepare(ops)
 }

@@ -24,7 +24,7 @@ type page struct {
 
 	decoded [pageWords]uint64 // all ones in each byte that was decoded
 	bytes   [pageWords]uint64 // and what those bytes were
-	span    mmu.Range         // from the first of them to the last
+	set     mmu.ByteSet       // the same bytes, for the TLB
 }
 
 type pageName struct {
@@ -57,7 +57,7 @@ func eachWord(offset, n uint32, f func(i uint32, mask uint64) bool) bool {
 
 // mark records that a range of memory has been decoded.
 func (p *page) mark(r mmu.Range, memory []byte) {
-	p.span = p.span.Union(r)
+	p.set.Add(uint32(r.Start), uint32(r.End-r.Start))
 	eachWord(uint32(r.Start), uint32(r.End-r.Start), func(i uint32, mask uint64) bool {
 		p.decoded[i] |= mask
 		p.bytes[i] |= binary.LittleEndian.Uint64(memory[8*i:]) & mask
@@ -67,7 +67,7 @@ func (p *page) mark(r mmu.Range, memory []byte) {
 
 // covers reports whether any of the n bytes at pa has been decoded.
 func (p *page) covers(pa sbi.Addr, n uint32) bool {
-	return !eachWord(uint32(pa&mmu.OffsetMask), n, func(i uint32, mask uint64) bool { return p.decoded[i]&mask == 0 })
+	return p.set.HasAny(uint32(pa&mmu.OffsetMask), n)
 }
 
 func (c *Cache) frameBytes(frame int) []byte {
@@ -100,7 +100,7 @@ func (c *Cache) pageAt(pc uint32) *page {
 		return nil
 	}
 	p, slot := c.pageIn(int(t.PA>>mmu.PageShift), name), mmu.FetchSlot(pc)
-	c.s.TLB.FillFetch(name.mode, name.tag)
+	c.s.TLB.FillFetch(name.mode, name.tag, p.Serial)
 	c.onFetch(pc, t)
 	c.s.Pages[name.mode][slot] = &p.Page
 	return p
@@ -121,7 +121,8 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 			c.detach(versions[maxVersions-1])
 			versions = versions[:maxVersions-1]
 		}
-		i, versions = len(versions), append(versions, &page{name: name, frame: noFrame})
+		c.serial++
+		i, versions = len(versions), append(versions, &page{Page: micro.Page{Serial: c.serial}, name: name, frame: noFrame})
 		c.versions[name] = versions
 		c.pages++
 	}
@@ -161,27 +162,26 @@ func (c *Cache) detach(p *page) {
 	}
 	p.frame = noFrame
 	if slot := mmu.FetchSlot(p.name.tag); c.s.Pages[p.name.mode][slot] == &p.Page {
-		c.s.TLB.Views[p.name.mode].Fetch[slot] = 0
+		c.s.TLB.Views[p.name.mode].DropFetch(slot)
 	}
 }
 
 // ClaimForWriting makes va the only address through which the TLB may write to pa's
-// frame. It returns the range that holds code, which the TLB must leave out.
-func (c *Cache) ClaimForWriting(pa sbi.Addr, va uint32) (code mmu.Range) {
+// frame. It adds the bytes that hold code to the hole that the TLB must leave out.
+func (c *Cache) ClaimForWriting(pa sbi.Addr, va uint32, hole *mmu.ByteSet) {
 	frame := int(pa >> mmu.PageShift)
 	for _, p := range slices.Backward(c.frames[frame]) {
 		// Code that is not mapped to run is likely to be a finished program's.
 		if slot := mmu.FetchSlot(p.name.tag); c.s.TLB.Views[p.name.mode].Fetch[slot] != p.name.tag {
 			c.detach(p)
 		} else {
-			code = code.Union(p.span)
+			hole.AddAll(&p.set)
 		}
 	}
 	if f := &c.s.Frames[frame]; f.Writer != va|mmu.OffsetMask {
 		c.protect(frame)
 		f.Writer = va | mmu.OffsetMask
 	}
-	return code
 }
 
 // Holds reports whether n bytes in one frame overlap code decoded from the page of pc.

@@ -40,7 +40,9 @@ func call(d *Decoder) {
 	} else if target.reg >= AP && target.reg <= SP {
 		target = d.copied(target)
 	}
-	mask := d.guardValue(d.load(Load, at(target), 2), 0xFFFF, guess)
+	entry := d.temp()
+	d.reference(Op{Code: Load, D: entry, Size: 2, Attr: InCode}, at(target))
+	mask := d.guardValue(cell(entry), 0xFFFF, guess)
 	if mask&isa.MaskMBZ != 0 {
 		d.fault(ReservedOperand)
 		return

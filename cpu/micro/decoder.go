@@ -81,7 +81,6 @@ type Decoder struct {
 	ops     []Op
 	ranges  []mmu.Range
 	count   int  // instructions so far
-	fast    Reg  // the next of the fast temporaries, which are used in turn
 	ended   bool // control does not reach the end of ops
 	instruction
 }
@@ -94,8 +93,7 @@ type instruction struct {
 	start    int    // its first operation
 	guards   int
 	skip     uint32 // timing operations that were done before a restart
-	fastUsed int
-	slow     Reg
+	unused   Reg    // the next temporary
 	in       isa.Instruction
 	operands [isa.MaxOperands]operand
 	bytes    [isa.MaxLen]byte
@@ -109,7 +107,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
 		r.PSL &^= isa.PSLCM // only VAX instructions can be part done
 	}
 	d.request, d.ops, d.ranges = r, d.ops[:0], d.ranges[:0]
-	d.count, d.fast, d.ended = 0, 0, false
+	d.count, d.ended = 0, false
 	if d.Instruments.Native && !r.Alone {
 		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
 	}
@@ -187,7 +185,7 @@ func (d *Decoder) parse(code []byte, pc uint32) (int, error) {
 func (d *Decoder) begin(pc uint32, length int) {
 	d.count++
 	d.pc, d.next, d.follow = pc, pc+uint32(length), pc+uint32(length)
-	d.start, d.guards, d.fastUsed, d.slow = len(d.ops), 0, 0, slowTemps
+	d.start, d.guards, d.unused = len(d.ops), 0, T0
 
 	again := d.request.Again && d.count == 1
 	breaks := !again && !d.request.Alone && d.Source.HasBreakpoint(pc)
@@ -207,7 +205,7 @@ func (d *Decoder) begin(pc uint32, length int) {
 func (d *Decoder) guardBytes(va uint32, rest []byte) {
 	for piece := range slices.Chunk(rest, 4) {
 		t := d.temp()
-		d.emit(absolute(va).in(Op{Code: Load, D: t, Size: 4}))
+		d.emit(absolute(va).in(Op{Code: Load, D: t, Size: 4, Attr: InCode}))
 		d.guard(cell(t), Mask(uint8(len(piece))), Eql, longword(piece))
 		va += 4
 	}

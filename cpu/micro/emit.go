@@ -60,23 +60,13 @@ func (d *Decoder) operate(code Code, size uint8, dst Reg, a, b value) {
 	d.emit(Op{Code: code, Size: size, D: dst, A: a.reg, ImmA: a.imm, B: b.reg, ImmB: b.imm, X: Zero})
 }
 
-// temp returns a cell that nothing else in this instruction uses. The fast ones are used in
-// rotation, so that the last instruction's result tends to survive. A back end can then still work
-// out the condition codes from it, and need not save them.
-func (d *Decoder) temp() Reg {
-	if d.fastUsed == FastTemps {
-		return d.temps(1)
-	}
-	d.fastUsed++
-	d.fast = (d.fast + 1) % FastTemps
-	return T0 + d.fast
-}
+// temp returns a cell that nothing else in this instruction uses.
+func (d *Decoder) temp() Reg { return d.temps(1) }
 
-// temps returns the first of n cells in a row.
+// temps returns the first of n such cells in a row.
 func (d *Decoder) temps(n uint8) Reg {
-	r := d.slow
-	d.slow += Reg(n+1) &^ 1
-	return r
+	d.unused += Reg(n)
+	return d.unused - Reg(n)
 }
 
 // set copies a value to a cell.

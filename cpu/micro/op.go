@@ -28,18 +28,16 @@ const (
 	SCBB   Reg = 25
 	ASTLVL Reg = 26
 
-	// The first FastTemps temporaries, from T0, are the ones most worth a host register.
-	T0        Reg = 28
-	slowTemps Reg = 32
+	// T0 is the first temporary. None outlives its instruction.
+	T0 Reg = 28
 
 	// Args holds a routine's operands, ArgCells for each: up to four longwords
 	// of value, then the address of an operand that is to be written.
 	Args Reg = 192
 )
 
-// The number of fast temporaries, and the layout of each operand in Args.
+// The layout of each operand in Args.
 const (
-	FastTemps  = 3
 	ArgCells   = 6
 	ArgAddress = 4
 )
@@ -140,7 +138,7 @@ const (
 	Fault   // take the fault at vector ImmB, with parameter a if it has one
 	Trap    // take arithmetic trap ImmB
 	TrapOnV // take an integer overflow trap if V is set, after any branch that follows
-	Enter   // a block that the native engine may compile starts here; ImmB is its number
+	Enter   // a block starts here, which goes to the native engine once ImmA has counted down its runs
 	Break   // a breakpoint is set on this instruction
 	Observe // tell the tracer that an instruction starts, unless ImmB says that it restarts
 
@@ -168,6 +166,7 @@ const (
 	DeadNZV                  // nothing will see the N, Z and V that it sets
 	DeadC                    // nothing will see the C that it sets
 	Writes                   // the reference that it checks or times is a write
+	InCode                   // it loads bytes that lie among instructions, and seldom change
 )
 
 // Op is a micro-operation.
@@ -219,6 +218,12 @@ func (op *Op) Hint() Hint { return Hint(op.aux) }
 
 // Key returns the key of the code that a Dispatch or a Leave goes to.
 func (op *Op) Key() Key { return Key(op.ImmA) }
+
+// Taken returns how often the portable engine has taken a branch or failed a Guard, modulo 256.
+func (op *Op) Taken() uint8 { return op.Size }
+
+// Take counts that it has done so once more.
+func (op *Op) Take() { op.Size++ }
 
 // Moves returns how many of the operations after a Probe move its longwords, in order.
 func (op *Op) Moves() int { return int(op.D) }

@@ -27,12 +27,18 @@ type State struct {
 	RAM    *byte
 	Frames []Frame
 	// Scratch is working space for generated code.
-	Scratch [24]uint64
+	Scratch [ScratchWords]uint64
 
 	// Pages holds the code that goes with each tag in the TLB's Fetch tables.
 	Pages [4][mmu.FetchSlots]*Page
 	TLB   mmu.TLB
 }
+
+// ScratchWords is enough for every value of the longest region to be in memory at once.
+const ScratchWords = 1 << 14
+
+// MaxBudget bounds a budget, since the Go runtime cannot preempt generated code.
+const MaxBudget = 40_000 * InstructionCycles
 
 // Frame is a page of physical memory. While it holds decoded code, no store
 // reaches that code by the fast path.
@@ -53,6 +59,9 @@ func Name(tag uint32, mode isa.AccessMode) uint32 { return tag | uint32(mode)<<2
 type Page struct {
 	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0; it must be first
 	Blocks [mmu.PageSize]*Op
+	// Serial is never zero, and no other page has had it. Code that is compiled together with this
+	// page's checks that the TLB has it.
+	Serial uint32
 }
 
 // Key holds the bits of the PSL, other than the access mode, that decoding

@@ -11,7 +11,7 @@ import (
 const (
 	DataSlots    = 1 << 16
 	FetchSlots   = 1 << 12
-	PartialSlots = 1 << 4
+	PartialSlots = 1 << 8
 )
 
 // Table maps pages to host memory for one kind of access. An entry serves va when va-Base is an
@@ -29,19 +29,9 @@ type Table struct {
 // bytes.
 type Partial struct {
 	Tag  uint32 // the page's last address, so never zero
-	Hole Range
 	Host uintptr
-}
-
-// Range is the offsets in a page from Start up to End. The zero Range is empty.
-type Range struct{ Start, End uint16 }
-
-// Union returns the shortest range that covers both.
-func (r Range) Union(o Range) Range {
-	if r.End == 0 || o.End == 0 {
-		return Range{r.Start | o.Start, r.End | o.End}
-	}
-	return Range{min(r.Start, o.Start), max(r.End, o.End)}
+	Hole ByteSet
+	_    [48]byte // generated code scales an index by a shift
 }
 
 // Find returns where size bytes at va lie in the host, if they are all in one
@@ -61,7 +51,7 @@ func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 //go:nocheckptr
 func (t *Table) FindPartial(va, size uint32) (unsafe.Pointer, bool) {
 	h, start := &t.Partial[va>>PageShift%PartialSlots], va&OffsetMask
-	if h.Tag == va|OffsetMask && (start+size <= uint32(h.Hole.Start) || start >= uint32(h.Hole.End) && start+size <= PageSize) {
+	if h.Tag == va|OffsetMask && start+size <= PageSize && !h.Hole.HasAny(start, size) {
 		return unsafe.Add(nil, h.Host+uintptr(start)), true
 	}
 	return nil, false
@@ -91,6 +81,8 @@ type View struct {
 	Read, Write Table
 	// Fetch holds the tags of the pages whose decoded code may run.
 	Fetch [FetchSlots]uint32
+	// Serial says which decoding of each page that is, or is zero.
+	Serial [FetchSlots]uint32
 }
 
 // Table returns the table for writing or the one for reading.
@@ -147,9 +139,9 @@ func (t *TLB) Init(m *MMU) {
 
 // Fill lets a mode read or write the page of va, apart from a hole, which is
 // usually empty. The page starts at page in the host.
-func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole Range) {
+func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole *ByteSet) {
 	table, i := t.Views[mode].Table(write), uint16(va>>PageShift)
-	if hole.End == 0 {
+	if *hole == (ByteSet{}) {
 		t.set(&table.Base[i], va&^OffsetMask)
 		table.Host[i] = uintptr(unsafe.Pointer(page))
 		return
@@ -158,14 +150,20 @@ func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole 
 	if h.Tag != va|OffsetMask {
 		t.set(&h.Tag, va|OffsetMask)
 	}
-	h.Hole, h.Host = hole, uintptr(unsafe.Pointer(page))
+	h.Hole, h.Host = *hole, uintptr(unsafe.Pointer(page))
 }
 
 // FillFetch lets a mode run the code with this tag, which is the page's
 // address with the caller's own bits in the offset.
-func (t *TLB) FillFetch(mode isa.AccessMode, tag uint32) {
-	t.set(&t.Views[mode].Fetch[FetchSlot(tag)], tag)
+func (t *TLB) FillFetch(mode isa.AccessMode, tag, serial uint32) {
+	view, slot := &t.Views[mode], FetchSlot(tag)
+	t.set(&view.Serial[slot], tag)
+	view.Serial[slot] = serial
+	t.set(&view.Fetch[slot], tag)
 }
+
+// DropFetch stops the code in a slot from running.
+func (v *View) DropFetch(slot uint32) { v.Fetch[slot], v.Serial[slot] = 0, 0 }
 
 func (t *TLB) set(tag *uint32, va uint32) {
 	f := &t.Filled[va>>31]
@@ -189,7 +187,7 @@ func (t *TLB) Flush(va uint32) {
 	t.DropWrite(va)
 	for mode := range t.Views {
 		t.Views[mode].Read.drop(va)
-		t.Views[mode].Fetch[FetchSlot(va)] = 0
+		t.Views[mode].DropFetch(FetchSlot(va))
 	}
 }
 

@@ -1,229 +1,201 @@
-// Package native is the engine that runs hot blocks as host code. It decides
-// what to compile, joins the blocks up, and answers them when they return; a
-// package for each host does the compiling.
+// Package native is the engine that runs hot code as the host's own.
+//
+//	micro -> region -> lower -> ssa -+-> amd64
+//	                                 +-> arm64
+//
+// This package decides when to compile, answers generated code when it returns, joins regions up,
+// and throws them away when there are too many. Only the two back ends know a host.
 package native
 
 import (
 	"math"
 	"unsafe"
 
-	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/cpu/native/amd64"
 	"github.com/vax11/vax11/cpu/native/backend"
+	"github.com/vax11/vax11/cpu/native/hostcode"
+	"github.com/vax11/vax11/cpu/native/lower"
+	"github.com/vax11/vax11/cpu/native/region"
 )
 
 // Hot is how many times a block is interpreted before it is compiled, which
 // costs about as much as those runs did.
-const Hot = 40
+const Hot = 80
+
+// Room is how many bytes of code are kept.
+const Room = 36 << 20
 
 // A Helper does an operation that generated code cannot. It returns the next to
 // run, wherever that is, or nil if the processor is to stop.
 type Helper func(op *micro.Op) *micro.Op
 
-// Block is decoded code that the engine may compile. It starts with Enter.
-type Block struct {
-	Ops  []micro.Op
-	Page *micro.Page
-	Mode isa.AccessMode
-	Key  micro.Key
-	// Listed says that it is the block in its page's table, and not a variant.
-	Listed bool
-
-	runs int
-	code backend.Offset
-}
-
-// returnPoint is where a call returns to.
-type returnPoint struct {
-	page   *micro.Page
-	offset uint32
-}
-
-// callStub is the host call shared by the guest calls that return to one place.
-type callStub struct {
-	code    backend.Offset
-	landing backend.Offset
-	jump    backend.Offset // the landing's, if it is not followed by its block
-}
-
 // Engine holds the code for one processor.
 type Engine struct {
 	s        *micro.State
 	help     Helper
-	compiler *amd64.Compiler
-	hot      int
-
-	blocks    []Block
-	sites     []backend.Site
-	callStubs map[returnPoint]callStub
-
-	compiling *Block
-	newStub   *uint32 // the return address of a callStub that it has just made
+	planner  region.Planner
+	compiler *lower.Compiler
+	hot      uint32
+	history
 }
 
-// Available returns nil if this host can run the engine, or else the reason why not.
-func Available() error { return amd64.Available() }
-
-// New returns an engine that compiles a block after some runs of it, or says
-// why this host cannot have one.
-func New(s *micro.State, help Helper, hot int) (*Engine, error) {
-	e := &Engine{s: s, help: help, hot: hot, callStubs: map[returnPoint]callStub{}}
-	var err error
-	if e.compiler, err = amd64.New((*linker)(e)); err != nil {
+// New returns an engine that compiles a block after some runs of it, and keeps so many bytes of
+// code. Or it says why this host cannot have one.
+func New(s *micro.State, code region.Code, help Helper, hot uint32, room int) (*Engine, error) {
+	host, err := thisHost()
+	if err != nil {
 		return nil, err
 	}
-	amd64.PreferHugePages(unsafe.Slice(s.RAM, len(s.Frames)*mmu.PageSize))
-	e.sites = []backend.Site{
-		backend.MissSite:  {Op: &micro.Op{Code: micro.Leave, B: micro.PC}, Reason: backend.Retry},
-		backend.EventSite: {Op: &micro.Op{Code: micro.Leave, B: micro.PC, Attr: micro.Event}, Reason: backend.Retry},
+	e := &Engine{s: s, help: help, hot: hot, planner: region.Planner{Code: code}}
+	if e.compiler, err = lower.New(host, System, room, s, code); err != nil {
+		return nil, err
 	}
+	e.empty = e.compiler.Mark()
+	hostcode.PreferHugePages(unsafe.Slice(s.RAM, len(s.Frames)*mmu.PageSize))
 	return e, nil
 }
 
 // Close frees the code.
 func (e *Engine) Close() { e.compiler.Close() }
 
-// Reset forgets every block. Their pages must be forgotten too.
-func (e *Engine) Reset() {
-	e.compiler.Reset()
-	clear(e.blocks)
-	clear(e.sites[backend.SharedSites:])
-	clear(e.callStubs)
-	e.blocks, e.sites = e.blocks[:0], e.sites[:backend.SharedSites]
-}
-
-// Full reports whether nothing more can be compiled until a Reset.
-func (e *Engine) Full() bool { return e.compiler.Full() }
-
 // Add makes a block known.
-func (e *Engine) Add(b Block) {
-	b.Ops[0].ImmB = uint32(len(e.blocks))
-	e.blocks = append(e.blocks, b)
+func (e *Engine) Add(b *region.Block) {
+	b.Attach()
+	b.Wait(e.patience())
 }
 
-// worthCompiling reports whether a block does enough between its routines to
-// pay for returning to Go at each.
-func (b *Block) worthCompiling() bool {
-	var instructions, routines int
-	for _, op := range b.Ops {
-		instructions += int(op.Attr & micro.First)
-		routines += int(micro.Bit(op.Code == micro.Routine))
-	}
-	return routines < 3 || instructions > 2*routines
-}
+// fromPC is what the processor is asked to do when the guest is to go on from PC.
+var fromPC = micro.Op{Code: micro.Leave, B: micro.PC}
 
-// Run runs the block that starts with op, if it is hot, and whatever compiled
-// code follows. It returns the operation at which the portable engine is to go
-// on, or nil if the processor is to stop.
+// Run runs the block that starts with op, and whatever compiled code follows. It returns the
+// operation at which the portable engine is to go on, or nil if the processor is to stop.
 func (e *Engine) Run(op *micro.Op) *micro.Op {
-	for op != nil && op.Code == micro.Enter {
-		b := &e.blocks[op.ImmB]
-		if b.code == 0 {
-			if b.runs++; b.runs <= e.hot || e.Full() {
-				return op.Next()
-			}
-			if !b.worthCompiling() {
-				b.runs = math.MinInt
-				return op.Next()
-			}
-			e.compile(b)
+	for op != nil && op.Code == micro.Enter && op.ImmA == 0 {
+		b := region.Of(op)
+		if b.Code == 0 && !e.compile(b) {
+			return op.Next()
 		}
-		for code := b.code; code != 0; {
-			e.compiler.Run(e.s, code)
-			op, code = e.answer(&e.sites[e.s.Exit])
+		for code, resuming := b.Code, false; code != 0; resuming = true {
+			op, code = e.answer(e.compiler.Run(code, resuming))
 		}
 	}
 	return op
 }
 
+// compile compiles the region that a block starts, if it is worth it.
+func (e *Engine) compile(b *region.Block) bool {
+	if !b.WorthCompiling() {
+		b.Wait(math.MaxUint32)
+		return false
+	}
+	e.makeRoom()
+	e.compiler.Compile(e.planner.Plan(region.Start{Block: b, Op: &b.Ops[0]}), nil, b)
+	e.list(b)
+	e.changes = append(e.changes, change{head: b})
+	return true
+}
+
+// list puts a block's code, or its having none, in its page's table.
+func (e *Engine) list(b *region.Block) {
+	if b.Listed {
+		b.Page.Native[b.Ops[0].PC&mmu.OffsetMask] = uint32(b.Code)
+	}
+}
+
 // answer deals with a return from generated code. It gives the code to go back
 // to, or else the next operation.
-func (e *Engine) answer(at *backend.Site) (*micro.Op, backend.Offset) {
-	at.Flags.Materialize(e.s)
-	e.s.Budget += int32(at.Charged)
-	op, code, charged := at.Op, at.At, int32(at.Charged) // helping may reset the sites
-	wanted := op
-	switch at.Reason {
-	case backend.Unlinked:
-		if target := (*linker)(e).Compiled(op.Link); target != 0 {
-			e.compiler.Link(code, target)
+func (e *Engine) answer(id lower.ExitID) (*micro.Op, backend.Offset) {
+	exit := e.compiler.Exit(id)
+	op := exit.Op
+	switch exit.Kind {
+	case lower.Missing:
+		return e.help(&fromPC), 0
+	case lower.Hard:
+	case lower.Routine:
+		return e.routine(id)
+	case lower.Unlinked:
+		e.join(id, exit.Block.Code)
+	case lower.Returned:
+		e.s.R[micro.PC] = op.PC + uint32(op.Len)
+		if next := exit.Block.Neighbour(e.s.R[micro.PC]); next != nil {
+			e.join(id, next.Code)
 		}
-		fallthrough
-	case backend.Interpret:
-		return op, 0
-	case backend.Resume:
-		wanted = op.Next()
+		return e.help(&fromPC), 0
+	case lower.Taken:
+		e.extend(id)
+		return e.help(op), 0
+	default:
+		e.extend(id)
 	}
-	if next := e.help(op); next != wanted {
+	return op, 0
+}
+
+func (e *Engine) join(id lower.ExitID, code backend.Offset) {
+	if code != 0 {
+		e.changes = append(e.changes, change{exit: id, patch: e.compiler.Join(id, code)})
+	}
+}
+
+// ripe counts that an exit has been taken, and reports whether to compile what follows it. That
+// is sooner than for a block, since a return to Go costs more than interpreting one.
+func (e *Engine) ripe(exit *lower.Exit) bool {
+	if exit.Count == lower.Never {
+		return false
+	}
+	if exit.Count++; uint32(exit.Count) <= min(e.patience()/4, lower.Never-2) {
+		return false
+	}
+	exit.Count = 0
+	return !e.makeRoom() // which may have thrown the exit away
+}
+
+// extend compiles the region that starts at an exit, once that is ripe.
+func (e *Engine) extend(id lower.ExitID) {
+	exit := e.compiler.Exit(id)
+	if !e.ripe(exit) {
+		return
+	}
+	start := exit.Start()
+	switch {
+	case start.Failed != nil && region.Of(start.Failed.Link) == nil: // there is no variant yet
+	case start.Taken && start.Block.Holds(start.Op.ImmB) && start.Block.Neighbour(start.Op.ImmB) == nil:
+	case exit.Kind == lower.Before && runsAlone(start.Op):
+		exit.Count = lower.Never
+	default:
+		e.join(id, e.compiler.Extend(e.planner.Plan(start), id))
+	}
+}
+
+// runsAlone reports whether the instruction that op starts has been seen to reach a device, or the
+// like. No region could do better with it.
+func runsAlone(op *micro.Op) bool {
+	for ; !op.Code.Is(micro.Control | micro.Conditional); op = op.Next() {
+		if op.Code.Is(micro.Memory) && op.Link != nil {
+			return true
+		}
+		if op.Next().Attr&micro.First != 0 {
+			break
+		}
+	}
+	return false
+}
+
+// routine has the processor do one, and goes back to compiled code if the guest goes straight on.
+func (e *Engine) routine(id lower.ExitID) (*micro.Op, backend.Offset) {
+	op, cuts := e.compiler.Exit(id).Op, e.cuts
+	next := e.help(op)
+	if next != op.Next() || e.cuts != cuts {
 		return next, 0
 	}
-	e.s.Budget -= charged
-	return nil, code
-}
-
-// compile compiles a block and, if it ends with a call, the block returned to.
-func (e *Engine) compile(b *Block) {
-	for landing := false; b != nil; landing = true {
-		e.compiling, e.newStub = b, nil
-		b.code = e.compiler.Compile(b.Ops, b.Mode, b.Key, landing)
-		if offset := b.Ops[0].PC & mmu.OffsetMask; b.Listed && !landing {
-			if g, ok := e.callStubs[returnPoint{b.Page, offset}]; !ok {
-				b.Page.Native[offset] = b.code
-			} else if g.jump != 0 {
-				e.compiler.Link(g.jump, b.code)
-			}
+	exit := e.compiler.Exit(id)
+	if exit.Resume == 0 {
+		if !e.ripe(exit) {
+			return next, 0
 		}
-		b = e.followStub(b)
+		code := e.compiler.Compile(e.planner.Plan(region.Start{Block: exit.Block, Op: next, Open: exit.Open}), exit.Open, nil)
+		exit = e.compiler.Exit(id)
+		exit.Resume, e.changes = code, append(e.changes, change{exit: id, resumes: true})
 	}
-}
-
-// followStub returns the block to put after a new call stub, or puts a jump there.
-func (e *Engine) followStub(b *Block) *Block {
-	if e.newStub == nil {
-		return nil
-	}
-	pc := *e.newStub
-	if (pc^b.Ops[0].PC)&^mmu.OffsetMask != 0 {
-		return nil // the return is to another page, so it will not come here
-	}
-	at := returnPoint{b.Page, pc & mmu.OffsetMask}
-	g, op := e.callStubs[at], b.Page.Blocks[at.offset]
-	b.Page.Native[at.offset] = g.landing
-	if op != nil && e.blocks[op.ImmB].code == 0 && !e.Full() && e.blocks[op.ImmB].worthCompiling() {
-		return &e.blocks[op.ImmB]
-	}
-	g.jump = e.compiler.Landing(pc)
-	e.callStubs[at] = g
-	if code := (*linker)(e).Compiled(op); code != 0 {
-		e.compiler.Link(g.jump, code)
-	}
-	return nil
-}
-
-// linker is the engine as its compiler sees it.
-type linker Engine
-
-func (l *linker) AddSite(s backend.Site) uint32 {
-	l.sites = append(l.sites, s)
-	return uint32(len(l.sites) - 1)
-}
-
-func (l *linker) Compiled(op *micro.Op) backend.Offset {
-	if op == nil || op.Code != micro.Enter {
-		return 0
-	}
-	return l.blocks[op.ImmB].code
-}
-
-// A return address past the end of the page is kept apart from those within it.
-func (l *linker) returnPoint(pc uint32) returnPoint {
-	return returnPoint{l.compiling.Page, pc - l.compiling.Ops[0].PC&^mmu.OffsetMask}
-}
-
-func (l *linker) CallStub(pc uint32) backend.Offset { return l.callStubs[l.returnPoint(pc)].code }
-
-func (l *linker) SetCallStub(pc uint32, code, landing backend.Offset) {
-	l.callStubs[l.returnPoint(pc)], l.newStub = callStub{code: code, landing: landing}, &pc
+	return next, exit.Resume
 }

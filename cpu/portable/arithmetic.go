@@ -97,6 +97,25 @@ func arithmetic(s *micro.State, op *micro.Op) {
 	}
 }
 
+// SetCodes sets the condition codes as an operation on a and b would.
+func SetCodes(s *micro.State, code micro.Code, size uint8, a, b uint32) {
+	op := micro.Op{Code: code, Size: size, D: micro.Sink, A: micro.Zero, ImmA: a, B: micro.Zero, ImmB: b}
+	switch code {
+	case micro.Compare:
+		compare(s, a<<unused(&op), b<<unused(&op))
+	case micro.SetCodes:
+		s.Flags = codes[a&15]
+	case micro.Narrow:
+		narrow(s, &op, int64(int32(a)))
+	case micro.TestPair:
+		testPair(s, a, b)
+	default:
+		arithmetic(s, &op)
+	}
+}
+
+func testPair(s *micro.State, low, high uint32) { move(s, high|uint32(micro.Bit(low != 0))) }
+
 func divPair(s *micro.State, op *micro.Op, dividend, divisor int64) {
 	quotient, remainder := dividend/divisor, dividend%divisor
 	overflow := quotient < math.MinInt32 || quotient > math.MaxInt32

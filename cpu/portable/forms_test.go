@@ -35,8 +35,8 @@ func newRig() *rig {
 	unit := mmu.New(r.ram)
 	r.TLB.Init(&unit)
 	for va := uint32(0); va < memorySize; va += mmu.PageSize {
-		r.TLB.Fill(isa.Kernel, false, va, &r.ram.Bytes()[va], mmu.Range{})
-		r.TLB.Fill(isa.Kernel, true, va, &r.ram.Bytes()[va], mmu.Range{})
+		r.TLB.Fill(isa.Kernel, false, va, &r.ram.Bytes()[va], &mmu.ByteSet{})
+		r.TLB.Fill(isa.Kernel, true, va, &r.ram.Bytes()[va], &mmu.ByteSet{})
 	}
 	return r
 }

@@ -248,7 +248,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 		case micro.SetCodes:
 			s.Flags = codes[s.A(op)&15]
 		case micro.TestPair:
-			move(s, s.B(op)|uint32(micro.Bit(s.A(op) != 0)))
+			testPair(s, s.A(op), s.B(op))
 		case micro.FloatDone:
 			s.Flags.C = 0
 			fallthrough
@@ -374,7 +374,12 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 			if s.Flags.V&1 != 0 {
 				return op
 			}
-		case micro.Leave, micro.Routine, micro.Fault, micro.Trap, micro.Enter, micro.Break, micro.Observe:
+		case micro.Enter:
+			if op.ImmA == 0 {
+				return op
+			}
+			op.ImmA--
+		case micro.Leave, micro.Routine, micro.Fault, micro.Trap, micro.Break, micro.Observe:
 			return op
 		case micro.FloatMove, micro.FloatAdd, micro.FloatSub, micro.FloatMul, micro.FloatDiv,
 			micro.FloatConvert, micro.FloatFromInt, micro.FloatToInt, micro.FloatCompare:
@@ -395,6 +400,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 		continue
 
 	taken:
+		op.Take()
 		if budget := s.Budget - int32(op.Cost); op.Link != nil && (budget > 0 || op.Attr&micro.Event == 0) {
 			s.Budget, op = budget, op.Link
 			continue
@@ -405,6 +411,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 		if op.Link == nil {
 			return op
 		}
+		op.Take()
 		s.Budget, op = s.Budget-op.Spent(), op.Link
 		continue
 

@@ -1,100 +1,177 @@
-// Package backend is what the native engine and a host's compiler share.
+// Package backend describes a host to the native engine: its registers, and a
+// few dozen machine-like operations that its assembler can encode. A back end
+// knows nothing of the VAX.
 package backend
 
 import "github.com/vax11/vax11/cpu/micro"
 
-// Offset is a place in generated code. Zero is the code that gives up on a
-// jump through a page's table, so a new table needs no filling.
-type Offset = uint32
+// Offset is a place in generated code.
+type Offset uint32
 
-// Value is R[Reg]+Imm.
-type Value struct {
-	Reg micro.Reg
-	Imm uint32
-}
+// Reg is a host register, by the number that encodes it.
+type Reg uint8
 
-// Comparison is the low Size bytes of two values. With no Size it is nothing.
-type Comparison struct {
-	Left, Right Value
-	Size        uint8
-}
+// NoReg stands for a missing base or index.
+const NoReg Reg = 0x80
 
-// Uses reports whether writing a cell would spoil the comparison.
-func (c Comparison) Uses(r micro.Reg) bool {
-	return c.Size != 0 && (c.Left.Reg == r || c.Right.Reg == r)
-}
+// MaxRegs is one more than the highest register of any host.
+const MaxRegs = 32
 
-func (c Comparison) values(s *micro.State) (left, right int32) {
-	return micro.Signed(s.R[c.Left.Reg]+c.Left.Imm, c.Size), micro.Signed(s.R[c.Right.Reg]+c.Right.Imm, c.Size)
-}
+// Kind says what an Operand is.
+type Kind uint8
 
-// LazyFlags is the condition codes that generated code has put off writing, because
-// they can still be worked out from registers.
-type LazyFlags struct {
-	NZ     Comparison
-	C      Comparison // set if Left is below Right
-	ClearV bool
-}
-
-// Materialize works out the codes and writes them.
-func (o *LazyFlags) Materialize(s *micro.State) {
-	if o.NZ.Size != 0 {
-		s.Flags.Left, s.Flags.Right = o.NZ.values(s)
-	}
-	if o.ClearV {
-		s.Flags.V = 0
-	}
-	if o.C.Size != 0 {
-		left, right := o.C.values(s)
-		s.Flags.C = micro.Bit(uint32(left) < uint32(right))
-	}
-}
-
-// Reason says why generated code returns at a site.
-type Reason uint8
-
-// The reasons.
+// The kinds of operand.
 const (
-	// Interpret means that the portable engine is to go on from the operation.
-	Interpret Reason = iota
-	// Unlinked is Interpret for a branch whose jump, At, can be aimed at the
-	// target's code once there is some.
-	Unlinked
-	// Retry means that the operation needs the processor's help, after which
-	// the code At may try it again.
-	Retry
-	// Resume means that the processor is to do the operation, and the code At
-	// goes on after it.
-	Resume
+	Register Kind = iota
+	Memory
+	Immediate
 )
 
-// Site is a place at which generated code returns to Go, which it tells by
-// leaving the site's number in the state's Exit.
-type Site struct {
-	Op      *micro.Op
-	Flags   LazyFlags
-	At      Offset
-	Charged uint8 // cycles of the block already taken from the budget
-	Reason  Reason
+// Operand is the register Base, the memory at Base + Index<<Scale + N, or the constant N.
+type Operand struct {
+	Kind        Kind
+	Base, Index Reg
+	Scale       uint8
+	N           int64
 }
 
-// The sites that every jump through a page's table shares. PC holds its target.
+// R returns a register as an operand.
+func R(x Reg) Operand { return Operand{Kind: Register, Base: x} }
+
+// Imm returns a constant as an operand.
+func Imm(n int64) Operand { return Operand{Kind: Immediate, N: n} }
+
+// At returns the memory at a distance from a register.
+func At(base Reg, n int64) Operand { return Operand{Kind: Memory, Base: base, Index: NoReg, N: n} }
+
+// Plus returns the memory n bytes further on.
+func (o Operand) Plus(n int64) Operand {
+	o.N += n
+	return o
+}
+
+// By returns the memory with an index added. The scale is from 0 to 3.
+func (o Operand) By(index Reg, scale uint8) Operand {
+	o.Index, o.Scale = index, scale
+	return o
+}
+
+// Is reports whether the operand is this register.
+func (o Operand) Is(x Reg) bool { return o.Kind == Register && o.Base == x }
+
+// Op is an operation on one or two integers.
+type Op uint8
+
+// The operations. A shift takes its count modulo the number of bits.
 const (
-	MissSite = iota
-	EventSite
-	SharedSites
+	Add Op = iota
+	Mul
+	And
+	Or
+	Xor
+	MulHigh // the high half of an unsigned product, of size 8 only
+	Sub
+	Div // signed; the caller rules out division by 0 and by -1
+	Shl
+	Shr
+	Sar
+	Rol           // by a constant only
+	Insert8       // a with the low byte of b, of size 4 only
+	Insert16      // a with the low word of b, of size 4 only
+	LeadingZeros  // of a
+	TrailingZeros // of a
+
+	NumOps
 )
 
-// Linker is the engine as a compiler sees it.
-type Linker interface {
-	// AddSite returns a new site's number.
-	AddSite(Site) uint32
-	// Compiled returns the code of the block that starts with op, or zero.
-	Compiled(op *micro.Op) Offset
-	// CallStub returns the code that makes every call that returns to pc, or zero.
-	// One place must make them all for the host to predict the returns.
-	CallStub(pc uint32) Offset
-	// SetCallStub records that code, and where it expects the return. The compiler
-	// puts nothing after that, so the engine must add a block or a Landing.
-	SetCallStub(pc uint32, callStub, landing Offset)
+// Commutes reports whether the operands may be swapped.
+func (op Op) Commutes() bool { return op <= MulHigh }
+
+// Cond is a condition on the outcome of Compare or Test.
+type Cond = micro.Cond
+
+// Always is the condition of an unconditional jump.
+const Always Cond = 14
+
+// Assembler writes host instructions into a Buffer.
+//
+// Sizes are in bytes. Arithmetic is of size 4 or 8, and a result of size 4 clears the top half of
+// its register. A source is a register or a constant unless a method says that it may be memory,
+// and any register may be both a source and the destination.
+//
+// The outcome of Compare or Test survives Move, Store, Extend, Address, Set, Select and Jump.
+type Assembler interface {
+	// Do sets d to a op b. The b of Add and Sub may be memory.
+	Do(op Op, size uint8, d Reg, a, b Operand)
+	// Extract sets d to some bits of a, from the one at shift upward.
+	Extract(size uint8, d, a Reg, shift, bits uint8)
+	// Move sets d to the low 1, 2, 4 or 8 bytes of a source, which may be memory, with zeros above.
+	Move(size uint8, d Reg, from Operand)
+	// Extend sets d to the low bytes of a register or of memory, sign-extended to size.
+	Extend(size uint8, d Reg, from Operand, bytes uint8)
+	// Store writes the low bytes of a source to memory.
+	Store(size uint8, to, from Operand)
+	// Address sets d to the address of memory.
+	Address(size uint8, d Reg, of Operand)
+
+	// Compare compares a with b. One of them may be memory.
+	Compare(size uint8, a, b Operand)
+	// Test compares a & b with zero, for Eql and Neq.
+	Test(size uint8, a Reg, b Operand)
+	// Set writes 1 if a condition holds, or else 0, to a register or to a byte of memory.
+	Set(when Cond, to Operand)
+	// Select sets d to a if a condition holds, or else to b.
+	Select(when Cond, size uint8, d Reg, a, b Operand)
+
+	// Jump and Call return where their instruction is, for Aim. A conditional jump that is to be
+	// aimed later is first given its own address.
+	Jump(when Cond, to Offset) Offset
+	Call(to Offset) Offset
+	// Aim changes where a jump or a call goes, by writing at most PatchSize bytes. It does nothing,
+	// and reports false, if a conditional jump cannot reach so far. Each can go as far as Near.
+	Aim(jump, to Offset) bool
+	JumpTo(address Reg)
+	CallTo(address Reg)
+	Return()
+
+	// There is one vector register, of 16 bytes. Spread fills it with the low byte of a register.
+	LoadVector(from Operand)
+	StoreVector(to Operand)
+	Spread(from Reg)
+
+	// Calls keep their return addresses on a stack of the engine's own, which grows downward.
+	// LoadStack and SaveStack move its pointer from and to memory.
+	LoadStack(from Operand)
+	SaveStack(to Operand)
+	// Enter is the first code that Go calls. It sets State, leaves the code to run in Temp, and saves
+	// in two words of memory what Leave needs to return to Go.
+	Enter(saved Operand)
+	Leave(saved Operand)
+}
+
+// The limits that every Assembler keeps to.
+const (
+	PatchSize = 8
+	Near      = 1<<20 - 4
+)
+
+// Host is a kind of processor.
+type Host struct {
+	// State points at the machine's state.
+	State Reg
+	// Temp holds a value for a few instructions at a time. The assembler may itself use it in an
+	// instruction that does not name it.
+	Temp Reg
+	// Regs are the rest of those that generated code may use.
+	Regs []Reg
+	// Homes is how many of them, from the first, hold the guest's values between regions.
+	Homes int
+
+	NewAssembler func(*Buffer) Assembler
+}
+
+// Buffer is where code is being written.
+type Buffer struct {
+	Code []byte
+	At   Offset
 }

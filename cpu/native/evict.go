@@ -1,0 +1,91 @@
+package native
+
+import (
+	"slices"
+
+	"github.com/vax11/vax11/cpu/native/lower"
+	"github.com/vax11/vax11/cpu/native/region"
+	"github.com/vax11/vax11/sbi"
+)
+
+// When the code is full, the newer half of it is thrown away. Older code leads to newer only through
+// changes that are recorded, so those are simply undone. A program that goes round more code than there
+// is room for then keeps half of it, where dropping the oldest would keep none. Every few times all of it
+// goes, or the code of programs that finished long ago would stay for ever.
+const halvesPerWhole = 4
+
+// Code that fills up again within this time is not being run enough to pay for compiling it, so the
+// engine waits longer before it compiles any more.
+const (
+	payingTime = 2000 * sbi.Second
+	maxDelay   = 6
+)
+
+// change is something that leads to newer code: a block's table, an exit's jump or a routine's resumption.
+type change struct {
+	head    *region.Block
+	exit    lower.ExitID
+	resumes bool
+	patch   lower.Patch
+}
+
+// history is what the engine needs to go back to having less code.
+type history struct {
+	changes     []change
+	empty, half lower.Mark
+	halfChanges int // how many there were at half, or 0 if that has not been reached
+	cuts        int
+	lastCut     sbi.Cycle
+	delay       uint8 // doubles the wait before compiling
+}
+
+// patience returns how many times a block is interpreted before it is compiled.
+func (e *Engine) patience() uint32 { return e.hot << e.delay }
+
+// Reset throws away all code.
+func (e *Engine) Reset() {
+	e.cutBack(e.empty, 0)
+	e.halfChanges = 0
+}
+
+// makeRoom makes sure that another region fits, and reports whether it threw any away.
+func (e *Engine) makeRoom() bool {
+	used := e.compiler.Used()
+	if used >= 0.5 && e.halfChanges == 0 {
+		e.half, e.halfChanges = e.compiler.Mark(), len(e.changes)
+	}
+	if used < 1 {
+		return false
+	}
+	if now := e.s.Now(); now-e.lastCut < payingTime {
+		e.delay, e.lastCut = min(e.delay+1, maxDelay), now
+	} else {
+		e.delay, e.lastCut = e.delay/2, now
+	}
+	if e.cuts%halvesPerWhole == halvesPerWhole-1 || e.halfChanges == len(e.changes) {
+		e.Reset()
+	} else {
+		e.cutBack(e.half, e.halfChanges)
+	}
+	return true
+}
+
+func (e *Engine) cutBack(to lower.Mark, changes int) {
+	for _, c := range slices.Backward(e.changes[changes:]) {
+		switch {
+		case c.head != nil:
+			c.head.Code = 0
+			c.head.Wait(e.patience())
+			e.list(c.head)
+		case c.resumes:
+			e.compiler.Exit(c.exit).Resume = 0
+		case changes != 0:
+			e.compiler.Undo(c.patch)
+		}
+	}
+	clear(e.changes[changes:])
+	e.changes = e.changes[:changes]
+	e.compiler.CutBack(to)
+	e.planner.Forget()
+	e.cuts++
+}

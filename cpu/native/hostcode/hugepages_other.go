@@ -1,0 +1,6 @@
+//go:build !linux
+
+package hostcode
+
+// PreferHugePages does nothing on this host.
+func PreferHugePages([]byte) {}

@@ -1,0 +1,264 @@
+package lower
+
+import (
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/native/backend"
+	"github.com/vax11/vax11/cpu/native/region"
+	"github.com/vax11/vax11/cpu/native/ssa"
+	"github.com/vax11/vax11/cpu/portable"
+)
+
+// ExitID numbers an exit. Generated code leaves it in the state's Exit.
+type ExitID uint32
+
+// ExitKind says where the guest has got to at an exit.
+type ExitKind uint8
+
+// The kinds of exit.
+const (
+	// Missing: a jump has found no code. PC holds its target.
+	Missing ExitKind = iota
+	// Hard: Op is to be done next, and only the portable engine can do it.
+	Hard
+	// Before: Op is to be done next.
+	Before
+	// Taken: the branch Op has been found to be taken.
+	Taken
+	// Failed: Op starts an instruction, one of whose guards fails.
+	Failed
+	// Unlinked: everything is at home, and Op starts a block that had no code.
+	Unlinked
+	// Returned: everything is at home, and the call Op has returned to code that was not decoded.
+	Returned
+	// Routine: the processor is to do Op, and then compiled code may go on.
+	Routine
+)
+
+// care is the cases that a region must allow for, because an earlier one met them and could not.
+type care uint8
+
+const (
+	crossing  care = 1 << iota // references that are close together lie in two pages
+	unaligned                  // so does one operand of the first instruction
+	zeros                      // floating operands may be zero
+	unsure                     // the page or the caller that was expected is not the one
+)
+
+// Exit is a place where generated code returns to Go, until it is joined to more code.
+type Exit struct {
+	Op    *micro.Op
+	Block *region.Block
+	Open  *region.Call
+
+	// Resume is the code that goes on after a Routine, or zero.
+	Resume backend.Offset
+	// Count is for the engine, to count how often the exit is taken.
+	Count uint16
+	Kind  ExitKind
+
+	care   care
+	guard  uint8 // how many operations after Op the one that fails is
+	kept   uint8
+	nzv, c formula
+	places uint32 // the first of the kept places
+
+	jump backend.Offset // that takes the exit
+	stub backend.Offset // where that goes
+}
+
+// Exit returns an exit, which stays valid until more is compiled.
+func (c *Compiler) Exit(id ExitID) *Exit { return &c.exits[id] }
+
+// Start returns where a path from the exit would start.
+func (e *Exit) Start() region.Start {
+	s := region.Start{Block: e.Block, Op: e.Op, Open: e.Open, Taken: e.Kind == Taken, Unsure: e.care&unsure != 0}
+	if e.Kind == Failed {
+		s.Failed = e.Op
+		for range e.guard {
+			s.Failed = s.Failed.Next()
+		}
+	}
+	return s
+}
+
+// The names under which an exit keeps the operands of the condition codes. Cells keep their own.
+const (
+	nzvOperands ssa.Name = 252
+	cOperands   ssa.Name = 254
+)
+
+// exit returns a way out of the function being built, from a point in the guest's work.
+func (c *Compiler) exit(from *point, e Exit) ssa.ExitID {
+	for i, cell := range c.homes {
+		c.f.Keep(ssa.Name(cell), from.homes[i])
+	}
+	c.keepCodes(nzvOperands, from.nzv)
+	c.keepCodes(cOperands, from.c)
+	e.Block, e.Open, e.nzv, e.c = c.block, c.openCall, from.nzv.formula, from.c.formula
+	c.pending = append(c.pending, e)
+	return c.f.NewExit()
+}
+
+func (c *Compiler) keepCodes(name ssa.Name, from codes) {
+	if from.code != written {
+		c.f.Keep(name, from.a)
+		c.f.Keep(name+1, from.b)
+	}
+}
+
+// exitHere returns an exit after all that has been lowered so far.
+func (c *Compiler) exitHere(e Exit) ssa.ExitID {
+	c.commit()
+	if e.Kind != Taken && e.Op.Attr&micro.First == 0 && e.Op.Code != micro.Jump {
+		for _, t := range c.temps {
+			c.f.Keep(ssa.Name(t), c.cells[t])
+		}
+	}
+	now := c.point()
+	return c.exit(&now, e)
+}
+
+// exitBefore returns an exit that leaves the operation undone. It starts the whole instruction
+// again if it can, since then no temporary has to be kept.
+func (c *Compiler) exitBefore(kind ExitKind, more care) ssa.ExitID {
+	e := Exit{Kind: kind, Op: c.first, care: c.care&^(unaligned|unsure) | more}
+	if c.first == nil {
+		if e.Op = c.op; kind == Failed {
+			e.Kind = Hard
+		}
+		return c.exitHere(e)
+	}
+	for op := c.first; kind == Failed && op != c.op; op = op.Next() {
+		e.guard++
+	}
+	return c.exit(&c.start, e)
+}
+
+// giveUp leaves the operation to the portable engine if a test holds.
+func (c *Compiler) giveUp(t ssa.Test) {
+	if !c.f.RuledOut(t) {
+		c.f.Guard(t, c.exitBefore(Hard, 0))
+	}
+}
+
+// rely is giveUp for a case that a region could deal with, if it took more care.
+func (c *Compiler) rely(on ssa.Test, more care) {
+	if !c.f.RuledOut(on.Not()) {
+		c.f.Guard(on.Not(), c.exitBefore(Before, more))
+	}
+}
+
+// emitExit writes the cold code that returns to Go, and records the exit.
+func (c *Compiler) emitExit(e Exit) {
+	c.cold.Move(4, c.host.Temp, backend.Imm(int64(len(c.exits))))
+	c.cold.Jump(backend.Always, c.stubs.leave)
+	c.exits = append(c.exits, e)
+}
+
+// place records where things are as an exit is taken, unless they are at home or zero.
+func (c *Compiler) place(id ssa.ExitID) Exit {
+	e, start := c.pending[id-1], len(c.places)
+	all := c.generator.Places(c.places, id)
+	c.places = all[:start]
+	for _, p := range all[start:] {
+		if p.Plus != 0 || p.At != c.usualPlace(p.Name) {
+			c.places = append(c.places, p)
+		}
+	}
+	e.places, e.kept = uint32(start), uint8(len(c.places)-start)
+	return e
+}
+
+func (c *Compiler) usualPlace(name ssa.Name) ssa.Location {
+	if name >= nzvOperands {
+		return ssa.Nowhere
+	}
+	if home := c.homeOf[name]; home != backend.NoReg {
+		return ssa.Location(home)
+	}
+	return ssa.FirstSlot // which no value has
+}
+
+func (c *Compiler) placesOf(e *Exit) []ssa.Place { return c.places[e.places:][:e.kept] }
+
+// restore finishes the state after an exit. The stub has stored the homes as if all was at home.
+func (c *Compiler) restore(e *Exit) {
+	s := c.s
+	var operands [4]uint32
+	for _, p := range c.placesOf(e) {
+		v := p.Plus
+		if p.At != ssa.Nowhere {
+			v += uint32(s.Scratch[saved+p.At])
+		}
+		switch {
+		case p.Name >= nzvOperands:
+			operands[p.Name-nzvOperands] = v
+		case p.Name == ssa.Name(budget):
+			s.Budget = int32(v)
+		default:
+			s.R[p.Name] = v
+		}
+	}
+	flags := s.Flags
+	if e.c.code != written {
+		portable.SetCodes(s, e.c.code, e.c.size, e.c.firstOperand(operands[2], operands[3]), operands[3])
+		flags.C = s.Flags.C
+	}
+	if e.nzv.code != written {
+		portable.SetCodes(s, e.nzv.code, e.nzv.size, e.nzv.firstOperand(operands[0], operands[1]), operands[1])
+		flags.Left, flags.Right, flags.V = s.Flags.Left, s.Flags.Right, s.Flags.V
+	}
+	s.Flags = flags
+}
+
+// inherit starts a function with things where an exit leaves them.
+func (c *Compiler) inherit(e *Exit) {
+	zero := c.f.Long(0)
+	operands := [4]ssa.Value{zero, zero, zero, zero}
+	for _, p := range c.placesOf(e) {
+		if v := c.f.Param(p); p.Name >= nzvOperands {
+			operands[p.Name-nzvOperands] = v
+		} else {
+			c.set(micro.Reg(p.Name), v)
+		}
+	}
+	c.nzv, c.c = codes{e.nzv, operands[0], operands[1]}, codes{e.c, operands[2], operands[3]}
+}
+
+// client is the compiler as the generator sees it.
+type client Compiler
+
+func (cl *client) Exit(id ssa.ExitID, when backend.Cond) {
+	c := (*Compiler)(cl)
+	e := c.place(id)
+	e.stub = c.space.cold.At
+	e.jump = c.hot.Jump(when, e.stub)
+	c.emitExit(e)
+}
+
+func (cl *client) Custom(in *ssa.Inst, d backend.Reg, args *[4]backend.Operand) {
+	c := (*Compiler)(cl)
+	switch custom := c.customs[in.Tag]; {
+	case custom.page != nil:
+		c.emitPageCheck(in, custom)
+	case custom.stub != 0:
+		c.emitCall(custom.stub, d, args)
+	default:
+		c.emitLookUp(in, &c.windows[custom.window], d, args)
+	}
+}
+
+// custom describes an instruction that this package writes itself: a check that a page of code is
+// mapped, a call of a stub, or else the finding of a window.
+type custom struct {
+	page   *micro.Page
+	tag    uint32
+	stub   backend.Offset
+	window int
+}
+
+func (c *Compiler) custom(what custom, in ssa.Inst) ssa.Value {
+	in.Op, in.Tag = ssa.Custom, uint16(len(c.customs))
+	c.customs = append(c.customs, what)
+	return c.f.Emit(in)
+}

@@ -1,0 +1,119 @@
+package lower
+
+import (
+	"runtime"
+
+	"github.com/vax11/vax11/cpu/native/backend"
+	"github.com/vax11/vax11/cpu/native/hostcode"
+)
+
+// space gives out the memory for code. Hot and cold code each fill a chunk at a time, and their
+// two chunks are never further apart than a conditional jump can go.
+type space struct {
+	memory          *hostcode.Memory
+	hot, cold       backend.Buffer
+	hotEnd, coldEnd backend.Offset
+	free            backend.Offset // the start of what no chunk has
+	jump            func(to backend.Offset)
+}
+
+const (
+	chunkSize = 128 << 10
+	// headroom is more than any one region needs.
+	headroom = 4 << 20
+	// The exits of a region, and where they keep things, take more memory than its code does.
+	bytesPerExitKept = 96
+)
+
+func (s *space) init(memory *hostcode.Memory) {
+	if runtime.GOARCH == "amd64" { // elsewhere pages change their protection one by one
+		hostcode.PreferHugePages(memory.Code[hugePage:])
+	}
+	s.memory, s.hot.Code, s.cold.Code = memory, memory.Code, memory.Code
+	s.hotEnd, s.free = chunkSize, chunkSize
+}
+
+// hugePage is left out at the start, so that a short run does not have to clear one.
+const hugePage = 2 << 20
+
+// align moves on to where the host fetches best.
+func (s *space) align() { s.hot.At = (s.hot.At + 15) &^ 15 }
+
+// reserve allows so many bytes of each kind to be written. If the hot code has to go on in another
+// chunk, it jumps there.
+func (s *space) reserve(hot, cold int) {
+	const jumpRoom = 32
+	needs := func(b *backend.Buffer, end backend.Offset, n int) bool { return int(b.At)+n+jumpRoom > int(end) }
+	far := func(b *backend.Buffer) bool { return int(s.free-b.At) > backend.Near/4 }
+	newHot, newCold := needs(&s.hot, s.hotEnd, hot), needs(&s.cold, s.coldEnd, cold)
+	if newHot || newCold && far(&s.hot) {
+		newCold = newCold || far(&s.cold)
+		s.memory.Open(s.hot.At, jumpRoom)
+		s.jump(s.free)
+		s.hot.At, s.hotEnd = s.take(hot + jumpRoom)
+	}
+	if newCold {
+		s.cold.At, s.coldEnd = s.take(cold + jumpRoom)
+	}
+	s.memory.Open(s.hot.At, hot)
+	s.memory.Open(s.cold.At, cold)
+}
+
+func (s *space) take(n int) (start, end backend.Offset) {
+	start = s.free
+	s.free += backend.Offset(max(chunkSize, (n+63)&^63))
+	return start, s.free
+}
+
+// Used returns how full the compiler is, from 0 up. Once that is 1 it must be cut back.
+func (c *Compiler) Used() float64 {
+	room := len(c.space.memory.Code) - headroom
+	return float64(max(int(c.space.free), len(c.exits)*bytesPerExitKept)) / float64(room)
+}
+
+// Mark is a time that the compiler can be cut back to.
+type Mark struct {
+	space         space
+	exits, places int
+}
+
+// Mark returns the present.
+func (c *Compiler) Mark() Mark { return Mark{c.space, len(c.exits), len(c.places)} }
+
+// CutBack frees the code that was compiled after a mark. Nothing may lead to it any more.
+func (c *Compiler) CutBack(m Mark) {
+	clear(c.exits[m.exits:])
+	c.space, c.exits, c.places = m.space, c.exits[:m.exits], c.places[:m.places]
+	c.s.Scratch[stackNow] = c.s.Scratch[stackTop]
+}
+
+// Patch is a change to code that had been written, and what was there before.
+type Patch struct {
+	at  backend.Offset
+	old [backend.PatchSize]byte
+}
+
+// Join makes an exit go to code, and no longer to Go.
+func (c *Compiler) Join(from ExitID, to backend.Offset) Patch {
+	e := &c.exits[from]
+	p := c.open(e.jump)
+	if !c.hot.Aim(e.jump, to) {
+		p = c.open(e.stub)
+		at := c.space.cold.At
+		c.space.cold.At = e.stub
+		c.cold.Jump(backend.Always, to)
+		c.space.cold.At = at
+	}
+	return p
+}
+
+func (c *Compiler) open(at backend.Offset) Patch {
+	c.space.memory.Open(at, backend.PatchSize)
+	return Patch{at, [backend.PatchSize]byte(c.space.memory.Code[at:])}
+}
+
+// Undo takes back a patch. Patches may overlap, so the latest must be undone first.
+func (c *Compiler) Undo(p Patch) {
+	c.open(p.at)
+	copy(c.space.memory.Code[p.at:], p.old[:])
+}

@@ -1,0 +1,103 @@
+// Package region chooses what the native engine compiles together.
+//
+// A region is the likeliest path from a hot block: through branches, into short procedures and
+// back, and round a loop. The portable engine has counted which way each branch went. Every other
+// way is an exit from the region, and an exit that is taken often starts a region of its own.
+package region
+
+import (
+	"unsafe"
+
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
+	"github.com/vax11/vax11/cpu/native/backend"
+)
+
+// Code is what the engine needs of the cache of decoded code.
+type Code interface {
+	// Peek returns the block that is now at pc, if it has been decoded.
+	Peek(pc uint32, mode isa.AccessMode, key micro.Key) *micro.Op
+	// Pin returns up to four bytes, and a page of code that cannot be mapped once they change; or no page.
+	Pin(va, n uint32, mode isa.AccessMode, key micro.Key) (uint32, *micro.Page)
+}
+
+// Block is decoded code that the engine may compile. It starts with Enter.
+type Block struct {
+	Ops  []micro.Op
+	Page *micro.Page
+	Key  micro.Key
+	// Code is that of the region that starts here, or zero.
+	Code backend.Offset
+	Mode isa.AccessMode
+	// Listed says that it is the block in its page's table, and not a variant.
+	Listed bool
+
+	granted uint32 // how many runs its Enter has been given to count down
+	copies  uint8  // how many regions have it in them
+	era     uint8  // the planner's, when those were counted
+}
+
+// Attach makes the block known to Of.
+func (b *Block) Attach() { b.Ops[0].Link = (*micro.Op)(unsafe.Pointer(b)) }
+
+// Of returns the block that an Enter starts, or nil for any other operation or none.
+func Of(op *micro.Op) *Block {
+	if op == nil || op.Code != micro.Enter {
+		return nil
+	}
+	return (*Block)(unsafe.Pointer(op.Link))
+}
+
+// Wait has the portable engine run the block so many more times before it asks again.
+func (b *Block) Wait(runs uint32) {
+	b.granted += runs - b.Ops[0].ImmA
+	b.Ops[0].ImmA = runs
+}
+
+func (b *Block) runs() int { return int(b.granted - b.Ops[0].ImmA) }
+
+// WorthCompiling reports whether a block does enough between its routines to
+// pay for returning to Go at each.
+func (b *Block) WorthCompiling() bool {
+	var instructions, routines int
+	for i := range b.Ops {
+		instructions += int(b.Ops[i].Attr & micro.First)
+		routines += int(micro.Bit(b.Ops[i].Code == micro.Routine))
+	}
+	return routines < 3 || instructions > 2*routines
+}
+
+// Holds reports whether an address is in the block's page.
+func (b *Block) Holds(pc uint32) bool { return mmu.SamePage(pc, b.Ops[0].PC) }
+
+// Neighbour returns the block at pc, if that is in the same page and has been decoded.
+func (b *Block) Neighbour(pc uint32) *Block {
+	if !b.Holds(pc) {
+		return nil
+	}
+	return Of(b.Page.Blocks[pc&mmu.OffsetMask])
+}
+
+// Start returns the operation that starts the block's first instruction. Those before it are its
+// Enter and, in a variant, the undoing of what that instruction had done.
+func (b *Block) Start() *micro.Op {
+	op := &b.Ops[0]
+	for op.Attr&micro.First == 0 {
+		op = op.Next()
+	}
+	return op
+}
+
+// Call is a call that a region has followed, and that has not yet returned.
+type Call struct {
+	Block *Block
+	Op    *micro.Op
+	Outer *Call
+}
+
+// ReturnPC returns the address after the call.
+func (c *Call) ReturnPC() uint32 { return c.Op.PC + uint32(c.Op.Len) }
+
+// ReturnsTo returns the block there, if it is in the caller's page and has been decoded.
+func (c *Call) ReturnsTo() *Block { return c.Block.Neighbour(c.ReturnPC()) }
