@@ -34,8 +34,8 @@ type Config struct {
 	Engine Engine
 	// Accelerator fits the FP780.
 	Accelerator bool
-	// CodeLimit, if not zero, is how many micro-operations to keep decoded.
-	CodeLimit int
+	// CodeLimit and NativeLimit, if not zero, are how many bytes of decoded and of generated code to keep.
+	CodeLimit, NativeLimit int
 	// Eager compiles code the first time that it runs, not once it is hot.
 	Eager bool
 	// Timing, unless it is zero, gives other sizes than the 780's to the model of time.

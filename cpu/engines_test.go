@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
-	"github.com/vax11/vax11/cpu/codecache"
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
@@ -111,7 +110,7 @@ func TestEnginesAgreeOnProgramsThatChangeThemselves(t *testing.T) {
 			if d := want.differs(endingOf(stepped)); d != "" {
 				t.Errorf("run against stepped: %s", d)
 			}
-			for _, config := range []Config{{Engine: Native}, {Engine: Native, Eager: true}, {Engine: Native, Eager: true, CodeLimit: 3000}} {
+			for _, config := range []Config{{Engine: Native}, {Engine: Native, Eager: true}, {Engine: Native, Eager: true, CodeLimit: 150_000}, {Engine: Native, Eager: true, NativeLimit: 600_000}} {
 				c := testMachine(t, config, mem.NewRAM(programMemory), image)
 				runUntil(c, length, 7001)
 				if d := endingOf(c).differs(want); d != "" {
@@ -128,7 +127,7 @@ func TestEnginesAgreeOnProgramsThatChangeThemselves(t *testing.T) {
 // The program writes a page of instructions that it has never run before, runs
 // it, and does so again, until it has made more code than may be kept.
 func TestCodeCacheIsBounded(t *testing.T) {
-	const pages, each = 4000, 70
+	const pages, each, limit = 1000, 70, 4 << 20
 	image := assemble(t, fmt.Appendf(nil, `
 	movl	$0x1000,sp
 	movl	$0x800,r8
@@ -147,23 +146,17 @@ func TestCodeCacheIsBounded(t *testing.T) {
 	aobleq	$%d,r6,1b
 	movl	(r8),r0
 	halt`, each, pages))
-	for _, config := range []Config{{}, {Engine: Native, Eager: true}} {
+	for _, config := range []Config{{CodeLimit: limit}, {Engine: Native, Eager: true, CodeLimit: limit}} {
 		ram := mem.NewRAM(programMemory)
 		ram.Write(0, image)
 		c := newCPU(t, config, sbi.New(), ram)
-		most, emptied := 0, 0
-		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; _, last = c.code.Size() {
-			kept, ops := c.code.Size()
-			most = max(most, ops)
-			if ops < last {
-				emptied++
-			}
-			if kept > codecache.MaxPages+1 {
-				t.Fatalf("%v: %d pages are kept", c.Engine(), kept)
-			}
+		most, fell := 0, 0
+		for last := 0; c.Run(c.bus.Clock.Now()+1000) != Halted; last = c.code.Size() {
+			most, fell = max(most, c.code.Size()), max(fell, last-c.code.Size())
 		}
-		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || emptied == 0 || most > codecache.MaxOps+1000 {
-			t.Errorf("%v: the sum is %d, want %d; the cache held %d operations and was emptied %d times", c.Engine(), got, want, most, emptied)
+		const slack = 100_000 // a few pages
+		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || most < limit || most > limit*3/2+slack || fell > slack {
+			t.Errorf("%v: the sum is %d, want %d; the cache held %d bytes, and lost %d at once", c.Engine(), got, want, most, fell)
 		}
 	}
 }

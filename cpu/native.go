@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"cmp"
+
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native"
 )
@@ -28,7 +30,7 @@ func (c *CPU) openNative() {
 	if c.config.Eager {
 		hot = 0
 	}
-	c.native, c.nativeErr = native.New(&c.s, c.code, c.help, hot, native.Room)
+	c.native, c.nativeErr = native.New(&c.s, c.code, c.help, hot, cmp.Or(c.config.NativeLimit, native.Room))
 }
 
 // enter hands a block to the native engine. During a probe for idleness it does not,

@@ -219,6 +219,10 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 		c.code.Link(op)
 		return c.exit(op, op.ImmB)
 	case code == micro.Guard:
+		if variant := c.code.Variant(op); variant != nil {
+			c.s.Budget -= op.Spent()
+			return variant
+		}
 		return c.restart(op)
 	case code.Is(micro.Float):
 		c.fault(op, floatException(portable.Float(&c.s, op)))

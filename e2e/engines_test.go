@@ -61,7 +61,7 @@ QUIT/NOW
 }
 
 // floodSource writes 3 MB of instructions that have never run before, and runs them often enough to be
-// compiled. That is twice as many pages as the cache of code may hold.
+// compiled. Two rounds make more pages than the cache of code may hold.
 const floodSource = `#define PAGES 6144
 #define EACH 16
 long sum;

@@ -11,6 +11,7 @@ package codecache
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -22,12 +23,12 @@ import (
 	"github.com/vax11/vax11/mem"
 )
 
-// The limits on decoded code. Past MaxOps or MaxPages it is all forgotten.
 const (
-	MaxOps      = 640 << 10
-	MaxPages    = 3072
-	maxVersions = 48 // of one virtual page
-	maxVariants = 16 // behind one guard; after that the instruction is decoded each time
+	// maxLinked is how many variants may follow one another from a guard. Any more are found by a table.
+	maxLinked = 12
+	// maxVariants is how many that table holds for a page: enough for two of each entry mask.
+	// After that an instruction is decoded each time.
+	maxVariants = 8192
 )
 
 // Cache is one processor's decoded code. It owns the TLB's Fetch tables, and the
@@ -42,25 +43,28 @@ type Cache struct {
 	native      *native.Engine
 	breakpoints []uint32
 
-	frames            [][]*page            // the pages attached to each frame
-	versions          map[pageName][]*page // the most recently used first
-	pages, ops, limit int
-	serial            uint32 // of the newest page
+	frames   [][]*page            // the pages attached to each frame
+	versions map[pageName][]*page // the most recently used first
+	rewrites map[int]rewrite      // by frame
+	pages    []*page
+	serial   uint32 // of the newest page
+	clock    uint64 // counts the attaching of pages
+
+	size, limit int
+	lingering   int // bytes of evicted pages that generated code still refers to
+	random      *rand.Rand
 }
 
-// New returns an empty cache that keeps up to limit operations, or MaxOps if that
+// New returns an empty cache that keeps about limit bytes, or Room if that
 // is zero. It calls onFetch whenever it enters a page in the TLB.
 func New(s *micro.State, unit *mmu.MMU, ram *mem.RAM, limit int, onFetch func(uint32, mmu.Translation)) *Cache {
 	c := &Cache{
-		s: s, mmu: unit, ram: ram, onFetch: onFetch, limit: cmp.Or(limit, MaxOps),
-		frames: make([][]*page, (ram.Size()+mmu.OffsetMask)>>mmu.PageShift), versions: map[pageName][]*page{},
+		s: s, mmu: unit, ram: ram, onFetch: onFetch, limit: cmp.Or(limit, Room), random: rand.New(rand.NewPCG(11, 780)),
+		frames: make([][]*page, (ram.Size()+mmu.OffsetMask)>>mmu.PageShift), versions: map[pageName][]*page{}, rewrites: map[int]rewrite{},
 	}
 	c.decoder.Source = c
 	return c
 }
-
-// Size returns how many pages and operations are kept.
-func (c *Cache) Size() (pages, ops int) { return c.pages, c.ops }
 
 // Instrument sets what is added to decoded code, and forgets the old code. The
 // engine is given each new block if the instruments include Native.
@@ -107,9 +111,7 @@ func (c *Cache) Block() *micro.Op {
 	if op := c.Decoded(pc); op != nil {
 		return op
 	}
-	if c.ops > c.limit || c.pages > MaxPages {
-		c.Forget()
-	}
+	c.makeRoom()
 	if p := c.pageAt(pc); p != nil {
 		return c.blockIn(p, pc)
 	}
@@ -126,17 +128,15 @@ func (c *Cache) blockIn(p *page, pc uint32) *micro.Op {
 
 // keep decodes a block that is to last as long as its page.
 func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
-	r.PSL = c.s.PSL()
-	ops, ranges := c.decoder.Decode(r)
+	r.PSL, r.Changing = c.s.PSL(), p.changing
+	ops, decoded := c.decoder.Decode(r)
 	if ops == nil {
 		return nil
 	}
-	for _, decoded := range ranges {
-		p.mark(decoded, c.frameBytes(p.frame))
-	}
+	p.mark(decoded, c.frameBytes(p.frame))
 	c.protect(p.frame)
 	ops = slices.Clone(ops)
-	c.ops += len(ops)
+	c.grow(p, cap(ops)*opSize+blockSize)
 	if ops[0].Code == micro.Enter {
 		c.native.Add(&region.Block{Ops: ops, Page: &p.Page, Mode: p.name.mode, Key: micro.KeyOf(r.PSL), Listed: !r.Again})
 	}
@@ -146,7 +146,7 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 // Once decodes the one instruction at PC, and does not keep it. The result is
 // valid until the cache next decodes.
 func (c *Cache) Once(r micro.Request) *micro.Op {
-	r.PC, r.PSL, r.Alone, r.Depth, r.Undo = c.s.R[micro.PC], c.s.PSL(), true, maxVariants, nil
+	r.PC, r.PSL, r.Alone, r.Depth, r.Undo = c.s.R[micro.PC], c.s.PSL(), true, maxLinked, nil
 	if ops, _ := c.decoder.Decode(r); ops != nil {
 		return portable.Prepare(ops)
 	}
@@ -164,29 +164,43 @@ func (c *Cache) Link(op *micro.Op) {
 	default:
 		key := micro.KeyOf(c.s.PSL())
 		op.Link = portable.Prepare([]micro.Op{{Code: micro.Dispatch, B: micro.Zero, ImmB: op.ImmB, ImmA: uint32(key)}})
-		c.ops++
+		c.grow(p, opSize)
 	}
 }
 
 // Relink decodes op's instruction again, for a request that micro.Restart made,
 // and sets op.Link to the result if that can be kept.
 func (c *Cache) Relink(op *micro.Op, r micro.Request) {
-	if p := c.runnable(op.PC); p != nil && r.Depth <= maxVariants {
+	if p := c.runnable(op.PC); p != nil && r.Depth <= maxLinked {
 		op.Link = c.keep(p, r)
 	}
 }
 
-// Forget drops all decoded code. No block may be running.
-func (c *Cache) Forget() {
-	for _, versions := range c.versions {
-		for _, p := range versions {
-			c.detach(p)
+// failure is a guard, and the value that made it fail.
+type failure struct {
+	guard *micro.Op
+	seen  uint32
+}
+
+// Variant returns the variant for a guard that has just failed, if it is too deep to be given a Link.
+// Otherwise it returns nil.
+func (c *Cache) Variant(guard *micro.Op) *micro.Op {
+	p := c.runnable(guard.PC)
+	if guard.Depth() < maxLinked || guard.Attr&micro.Alone != 0 || p == nil {
+		return nil
+	}
+	f := failure{guard: guard}
+	if guard.Cond == micro.Eql {
+		f.seen = c.s.R[guard.A] & guard.ImmA
+	}
+	variant := p.variants[f]
+	if variant == nil && len(p.variants) < maxVariants {
+		r := micro.Restart(c.s, guard)
+		if r.Depth, r.Short = maxLinked, true; p.variants == nil {
+			p.variants = map[failure]*micro.Op{}
 		}
+		variant = c.keep(p, r)
+		p.variants[f] = variant
 	}
-	clear(c.versions)
-	clear(c.s.Pages[:])
-	c.pages, c.ops = 0, 0
-	if c.native != nil {
-		c.native.Reset()
-	}
+	return variant
 }

@@ -22,9 +22,16 @@ type page struct {
 	name  pageName
 	frame int // the one that it is attached to, or noFrame
 
-	decoded [pageWords]uint64 // all ones in each byte that was decoded
-	bytes   [pageWords]uint64 // and what those bytes were
-	set     mmu.ByteSet       // the same bytes, for the TLB
+	decoded  mmu.ByteSet
+	bytes    [pageWords]uint64 // what those bytes were, with zeros for the rest
+	changing *mmu.ByteSet      // the bytes that it does not depend on, or nil
+
+	// variants holds those of the guards that have failed in too many ways to link them all.
+	variants map[failure]*micro.Op
+
+	size  int    // in the host's memory
+	index int    // in the cache's list
+	used  uint64 // when it was last attached
 }
 
 type pageName struct {
@@ -34,40 +41,30 @@ type pageName struct {
 
 func (p *page) matches(memory []byte) bool {
 	memory = memory[:mmu.PageSize]
-	for i, mask := range &p.decoded {
-		if binary.LittleEndian.Uint64(memory[8*i:])&mask != p.bytes[i] {
+	for i, want := range &p.bytes {
+		if got := binary.LittleEndian.Uint64(memory[8*i:]); got != want && got&p.decoded.Mask(i) != want {
 			return false
 		}
 	}
 	return true
 }
 
-// eachWord calls f for each 8-byte word that n bytes at an offset touch, with a mask
-// of those bytes. It stops when f returns false, and reports whether it reached the end.
-func eachWord(offset, n uint32, f func(i uint32, mask uint64) bool) bool {
-	for n > 0 {
-		here := min(n, 8-offset&7)
-		if !f(offset/8, (1<<(8*here)-1)<<(8*(offset&7))) {
-			return false
-		}
-		offset, n = offset+here, n-here
+// mark records that some bytes of memory have been decoded.
+func (p *page) mark(set *mmu.ByteSet, memory []byte) {
+	if p.changing != nil {
+		set.RemoveAll(p.changing)
 	}
-	return true
-}
-
-// mark records that a range of memory has been decoded.
-func (p *page) mark(r mmu.Range, memory []byte) {
-	p.set.Add(uint32(r.Start), uint32(r.End-r.Start))
-	eachWord(uint32(r.Start), uint32(r.End-r.Start), func(i uint32, mask uint64) bool {
-		p.decoded[i] |= mask
-		p.bytes[i] |= binary.LittleEndian.Uint64(memory[8*i:]) & mask
-		return true
-	})
+	p.decoded.AddAll(set)
+	for group, bits := range set {
+		for i := 8 * group; bits != 0; i, bits = i+1, bits>>8 {
+			p.bytes[i] = binary.LittleEndian.Uint64(memory[8*i:]) & p.decoded.Mask(i)
+		}
+	}
 }
 
 // covers reports whether any of the n bytes at pa has been decoded.
 func (p *page) covers(pa sbi.Addr, n uint32) bool {
-	return p.set.HasAny(uint32(pa&mmu.OffsetMask), n)
+	return p.decoded.HasAny(uint32(pa&mmu.OffsetMask), n)
 }
 
 func (c *Cache) frameBytes(frame int) []byte {
@@ -114,21 +111,16 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 			return p
 		}
 	}
-	versions, memory := c.versions[name], c.frameBytes(frame)
-	i := slices.IndexFunc(versions, func(p *page) bool { return p.matches(memory) })
+	memory, changing := c.frameBytes(frame), c.rewrites[frame].changingIn(name)
+	i := slices.IndexFunc(c.versions[name], func(p *page) bool { return p.matches(memory) && (changing == nil || p.changing == changing) })
 	if i < 0 {
-		if len(versions) == maxVersions {
-			c.detach(versions[maxVersions-1])
-			versions = versions[:maxVersions-1]
-		}
-		c.serial++
-		i, versions = len(versions), append(versions, &page{Page: micro.Page{Serial: c.serial}, name: name, frame: noFrame})
-		c.versions[name] = versions
-		c.pages++
+		i = c.add(name, changing)
 	}
+	versions := c.versions[name]
 	p := versions[i]
 	copy(versions[1:], versions[:i])
-	versions[0] = p
+	c.clock++
+	versions[0], p.used = p, c.clock
 
 	c.detach(p)
 	p.frame, c.frames[frame] = frame, append(c.frames[frame], p)
@@ -175,7 +167,7 @@ func (c *Cache) ClaimForWriting(pa sbi.Addr, va uint32, hole *mmu.ByteSet) {
 		if slot := mmu.FetchSlot(p.name.tag); c.s.TLB.Views[p.name.mode].Fetch[slot] != p.name.tag {
 			c.detach(p)
 		} else {
-			hole.AddAll(&p.set)
+			hole.AddAll(&p.decoded)
 		}
 	}
 	if f := &c.s.Frames[frame]; f.Writer != va|mmu.OffsetMask {
@@ -198,6 +190,7 @@ func (c *Cache) Invalidate(pa sbi.Addr, n int) (hit bool) {
 		here := mmu.InPage(uint32(pa), left)
 		for _, p := range slices.Backward(c.frames[pa>>mmu.PageShift]) {
 			if p.covers(pa, here) {
+				c.noteRewrite(p, pa, here)
 				c.detach(p)
 				hit = true
 			}

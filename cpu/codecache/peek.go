@@ -36,13 +36,15 @@ func (c *Cache) Peek(pc uint32, mode isa.AccessMode, key micro.Key) *micro.Op {
 // constant for as long as that page is mapped. It returns no page if there is no code there.
 func (c *Cache) Pin(va, n uint32, mode isa.AccessMode, key micro.Key) (uint32, *micro.Page) {
 	p, offset := c.mapped(va, mode, key), va&mmu.OffsetMask
-	if p == nil || offset+n > mmu.PageSize || c.s.TLB.Watched[mmu.FetchSlot(va)] {
+	if p == nil || offset+n > mmu.PageSize || c.s.TLB.Watched[mmu.FetchSlot(va)] || p.changing != nil && p.changing.HasAny(offset, n) {
 		return 0, nil
 	}
 	var long [4]byte
 	memory := c.frameBytes(p.frame)
 	copy(long[:n], memory[offset:])
-	p.mark(mmu.Range{Start: uint16(offset), End: uint16(offset + n)}, memory)
+	var set mmu.ByteSet
+	set.Add(offset, n)
+	p.mark(&set, memory)
 	c.protect(p.frame)
 	return binary.LittleEndian.Uint32(long[:]), &p.Page
 }

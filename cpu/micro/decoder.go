@@ -36,6 +36,11 @@ type Instruments struct {
 type Request struct {
 	PC  uint32
 	PSL isa.PSL
+	// Changing, unless it is nil, is the bytes of PC's page that the guest keeps rewriting. The block
+	// reads those as it runs, and does not depend on them.
+	Changing *mmu.ByteSet
+	// Short limits the block to one instruction, for a variant that has many like it.
+	Short bool
 	// Alone limits the block to one instruction, and ignores a breakpoint on it.
 	Alone bool
 	// Resume asks for the rest of a long instruction whose first part is done. It needs Alone.
@@ -79,7 +84,7 @@ type Decoder struct {
 
 	request Request
 	ops     []Op
-	ranges  []mmu.Range
+	decoded mmu.ByteSet
 	count   int  // instructions so far
 	ended   bool // control does not reach the end of ops
 	instruction
@@ -96,17 +101,20 @@ type instruction struct {
 	unused   Reg    // the next temporary
 	in       isa.Instruction
 	operands [isa.MaxOperands]operand
-	bytes    [isa.MaxLen]byte
+	// read holds the literal, immediate, displacement or address of each specifier, if that is read
+	// as the instruction runs.
+	read  [isa.MaxOperands]Reg
+	bytes [isa.MaxLen]byte
 }
 
 // Decode expands instructions from one page, until control leaves for good. It
 // returns the operations and the bytes that they came from, or nothing if the first
 // instruction cannot be fetched whole: decoding never faults.
-func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
+func (d *Decoder) Decode(r Request) ([]Op, *mmu.ByteSet) {
 	if r.Resume {
 		r.PSL &^= isa.PSLCM // only VAX instructions can be part done
 	}
-	d.request, d.ops, d.ranges = r, d.ops[:0], d.ranges[:0]
+	d.request, d.ops, d.decoded = r, d.ops[:0], mmu.ByteSet{}
 	d.count, d.ended = 0, false
 	if d.Instruments.Native && !r.Alone {
 		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
@@ -117,7 +125,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
 	pc := r.PC
 	for d.expand(pc) && !d.ended {
 		pc = d.follow
-		if r.Alone || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) != nil {
+		if r.Alone || r.Short || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) != nil {
 			break
 		}
 	}
@@ -127,7 +135,7 @@ func (d *Decoder) Decode(r Request) ([]Op, []mmu.Range) {
 	if !d.ended {
 		d.jump(constant(pc), 0)
 	}
-	return pruneFlags(d.ops), d.ranges
+	return pruneFlags(d.ops), &d.decoded
 }
 
 // resume calls a routine again. Its operands are already in the general registers.
@@ -154,15 +162,15 @@ func (d *Decoder) expand(pc uint32) bool {
 	if errors.Is(err, isa.ErrShort) {
 		return false
 	}
-	start := uint16(pc & mmu.OffsetMask)
-	d.ranges = append(d.ranges, mmu.Range{Start: start, End: start + uint16(min(length, here))})
+	start := pc & mmu.OffsetMask
+	d.decoded.Add(start, uint32(min(length, here)))
 	d.begin(pc, length)
 	if d.request.Resume {
 		d.resume(err)
 		return true
 	}
-	if length > here {
-		d.guardBytes(pc+uint32(here), code[here:length])
+	if length > here || d.request.Changing != nil && d.request.Changing.HasAny(start, uint32(length)) {
+		d.checkBytes(code[:length], err == nil && d.request.PSL&isa.PSLCM == 0)
 	}
 	d.issue(err)
 	if d.request.PSL&isa.PSLCM != 0 {
@@ -185,7 +193,7 @@ func (d *Decoder) parse(code []byte, pc uint32) (int, error) {
 func (d *Decoder) begin(pc uint32, length int) {
 	d.count++
 	d.pc, d.next, d.follow = pc, pc+uint32(length), pc+uint32(length)
-	d.start, d.guards, d.unused = len(d.ops), 0, T0
+	d.start, d.guards, d.unused, d.read = len(d.ops), 0, T0, [isa.MaxOperands]Reg{}
 
 	again := d.request.Again && d.count == 1
 	breaks := !again && !d.request.Alone && d.Source.HasBreakpoint(pc)
@@ -197,17 +205,6 @@ func (d *Decoder) begin(pc uint32, length int) {
 	}
 	if d.Instruments.Observe {
 		d.emit(Op{Code: Observe, ImmB: uint32(Bit(again))})
-	}
-}
-
-// guardBytes checks the part of an instruction that lies in the next page, so
-// that a block depends on no page but its own.
-func (d *Decoder) guardBytes(va uint32, rest []byte) {
-	for piece := range slices.Chunk(rest, 4) {
-		t := d.temp()
-		d.emit(absolute(va).in(Op{Code: Load, D: t, Size: 4, Attr: InCode}))
-		d.guard(cell(t), Mask(uint8(len(piece))), Eql, longword(piece))
-		va += 4
 	}
 }
 

@@ -107,6 +107,9 @@ func (e *explorer) explore(code []byte, psl isa.PSL) {
 	source := &memory{at: []uint32{0x1000, 0x1000, 0x11FE}[r.IntN(3)], code: code}
 	d := Decoder{Source: source, Instruments: []Instruments{{}, {Native: true}, {Timing: flatTimer{}}, {Observe: true}}[r.IntN(4)]}
 	request := Request{PC: source.at, PSL: psl, Alone: r.IntN(4) == 0}
+	if r.IntN(4) == 0 {
+		request.Changing = &mmu.ByteSet{r.Uint64(), 7: r.Uint64()}
+	}
 	for range 4 {
 		ops, _ := d.Decode(request)
 		err := verify(ops)
@@ -193,7 +196,7 @@ func TestVerifierRejects(t *testing.T) {
 func TestOperandsInRegistersCostNothing(t *testing.T) {
 	d := Decoder{Source: &memory{code: []byte{byte(isa.ADDL2), 0xAC, 4, 0x50}}}
 	ops, decoded := d.Decode(Request{Alone: true})
-	if got, want := listing(ops), "load.4 t1, [ap+4]\nadd.4 r0, r0, t1\nleave $4"; got != want || decoded[0] != (mmu.Range{End: 4}) {
+	if got, want := listing(ops), "load.4 t0, [ap+4]\nadd.4 r0, r0, t0\nleave $4"; got != want || *decoded != (mmu.ByteSet{0b1111}) {
 		t.Errorf("from %v:\n%s\nwant\n%s", decoded, got, want)
 	}
 }

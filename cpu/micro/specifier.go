@@ -29,6 +29,8 @@ func (d *Decoder) specifier(i int, code []byte) {
 	switch {
 	case s.Mode == isa.BranchTarget:
 		o.target = s.Value
+	case d.read[i] != 0 && (s.Mode == isa.Literal || s.Mode == isa.Immediate):
+		o.value = cell(d.read[i])
 	case s.Mode == isa.Literal:
 		var data [16]byte
 		binary.LittleEndian.PutUint32(data[:], isa.LiteralValue(kind.Type, s.Value))
@@ -68,15 +70,15 @@ func (d *Decoder) memoryOperand(i int, s *isa.Specifier, access isa.Access) {
 	case isa.Immediate:
 		o.addr = absolute(d.pc + uint32(s.DataOffset()))
 	case isa.Absolute, isa.Relative:
-		o.addr = absolute(s.Value)
+		o.addr = at(d.constantOf(i))
 	case isa.RelativeDeferred:
-		o.addr = at(d.load(Load, absolute(s.Value), 4))
+		o.addr = at(d.load(Load, at(d.constantOf(i)), 4))
 	case isa.Deferred:
 		o.addr = at(cell(r))
 	case isa.Displacement:
-		o.addr = at(value{r, s.Value})
+		o.addr = at(d.sum(d.constantOf(i), cell(r)))
 	case isa.DisplacementDeferred:
-		o.addr = at(d.load(Load, at(value{r, s.Value}), 4))
+		o.addr = at(d.load(Load, at(d.sum(d.constantOf(i), cell(r))), 4))
 	case isa.Autodecrement:
 		d.step(r, -uint32(o.size), i)
 		o.addr = at(cell(r))

@@ -62,6 +62,8 @@ type Page struct {
 	// Serial is never zero, and no other page has had it. Code that is compiled together with this
 	// page's checks that the TLB has it.
 	Serial uint32
+	// Compiled says that generated code has been made from it, and keeps it from being freed.
+	Compiled bool
 }
 
 // Key holds the bits of the PSL, other than the access mode, that decoding

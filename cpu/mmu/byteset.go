@@ -1,8 +1,5 @@
 package mmu
 
-// Range is the offsets in a page from Start up to End.
-type Range struct{ Start, End uint16 }
-
 // ByteSet is some of the bytes of a page, with a bit for each.
 type ByteSet [PageSize / 64]uint64
 
@@ -38,4 +35,18 @@ func (s *ByteSet) HasAny(offset, n uint32) bool {
 		offset, n = offset+here, n-here
 	}
 	return false
+}
+
+// RemoveAll removes the bytes of another set.
+func (s *ByteSet) RemoveAll(other *ByteSet) {
+	for i, word := range other {
+		s[i] &^= word
+	}
+}
+
+// Mask returns all ones in each byte of a quadword of the page that is in the set.
+func (s *ByteSet) Mask(quadword int) uint64 {
+	const ones = 0x0101010101010101
+	spread := uint64(uint8(s[quadword/8]>>(quadword%8*8))) * ones & 0x8040201008040201
+	return (spread + 0x7F*ones) >> 7 & ones * 0xFF
 }

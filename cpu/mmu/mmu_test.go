@@ -124,14 +124,18 @@ func TestTLB(t *testing.T) {
 		"process": {tlb.FlushProcess, false, false, true},
 		"all":     {tlb.FlushAll, false, false, false},
 	} {
-		tlb.Fill(isa.User, true, 0, &page[0], Range{})
-		tlb.Fill(isa.User, true, system, &page[0], Range{})
-		tlb.Fill(isa.User, true, partial, &page[0], Range{16, 20}.Union(Range{}).Union(Range{28, 32}))
+		var hole ByteSet
+		tlb.Fill(isa.User, true, 0, &page[0], &hole)
+		tlb.Fill(isa.User, true, system, &page[0], &hole)
+		hole.Add(16, 4)
+		hole.Add(28, 4)
+		hole.Add(63, 66)
+		tlb.Fill(isa.User, true, partial, &page[0], &hole)
 		c.flush()
-		if holds(0, 4) != c.zero || holds(partial+12, 4) != c.partial || holds(partial+32, 4) != c.partial || holds(system+508, 4) != c.system {
+		if holds(0, 4) != c.zero || holds(partial+12, 4) != c.partial || holds(partial+20, 8) != c.partial || holds(partial+129, 4) != c.partial || holds(system+508, 4) != c.system {
 			t.Errorf("flushing %s left the wrong pages", name)
 		}
-		for _, va := range []uint32{509, PageSize, DataSlots << PageShift, partial + 13, partial + 24, partial + 31, partial + 509} {
+		for _, va := range []uint32{509, PageSize, DataSlots << PageShift, partial + 13, partial + 25, partial + 31, partial + 60, partial + 128, partial + 509} {
 			if holds(va, 4) {
 				t.Errorf("after flushing %s, a longword at %X is served", name, va)
 			}

@@ -24,7 +24,7 @@ import (
 const Hot = 80
 
 // Room is how many bytes of code are kept.
-const Room = 36 << 20
+const Room = 32 << 20
 
 // A Helper does an operation that generated code cannot. It returns the next to
 // run, wherever that is, or nil if the processor is to stop.

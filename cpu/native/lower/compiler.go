@@ -49,7 +49,7 @@ const callDepth = micro.MaxBudget/micro.InstructionCycles + 64
 
 // New returns a compiler for one processor's code, which has size bytes of room.
 func New(host *backend.Host, system hostcode.System, size int, s *micro.State, code region.Code) (*Compiler, error) {
-	memory, err := hostcode.New(system, size)
+	memory, err := hostcode.New(system, size+headroom)
 	if err != nil {
 		return nil, err
 	}

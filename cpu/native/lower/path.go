@@ -34,7 +34,10 @@ func (c *Compiler) follow(path []region.Leg, open *region.Call, taken bool) {
 
 // leg lowers a leg. If it goes somewhere that is found at run time, it returns the address.
 func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
-	c.block = leg.Block
+	c.block, leg.Block.Page.Compiled = leg.Block, true
+	if leg.Next != nil {
+		leg.Next.Page.Compiled = true
+	}
 	for c.op = leg.From; ; c.op = c.op.Next() {
 		if c.op.Attr&micro.First != 0 {
 			if c.endInstruction(); c.op != leg.From {
