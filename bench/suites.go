@@ -40,6 +40,7 @@ var suites = []suite{
 		{name: "terminals", callers: 8},
 		{name: "compat", notInMean: true}, {name: "decimal", notInMean: true}, {name: "gfloat", notInMean: true},
 	}},
+	{megabytes: 8, workloads: cliffs("big", "patched", "mixed", "masks", "cases", "crowd", "faults")},
 	{megabytes: 8, cold: true, workloads: []workload{{name: "hello"}}},
 	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", notInMean: true}, {name: "paging"}}},
 	{megabytes: 8, devices: true, workloads: []workload{
@@ -56,6 +57,14 @@ var suites = []suite{
 		{name: "rl02", command: "./raw rl02 /dev/rrl0a 128", notInMean: true},
 		{name: "lp11", notInMean: true},
 	}},
+}
+
+// cliffs returns the programs that are hard on an emulator that keeps translations.
+func cliffs(names ...string) (all []workload) {
+	for _, name := range names {
+		all = append(all, workload{name: name, command: "./cliff " + name, notInMean: true})
+	}
+	return all
 }
 
 // line returns what to type to run w.

@@ -49,7 +49,7 @@ big()
 		}
 		BYTE(RET);
 	}
-	for (j = 0; j < 400; j++)
+	for (j = 0; j < 600; j++)
 		for (i = 0; i < 4096; i++)
 			(*(int (*)())procedures[i])(i);
 }
@@ -96,7 +96,7 @@ masks()
 		procedures[i] = at;
 		WORD(i << 2); add(i); BYTE(0x17); BYTE(0x9f); LONG(end);	/* jmp end */
 	}
-	for (j = 0; j < 8000; j++)
+	for (j = 0; j < 3000; j++)
 		for (i = 0; i < 1024; i++)
 			RUN(procedures[i]);
 }
@@ -119,27 +119,30 @@ cases()
 		sum += (*(int (*)())code)(draw(4000));
 }
 
+#define CROWD 56	/* the stock kernel has room for few more */
+
 /* Processes that pass a number along, each with its own code at the same addresses. */
-crowd()
+ring(code, generation)
+register char *code;
 {
-	register char *code = room(4 * 512);
 	register int i, n;
 	int back[2], next[2], in;
 
 	pipe(back);
-	for (n = 0, in = back[0]; n < 99; n++, in = next[0]) {
+	for (n = 0, in = back[0]; n < CROWD - 1; n++, in = next[0]) {
 		pipe(next);
 		if (fork() != 0)
 			break;
 		close(in); close(next[1]);
 	}
-	if (n == 99)
+	if (n == CROWD - 1)
 		next[1] = back[1];
+	at = code;
 	WORD(0);
 	for (i = 0; i < 150; i++)
-		add(n + i);
+		add(generation * CROWD + n + i);
 	BYTE(RET);
-	for (i = 0; i < 400; i++) {
+	for (i = 0; i < 150; i++) {
 		RUN(code);
 		if (n == 0)
 			write(next[1], &sum, 4);
@@ -150,6 +153,16 @@ crowd()
 	}
 	if (wait(0), n != 0)
 		_exit(0);
+	close(back[0]); close(back[1]); close(next[0]); close(next[1]);
+}
+
+crowd()
+{
+	register char *code = room(4 * 512);
+	register int i;
+
+	for (i = 0; i < 6; i++)
+		ring(code, i);
 }
 
 int caught;

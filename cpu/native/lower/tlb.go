@@ -13,10 +13,9 @@ import (
 
 // The bits of a page number that choose a slot in each table, and those of an address that are its page's.
 const (
-	dataBits    = 16
-	fetchBits   = 12
-	partialBits = 8
-	pageMask    = 1<<32 - mmu.PageSize
+	dataBits  = 16
+	fetchBits = 12
+	pageMask  = 1<<32 - mmu.PageSize
 )
 
 var (
