@@ -64,7 +64,7 @@ exit 1
 func TestSIMHFileTogglesInABootstrap(t *testing.T) {
 	t.Parallel()
 	h := guesttest.NewHome(t)
-	h.Write("hello.s", "mtpr $72,$35\nhalt\n") // prints H
+	h.Write("hello.s", "mtpr $72,$35\nstop: brb stop\n") // prints H, and shuts down as UNIX does
 	h.Run("asm", "hello.s", "-o", "hello")
 	h.Run("tape", "create", "hello.tap", "hello,bs=512")
 	h.Write("toggle.ini", `at tu0 hello.tap
@@ -81,8 +81,12 @@ D 50020 10A1FE00
 D 50024 00C139D0
 D 50028 00000004
 go 50000
-expect "H" exit 5
+expect "H" goto printed
 run 0
+exit 1
+:printed
+continue
+exit 5
 `)
 	if result := h.Try("boot", "toggle.ini"); result.Status != 5 {
 		t.Errorf("%+v", result)

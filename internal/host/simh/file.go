@@ -149,7 +149,7 @@ func Is(name string, text []byte) bool {
 var tomlSetting = regexp.MustCompile(`^[\w"'-]+\s*=`)
 
 // HasExtension reports whether a file is named as SIMH's usually are.
-func HasExtension(name string) bool { return strings.EqualFold(filepath.Ext(name), ".ini") }
+func HasExtension(name string) bool { return among(filepath.Ext(name), ".ini .init .conf .cfg") }
 
 func (r *reader) refuse(line string, err error) {
 	const shown = 60
