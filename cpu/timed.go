@@ -198,7 +198,7 @@ func (c *CPU) observeReference(va, n uint32, write bool) {
 
 // observeRun times its reference to the part of a string that is in one page.
 func (c *CPU) observeRun(va, n uint32, write bool) {
-	if c.timed() {
+	if c.timed() && c.op != nil { // an Interceptor's references are no instruction's
 		c.s.SetNow(c.timer.Run(c.s.Now(), c.opcode(), va, n, write))
 	}
 }
