@@ -132,3 +132,13 @@ func TestTheDiagnosticsDiskByName(t *testing.T) {
 	m := h.Start("boot", disk, "--scratch", "--dz", "off", "--media", guesttest.Need(t, "VAX11_DIAGS"), "--date", "1986-03-04T05:06:00-08:00")
 	m.Expect(`4-MAR-1986 05:06:\d\d\s+DS> `)
 }
+
+// Any system disk of VMS's will do: the banner is printed by the executive.
+func TestVMS(t *testing.T) {
+	guesttest.EachEngine(t, func(t *testing.T, engine string) {
+		m := guesttest.NewHome(t).Start("boot", guesttest.Need(t, "VAX11_GUESTS", "vms.dsk"), "--scratch", "--engine", engine, "--dz", "off")
+		m.Expect(`VMS .*Version`)
+		// Before it prints the time or asks for it, it has paged in a program with its own disk driver.
+		m.Expect(`\d-[A-Z]{3}-\d{4} \d\d:\d\d:\d\d|ENTER DATE`)
+	})
+}
