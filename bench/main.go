@@ -60,7 +60,7 @@ func rows() []string {
 			names = append(names, w.name)
 		}
 	}
-	return append(names, loginRow, installRow, filesRow, commandsRow, ethernetRow, natRow)
+	return append(names, loginRow, netBSDRow, installRow, filesRow, commandsRow, ethernetRow, natRow)
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
@@ -89,6 +89,9 @@ func (b *bench) run(program string, on []string) error {
 		}
 	}
 	for _, e := range emulators {
+		if b.wants(netBSDRow) {
+			b.inTempDir(e, b.netBSD)
+		}
 		if b.wants(ethernetRow) {
 			b.inTempDir(e, b.ethernet)
 		}

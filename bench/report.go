@@ -57,7 +57,7 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 		r.addMean(averaged, e.name)
 		fmt.Fprint(table, e.name, "\t\t")
 	}
-	others := []string{loginRow, installRow, filesRow + " put", filesRow + " get", residentRow}
+	others := []string{loginRow, netBSDRow, installRow, filesRow + " put", filesRow + " get", residentRow}
 	for _, row := range slices.Concat(averaged, []string{meanRow}, aside, []string{cableRow, udpRow, toGuestRow, fromGuestRow}, others, commandRows) {
 		if !slices.ContainsFunc(emulators, func(e emulator) bool { return r[cell{row, e.name}] > 0 }) {
 			continue

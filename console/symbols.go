@@ -39,7 +39,7 @@ func (c *Console) readSymbols(r *request) (name string, data []byte) {
 	return name, must(data, err)
 }
 
-// AddSymbols gives the debugger the symbols of an a.out file.
+// AddSymbols gives the debugger the symbols of an a.out or ELF file.
 func (c *Console) AddSymbols(name string, data []byte) error {
 	return c.addSymbols(debug.Program{Name: name}, data)
 }

@@ -19,7 +19,7 @@ func newDisasmCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "disasm FILE [SYMBOL]",
-		Short: "Disassemble an a.out file or raw bytes",
+		Short: "Disassemble an a.out or ELF file, or raw bytes",
 		Long: `Disassemble FILE (- is standard input). Of an a.out file it lists the text, or just
 the procedure SYMBOL. Any other file is taken as raw bytes.`,
 		Example: `  vax11 fs cat bsd.dsk /vmunix | vax11 disasm - namei

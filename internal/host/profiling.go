@@ -15,7 +15,7 @@ import (
 
 func (c *Config) addTimingFlags(f *pflag.FlagSet) {
 	f.StringVar(&c.Profile, "profile", "", "write a pprof profile of the guest's cycles to a `FILE` at exit; makes timed the default mode")
-	f.StringArrayVar(&c.Symbols, "symbols", nil, "an a.out `FILE` that names code for the profile and the debugger, beside the kernel; repeatable")
+	f.StringArrayVar(&c.Symbols, "symbols", nil, "an a.out or ELF `FILE` that names code for the profile and the debugger, beside the kernel; repeatable")
 	c.Timing = timing.Standard()
 	t := &c.Timing
 	f.Var((*cacheSize)(&t.Cache), "cache", "the `SIZE` of the modelled cache, or 0 for none")
