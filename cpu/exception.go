@@ -226,20 +226,12 @@ func (c *CPU) enterHandler(pc uint32, next isa.PSL, parameters []uint32) (fault 
 	return 0, 0
 }
 
-// stackCell returns where the stack pointer for a PSL is kept while not in use.
-func stackCell(psl isa.PSL) micro.Reg {
-	if psl&isa.PSLIS != 0 {
-		return micro.Stacks + micro.Reg(ipr.ISP)
-	}
-	return micro.Stacks + micro.Reg(psl.Current())
-}
-
 // switchStack changes the PSL, and SP with it.
 func (c *CPU) switchStack(next isa.PSL) {
 	if c.timed() {
 		c.account() // to the mode that is being left
 	}
-	c.s.R[stackCell(c.s.PSL())] = c.s.R[micro.SP]
-	c.s.R[micro.SP] = c.s.R[stackCell(next)]
+	c.s.R[micro.StackOf(c.s.PSL())] = c.s.R[micro.SP]
+	c.s.R[micro.SP] = c.s.R[micro.StackOf(next)]
 	c.SetPSL(next)
 }

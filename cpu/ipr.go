@@ -93,7 +93,7 @@ func (c *CPU) plainIPR(r ipr.Number) *uint32 {
 	if r >= ipr.Count {
 		return nil
 	}
-	if r <= ipr.ISP && micro.Stacks+micro.Reg(r) == stackCell(c.s.PSL()) {
+	if r <= ipr.ISP && micro.Stacks+micro.Reg(r) == micro.StackOf(c.s.PSL()) {
 		return &c.s.R[micro.SP]
 	}
 	return c.plain[r]

@@ -211,6 +211,9 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 	switch code := op.Code; {
 	case code == micro.Routine:
 		return c.callRoutine(op)
+	case code == micro.Return:
+		c.returning(op.ImmB != 0)
+		return op.Next()
 	case code.Is(micro.Memory):
 		return c.reference(op)
 	case code == micro.Dispatch, code == micro.Leave, code == micro.Poll:

@@ -11,7 +11,6 @@ import (
 func init() {
 	define((*CPU).haltInstruction, isa.HALT)
 	define((*CPU).changeMode, isa.CHMK, isa.CHME, isa.CHMS, isa.CHMU)
-	define((*CPU).rei, isa.REI)
 	define((*CPU).probeInstruction, isa.PROBER, isa.PROBEW)
 	define((*CPU).loadContext, isa.LDPCTX)
 	define((*CPU).saveContext, isa.SVPCTX)
@@ -51,8 +50,7 @@ func (c *CPU) enterMode(wanted isa.AccessMode, code uint16) bool {
 		c.haltWith(IllegalVector, vector)
 		return false
 	}
-	next := (psl & isa.PSLIPL).WithModes(min(wanted, psl.Current()), psl.Current())
-	if fault, va := c.enterHandler(entry&^3, next, []uint32{uint32(int16(code))}); fault != 0 {
+	if fault, va := c.enterHandler(entry&^3, psl.ChangedTo(wanted), []uint32{uint32(int16(code))}); fault != 0 {
 		panic(memoryException(fault, va))
 	}
 	return true
@@ -61,41 +59,15 @@ func (c *CPU) enterMode(wanted isa.AccessMode, code uint16) bool {
 // astLevel is the software interrupt that delivers an AST.
 const astLevel = 2
 
-func (c *CPU) rei() {
-	sp, old := c.s.R[micro.SP], c.s.PSL()
-	pc, psl := c.readLong(sp), isa.PSL(c.readLong(sp+4))
-	if !mayReturn(old, psl) {
-		c.fail(micro.ReservedOperand)
+// returning does the parts of REI that its flow cannot. It is called before the PSL changes.
+func (c *CPU) returning(ast bool) {
+	if c.timed() {
+		c.account() // to the mode that is being left
 	}
-	c.s.R[micro.SP] += 8
-	c.switchStack(psl | old&isa.PSLTP)
-	if psl&isa.PSLCM != 0 {
-		for r := range 7 {
-			c.s.R[r] &= 0xFFFF
-		}
-		pc &= 0xFFFF
-	}
-	if psl&isa.PSLIS == 0 && uint32(psl.Current()) >= c.s.R[micro.ASTLVL] {
+	if ast {
 		c.regs.SISR |= 1 << astLevel
+		c.s.Requests |= c.regs.SISR
 	}
-	c.s.Requests |= c.regs.SISR
-	c.requestEvent(c.s.Interrupted())
-	c.branch(pc)
-}
-
-// mayReturn reports whether REI may go from one PSL to another: it must be
-// consistent, and have no more privilege.
-func mayReturn(old, psl isa.PSL) bool {
-	const notCompatible = isa.PSLFPD | isa.PSLIS | micro.TrapEnables
-	switch {
-	case psl&isa.PSLMBZ != 0, psl.Current() < old.Current(), psl.Previous() < psl.Current(), psl.IPL() > old.IPL():
-		return false
-	case psl&isa.PSLIS != 0 && (old&isa.PSLIS == 0 || psl.IPL() == 0):
-		return false
-	case psl&isa.PSLCM != 0 && (psl.Current() != isa.User || psl&notCompatible != 0):
-		return false
-	}
-	return psl.IPL() == 0 || psl.Current() == isa.Kernel
 }
 
 func (c *CPU) probeInstruction() {

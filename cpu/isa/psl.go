@@ -61,6 +61,11 @@ func (p PSL) Previous() AccessMode { return AccessMode(p & PSLPrevious >> previo
 // WithIPL returns p at another interrupt priority level.
 func (p PSL) WithIPL(ipl uint8) PSL { return p&^PSLIPL | PSL(ipl)<<iplShift&PSLIPL }
 
+// ChangedTo returns the PSL with which a change-mode handler starts.
+func (p PSL) ChangedTo(wanted AccessMode) PSL {
+	return (p & PSLIPL).WithModes(min(wanted, p.Current()), p.Current())
+}
+
 // WithModes returns p with other access modes.
 func (p PSL) WithModes(current, previous AccessMode) PSL {
 	return p&^(PSLCurrent|PSLPrevious) | PSL(current&3)<<currentShift | PSL(previous&3)<<previousShift

@@ -101,6 +101,8 @@ type explorer struct {
 	seen [NumCodes]int
 }
 
+var inUser = isa.PSL(0).WithModes(isa.User, isa.User)
+
 // explore verifies an instruction's flow, and then variants for what its guards might see.
 func (e *explorer) explore(code []byte, psl isa.PSL) {
 	r := e.r

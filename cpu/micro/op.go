@@ -135,6 +135,7 @@ const (
 
 	Leave   // go on from b; a Key that is not zero, and Mode, describe the code there
 	Routine // run the Go routine for opcode ImmB; ImmA says where its results go
+	Return  // REI is about to change the PSL: account for the time so far, and request an AST if ImmB is set
 	Fault   // take the fault at vector ImmB, with parameter a if it has one
 	Trap    // take arithmetic trap ImmB
 	TrapOnV // take an integer overflow trap if V is set, after any branch that follows

@@ -105,6 +105,7 @@ var table = [NumCodes]struct {
 	Fault:         {"fault", "T", Control | MayExit | endsBlock, 0},
 	Trap:          {"trap", "T", Control | MayExit | endsBlock, 0},
 	Routine:       {"routine", "O", Control | MayExit, 0},
+	Return:        {"return", "T", Control | MayExit, 0},
 	TrapOnV:       {"traponv", "", Control | MayExit, 0},
 	Break:         {"break", "", Control | MayExit, 0},
 	Observe:       {"observe", "", Control | MayExit, 0},

@@ -76,8 +76,8 @@ func (e *Engine) Run(op *micro.Op) *micro.Op {
 		if b.Code == 0 && !e.compile(b) {
 			return op.Next()
 		}
-		for code, resuming := b.Code, false; code != 0; resuming = true {
-			op, code = e.answer(e.compiler.Run(code, resuming))
+		for code := b.Code; code != 0; {
+			op, code = e.answer(e.compiler.Run(code))
 		}
 	}
 	return op
@@ -125,7 +125,12 @@ func (e *Engine) answer(id lower.ExitID) (*micro.Op, backend.Offset) {
 	case lower.Taken:
 		e.extend(id)
 		return e.help(op), 0
-	default:
+	case lower.Before:
+		if exit.Count == lower.Never && op.Attr&micro.First != 0 {
+			return e.alone(op), 0
+		}
+		e.extend(id)
+	case lower.Failed:
 		e.extend(id)
 	}
 	return op, 0
@@ -160,25 +165,34 @@ func (e *Engine) extend(id lower.ExitID) {
 	switch {
 	case start.Failed != nil && region.Of(start.Failed.Link) == nil: // there is no variant yet
 	case start.Taken && start.Block.Holds(start.Op.ImmB) && start.Block.Neighbour(start.Op.ImmB) == nil:
-	case exit.Kind == lower.Before && runsAlone(start.Op):
+	case exit.Kind == lower.Before && aloneOf(start.Op) != nil:
 		exit.Count = lower.Never
 	default:
 		e.join(id, e.compiler.Extend(e.planner.Plan(start), id))
 	}
 }
 
-// runsAlone reports whether the instruction that op starts has been seen to reach a device, or the
-// like. No region could do better with it.
-func runsAlone(op *micro.Op) bool {
+// aloneOf returns the instruction that op starts, decoded by itself, if it has been seen to reach a
+// device or the like. No region could do better with it.
+func aloneOf(op *micro.Op) *micro.Op {
 	for ; !op.Code.Is(micro.Control | micro.Conditional); op = op.Next() {
 		if op.Code.Is(micro.Memory) && op.Link != nil {
-			return true
+			return op.Link
 		}
 		if op.Next().Attr&micro.First != 0 {
 			break
 		}
 	}
-	return false
+	return nil
+}
+
+// alone returns where to start op's instruction. If that has needed a block of its own, it very likely does again.
+func (e *Engine) alone(op *micro.Op) *micro.Op {
+	if alone := aloneOf(op); alone != nil {
+		e.s.Budget -= op.Spent()
+		return alone
+	}
+	return op
 }
 
 // routine has the processor do one, and goes back to compiled code if the guest goes straight on.

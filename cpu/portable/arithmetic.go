@@ -99,18 +99,19 @@ func arithmetic(s *micro.State, op *micro.Op) {
 
 // SetCodes sets the condition codes as an operation on a and b would.
 func SetCodes(s *micro.State, code micro.Code, size uint8, a, b uint32) {
-	op := micro.Op{Code: code, Size: size, D: micro.Sink, A: micro.Zero, ImmA: a, B: micro.Zero, ImmB: b}
-	switch code {
+	switch shift := (32 - 8*size) & 31; code {
 	case micro.Compare:
-		compare(s, a<<unused(&op), b<<unused(&op))
+		compare(s, a<<shift, b<<shift)
+	case micro.Add:
+		add(s, a<<shift, b<<shift)
 	case micro.SetCodes:
 		s.Flags = codes[a&15]
 	case micro.Narrow:
-		narrow(s, &op, int64(int32(a)))
+		narrow(s, &micro.Op{Size: size, D: micro.Sink}, int64(int32(a)))
 	case micro.TestPair:
 		testPair(s, a, b)
 	default:
-		arithmetic(s, &op)
+		arithmetic(s, &micro.Op{Code: code, Size: size, D: micro.Sink, A: micro.Zero, ImmA: a, B: micro.Zero, ImmB: b})
 	}
 }
 

@@ -379,7 +379,7 @@ func Run(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
 				return op
 			}
 			op.ImmA--
-		case micro.Leave, micro.Routine, micro.Fault, micro.Trap, micro.Break, micro.Observe:
+		case micro.Leave, micro.Routine, micro.Return, micro.Fault, micro.Trap, micro.Break, micro.Observe:
 			return op
 		case micro.FloatMove, micro.FloatAdd, micro.FloatSub, micro.FloatMul, micro.FloatDiv,
 			micro.FloatConvert, micro.FloatFromInt, micro.FloatToInt, micro.FloatCompare:

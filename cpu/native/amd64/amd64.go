@@ -253,6 +253,15 @@ func (a *assembler) Spread(from reg) {
 	a.byte(0)
 }
 
+func (a *assembler) FirstByte(alike bool, d reg, in operand) {
+	a.vector(loadVector, 1, in)
+	a.vector(compareBytes, 1, r(0))
+	if a.vector(byteSigns, d, r(1)); !alike {
+		a.alu(xor, 4, r(d), backend.Imm(-1))
+	}
+	a.tzcnt(4, d, r(d))
+}
+
 func (a *assembler) LoadStack(from operand) { a.mov(8, r(rsp), from) }
 func (a *assembler) SaveStack(to operand)   { a.mov(8, to, r(rsp)) }
 

@@ -304,10 +304,12 @@ func (a *assembler) rorx(size uint8, dst reg, src operand, count uint8) {
 type vectorOp uint16
 
 const (
-	loadVector  vectorOp = 0xF36F // MOVDQU
-	storeVector vectorOp = 0xF37F // MOVDQU
-	toVector    vectorOp = 0x666E // MOVD
-	shuffle     vectorOp = 0x6670 // PSHUFD, which a byte must follow
+	loadVector   vectorOp = 0xF36F // MOVDQU
+	storeVector  vectorOp = 0xF37F // MOVDQU
+	toVector     vectorOp = 0x666E // MOVD
+	shuffle      vectorOp = 0x6670 // PSHUFD, which a byte must follow
+	compareBytes vectorOp = 0x6674 // PCMPEQB
+	byteSigns    vectorOp = 0x66D7 // PMOVMSKB
 )
 
 func (a *assembler) vector(op vectorOp, x reg, rm operand) {

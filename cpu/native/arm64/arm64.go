@@ -242,6 +242,17 @@ func (a *assembler) LoadVector(from operand) { a.transfer(loadVector, 16, 0, fro
 func (a *assembler) StoreVector(to operand)  { a.transfer(storeVector, 16, 0, to) }
 func (a *assembler) Spread(from reg)         { a.word(dupBytes | opcode(from)<<5) }
 
+func (a *assembler) FirstByte(alike bool, d reg, in operand) {
+	a.transfer(loadVector, 16, 1, in)
+	a.word(compareBytes)
+	a.word(narrowBytes) // to four bits each
+	if a.word(fromVector | opcode(d)); !alike {
+		a.Do(backend.Xor, 8, d, backend.R(d), backend.Imm(-1))
+	}
+	a.Do(backend.TrailingZeros, 8, d, backend.R(d), backend.Imm(0))
+	a.Do(backend.Shr, 4, d, backend.R(d), backend.Imm(2))
+}
+
 func (a *assembler) LoadStack(from operand) { a.Move(8, calls, from) }
 func (a *assembler) SaveStack(to operand)   { a.Store(8, to, backend.R(calls)) }
 

@@ -70,6 +70,10 @@ const (
 	pushQuad opcode = 0xF81F8C00 // str x, [n, #-8]!
 	popQuad  opcode = 0xF8408400 // ldr x, [n], #8
 	dupBytes opcode = 0x4E010C00
+
+	compareBytes opcode = 0x6E208C21 // cmeq v1.16b, v1.16b, v0.16b
+	narrowBytes  opcode = 0x0F0C8421 // shrn v1.8b, v1.8h, #4
+	fromVector   opcode = 0x9E660020 // fmov x, d1
 )
 
 // assembler writes instructions into a buffer. Sizes are in bytes.

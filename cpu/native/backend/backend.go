@@ -138,6 +138,9 @@ type Assembler interface {
 	LoadVector(from Operand)
 	StoreVector(to Operand)
 	Spread(from Reg)
+	// FirstByte sets d to the offset of the first byte that is alike, or else unlike, in the vector
+	// register and in 16 bytes of memory. It gives 16 or more if there is none.
+	FirstByte(alike bool, d Reg, in Operand)
 
 	// Calls keep their return addresses on a stack of the engine's own, which grows downward.
 	// LoadStack and SaveStack move its pointer from and to memory.

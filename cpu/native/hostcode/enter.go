@@ -7,7 +7,7 @@ import "unsafe"
 // enter jumps to an entrance, with the state and the code to run in registers.
 //
 //go:noescape
-func enter(entrance *byte, state unsafe.Pointer, code *byte)
+func enter(entrance, state, code unsafe.Pointer)
 
 // flush makes the processor see code that has just been written.
 //

@@ -6,5 +6,5 @@ import "unsafe"
 
 // No code is generated for this processor, so these are never called.
 
-func enter(*byte, unsafe.Pointer, *byte) {}
-func flush(*byte, int)                   {}
+func enter(_, _, _ unsafe.Pointer) {}
+func flush(*byte, int)             {}

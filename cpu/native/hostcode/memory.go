@@ -33,17 +33,16 @@ type System interface {
 	// Protect and Flush are used only if the system is strict.
 	Protect(pages []byte, access Access) error
 	Flush(code []byte)
-	// Enter calls the code at an entrance that an Assembler's Enter wrote.
-	Enter(entrance *byte, state unsafe.Pointer, code *byte)
 }
 
 // Memory holds generated code.
 type Memory struct {
 	Code []byte
 
+	start  unsafe.Pointer
 	system System
 	strict bool
-	open   [][2]int // the ranges that may have been written since code last ran
+	open   [][2]int // the ranges that may have been written since Seal
 }
 
 // New returns size bytes of memory for code.
@@ -62,13 +61,14 @@ func New(system System, size int) (*Memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the host refuses executable memory: %w", err)
 	}
+	m.start = unsafe.Pointer(&m.Code[0])
 	return m, nil
 }
 
 // Close frees the memory.
 func (m *Memory) Close() { m.system.Unmap(m.Code) }
 
-// Open allows up to size bytes to be written at an offset, until code next runs.
+// Open allows up to size bytes to be written at an offset, until Seal.
 func (m *Memory) Open(at backend.Offset, size int) {
 	if !m.strict {
 		return
@@ -91,14 +91,20 @@ func (m *Memory) protect(from, to int, access Access) {
 	}
 }
 
-// Run runs the code at an offset, by way of an entrance, until it returns.
+// Run runs the code at an offset, by way of an entrance that an Assembler's Enter wrote, until it returns.
 func (m *Memory) Run(entrance backend.Offset, state unsafe.Pointer, code backend.Offset) {
+	enter(unsafe.Add(m.start, entrance), state, unsafe.Add(m.start, code))
+}
+
+// Seal comes between writing code and running it.
+func (m *Memory) Seal() {
 	for _, r := range m.open {
 		m.system.Flush(m.Code[r[0]:r[1]])
+	}
+	for _, r := range m.open {
 		m.protect(r[0], r[1], Execute)
 	}
 	m.open = m.open[:0]
-	m.system.Enter(&m.Code[entrance], state, &m.Code[code])
 }
 
 // Address returns where an offset lies in the host.

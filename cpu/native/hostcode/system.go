@@ -17,6 +17,3 @@ func (ThisHost) Strict() bool { return runtime.GOARCH == "arm64" }
 
 // Flush implements System.
 func (ThisHost) Flush(code []byte) { flush(unsafe.SliceData(code), len(code)) }
-
-// Enter implements System.
-func (ThisHost) Enter(entrance *byte, state unsafe.Pointer, code *byte) { enter(entrance, state, code) }

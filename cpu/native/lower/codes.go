@@ -37,6 +37,17 @@ func (f formula) firstOperand(a, b uint32) uint32 {
 	return a
 }
 
+// carry is carries for Go.
+func (f formula) carry(a, b uint32) uint8 {
+	switch f.code {
+	case micro.SetCodes:
+		return uint8(a & 1)
+	case micro.Sub:
+		a += b
+	}
+	return micro.Bit(a&micro.Mask(f.size) < b&micro.Mask(f.size))
+}
+
 func (c *Compiler) codesOf(code micro.Code, size uint8, a, b ssa.Value) codes {
 	return codes{formula{code, size}, c.f.Low(a, size), c.f.Low(b, size)}
 }

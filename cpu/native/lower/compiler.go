@@ -80,12 +80,12 @@ func (c *Compiler) Close() { c.space.memory.Close() }
 const keptCalls = 1024
 
 // Run runs code until it takes an exit, and makes the state what it would be had the portable
-// engine got there. Resuming says that the guest has not called or returned since the last exit.
-func (c *Compiler) Run(code backend.Offset, resuming bool) ExitID {
-	scratch := &c.s.Scratch
-	if !resuming || scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
+// engine got there.
+func (c *Compiler) Run(code backend.Offset) ExitID {
+	if scratch := &c.s.Scratch; scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
 		scratch[stackNow] = scratch[stackTop]
 	}
+	c.space.memory.Seal()
 	c.space.memory.Run(c.stubs.enter, unsafe.Pointer(c.s), code)
 	c.restore(&c.exits[c.s.Exit])
 	return ExitID(c.s.Exit)

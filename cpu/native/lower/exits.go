@@ -199,16 +199,17 @@ func (c *Compiler) restore(e *Exit) {
 			s.R[p.Name] = v
 		}
 	}
-	flags := s.Flags
+	if e.nzv.code == written && e.c.code == written {
+		return
+	}
+	carry := s.Flags.C
 	if e.c.code != written {
-		portable.SetCodes(s, e.c.code, e.c.size, e.c.firstOperand(operands[2], operands[3]), operands[3])
-		flags.C = s.Flags.C
+		carry = e.c.carry(operands[2], operands[3])
 	}
 	if e.nzv.code != written {
 		portable.SetCodes(s, e.nzv.code, e.nzv.size, e.nzv.firstOperand(operands[0], operands[1]), operands[1])
-		flags.Left, flags.Right, flags.V = s.Flags.Left, s.Flags.Right, s.Flags.V
 	}
-	s.Flags = flags
+	s.Flags.C = carry
 }
 
 // inherit starts a function with things where an exit leaves them.

@@ -199,7 +199,7 @@ func (c *Compiler) land(call *region.Call, offered bool) bool {
 	asm.Jump(micro.Neq, c.space.cold.At)
 	asm.Compare(4, c.serialOf(b.Mode, pc), backend.Imm(int64(b.Page.Serial)))
 	asm.Jump(micro.Neq, c.space.cold.At)
-	c.cold.Jump(backend.Always, c.stubs.dispatch)
+	c.cold.Jump(backend.Always, c.stubs.unmatched)
 	if next := call.ReturnsTo(); next == nil {
 		c.linkOr(0, false, Exit{Kind: Returned, Op: call.Op, Block: b})
 	} else if !offered {

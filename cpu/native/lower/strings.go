@@ -107,20 +107,11 @@ func (w *writer) emitCopy(mode isa.AccessMode, declined backend.Offset) {
 	})
 }
 
-// eachByte has a 1 in every byte.
-const eachByte = 0x0101010101010101
-
-// repeat fills a register with the byte that is the first argument. It uses x.
-func (w *writer) repeat(d backend.Reg) {
-	w.Move(1, d, w.scratch(arguments+firstString))
-	w.Move(8, w.x, backend.Imm(eachByte))
-	w.Do(backend.Mul, 8, d, backend.R(d), backend.R(w.x))
-}
-
 func (w *writer) emitFill(mode isa.AccessMode, declined backend.Offset) {
 	w.argument(w.size, count)
 	w.toHost(mode, writing, secondString, declined)
-	w.repeat(w.y)
+	w.Move(1, w.y, w.scratch(arguments+firstString))
+	w.with(backend.Mul, w.y, w.y, 0x01010101)
 	w.Spread(w.y)
 	w.storeAll(func(uint8) {})
 }
@@ -134,66 +125,45 @@ func (w *writer) clamp(argument int) {
 	w.Select(micro.Gtru, 4, w.size, backend.R(w.y), backend.R(w.size))
 }
 
-// scan looks through size bytes, eight at a time. Stops is to leave y with its lowest bit in the
-// first byte at offset x that ends the search, or zero. Scan leaves that byte's offset in x, or returns if
-// there is none. It may read past the end, but not past the slack after RAM.
-func (w *writer) scan(declined backend.Offset, stops func()) {
+// scan compares size bytes at p, 16 at a time, with what get puts in the vector register. It leaves
+// in x the offset of the first that is alike, or unlike, and returns if there is none. It may read
+// past the end, but not past the slack after RAM.
+func (w *writer) scan(alike bool, declined backend.Offset, get func()) {
 	w.Move(4, w.x, zero)
 	loop := w.here()
-	stops()
-	w.Compare(8, backend.R(w.y), zero)
-	stopped := w.Jump(micro.Neq, w.here())
-	w.with(backend.Add, w.x, w.x, 8)
+	get()
+	w.FirstByte(alike, w.y, backend.At(w.p, 0).By(w.x, 0))
+	stopped := w.skipIf(micro.Lssu, w.y, backend.Imm(16))
+	w.with(backend.Add, w.x, w.x, 16)
 	w.jumpIf(micro.Lssu, w.x, backend.R(w.size), loop)
 	exhausted := w.here()
 	w.jumpIf(micro.Neq, w.size, w.scratch(arguments+count), declined)
 	w.Move(4, w.result, backend.R(w.size))
 	w.Return()
 	w.arrive(stopped)
-	w.Do(backend.TrailingZeros, 8, w.y, backend.R(w.y), zero)
-	w.with(backend.Shr, w.y, w.y, 3)
 	w.Do(backend.Add, 4, w.x, backend.R(w.x), backend.R(w.y))
 	w.jumpIf(micro.Gequ, w.x, backend.R(w.size), exhausted)
 }
 
 func (w *writer) emitSearch(mode isa.AccessMode, unlike bool, declined backend.Offset) {
 	w.argument(w.size, count)
-	w.jumpIf(micro.Eql, w.size, zero, declined)
 	w.clamp(secondString)
 	w.toHost(mode, reading, secondString, declined)
-	w.repeat(w.q)
-	w.Move(8, w.va, backend.R(w.x))
-	w.Do(backend.Shl, 8, w.result, backend.R(w.x), backend.Imm(7))
-	w.scan(declined, func() {
-		w.Move(8, w.y, backend.At(w.p, 0).By(w.x, 0))
-		if w.Do(backend.Xor, 8, w.y, backend.R(w.y), backend.R(w.q)); unlike {
-			return
-		}
-		// Taking 1 from each byte sets the top bit of the first that is zero, and of none before it.
-		w.Do(backend.Sub, 8, w.z, backend.R(w.y), backend.R(w.va))
-		w.Do(backend.Xor, 8, w.y, backend.R(w.y), backend.Imm(-1))
-		w.Do(backend.And, 8, w.y, backend.R(w.y), backend.R(w.z))
-		w.Do(backend.And, 8, w.y, backend.R(w.y), backend.R(w.result))
-	})
+	w.argument(w.y, firstString)
+	w.Spread(w.y)
+	w.scan(!unlike, declined, func() {})
 	w.Move(4, w.result, backend.R(w.x))
 	w.Return()
 }
 
 func (w *writer) emitDiffer(mode isa.AccessMode, declined backend.Offset) {
 	w.argument(w.size, count)
-	w.jumpIf(micro.Eql, w.size, zero, declined)
 	w.clamp(firstString)
 	w.clamp(secondString)
 	w.bothToHost(mode, reading, declined)
-	both := func(size uint8) {
-		w.Move(size, w.y, backend.At(w.q, 0).By(w.x, 0))
-		w.Move(size, w.z, backend.At(w.p, 0).By(w.x, 0))
-	}
-	w.scan(declined, func() {
-		both(8)
-		w.Do(backend.Xor, 8, w.y, backend.R(w.y), backend.R(w.z))
-	})
-	both(1)
+	w.scan(false, declined, func() { w.LoadVector(backend.At(w.q, 0).By(w.x, 0)) })
+	w.Move(1, w.y, backend.At(w.q, 0).By(w.x, 0))
+	w.Move(1, w.z, backend.At(w.p, 0).By(w.x, 0))
 	w.with(backend.Shl, w.z, w.z, 8)
 	w.Do(backend.Or, 4, w.y, backend.R(w.y), backend.R(w.z))
 	w.Do(backend.Shl, 8, w.y, backend.R(w.y), backend.Imm(32))

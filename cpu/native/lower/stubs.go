@@ -11,7 +11,7 @@ import (
 type stubs struct {
 	enter, leave backend.Offset
 	dispatch     backend.Offset // goes to the address in c.pc, whose key and mode are in c.name
-	unmatched    backend.Offset // is where a return goes when there has been no call
+	unmatched    backend.Offset // is where a return goes that is not from the last call
 
 	// find returns where as many bytes as Temp says lie in the host, or zero.
 	find [4][accesses]backend.Offset

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
@@ -72,11 +74,13 @@ func (w *writer) emitLocate(mode isa.AccessMode, how access, fail backend.Offset
 		w.claim(fail)
 	}
 	w.Extract(4, slot, w.va, mmu.PageShift, dataBits)
-	w.record(offset(&table.Base), fail)
-	w.Store(4, w.at(offset(&table.Base)).By(slot, 2), backend.R(w.va))
 	w.with(backend.Shl, w.q, w.q, mmu.PageShift)
 	w.Do(backend.Add, 8, w.q, backend.R(w.q), w.at(ram))
-	w.Store(8, w.at(offset(&table.Host)).By(slot, 3), backend.R(w.q))
+	for _, table := range slices.Compact([]*mmu.Table{table, &viewOf(mode).Read}) { // what is written is soon read
+		w.record(offset(&table.Base), fail)
+		w.Store(4, w.at(offset(&table.Base)).By(slot, 2), backend.R(w.va))
+		w.Store(8, w.at(offset(&table.Host)).By(slot, 3), backend.R(w.q))
+	}
 	w.Do(backend.Add, 8, w.result, backend.R(w.q), backend.R(at))
 	w.Return()
 }

@@ -196,7 +196,7 @@ func (p *Planner) leg(s Start) Leg {
 			return leg
 		case micro.Jump, micro.Dispatch:
 			return p.transfer(leg, s)
-		case micro.Routine, micro.Fault, micro.Trap, micro.Break, micro.Observe:
+		case micro.Routine, micro.Return, micro.Fault, micro.Trap, micro.Break, micro.Observe:
 			return leg
 		}
 	}
