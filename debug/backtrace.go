@@ -29,13 +29,32 @@ type level struct {
 	isProcedure bool       // it was called by CALLS or CALLG, so it has arguments
 }
 
-// levels yields the chain from the present PC outward. A damaged stack may never end.
-func (d *Debugger) levels(findExit func(pc uint32) exit) iter.Seq2[int, level] {
+// A Thread is the registers of a program, which need not be the one that is running.
+type Thread struct {
+	Regs   [16]uint32
+	PSL    isa.PSL
+	Stacks [4]uint32 // the stack pointer of each access mode
+}
+
+// thread returns the processor's own registers.
+func (d *Debugger) thread() *Thread {
+	t := &Thread{PSL: d.cpu.PSL()}
+	for r := range t.Regs {
+		t.Regs[r] = d.cpu.Reg(isa.Reg(r))
+	}
+	for mode := range t.Stacks {
+		t.Stacks[mode], _ = d.cpu.PeekIPR(ipr.KSP + ipr.Number(mode))
+	}
+	return t
+}
+
+// levels yields the chain from a thread's PC outward. A damaged stack may never end.
+func (d *Debugger) levels(t *Thread, findExit func(pc uint32) exit) iter.Seq2[int, level] {
 	return func(yield func(int, level) bool) {
-		l := level{context: context{d.cpu.Reg(isa.PC), d.cpu.Reg(isa.SP), d.cpu.Reg(isa.FP), d.cpu.Reg(isa.AP), d.cpu.PSL()}}
+		l := level{context: context{t.Regs[isa.PC], t.Regs[isa.SP], t.Regs[isa.FP], t.Regs[isa.AP], t.PSL}}
 		for n := 0; ; n++ {
 			e := findExit(l.pc)
-			outer, ok := d.unwind(l.context, e)
+			outer, ok := d.unwind(t, l.context, e)
 			ok = ok && l.psl&isa.PSLCM == 0
 			if l.isProcedure = ok && e.by == isa.RET; !yield(n, l) || !ok {
 				return
@@ -54,7 +73,7 @@ type Frame struct {
 // Stack appends the frames that Backtrace shows, the innermost first. It is
 // quick enough to be called for every sample of a profile.
 func (d *Debugger) Stack(frames []Frame) []Frame {
-	for _, l := range d.levels(d.cachedExit) {
+	for _, l := range d.levels(d.thread(), d.cachedExit) {
 		if l.resumedBy == isa.RET || l.resumedBy == isa.RSB {
 			l.pc--
 		}
@@ -66,8 +85,11 @@ func (d *Debugger) Stack(frames []Frame) []Frame {
 }
 
 // Backtrace writes the chain of calls and exceptions that led to the present PC.
-func (d *Debugger) Backtrace(w io.Writer) {
-	for n, l := range d.levels(d.findExit) {
+func (d *Debugger) Backtrace(w io.Writer) { d.BacktraceOf(w, d.thread()) }
+
+// BacktraceOf is Backtrace for any thread whose memory Read can reach.
+func (d *Debugger) BacktraceOf(w io.Writer, t *Thread) {
+	for n, l := range d.levels(t, d.findExit) {
 		place := d.Symbols.Place(l.pc)
 		if l.resumedBy == isa.REI {
 			fmt.Fprintf(w, "\t    -- exception or interrupt from %s mode, PSL %08X --\n", l.psl.Current(), uint32(l.psl))
@@ -88,7 +110,7 @@ func (d *Debugger) Backtrace(w io.Writer) {
 }
 
 // unwind returns the context that the exit e will restore.
-func (d *Debugger) unwind(at context, e exit) (context, bool) {
+func (d *Debugger) unwind(t *Thread, at context, e exit) (context, bool) {
 	if e.by == isa.RET {
 		return d.unwindCall(at)
 	}
@@ -103,7 +125,7 @@ func (d *Debugger) unwind(at context, e exit) (context, bool) {
 	psl := isa.PSL(word)
 	before.psl, before.sp = psl, top+8
 	if psl&isa.PSLIS == 0 && (at.psl&isa.PSLIS != 0 || psl.Current() != at.psl.Current()) {
-		before.sp, _ = d.cpu.PeekIPR(ipr.KSP + ipr.Number(psl.Current()))
+		before.sp = t.Stacks[psl.Current()]
 	}
 	return before, ok && psl&isa.PSLMBZ == 0 && psl.Current() >= at.psl.Current()
 }
