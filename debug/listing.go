@@ -36,6 +36,11 @@ func (d *Debugger) Disassemble(w io.Writer, pc uint32, count int, micro bool) ui
 	if d.Symbols.Entry(pc) != pc {
 		dis.Procedures = []uint32{pc}
 	}
+	for _, p := range d.Symbols.Programs() {
+		if p.InText(pc) && d.Symbols.applies(p) {
+			dis.Procedures = append(dis.Procedures, p.Symbols.Procedures()...)
+		}
+	}
 	for l := range dis.Lines(d.Read(pc, make([]byte, count*isa.MaxLen)), pc) {
 		text := d.line(l.Addr, l.Text)
 		if l.Comment != "" {

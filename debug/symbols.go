@@ -204,9 +204,12 @@ func (s *Symbols) Entry(addr uint32) uint32 {
 	return addr
 }
 
-// procedures returns addr if the program has a CALLS or CALLG of it. In assembly
+// procedures returns addr if the file says that it is one, or has a CALLS or CALLG of it. In assembly
 // language an entry mask can look like an instruction, so its callers decide.
 func (p Program) procedures(addr uint32) []uint32 {
+	if p.Symbols.IsProcedure(addr) {
+		return []uint32{addr}
+	}
 	var in isa.Instruction
 	for offset, b := range p.Text {
 		if op := isa.Opcode(b); op != isa.CALLS && op != isa.CALLG || in.Decode(p.Text[offset:], p.TextAddr+uint32(offset)) != nil {

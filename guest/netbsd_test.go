@@ -147,16 +147,20 @@ count:	.word 0xc0; movl $1,r6; %s; ret`
 	}
 }
 
-func TestAnELFKernelsClockIsFoundAndSet(t *testing.T) {
+func TestAnELFKernelGivesItsProceduresAndItsClock(t *testing.T) {
 	const text, seconds, booted = 0x1000, 1_600_000_000, 1_599_999_000
 	program := elftest.Program{
-		Addr: 0x80000000, Entry: 0x80000000, Text: string(make([]byte, 4)) + string(devicetest.Noise(1, text-4)),
+		Addr: 0x80000000, Entry: 0x80000000, Text: "\x00\x00\x00\x00\xC0\x00" + string(devicetest.Noise(1, text-6)),
 		Data:    string(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, seconds), booted)),
-		Symbols: map[string]uint32{"time_second": 0x80000000 + text, "timebasebin": 0x80000008 + text},
+		Symbols: map[string]uint32{"sys_open": 0x80000004, "time_second": 0x80000000 + text, "timebasebin": 0x80000008 + text},
 	}
 	s, _ := runByHost(t, netBSDDisk(t, map[string]string{"netbsd": gzipped(string(program.Bytes()))}), false)
 	if kernel, _ := s.machine.Console.Debugger().Symbols.Kernel(); kernel.Name != "RA0:/netbsd" {
 		t.Fatalf("the kernel's symbols are from %q", kernel.Name)
+	}
+	// Nothing calls it by name, and its mask could be an instruction.
+	if entry := s.machine.Console.Debugger().Symbols.Entry(0x80000004); entry != 0x80000006 {
+		t.Errorf("a breakpoint at sys_open would be at %X", entry)
 	}
 	clock, ok := s.kernelClock()
 	if !ok {

@@ -41,9 +41,24 @@ func parseELF(data []byte) (*File, error) {
 	if err := f.loadSegments(e, data); err != nil {
 		return nil, err
 	}
-	symbols, err := elfSymbols(e, data)
+	all, err := elfSymbols(e, data)
+	if err != nil {
+		return nil, err
+	}
+	var symbols []Symbol
+	var procedures []uint32
+	for _, s := range all {
+		if kind, ok := elfKind(e, s); ok && printable(s.Name) {
+			symbols = append(symbols, Symbol{s.Name, uint32(s.Value), kind, elf.ST_BIND(s.Info) != elf.STB_LOCAL})
+			if elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+				procedures = append(procedures, uint32(s.Value))
+			}
+		}
+	}
 	f.setSymbols(symbols)
-	return f, err
+	slices.Sort(procedures)
+	f.Symbols.procedures = procedures
+	return f, nil
 }
 
 func (f *File) loadSegments(e *elf.File, data []byte) error {
@@ -73,7 +88,7 @@ func (f *File) loadSegments(e *elf.File, data []byte) error {
 	return nil
 }
 
-func elfSymbols(e *elf.File, data []byte) (symbols []Symbol, err error) {
+func elfSymbols(e *elf.File, data []byte) ([]elf.Symbol, error) {
 	table := e.SectionByType(elf.SHT_SYMTAB)
 	if table == nil {
 		return nil, nil
@@ -87,16 +102,11 @@ func elfSymbols(e *elf.File, data []byte) (symbols []Symbol, err error) {
 			return nil, fmt.Errorf("a symbol's name is longer than the limit of %d bytes", maxName)
 		}
 	}
-	all, err := e.Symbols()
-	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
-		return nil, err
+	symbols, err := e.Symbols()
+	if errors.Is(err, elf.ErrNoSymbols) {
+		return nil, nil
 	}
-	for _, s := range all {
-		if kind, ok := elfKind(e, s); ok && printable(s.Name) {
-			symbols = append(symbols, Symbol{s.Name, uint32(s.Value), kind, elf.ST_BIND(s.Info) != elf.STB_LOCAL})
-		}
-	}
-	return symbols, nil
+	return symbols, err
 }
 
 // isPlain reports whether a section lies in the file as it is. A compressed one could be of any size.

@@ -36,6 +36,9 @@ func TestELF(t *testing.T) {
 			t.Errorf("%s is %v", name, got)
 		}
 	}
+	if got := f.Symbols.Procedures(); !slices.Equal(got, []uint32{0x80000002, 0x80000004, 0x80000006}) {
+		t.Errorf("the procedures are %X", got)
+	}
 	if _, ok := f.Symbols.At(0x80000071); ok {
 		t.Error("an address past the end has a name")
 	}

@@ -15,6 +15,8 @@ type Table struct {
 	end       uint64 // of the bss
 	short     bool   // names were cut to eight characters
 	bare      bool   // the names are as in C, as ELF has them
+
+	procedures []uint32 // in order
 }
 
 // NewTable indexes symbols.
@@ -52,6 +54,20 @@ func (t *Table) All() []Symbol {
 		return nil
 	}
 	return t.symbols
+}
+
+// Procedures returns the addresses that the file says hold an entry mask, in order. Only ELF says.
+func (t *Table) Procedures() []uint32 {
+	if t == nil {
+		return nil
+	}
+	return t.procedures
+}
+
+// IsProcedure reports whether an address is one of Procedures.
+func (t *Table) IsProcedure(addr uint32) bool {
+	_, found := slices.BinarySearch(t.Procedures(), addr)
+	return found
 }
 
 // Lookup finds a symbol by its own name or by its name in C, which lacks the

@@ -64,6 +64,7 @@ func Load(data []byte, raw bool) (*Code, error) {
 	if at := f.Entry - f.TextAddr; uint64(at)+2 <= uint64(c.end) && (c.image[at] == 0 || len(f.Symbols.All()) == 0) {
 		c.procedures = []uint32{f.Entry}
 	}
+	c.procedures = append(c.procedures, f.Symbols.Procedures()...)
 	return c, nil
 }
 
@@ -94,7 +95,7 @@ func (c *Code) SelectSymbol(name string) (err error) {
 	first, _ := c.symbols.At(c.Origin + uint32(c.start))
 	for _, s := range c.symbols.All() {
 		// C's static functions are not global, but they have its underscore.
-		ends := s.Kind != aout.Absolute && (s.External || !first.External || strings.HasPrefix(s.Name, "_"))
+		ends := s.Kind != aout.Absolute && (s.External || !first.External || strings.HasPrefix(s.Name, "_") || c.symbols.IsProcedure(s.Value))
 		if at := int64(s.Value) - int64(c.Origin); ends && at > int64(c.start) {
 			c.end = int(min(at, int64(c.end)))
 		}

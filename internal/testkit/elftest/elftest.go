@@ -15,7 +15,7 @@ type Program struct {
 	Addr, Entry uint32
 	Text, Data  string
 	BSS         uint32
-	Symbols     map[string]uint32
+	Symbols     map[string]uint32 // those in the code are procedures
 }
 
 // Bytes returns the program's file.
@@ -25,10 +25,10 @@ func (p Program) Bytes() []byte {
 	text, data := uint32(len(p.Text)), uint32(len(p.Data))
 	names, symbols := []byte(sectionNames), []elf.Sym32{{}}
 	for _, name := range slices.Sorted(maps.Keys(p.Symbols)) {
-		s := elf.Sym32{Name: uint32(len(names)), Value: p.Symbols[name], Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_NOTYPE), Shndx: 1}
+		s := elf.Sym32{Name: uint32(len(names)), Value: p.Symbols[name], Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), Shndx: 1}
 		for _, start := range []uint32{p.Addr + text, p.Addr + text + data} {
 			if s.Value >= start {
-				s.Shndx++
+				s.Shndx, s.Info = s.Shndx+1, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_OBJECT)
 			}
 		}
 		names, symbols = append(names, name+"\x00"...), append(symbols, s)
