@@ -24,7 +24,7 @@ const modulePath = "github.com/vax11/vax11"
 // layers lists the folders from the top down. A package may import those of its
 // own layer and of the layers below it. Tests may import anything.
 var layers = [][]string{
-	{"cmd", "bench", "e2e"},
+	{"cmd", "bench", "e2e", "web"},
 	{"internal/testkit"},
 	{"internal/catalog"},
 	{"internal/host", "internal/version"},
@@ -59,7 +59,7 @@ func layerFaults(module fs.FS) (faults []string) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && (entry.Name() == "testdata" || name != "." && entry.Name()[0] == '.'):
+		case entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == "node_modules" || name != "." && entry.Name()[0] == '.'):
 			return fs.SkipDir
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
 			for _, fault := range fileFaults(path.Dir(name), try.Get(fs.ReadFile(module, name))) {

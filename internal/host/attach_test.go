@@ -5,13 +5,14 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/vax11/vax11/internal/host/pace"
 	"github.com/vax11/vax11/internal/testkit/try"
 )
 
 func TestScratchWritesOutlastTheirDrive(t *testing.T) {
 	disk := filepath.Join(t.TempDir(), "d.dsk")
 	try.Do(os.WriteFile(disk, []byte("-"), 0o666))
-	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk+",type=rp06"), pace: newPacer()}
+	m := &session{config: *parsed(t, "--halted", "--scratch", "--dz", "off", "--disk", disk+",type=rp06"), pace: pace.New()}
 	try.Do(m.build())
 	defer func() { try.Do(m.close()) }()
 	try.Get(m.drives()[0].Disk.WriteAt([]byte("W"), 0))

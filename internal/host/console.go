@@ -56,7 +56,7 @@ func (s *session) print(p []byte) (int, error) {
 			shown = append(shown, b)
 		}
 	}
-	s.printedAt = s.pace.now()
+	s.printedAt = s.pace.Now()
 	s.showSIMH(shown)
 	_, err := s.terminal.Program().Write(shown)
 	return len(p), err

@@ -74,12 +74,12 @@ func (s *session) answerAwaiting(resting bool) {
 	case s.up:
 	case s.ethernet.setUp.inProgress():
 		return
-	case s.screen.AtPrompt() && (resting || s.pace.now()-s.printedAt > time.Second):
+	case s.screen.AtPrompt() && (resting || s.pace.Now()-s.printedAt > time.Second):
 		s.up = true
 		s.cacheReady()
-	case resting && !s.guest.Family().IsUNIX() && !s.screen.Blank() && (!s.guest.Booting() || s.pace.now()-s.printedAt > bootLimit):
+	case resting && !s.guest.Family().IsUNIX() && !s.screen.Blank() && (!s.guest.Booting() || s.pace.Now()-s.printedAt > bootLimit):
 		s.up = true // another system's prompt can be anything, or nothing
-	case s.pace.now()-s.printedAt > bootLimit && resting:
+	case s.pace.Now()-s.printedAt > bootLimit && resting:
 		err = s.withConsole(errors.New("the system has not come up"))
 	default:
 		return

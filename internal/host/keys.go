@@ -63,7 +63,7 @@ func (s *session) promptOperator() {
 }
 
 func (s *session) command(line operator.Line) {
-	s.keys.notBefore, s.keys.commanded = s.pace.now()+grace, true
+	s.keys.notBefore, s.keys.commanded = s.pace.Now()+grace, true
 	switch {
 	case s.vax.Console.Input() != console.CommandLine: // the console has moved on since it prompted
 	case line.Err == nil:
@@ -81,7 +81,7 @@ func (s *session) command(line operator.Line) {
 // whether the console now wants input of another kind.
 func (s *session) passKeys() bool {
 	input := s.vax.Console.Input()
-	for s.keys.notBefore == 0 || s.keys.notBefore < s.pace.now() {
+	for s.keys.notBefore == 0 || s.keys.notBefore < s.pace.Now() {
 		s.keys.notBefore = 0
 		s.feedHeld()
 		if len(s.keys.held) >= maxHeld {

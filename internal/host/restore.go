@@ -58,7 +58,8 @@ func (s *session) restore(o *openSnapshot, force bool) error {
 		s.emptyDrives()
 		return fmt.Errorf("%w; the drives have been emptied, so that no disk comes to harm", err)
 	}
-	s.crash, s.screen, s.pace.due = nil, guest.Screen{}, s.pace.now()
+	s.crash, s.screen = nil, guest.Screen{}
+	s.pace.Restart()
 	s.ethernet.port.Reset()
 	s.resumed(o)
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
+	"github.com/vax11/vax11/internal/host/pace"
 	"github.com/vax11/vax11/internal/host/simh"
 )
 
@@ -66,7 +67,7 @@ func (e ExitStatus) Error() string { return fmt.Sprintf("QUIT gave status %d", i
 
 func newSession(config *Config, streams Streams) *session {
 	return &session{
-		config: *config, streams: streams, pace: newPacer(),
+		config: *config, streams: streams, pace: pace.New(),
 		wakeup: make(chan struct{}, 1), calls: make(chan func(), 64), ended: make(chan struct{}),
 	}
 }

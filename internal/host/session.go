@@ -12,6 +12,7 @@ import (
 	"github.com/vax11/vax11/guest/agent"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
+	"github.com/vax11/vax11/internal/host/pace"
 	"github.com/vax11/vax11/internal/host/printer"
 	"github.com/vax11/vax11/internal/host/profile"
 	"github.com/vax11/vax11/internal/host/terminal"
@@ -45,7 +46,7 @@ type session struct {
 	keys     keys
 	agent    *agent.Agent
 	screen   guest.Screen
-	pace     *pacer
+	pace     *pace.Pacer
 	profile  *profile.Recorder // nil unless one is wanted
 
 	// notBefore is the latest that a file has been dated for the guest.
@@ -98,11 +99,12 @@ func (s *session) wire() (err error) {
 	s.vax, err = machine.New(machine.Config{
 		Memory: int(c.Memory), NoAccelerator: !c.Accelerator, Drives: s.drives(), Lines: s.lines.Ports(), Ethernet: ethernet, Printer: paper,
 		Terminal: operator.WriterFunc(s.print), Messages: operator.WriterFunc(s.reply), Baud: c.Baud, Host: consoleHost{s},
-		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.elapsed, Clock: c.Clock,
+		Mode: c.Mode, Engine: c.Engine, Timing: c.Timing, Elapsed: s.pace.Elapsed, Clock: c.Clock,
 	})
 	if err != nil {
 		return err
 	}
+	s.pace.Attach(s.vax, s.sleep)
 	s.lines.Connect(s.vax.Lines, &s.vax.Bus.Clock)
 	s.vax.Add(s.lines)
 	s.lines.OnError = s.warn
@@ -128,7 +130,7 @@ func (s *session) wire() (err error) {
 
 func (s *session) noticeMode(mode machine.Mode) {
 	s.lines.SetAuthenticSpeed(mode != machine.Fast)
-	s.pace.due = s.pace.now()
+	s.pace.Restart()
 	s.keptHostTime = s.keptHostTime && (s.followsHost() || mode == machine.Real)
 }
 

@@ -68,7 +68,7 @@ func (s *session) removeCopies() {
 		stop()
 		s.wake()
 	}()
-	for s.exit = nil; ctx.Err() == nil && s.exit == nil; s.slice(s.pace.slice) {
+	for s.exit = nil; ctx.Err() == nil && s.exit == nil; s.slice(s.pace.Slice()) {
 		s.vax.Poll()
 		s.answerCalls()
 	}

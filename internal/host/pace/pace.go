@@ -1,4 +1,6 @@
-package host
+// Package pace relates a machine's time to the wall's: how long to run it, and when to sleep.
+// It needs only a clock, so the program and the web page share it.
+package pace
 
 import (
 	"time"
@@ -26,9 +28,12 @@ const (
 	minSuspension = 2 * time.Second
 )
 
-// pacer relates guest time to the wall's. It never changes what the guest
+// Pacer relates guest time to the wall's. It never changes what the guest
 // sees, only when the host gets round to it.
-type pacer struct {
+type Pacer struct {
+	vax   *machine.Machine
+	sleep func(time.Duration)
+
 	start time.Time
 	slice sbi.Cycle
 	// due is the time, from start, until which the cycles charged so far should last.
@@ -40,16 +45,21 @@ type pacer struct {
 	idleSince time.Duration
 }
 
-func newPacer() *pacer {
-	return &pacer{start: time.Now(), slice: minSlice, timer: time.NewTimer(machine.Forever)}
+// New returns a Pacer whose time starts now. It needs Attach before it can run a machine.
+func New() *Pacer {
+	return &Pacer{start: time.Now(), slice: minSlice, timer: time.NewTimer(machine.Forever)}
 }
 
-// now returns the time since the machine was made.
-func (p *pacer) now() time.Duration { return time.Since(p.start) }
+// Attach gives the Pacer its machine, and a function that sleeps. That function does whatever
+// the host must do first, such as showing output, and then calls Sleep.
+func (p *Pacer) Attach(vax *machine.Machine, sleep func(time.Duration)) { p.vax, p.sleep = vax, sleep }
 
-// elapsed is now for the guest's clocks. It includes time for which the host
+// Now returns the time since the machine was made.
+func (p *Pacer) Now() time.Duration { return time.Since(p.start) }
+
+// Elapsed is Now for the guest's clocks. It includes time for which the host
 // was suspended, which on most hosts only the wall clock shows.
-func (p *pacer) elapsed() time.Duration {
+func (p *Pacer) Elapsed() time.Duration {
 	t := time.Now()
 	steady := t.Sub(p.start)
 	if gap := t.Round(0).Sub(p.start) - steady - p.suspended; gap > minSuspension {
@@ -58,8 +68,14 @@ func (p *pacer) elapsed() time.Duration {
 	return steady + p.suspended
 }
 
+// Slice returns how many cycles to run before the host is served again.
+func (p *Pacer) Slice() sbi.Cycle { return p.slice }
+
+// Restart forgets how far the machine is ahead of the wall, or behind it.
+func (p *Pacer) Restart() { p.due = p.Now() }
+
 // adapt is told how long a whole slice took.
-func (p *pacer) adapt(took time.Duration) {
+func (p *Pacer) adapt(took time.Duration) {
 	switch {
 	case took < sliceTime/2:
 		p.slice = min(2*p.slice, maxSlice)
@@ -70,16 +86,19 @@ func (p *pacer) adapt(took time.Duration) {
 
 // charge says that cycles have passed which should take their time on the wall.
 // Time that was not used is kept for up to credit.
-func (p *pacer) charge(cycles sbi.Cycle, credit time.Duration) {
-	p.due = max(p.due+cycles.Duration(), p.now()-credit)
+func (p *Pacer) charge(cycles sbi.Cycle, credit time.Duration) {
+	p.due = max(p.due+cycles.Duration(), p.Now()-credit)
 }
 
 // ahead returns how far the charged cycles have run ahead of the wall.
-func (p *pacer) ahead() time.Duration { return p.due - p.now() }
+func (p *Pacer) ahead() time.Duration { return p.due - p.Now() }
 
-// sleep waits for a time, or until it is woken.
-func (p *pacer) sleep(d time.Duration, wake <-chan struct{}) {
-	if now := p.now(); p.worked {
+// Sleep waits for a time, until the console's deadline, or until it is woken.
+func (p *Pacer) Sleep(d time.Duration, wake <-chan struct{}) {
+	if deadline, ok := p.vax.Console.Deadline(); ok {
+		d = min(d, time.Until(deadline))
+	}
+	if now := p.Now(); p.worked {
 		p.worked, p.idleSince = false, now
 	} else if now-p.idleSince > idleAfter {
 		d = max(d, idleSleep)
