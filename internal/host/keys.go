@@ -29,9 +29,6 @@ type keys struct {
 	typist    typist.Typist
 }
 
-// lineEnders are the keys that end a line or throw it away: Return, newline, and control-C, D, U and Z.
-const lineEnders = "\r\n\x03\x04\x15\x1a"
-
 // serveKeys passes on what the operator has typed, in the form that the console wants.
 func (s *session) serveKeys() {
 	for s.exit == nil && !s.vax.Console.Ready() {
@@ -119,7 +116,7 @@ func (s *session) feedGuest() {
 func (s *session) feedHeld() {
 	for len(s.keys.held) > 0 && s.vax.Console.Input() == console.ProgramKeys && s.vax.Console.Room() > 0 {
 		s.vax.Console.Key(s.keys.held[0])
-		s.keys.midLine = strings.IndexByte(lineEnders, s.keys.held[0]) < 0
+		s.keys.midLine = strings.IndexByte(typist.LineEnders, s.keys.held[0]) < 0
 		s.keys.held = s.keys.held[1:]
 	}
 }

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// dzMajor is the DZ11's number among the character devices of 32V and the BSDs.
-	dzMajor = 1
 	// promptLimit allows for a guest that looks for carrier every two seconds, and a getty that then sleeps.
 	promptLimit, promptPause = 8 * time.Second, 10 * time.Millisecond
 )
@@ -41,7 +39,7 @@ func (g Guest) line(ctx context.Context) (agent.Terminal, func(), error) {
 		})
 		switch {
 		case err == nil && ready:
-			return agent.Terminal{Device: uint16(dzMajor<<8 | loan.Number), Type: loan.Type, Delivered: loan.Delivered, Mute: loan.Typing}, release, nil
+			return agent.Terminal{Device: agent.LineDevice(loan.Number), Type: loan.Type, Delivered: loan.Delivered, Mute: loan.Typing}, release, nil
 		case err != nil || time.Since(began) > promptLimit:
 			release()
 			return agent.Terminal{}, nil, cmp.Or(err, errUnavailable)

@@ -3,7 +3,6 @@ package image
 import (
 	"cmp"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/vax11/vax11/formats"
@@ -77,19 +76,12 @@ func (d *Disk) Contents() formats.Disk {
 // Type returns the drive that the disk belongs in: the one named, or else the one that its
 // contents suggest. If there is not just one, the error lists them. The user is told of a guess.
 func (d *Disk) Type(name string) (t *disk.Type, err error) {
-	switch {
-	case strings.EqualFold(name, disk.AnySize):
-		t, err = disk.Sized(d.Size())
-	case name != "":
-		t, err = disk.Named(name)
-	default:
-		guess := d.Contents().GuessType()
-		if t, err = guess.Only(d.name); err == nil && !guess.Certain {
-			d.Guessed(t, guess.Evidence)
-		}
-	}
+	t, evidence, err := d.Contents().Type(d.name, name)
 	if err != nil {
 		return nil, printable.About(d.name, err)
+	}
+	if evidence != "" {
+		d.Guessed(t, evidence)
 	}
 	if d.host.capacity = t.Size(); d.Size() > t.Size() && !t.CD && !d.Contents().RoundedUp(t) {
 		d.opt.notify("%s is larger than an %v, which sees only its first %d bytes", d.name, t, t.Size())
