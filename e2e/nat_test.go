@@ -162,3 +162,12 @@ func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
 		})
 	}
 }
+
+// The agent's own references to memory are no instruction's, and so cannot be timed.
+func TestCommandsRunWhileTimeIsModelled(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	if got := h.Run("run", guesttest.BSDDisk(t), "--single", "--mode", "timed", "--", "echo", "timed"); got != "timed\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -36,6 +36,8 @@ type Stop struct {
 	Next sbi.Cycle
 	// Sleep is how long to leave the machine when there is none: until a tick by the host's clock, or Forever.
 	Sleep time.Duration
+	// Waited says that time was skipped on the way, while a device was at work.
+	Waited bool
 }
 
 // Forever is a sleep that only input ends.
@@ -73,6 +75,13 @@ func (m *Machine) Poll() {
 // prints waits for each character, so a wait for a device does not end it.
 func (m *Machine) Run(d sbi.Cycle) Stop {
 	m.pollClocks()
+	idle := m.CPU.IdleCycles()
+	stop := m.run(d)
+	stop.Waited = m.CPU.IdleCycles() != idle
+	return stop
+}
+
+func (m *Machine) run(d sbi.Cycle) Stop {
 	for end, input := m.after(d), m.Console.Input(); m.Now() < end; {
 		switch stop := m.compute(end); {
 		case stop == cpu.Elapsed:

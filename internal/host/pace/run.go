@@ -27,13 +27,12 @@ func (p *Pacer) Turn(slice func(sbi.Cycle)) {
 
 // Run runs the machine, and learns how long a slice should be.
 func (p *Pacer) Run(length sbi.Cycle) machine.Stop {
-	began, idle := p.Now(), p.vax.CPU.IdleCycles()
+	began := p.Now()
 	stop := p.vax.Run(length)
-	waited := p.vax.CPU.IdleCycles() != idle
-	if stop.Reason == machine.Elapsed && !waited {
+	if stop.Reason == machine.Elapsed && !stop.Waited {
 		p.adapt(p.Now() - began)
 	}
-	p.worked = p.worked || waited || !stop.Resting()
+	p.worked = p.worked || stop.Waited || !stop.Resting()
 	return stop
 }
 
