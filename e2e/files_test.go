@@ -115,6 +115,8 @@ func TestDiskAndTapeCommands(t *testing.T) {
 	for _, c := range []struct{ command, want string }{
 		{"disk create a.dsk --type RA81", `^$`},
 		{"disk info a.dsk", `(?s)RA81, by its size.*no UNIX file systems`},
+		{"fs mkfs new.vhd --sectors 200", `^$`},
+		{"disk info new.vhd", `(?s)VHD.*V7/32V`},
 		{"fs mkfs a.dsk -p h --format 4.1bsd --sectors 2000", `^$`},
 		{"fs put a.dsk -p h src / --owner 7:8 --mode 4755", `^$`},
 		{"fs ls -lR a.dsk -p h", `\n-rwsr-xr-x +1 +7 +8 +4 .* /src/a b.c\n$`},

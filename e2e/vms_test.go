@@ -142,3 +142,15 @@ func TestVMS(t *testing.T) {
 		m.Expect(`\d-[A-Z]{3}-\d{4} \d\d:\d\d:\d\d|ENTER DATE`)
 	})
 }
+
+// newfs leaves block 1 alone, so a pack that VMS once had may keep its home block.
+func TestAUNIXDiskWithVMSsOldHomeBlock(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	f := try.Get(os.OpenFile(disk, os.O_WRONLY, 0))
+	try.Get(f.WriteAt(ods2test.Make(ods2test.RP06)[512:16*512], 512))
+	try.Do(f.Close())
+	if got := h.Run("run", disk, "--", "ls", "/vmunix") + h.Run("fs", "ls", disk, "/vmunix"); got != "/vmunix\n/vmunix\n" {
+		t.Errorf("got %q", got)
+	}
+}

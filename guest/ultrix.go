@@ -12,7 +12,7 @@ import (
 // /ultrixboot, which gives the kernel a description of the machine that it cannot do without.
 var (
 	earlyUltrix = Family{Name: "Ultrix", Memory: 8 << 20, TODRBias: 1 << 28, Microseconds: true}
-	// From version 3 on, the kernel and its buffers take about half of 8 MB.
+	// From version 3 on, 8 MB leaves little room beside the kernel and its buffers.
 	laterUltrix = Family{Name: "Ultrix", Memory: 32 << 20, TODRBias: 1 << 28, Microseconds: true}
 )
 

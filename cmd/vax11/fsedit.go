@@ -161,11 +161,19 @@ func (m *mkfs) run(cmd *cobra.Command, name string) (err error) {
 		}
 	}
 	m.Time = time.Now()
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		return image.Create(name, false, func(f *os.File) error {
-			return errors.Join(f.Truncate(disk.RP06.Size()), unixfs.Disk{Device: f, Types: disk.Types{disk.RP06}}.Mkfs(m.partition, m.MkfsOptions, false))
-		})
+	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
+		return m.write(cmd, name)
 	}
+	if err := image.CreateDiskAs(name, disk.RP06, image.FormatOf(name), false); err != nil {
+		return err
+	}
+	if err := m.write(cmd, name); err != nil {
+		return errors.Join(err, os.Remove(name))
+	}
+	return nil
+}
+
+func (m *mkfs) write(cmd *cobra.Command, name string) error {
 	return editDisk(cmd, name, func(d *image.Disk) error {
 		if err := d.Contents().Partitions().Mkfs(m.partition, m.MkfsOptions, m.force); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -123,6 +123,12 @@ func (f *File) each(want func(e entry, age int) bool, visit Visitor) error {
 	return nil
 }
 
+// Holds reports whether a directory has any version of a name, such as SYSEXE.DIR.
+func (f *File) Holds(name string) bool {
+	_, found := slices.BinarySearchFunc(f.directory().entries, name, func(e entry, name string) int { return cmp.Compare(e.name, name) })
+	return found
+}
+
 // List visits all that a directory holds, by name and with the highest version first.
 func (f *File) List(visit Visitor) error {
 	return f.each(func(entry, int) bool { return true }, visit)

@@ -66,7 +66,7 @@ func (f vmsFile) Name() string {
 	}
 	// MAKEFILE. loses its dot, unless a directory has that name.
 	if name, ok := strings.CutSuffix(file.Name, "."); ok {
-		if twin, _ := f.from.Volume.Find(path.Dir(file.Path()) + "/" + name + "/"); twin != nil {
+		if file.Parent().Holds(name + ".DIR") {
 			return file.String()
 		}
 		return name
