@@ -59,11 +59,14 @@ type CPU struct {
 	idle         idleSearch
 	debug        debugHooks
 	interception interception
+	recording    *Recording // nil unless the past is being kept
+	intervening  bool       // an Interceptor's stores are being recorded
 	control
 
 	until     sbi.Cycle // when Run is to return
 	counted   sbi.Cycle // the time up to which instructions have been counted
 	counts    Counts
+	unissued  uint64 // faults and interceptions that the timing model has not counted
 	switches  uint64
 	haltCause HaltCause
 
@@ -129,6 +132,7 @@ const initialPSL = isa.PSLIS | isa.PSLIPL
 
 // Initialize does what the console's INITIALIZE does. The general registers survive.
 func (c *CPU) Initialize() {
+	c.touch()
 	c.idle.restart(c.bus.Clock.Now())
 	c.SetPSL(initialPSL)
 	c.regs.SISR, c.s.R[micro.ASTLVL], c.regs.PME = 0, noAST, false

@@ -67,8 +67,8 @@ func machineCheck(address uint32) exception { return withParameter(machineCheckV
 // machineCheckFrame returns what the 780 logs on the stack, after a count of bytes.
 func (c *CPU) machineCheckFrame(address uint32) []uint32 {
 	const readTimeout = 0
-	timeout, _ := c.PeekIPR(ipr.SBITA)
-	errors, _ := c.PeekIPR(ipr.SBIER)
+	timeout, _ := c.ask(func() (uint32, bool) { return c.PeekIPR(ipr.SBITA) })
+	errors, _ := c.ask(func() (uint32, bool) { return c.PeekIPR(ipr.SBIER) })
 	status := uint32(micro.Bit(c.regs.PME))<<3 | c.s.R[micro.ASTLVL]
 	return []uint32{40, readTimeout, status, 0, address, 0, uint32(micro.Bit(c.mmu.Enabled)), 0, timeout, 0, errors}
 }
@@ -119,6 +119,9 @@ func (c *CPU) haltWith(code HaltCode, vector sbi.Vector) {
 
 // fault takes a fault in op's instruction, or if op is nil the one at PC.
 func (c *CPU) fault(op *micro.Op, e exception) {
+	if c.timed() {
+		c.countFault(op)
+	}
 	if op != nil {
 		c.rollBack(op)
 	}
@@ -142,13 +145,16 @@ func (c *CPU) take(e exception) {
 
 // interrupt starts the handler for the request at a level.
 func (c *CPU) interrupt(level sbi.IPL) {
-	vector := softwareVector + 4*sbi.Vector(level)
-	if c.bus.Requests()>>level&1 != 0 {
-		vector = c.bus.Acknowledge(level)
-	} else {
+	vector, fromDevice := c.ask(func() (uint32, bool) {
+		if c.bus.Requests()>>level&1 == 0 {
+			return uint32(softwareVector) + 4*uint32(level), false
+		}
+		return uint32(c.bus.Acknowledge(level)), true
+	})
+	if !fromDevice {
 		c.regs.SISR &^= 1 << level
 	}
-	c.service(vector, isa.PSL(0).WithIPL(uint8(level)), true, nil)
+	c.service(sbi.Vector(vector), isa.PSL(0).WithIPL(uint8(level)), true, nil)
 }
 
 func (c *CPU) scbAddress(vector sbi.Vector) sbi.Addr {

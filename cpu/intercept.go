@@ -22,6 +22,10 @@ type interception struct {
 // up. With all, it is asked before every instruction in user mode, which is slow.
 // That lasts until Initialize or Restore.
 func (c *CPU) Intercept(f Interceptor, all bool) {
+	if c.InPast() {
+		c.recording.replay.present.interception = interception{f, all}
+		return
+	}
 	if all && !c.interception.all {
 		c.code.Forget() // so that no engine can reach user code without asking for it
 	}
@@ -36,14 +40,29 @@ func (c *CPU) intercepts() bool {
 // intercepted returns the next instruction, unless the Interceptor has taken its place.
 func (c *CPU) intercepted() *micro.Op {
 	c.op = nil
-	if c.interception.f(User{c}) {
-		c.idle.noteChange()
-		c.requestEvent(true)
-		c.s.Budget -= micro.InstructionCycles
-	} else if !c.breaksBeforeTraced() {
-		return c.single()
+	var acted bool
+	if c.recording != nil {
+		acted = c.recording.intervene()
+	} else {
+		acted = c.askInterceptor()
 	}
-	return nil
+	if acted || c.breaksBeforeTraced() {
+		return nil
+	}
+	return c.single()
+}
+
+func (c *CPU) askInterceptor() (acted bool) {
+	if !c.interception.f(User{c}) {
+		return false
+	}
+	c.idle.noteChange()
+	c.requestEvent(true)
+	c.s.Budget -= micro.InstructionCycles
+	if c.timed() {
+		c.unissued++
+	}
+	return true
 }
 
 // User is the processor as an Interceptor sees it. A reference to a page that is

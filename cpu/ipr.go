@@ -68,10 +68,10 @@ func (c *CPU) mfpr() {
 	r, dst := ipr.Number(c.arg(0)), c.destination(1)
 	c.check(dst, 4)
 	v, ok := c.ownIPR(r)
-	if owner := c.bus.IPROwner(r); owner != nil {
+	if owner := c.iprOwner(r); owner != nil {
 		c.syncClock()
 		c.idle.noteRead(r == ipr.RXCS || r == ipr.TXCS || r == ipr.TODR)
-		v, ok = owner.ReadIPR(r)
+		v, ok = c.ask(func() (uint32, bool) { return owner.ReadIPR(r) })
 	}
 	if !ok {
 		c.fail(micro.ReservedOperand)
@@ -136,9 +136,11 @@ func (c *CPU) accelerated() bool { return c.config.Accelerator && !c.regs.Accele
 
 // SetIPR writes a processor register as MTPR does, or reports a reserved operand.
 func (c *CPU) SetIPR(r ipr.Number, v uint32) bool {
-	if owner := c.bus.IPROwner(r); owner != nil {
-		return owner.WriteIPR(r, v)
+	if owner := c.iprOwner(r); owner != nil {
+		_, ok := c.ask(func() (uint32, bool) { return 0, owner.WriteIPR(r, v) })
+		return ok
 	}
+	c.touch()
 	switch r {
 	case ipr.IPL:
 		c.s.R[micro.PSL] = uint32(c.s.PSL().WithIPL(uint8(v)))

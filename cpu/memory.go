@@ -13,7 +13,7 @@ import (
 
 // view returns the TLB's tables for the current mode.
 func (c *CPU) view() *mmu.View {
-	if c.idle.probing {
+	if c.idle.probing || c.intervening {
 		return &c.s.TLB.Empty
 	}
 	return &c.s.TLB.Views[c.s.Mode()]
@@ -162,7 +162,7 @@ func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
 	}
 	c.syncClock()
 	c.idle.noteRead(c.bus.Steady(pa))
-	v, ok := c.bus.Read(pa, sbi.Size(n))
+	v, ok := c.ask(func() (uint32, bool) { return c.bus.Read(pa, sbi.Size(n)) })
 	if !ok {
 		panic(machineCheck(uint32(pa)))
 	}
@@ -174,7 +174,10 @@ func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 	if !c.ram.Holds(pa, int(n)) {
 		c.syncClock()
 		c.idle.noteWrite(c.bus.Clock.Now())
-		c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
+		c.ask(func() (uint32, bool) {
+			c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
+			return 0, true
+		})
 		return
 	}
 	var long [4]byte
@@ -188,12 +191,14 @@ func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
 // overwrite is told before each of the processor's stores that does not go through the TLB.
 func (c *CPU) overwrite(pa sbi.Addr, n int) {
 	c.idle.noteStore(c.ram, pa, n)
+	c.recordStore(pa, n)
 	c.invalidate(pa, n)
 }
 
 // overwritten is told after anything else has written memory.
 func (c *CPU) overwritten(pa sbi.Addr, n int) {
 	c.idle.noteChange()
+	c.recordWrite(pa, n)
 	c.invalidate(pa, n)
 }
 

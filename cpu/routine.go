@@ -143,7 +143,7 @@ func (c *CPU) pause() bool {
 		c.counted += stepCycles
 	}
 	// Pause only for a real event. A budget that ends at Run's limit must not change the run.
-	if c.s.Budget > int32(c.op.Cost) || c.bus.Clock.Next() > c.s.Now()+sbi.Cycle(c.op.Cost) {
+	if c.s.Budget > int32(c.op.Cost) || !c.eventDue(c.s.Now()+sbi.Cycle(c.op.Cost)) {
 		return false
 	}
 	c.s.R[micro.PSL] &^= uint32(isa.PSLTP)

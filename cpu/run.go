@@ -40,6 +40,13 @@ func (s Stop) String() string {
 // such as a backward branch, where the clock's events fire and interrupts are taken. The
 // instruction stream alone fixes those places, so the choice of time never changes a run.
 func (c *CPU) Run(until sbi.Cycle) Stop {
+	if c.recording != nil {
+		return c.recording.run(until)
+	}
+	return c.run(until)
+}
+
+func (c *CPU) run(until sbi.Cycle) Stop {
 	c.begin(until)
 	for c.stop == running {
 		c.catchFaults((*CPU).loop)
@@ -50,6 +57,13 @@ func (c *CPU) Run(until sbi.Cycle) Stop {
 // Step runs one instruction. If that ends at an event point, an interrupt may
 // be taken after it. Stepping has the same effect as running, but reports no idleness.
 func (c *CPU) Step() Stop {
+	if c.recording != nil {
+		return c.recording.step()
+	}
+	return c.step()
+}
+
+func (c *CPU) step() Stop {
 	c.begin(sbi.Never)
 	c.catchFaults(func(c *CPU) { c.execute(c.single()) })
 	for c.atEventPoint() && c.stop == running {
@@ -84,12 +98,17 @@ func (c *CPU) begin(until sbi.Cycle) {
 
 func (c *CPU) finish() Stop {
 	c.bus.Clock.Sync(c.s.Now())
+	c.countInstructions()
+	return c.stop
+}
+
+func (c *CPU) countInstructions() {
 	if c.timed() {
 		c.countTimed()
 	} else { // every instruction has taken the same time
 		c.counts.Instructions += uint64(c.s.Now()-c.counted) / micro.InstructionCycles
+		c.counted = c.s.Now()
 	}
-	return c.stop
 }
 
 const longestSlice = micro.MaxBudget
@@ -168,6 +187,10 @@ func (c *CPU) atEventPoint() bool { return c.event || c.s.Budget <= 0 && c.timed
 
 // eventPoint fires the events that are due and takes an interrupt.
 func (c *CPU) eventPoint() {
+	if c.InPast() {
+		c.replayEventPoint()
+		return
+	}
 	c.event = false
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	now := c.s.Now()
@@ -177,10 +200,12 @@ func (c *CPU) eventPoint() {
 	}
 	disturbed := c.bus.Clock.Next() <= now
 	c.bus.Clock.Sync(now) // so that the time an event sees does not depend on where Run has stopped
-	c.bus.Clock.AdvanceTo(now)
+	c.fireEvents(now)
 	c.s.Requests = c.bus.Requests() | c.regs.SISR
 	if c.s.Interrupted() {
-		c.interrupt(sbi.IPL(bits.Len32(c.s.Requests) - 1))
+		level := sbi.IPL(bits.Len32(c.s.Requests) - 1)
+		c.recordInterrupt(level)
+		c.interrupt(level)
 		disturbed = true
 	}
 	if idle := c.idle.check(now, &c.s, c.ram, c.timed(), disturbed); idle != running {

@@ -61,6 +61,17 @@ func (c *CPU) Snapshot() State {
 // it as it was. The engine, the mode and the debugger's settings stay as they are.
 // Restore the clock and memory first, since a write to memory affects the processor.
 func (c *CPU) Restore(s State) error {
+	if err := c.load(s); err != nil {
+		return err
+	}
+	c.interception, c.switches = interception{}, 0
+	c.code.Forget()
+	c.touch()
+	return nil
+}
+
+// load is Restore, but keeps the decoded code.
+func (c *CPU) load(s State) error {
 	t := cmp.Or(s.Timed, &TimedState{})
 	if s.Registers.SISR&^softwareMask != 0 || s.ASTLVL > noAST || s.Idle.Busy < 0 || s.Idle.Busy > s.Idle.Next ||
 		t.Probe != nil && !t.Probe.isPossible(c.ram) {
@@ -78,9 +89,7 @@ func (c *CPU) Restore(s State) error {
 	c.counts, c.haltCause, c.control = s.Counts, s.HaltCause, control{event: s.AtEvent}
 	c.idle = idleSearch{s.Idle, t.Probe != nil, *cmp.Or(t.Probe, &IdleProbe{})}
 	c.idle.probe.Points = max(c.idle.probe.Points, 0)
-	c.interception, c.switches = interception{}, 0
 	c.s.TLB.FlushAll()
-	c.code.Forget()
 	return nil
 }
 

@@ -64,6 +64,7 @@ func (c *CPU) SetTimed(timed bool) {
 	if timed == c.timed() {
 		return
 	}
+	c.touch()
 	c.timer = nil
 	if timed {
 		c.timer = c.model()
@@ -86,6 +87,7 @@ func (c *CPU) model() *timing.Model {
 	c.bus.WatchDMA(func(d sbi.DMA) {
 		if c.timed() {
 			m.Transfer(d)
+			c.recordTransfer(d)
 		}
 	})
 	return m
