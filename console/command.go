@@ -17,6 +17,7 @@ type command struct {
 	keywords   []string  // for completion: the words that may come next
 	operand    operand   // for completion: what else may come next
 	halted     bool      // it needs the processor to be halted
+	tense      tense     // what it does in the past
 	host       bool      // it opens the host's files
 	files      bool      // its arguments are names or text, in which a slash is not special
 }
@@ -27,6 +28,7 @@ const many = MaxLine
 type qualifier string
 
 const (
+	qAll    qualifier = "All"
 	qASCII  qualifier = "Ascii"
 	qAsk    qualifier = "Ask"
 	qForce  qualifier = "Force"
@@ -51,44 +53,47 @@ var (
 func commands() []command {
 	return []command{
 		{name: "@", run: (*Console).indirect, min: 1, max: 1, files: true, operand: anyFile},
-		{name: "Boot", run: (*Console).bootCommand, max: 1, qualifiers: []qualifier{qSingle, qAsk}, operand: bootName},
-		{name: "Continue", run: (*Console).continueCommand},
+		{name: "Boot", run: (*Console).bootCommand, max: 1, qualifiers: []qualifier{qSingle, qAsk}, operand: bootName, tense: presentOnly},
+		{name: "Continue", run: (*Console).continueCommand, tense: presentFirst},
 		{name: "CLear", run: (*Console).runOption, min: 1, max: 2, options: clearOptions},
-		{name: "Deposit", run: (*Console).deposit, min: 2, max: 2, qualifiers: locationQualifiers, halted: true},
+		{name: "Deposit", run: (*Console).deposit, min: 2, max: 2, qualifiers: locationQualifiers, halted: true, tense: presentOnly},
 		{name: "DIRectory", run: (*Console).directory},
 		{name: "Examine", run: (*Console).examine, max: 1, qualifiers: append([]qualifier{qASCII}, locationQualifiers...), halted: true},
 		{name: "Halt", run: (*Console).haltCommand},
 		{name: "HElp", run: (*Console).help, max: 1, operand: commandName},
-		{name: "Initialize", run: (*Console).initializeCommand},
-		{name: "INITIALISe", run: (*Console).initializeCommand},
-		{name: "Load", run: (*Console).load, min: 1, max: 1, qualifiers: []qualifier{qStart, spaceQualifiers[Physical]}, halted: true, files: true, operand: anyFile},
+		{name: "Initialize", run: (*Console).initializeCommand, tense: presentOnly},
+		{name: "INITIALISe", run: (*Console).initializeCommand, tense: presentOnly},
+		{name: "Load", run: (*Console).load, min: 1, max: 1, qualifiers: []qualifier{qStart, spaceQualifiers[Physical]}, halted: true, files: true, operand: anyFile, tense: presentOnly},
 		{name: "LInk", run: (*Console).link},
 		{name: "Next", run: (*Console).next, max: 1, halted: true},
 		{name: "Perform", run: (*Console).perform},
-		{name: "Qclear", run: (*Console).quadClear, max: 1, halted: true},
+		{name: "Qclear", run: (*Console).quadClear, max: 1, halted: true, tense: presentOnly},
 		{name: "Repeat", run: (*Console).repeat, min: 1, max: many, files: true, operand: commandName},
 		{name: "REBoot", run: (*Console).reloadConsole},
-		{name: "Start", run: (*Console).start, min: 1, max: 1, halted: true},
+		{name: "Start", run: (*Console).start, min: 1, max: 1, halted: true, tense: presentOnly},
 		{name: "SEt", run: (*Console).set, min: 1, max: many, options: setOptions},
 		{name: "SHow", run: (*Console).show, max: 2, options: showOptions},
 		{name: "Test", run: (*Console).needsMicrocode, max: many},
-		{name: "Unjam", run: (*Console).unjam, halted: true},
+		{name: "Unjam", run: (*Console).unjam, halted: true, tense: presentOnly},
 		{name: "Wcs", run: (*Console).needsMicrocode, max: many},
-		{name: "WAit", run: (*Console).waitCommand, max: 2, keywords: []string{"Done"}},
+		{name: "WAit", run: (*Console).waitCommand, max: 2, keywords: []string{"Done"}, tense: presentOnly},
 
-		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true, operand: driveThenFile},
+		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true, operand: driveThenFile, tense: presentOnly},
 		{name: "BACktrace", run: (*Console).backtrace, halted: true},
 		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many},
-		{name: "DETach", run: (*Console).detach, min: 1, max: 1, operand: driveName},
+		{name: "DETach", run: (*Console).detach, min: 1, max: 1, operand: driveName, tense: presentOnly},
 		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []qualifier{qMicro, qNext}, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
 		{name: "FAIl", run: (*Console).failCommand, min: 1, max: 1, files: true},
 		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []qualifier{qIn}, keywords: switchKeywords},
-		{name: "INJect", run: (*Console).runOption, min: 1, max: 2, options: injectOptions},
-		{name: "QUIt", run: (*Console).quitCommand, max: 1, qualifiers: []qualifier{qNow}},
-		{name: "REStore", run: (*Console).restore, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName},
-		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName},
-		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true},
+		{name: "INJect", run: (*Console).runOption, min: 1, max: 2, options: injectOptions, tense: presentOnly},
+		{name: "QUIt", run: (*Console).quitCommand, max: 1, qualifiers: []qualifier{qNow}, tense: presentFirst},
+		{name: "RECord", run: (*Console).recordCommand, min: 1, max: 2, keywords: switchKeywords},
+		{name: "REPLay", run: (*Console).replayCommand, qualifiers: []qualifier{qAll}, halted: true},
+		{name: "REVerse", run: (*Console).runOption, min: 1, max: 2, options: reverseOptions, halted: true},
+		{name: "REStore", run: (*Console).restore, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName, tense: presentFirst},
+		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName, tense: presentFirst},
+		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true, tense: presentOnly},
 		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []qualifier{qForce}, files: true, operand: hostFileName},
 		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []qualifier{qJSON, qNext, qIn, qForce}, files: true, host: true, operand: hostFileName},
 		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]qualifier{qRead, qNext}, sizeQualifiers...)},
@@ -114,6 +119,7 @@ func names(table []command) (list []string) {
 func (c *Console) runOption(r *request) {
 	option := r.options[r.keyword(0, names(r.options)...)]
 	r.takes(option.min+1, option.max+1)
+	c.keepTense(option)
 	option.run(c, r)
 }
 
@@ -147,6 +153,7 @@ func (c *Console) execute(s *source, line string) {
 	case r.halted:
 		c.awaitTransfers()
 	}
+	c.keepTense(r.command)
 	r.source = s
 	r.run(c, r)
 }

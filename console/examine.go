@@ -187,6 +187,9 @@ func (c *Console) read(l location) uint64 {
 	case Internal:
 		var ok bool
 		if v, ok = c.cpu.PeekIPR(ipr.Number(l.address)); !ok {
+			if c.bus.IPROwner(ipr.Number(l.address)) != nil {
+				c.needDevices()
+			}
 			panic(refusef("processor register %X does not exist, or cannot be read", l.address))
 		}
 	default:
@@ -208,6 +211,7 @@ func (c *Console) physical(l location) (addresses []sbi.Addr, device bool) {
 		}
 		switch {
 		case i == 0 && pa >= sbi.IOBase && pa <= sbi.AddrMask:
+			c.needDevices()
 			if _, ok := c.bus.Peek(pa, sbi.Size(l.size)); l.size > 4 || !ok {
 				panic(refusef("no device answers to %d bytes at %08X; adaptors take longwords, and the UNIBUS words", l.size, uint32(pa)))
 			}

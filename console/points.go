@@ -110,6 +110,8 @@ func (c *Console) describeHits(hits []debug.Hit) (text string) {
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s READ, BY %s\n", place(h.Address), value(h.After), place(h.PC))
 		case debug.Written:
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s -> %s, BY %s\n", place(h.Address), value(h.Before), value(h.After), place(h.PC))
+		case debug.WrittenByOperator:
+			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s WRITTEN FROM THE CONSOLE\n", place(h.Address), value(h.After))
 		case debug.WrittenByDevice:
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s WRITTEN BY A DEVICE\n", place(h.Address), value(h.After))
 		}

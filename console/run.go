@@ -35,6 +35,12 @@ func (c *Console) Resume() {
 }
 
 func (c *Console) resume() {
+	c.ToPresent()
+	c.runOn()
+}
+
+// runOn runs the processor from where it is, which may be in the past.
+func (c *Console) runOn() {
 	c.mappedByHand, c.programDone, c.listed = false, false, nil
 	c.debug.Continue()
 	c.terminal.giveToProgram()

@@ -126,7 +126,7 @@ func (c *Console) expectCommand(r *request) {
 	if e.search(); e.pattern == nil {
 		return
 	}
-	if !c.Running() && !c.debug.Ended() {
+	if c.ToPresent(); !c.Running() && !c.debug.Ended() {
 		c.resume()
 	}
 	r.source.wait = c.waitFor(`"`+text+`"`, limit, func() bool {

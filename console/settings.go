@@ -37,7 +37,7 @@ var setOptions = []command{
 	{name: "Terminal", run: (*Console).setTerminal, max: many},
 	{name: "Clock", run: (*Console).setClock, min: 1, max: 1},
 	{name: "SOmm", run: (*Console).needsMicrocode, max: many},
-	{name: "MODe", run: (*Console).setMode, min: 1, max: 1, keywords: modeKeywords},
+	{name: "MODe", run: (*Console).setMode, min: 1, max: 1, keywords: modeKeywords, tense: presentOnly},
 	{name: "REStart", run: (*Console).setRestart, min: 1, max: 1, keywords: switchKeywords},
 	{name: "TIMeout", run: func(c *Console, r *request) { c.settings.Timeout = r.secondsOr(1, 0) }, min: 1, max: 1},
 }
@@ -45,7 +45,7 @@ var setOptions = []command{
 var clearOptions = []command{
 	{name: "Step", run: func(c *Console, _ *request) { c.settings.Step = false }},
 	{name: "SOmm", run: func(*Console, *request) {}}, // it is never set
-	{name: "STAts", run: func(c *Console, _ *request) { c.machine.ClearStats() }},
+	{name: "STAts", run: func(c *Console, _ *request) { c.machine.ClearStats() }, tense: presentOnly},
 	{name: "BREakpoints", run: func(c *Console, r *request) { c.clearPoints(r, false) }, max: 1},
 	{name: "WATchpoints", run: func(c *Console, r *request) { c.clearPoints(r, true) }, max: 1},
 	{name: "SYMbols", run: func(c *Console, _ *request) { c.debug.Symbols.Clear() }},

@@ -20,6 +20,7 @@ var showOptions = []command{
 	{name: "TRAnslation", run: (*Console).showTranslation, min: 1, max: 1},
 	{name: "BREakpoints", run: (*Console).showPoints},
 	{name: "WATchpoints", run: (*Console).showPoints},
+	{name: "RECording", run: (*Console).showRecording},
 	{name: "SYMbols", run: (*Console).showSymbols},
 }
 
@@ -61,6 +62,9 @@ func (c *Console) showStatus() {
 		map[int]string{1: "BYTE", 2: "WORD", 4: "LONG", 8: "QUAD"}[s.Size], s.Fill, s.Relocation)
 	c.sayf("\tAUTO RESTART %s,WARM-START FLAG %s,COLD-START FLAG %s",
 		pick(s.AutoRestart, "ON", "OFF"), pick(c.restart.Warm, "SET", "CLEAR"), pick(c.restart.Cold, "SET", "CLEAR"))
+	if c.debug.Recording() {
+		c.showRecording(nil)
+	}
 }
 
 func (c *Console) showRegisters(*request) {

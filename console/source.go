@@ -197,6 +197,7 @@ func (c *Console) abandon() {
 }
 
 func (c *Console) dropSources() {
+	c.cancelSearch()
 	c.sources = nil
 	c.expect.pattern, c.expect.seen = nil, nil
 }

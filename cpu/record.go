@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -52,6 +53,7 @@ type keyframe struct {
 	at    Position
 	now   sbi.Cycle
 	timed bool
+	sizes timing.Config
 	state State
 }
 
@@ -107,7 +109,7 @@ func (r *Recording) Size() (size, limit int) {
 func (r *Recording) last() *segment { return r.segments[len(r.segments)-1] }
 
 func (r *Recording) keyframe(now sbi.Cycle) keyframe {
-	return keyframe{r.at, now, r.cpu.timed(), r.cpu.Snapshot()}
+	return keyframe{r.at, now, r.cpu.timed(), r.cpu.config.Timing, r.cpu.Snapshot()}
 }
 
 // cut ends the last segment, and begins another.
@@ -119,6 +121,7 @@ func (r *Recording) cut() {
 	}
 	r.now = c.bus.Clock.Now()
 	r.segments = append(r.segments, &segment{keyframe: r.keyframe(r.now), changes: r.memory.Update(), afterChange: r.changed()})
+	r.halted = r.halted && !r.changed()
 	r.writer.reset(r.at, r.now)
 	r.left = c.outline()
 	c.s.TLB.FlushAll() // as a replay starts with, in case the guest has left a stale translation in it

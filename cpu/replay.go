@@ -109,6 +109,9 @@ func (r *Recording) load(index int) {
 func (r *Recording) loadProcessor(k *keyframe) {
 	c := r.cpu
 	_ = c.bus.Restore(sbi.State{Now: k.now}) // both are our own, and so possible
+	if k.sizes != c.config.Timing {
+		c.SetTiming(k.sizes)
+	}
 	c.SetTimed(k.timed)
 	_ = c.load(k.state)
 	r.at, r.now = k.at, k.now

@@ -28,6 +28,7 @@ type Debugger struct {
 	run      runState
 	points   []Point
 	reported moment   // of the last stop at a breakpoint, so that it is not reported twice
+	present  *present // nil unless the processor is in the past
 	history  *history // nil unless it is being recorded
 	trace    *tracing // nil unless one is being written
 	exits    map[site]exit

@@ -45,6 +45,7 @@ const (
 	Read
 	Written
 	WrittenByDevice
+	WrittenByOperator // found only by going back
 )
 
 // A Hit is a breakpoint or a watchpoint that has stopped the processor.

@@ -70,6 +70,7 @@ func (d *Debugger) Step() *Stop {
 // Stopped takes the result of the processor's Run. It returns nil if the
 // processor is to go on, as it is when a breakpoint's condition is false.
 func (d *Debugger) Stopped(why cpu.Stop) *Stop {
+	d.noticePresent()
 	d.FollowKernel()
 	switch why {
 	case cpu.Finished:
@@ -158,7 +159,12 @@ func (d *Debugger) Disturbance() Disturbance {
 }
 
 // Disturb records what a client is about to do. If that fails, it calls undo.
+// The past cannot be disturbed, so this leaves it.
 func (d *Debugger) Disturb(why Disturbance) (undo func()) {
+	d.ToPresent()
+	if why == AfterDeposit || why == AfterBoot || why == AfterLoad {
+		d.cpu.NoteOperator()
+	}
 	before := d.run.disturbance
 	if !d.Live() {
 		why = NoSystem

@@ -41,7 +41,7 @@ func (d *Debugger) observe(pc uint32) {
 		d.capture(&h.ring[h.count%HistorySize], pc)
 		h.count++
 	}
-	if t := d.trace; t != nil && t.Within.holds(pc) && !t.done() {
+	if t := d.trace; t != nil && !d.InPast() && t.Within.holds(pc) && !t.done() {
 		d.capture(&t.now, pc)
 		if d.write(t); t.done() {
 			d.cpu.Yield()

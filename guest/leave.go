@@ -44,6 +44,7 @@ var ErrCannotSync = errors.New("the guest could not be brought to write out its 
 // disks are as they were. A snapshot will then keep everything.
 func (s *System) Leave(ctx context.Context) error {
 	m := s.machine
+	m.Console.ToPresent()
 	if mapping, _ := m.CPU.PeekIPR(ipr.MAPEN); mapping == 0 || m.HasShutDown() || !s.hasProcesses() {
 		return nil // a stand-alone program keeps nothing back, nor does a kernel that has yet to mount its root
 	}

@@ -53,7 +53,7 @@ func (s *System) Hurry() bool {
 	m := s.machine
 	account := &s.skipped
 	switch {
-	case !s.Booting() || m.Mode() == machine.Real:
+	case !s.Booting() || m.Mode() == machine.Real || m.CPU.InPast():
 		return false
 	case s.countdown < maxCountdown && s.skipCountdown():
 		account = &s.countdown

@@ -148,6 +148,7 @@ func (m *Machine) SetMode(mode Mode) {
 }
 
 func (m *Machine) applyMode(mode Mode) {
+	m.Console.ToPresent()
 	m.meterDrives()
 	m.config.Mode = mode
 	m.CPU.SetTimed(mode != Fast)

@@ -10,6 +10,7 @@ func (m *Machine) SetTiming(config timing.Config) error {
 	if err := config.Check(); err != nil {
 		return err
 	}
+	m.Console.ToPresent()
 	m.config.Timing = config
 	m.CPU.SetTiming(config)
 	m.ClearStats()

@@ -53,12 +53,15 @@ func (m *Machine) Now() sbi.Cycle { return m.Bus.Clock.Now() }
 func (m *Machine) after(d sbi.Cycle) sbi.Cycle { return m.Now() + min(d, sbi.Never/8) }
 
 // RunFor passes d of the guest's time as fast as it can, skipping what is idle.
+// It returns at once from a halt in the past, where no time passes.
 // It is the whole of a run loop if the clocks count cycles. With Config.Elapsed
 // ticks wait for the host, and the loop is the one in the example of Run.
 func (m *Machine) RunFor(d sbi.Cycle) {
 	for end := m.after(d); m.Now() < end && !m.Console.Quitting(); {
 		m.Poll()
-		if stop := m.Run(end - m.Now()); stop.Resting() {
+		if stop := m.Run(end - m.Now()); stop.Resting() && m.CPU.InPast() {
+			return
+		} else if stop.Resting() {
 			m.SkipTo(min(stop.Next, end))
 		}
 	}
@@ -74,11 +77,25 @@ func (m *Machine) Poll() {
 // Run runs the machine for about d, or until it has nothing to do. A guest that
 // prints waits for each character, so a wait for a device does not end it.
 func (m *Machine) Run(d sbi.Cycle) Stop {
+	if m.CPU.InPast() {
+		return m.replay()
+	}
 	m.pollClocks()
 	idle := m.CPU.IdleCycles()
 	stop := m.run(d)
 	stop.Waited = m.CPU.IdleCycles() != idle
 	return stop
+}
+
+// replay is Run while the processor is in the past, when time stands still for the devices.
+func (m *Machine) replay() Stop {
+	switch {
+	case m.Console.Running():
+		m.Console.Stopped(m.CPU.Run(sbi.Never))
+	case !m.Console.Ready():
+		return Stop{Reason: Halted, Next: sbi.Never, Sleep: Forever}
+	}
+	return Stop{Reason: Yielded}
 }
 
 func (m *Machine) run(d sbi.Cycle) Stop {
@@ -93,7 +110,7 @@ func (m *Machine) run(d sbi.Cycle) Stop {
 		}
 		m.SkipTo(m.Bus.Clock.Next())
 		m.Console.Poll()
-		if m.Console.Quitting() || m.Console.Input() != input {
+		if m.Console.Quitting() || m.CPU.InPast() || m.Console.Input() != input {
 			return Stop{Reason: Yielded}
 		}
 	}
@@ -162,10 +179,10 @@ func (m *Machine) reportIdle() Stop {
 func (m *Machine) HasShutDown() bool { return m.shutDown }
 
 // SkipTo moves time on while the machine has nothing to do, firing events on the way.
-// Skipping to sbi.Never does nothing.
+// Skipping to sbi.Never does nothing, nor does any skip while the processor is in the past.
 func (m *Machine) SkipTo(t sbi.Cycle) {
 	switch {
-	case t == sbi.Never:
+	case t == sbi.Never, m.CPU.InPast():
 	case m.Console.Running():
 		m.CPU.Skip(t)
 	default:
@@ -181,6 +198,9 @@ func (m *Machine) OfferInput() bool {
 
 // input goes from the latest device back, so that the far end of a line has its turn before the board.
 func (m *Machine) input(why devices.Occasion) (woke bool) {
+	if m.CPU.InPast() {
+		return false
+	}
 	for i := len(m.devices) - 1; i >= 0; i-- {
 		woke = m.devices[i].Input(why) || woke
 	}

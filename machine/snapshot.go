@@ -106,6 +106,7 @@ type section struct {
 // sections are in the order in which they are restored. The SBI puts back every
 // event and interrupt, and the parts after it need its time.
 func (m *Machine) sections() []section {
+	m.Console.ToPresent() // the devices have no past
 	sections := []section{
 		{name: "machine", state: snapshot.Of(m.layout, m.adopt, layoutUpgrades...)},
 		{name: "memory", state: snapshot.Of(m.saveMemory, m.restoreMemory)},

@@ -23,7 +23,7 @@ type meter struct {
 
 // Statistics returns the counts since ClearStats.
 func (m *Machine) Statistics() Statistics {
-	s := Statistics{Instructions: m.CPU.Instructions() - m.meter.Cleared}
+	s := Statistics{Instructions: m.CPU.Instructions() - min(m.meter.Cleared, m.CPU.Instructions())}
 	counts, usage := m.CPU.Statistics()
 	if m.Mode() == Fast && counts.Instructions == 0 {
 		return s
@@ -38,6 +38,7 @@ func (m *Machine) Statistics() Statistics {
 
 // ClearStats starts the statistics afresh.
 func (m *Machine) ClearStats() {
+	m.Console.ToPresent()
 	m.CPU.ClearStatistics()
 	m.meterDrives()
 	m.meter.Cleared, m.meter.Counted = m.CPU.Instructions(), nil
