@@ -40,12 +40,12 @@ func TestGuideToNetworking(t *testing.T) {
 		t.Errorf("with an address of its own:\n%s", got)
 	}
 
-	// So is a resolver's file of the user's, here in a guest that is too busy for getty to be found as it starts.
-	h.Run("fs", "put", "4.3bsd", h.Write("local", "hostname vax; sh -c 'while :; do :; done' &\n"), "/etc/rc.local")
+	// So is a resolver's file of the user's, here in a guest whose /etc/rc is not the usual one.
+	h.Run("fs", "put", "4.3bsd", h.Write("rc", "/etc/ifconfig lo0 127.0.0.1\nrm -f /etc/nologin\nexit 0\n"), "/etc/rc")
 	h.Run("fs", "put", "4.3bsd", h.Write("resolver", "nameserver 10.0.2.3\n"), "/etc/resolv.conf")
 	got = h.Run("run", "4.3bsd", "--net", "nat", "--", "sh", "-c", "cat /etc/resolv.conf; ping gateway 56 1")
 	if !strings.HasPrefix(got, "nameserver 10.0.2.3\nPING") || !strings.Contains(got, "1 packets received") {
-		t.Errorf("in a busy guest:\n%s", got)
+		t.Errorf("with its own /etc/rc:\n%s", got)
 	}
 }
 
@@ -109,6 +109,35 @@ func rsh(t *testing.T, address, command string) string {
 	return strings.TrimPrefix(conn.Transcript(), "\x00") + "errors: " + string(try.Get(io.ReadAll(errors)))
 }
 
+func telnetIn(t *testing.T, m *guesttest.Process) *guesttest.Process {
+	user := guesttest.StartCommand(t, exec.Command("telnet", strings.Split(forwardTo(m, "23"), ":")...))
+	user.Login()
+	user.Check("who", `.*root +ttyp\d.*\(gateway\).*`)
+	return user
+}
+
+// Going back ends the calls, and the guest takes new ones, as it does when it is resumed or booted again.
+func goBackAndResume(t *testing.T, h *guesttest.Home, m *guesttest.Process) {
+	m.Escape()
+	m.Console("SAVE s.snap")
+	m.Send("CONTINUE\r")
+	user := telnetIn(t, m)
+	m.Escape()
+	m.Console("RESTORE/FORCE s.snap")
+	user.Wait()
+	m.Send("CONTINUE\r")
+	telnetIn(t, m)
+	m.Quit()
+	m = h.Start("boot", "s.snap", "--scratch", "--dz", "off")
+	m.Send("\r")
+	m.Expect(expect.Prompt)
+	telnetIn(t, m)
+	m.Send("/etc/reboot -q\r")
+	m.Expect("login: ")
+	telnetIn(t, m)
+	m.Kill()
+}
+
 func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
 	for system, media := range map[string]string{"4.3bsd": "4.3bsd/stand.gz", "quasijarus": "quasijarus/stand.Z"} {
 		t.Run(system, func(t *testing.T) {
@@ -129,32 +158,12 @@ func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
 			if got := rsh(t, forwardTo(m, "514"), "hostname; ls /nonesuch"); got != "vax\nerrors: /nonesuch not found\n" {
 				t.Errorf("rsh gave %q", got)
 			}
-			telnet := func(m *guesttest.Process) *guesttest.Process {
-				user := guesttest.StartCommand(t, exec.Command("telnet", strings.Split(forwardTo(m, "23"), ":")...))
-				user.Login()
-				user.Check("who", `.*root +ttyp\d.*\(gateway\).*`)
-				return user
+			if system == "4.3bsd" || guesttest.Soaking() {
+				goBackAndResume(t, h, m)
+			} else {
+				telnetIn(t, m)
+				m.Quit()
 			}
-
-			// Going back ends the calls, and the guest takes new ones, as it does when it is resumed or booted again.
-			m.Escape()
-			m.Console("SAVE s.snap")
-			m.Send("CONTINUE\r")
-			user := telnet(m)
-			m.Escape()
-			m.Console("RESTORE/FORCE s.snap")
-			user.Wait()
-			m.Send("CONTINUE\r")
-			telnet(m)
-			m.Quit()
-			m = h.Start("boot", "s.snap", "--scratch", "--dz", "off")
-			m.Send("\r")
-			m.Expect(expect.Prompt)
-			telnet(m)
-			m.Send("/etc/reboot -q\r")
-			m.Expect("login: ")
-			telnet(m)
-			m.Kill()
 
 			if after := h.Run("run", system, "--", "sh", "-c", files); after != before {
 				t.Errorf("a boot with no network finds /etc changed:\n%s", after)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strings"
 
 	"github.com/vax11/vax11/internal/host/network"
@@ -28,10 +27,10 @@ func (r *reader) setEthernet(_ *device, _ *unit, o option) error {
 }
 
 var (
-	tapName = regexp.MustCompile(`^[\w.-]+$`)
-	udpLink = regexp.MustCompile(`^(\d+):([\w.-]+:\d+)$`)
+	tapName = pattern(`^[\w.-]+$`)
+	udpLink = pattern(`^(\d+):([\w.-]+:\d+)$`)
 	// A forward's guest may be named only by the address that NAT gives it.
-	natForward = regexp.MustCompile(`^(\d+):([^:]*):(\d+)$`)
+	natForward = pattern(`^(\d+):([^:]*):(\d+)$`)
 )
 
 func (r *reader) attachEthernet(_ *device, _ *unit, _ switches, text string) error {
@@ -47,10 +46,10 @@ func (r *reader) attachEthernet(_ *device, _ *unit, _ switches, text string) err
 // link turns SIMH's name for a network into the value of --net.
 func link(name string) (string, error) {
 	kind, rest, _ := strings.Cut(name, ":")
-	switch udp := udpLink.FindStringSubmatch(rest); {
+	switch udp := udpLink().FindStringSubmatch(rest); {
 	case among(kind, "nat"):
 		return natLink(rest)
-	case among(kind, "tap") && tapName.MatchString(rest):
+	case among(kind, "tap") && tapName().MatchString(rest):
 		return "tap=" + rest, nil
 	case among(kind, "tap"):
 		return "", errors.New("write it as tap:NAME")
@@ -69,7 +68,7 @@ func natLink(options string) (string, error) {
 	link := "nat"
 	for _, option := range fields(strings.ToLower(options)) {
 		name, value, _ := strings.Cut(option, "=")
-		forward := natForward.FindStringSubmatch(value)
+		forward := natForward().FindStringSubmatch(value)
 		switch {
 		case among(name, "tcp udp") && forward != nil && among(forward[2]+"*", "* 10.0.2.15*"):
 			link += fmt.Sprintf(",forward=%s:%s/%s", forward[1], forward[3], name)

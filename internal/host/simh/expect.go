@@ -34,8 +34,8 @@ const maxRules = 1000
 
 var (
 	// The console types a key when the guest is ready for it, so these delays are not needed.
-	delays       = regexp.MustCompile(`(?i)^((after|delay|haltafter)=\w+[\s,]*)+`)
-	repeatCount  = regexp.MustCompile(`^\[(\d{1,9})\]\s*`)
+	delays       = pattern(`(?i)^((after|delay|haltafter)=\w+[\s,]*)+`)
+	repeatCount  = pattern(`^\[(\d{1,9})\]\s*`)
 	errOtherLine = errors.New("expected text in quotes; EXPECT and SEND work only on the console")
 )
 
@@ -44,11 +44,11 @@ func (r *reader) inAction() bool { return r.actionFrame != nil }
 func (r *reader) expect(text string) error {
 	options, text := cutSwitches(text)
 	u := rule{persistent: options.has("p"), clearsAll: options.has("c")}
-	if count := repeatCount.FindStringSubmatch(text); count != nil {
+	if count := repeatCount().FindStringSubmatch(text); count != nil {
 		n, _ := strconv.Atoi(count[1]) // the pattern allows only digits
 		u.skip, text = n-1, text[len(count[0]):]
 	}
-	if text = delays.ReplaceAllString(text, ""); text == "" {
+	if text = delays().ReplaceAllString(text, ""); text == "" {
 		return nil
 	} else if !isQuoted(text) {
 		return errOtherLine
@@ -109,7 +109,7 @@ func (r *reader) noExpect(text string) (err error) {
 
 func (r *reader) send(text string) error {
 	_, text = cutSwitches(text)
-	if text = delays.ReplaceAllString(text, ""); text == "" {
+	if text = delays().ReplaceAllString(text, ""); text == "" {
 		return nil
 	} else if !isQuoted(text) {
 		return errOtherLine

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -140,13 +139,13 @@ func Is(name string, text []byte) bool {
 	for _, line := range splitLines(text) {
 		if line != "" && line[0] != '#' {
 			verb, _ := cutWord(line)
-			return !tomlSetting.MatchString(line) && (HasExtension(name) || isComment(line) || findCommand(verb) != nil)
+			return !tomlSetting().MatchString(line) && (HasExtension(name) || isComment(line) || findCommand(verb) != nil)
 		}
 	}
 	return HasExtension(name)
 }
 
-var tomlSetting = regexp.MustCompile(`^[\w"'-]+\s*=`)
+var tomlSetting = pattern(`^[\w"'-]+\s*=`)
 
 // HasExtension reports whether a file is named as SIMH's usually are.
 func HasExtension(name string) bool { return among(filepath.Ext(name), ".ini .init .conf .cfg") }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -193,8 +192,8 @@ const (
 )
 
 var (
-	comparison        = regexp.MustCompile(`^` + operand + `\s*` + operator + `\s*` + operand + `\s*(.*)`)
-	comparisonInC     = regexp.MustCompile(`^\(\s*` + operand + `\s*(?:` + operator + `\s*` + operand + `\s*)?\)\s*(.*)`)
+	comparison        = pattern(`^` + operand + `\s*` + operator + `\s*` + operand + `\s*(.*)`)
+	comparisonInC     = pattern(`^\(\s*` + operand + `\s*(?:` + operator + `\s*` + operand + `\s*)?\)\s*(.*)`)
 	errOtherCondition = errors.New("a condition may test whether a file exists, or compare two strings, numbers or variables, but cannot look at the machine")
 )
 
@@ -212,9 +211,9 @@ func (r *reader) condition(text string) (holds bool, rest string, err error) {
 		path := r.locate(name)
 		return (exists(path) || r.isBlank(path)) != negated, rest, nil
 	}
-	parts := comparison.FindStringSubmatch(text)
+	parts := comparison().FindStringSubmatch(text)
 	if parts == nil {
-		parts = comparisonInC.FindStringSubmatch(text)
+		parts = comparisonInC().FindStringSubmatch(text)
 	}
 	if parts == nil || options.has("f") || isRegister(parts[1]) || isRegister(parts[3]) {
 		return false, "", errOtherCondition

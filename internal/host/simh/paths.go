@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/vax11/vax11/internal/host/image"
@@ -80,7 +79,7 @@ func realPath(path string) string {
 	return full
 }
 
-var hiddenPart = regexp.MustCompile(`(^|[/\\])\.[^./\\]`)
+var hiddenPart = pattern(`(^|[/\\])\.[^./\\]`)
 
 // where reports whether a file is in the command file's folder or the current one, at any depth,
 // and whether the way to it from there is through a hidden name.
@@ -88,10 +87,10 @@ func (p places) where(path string) (near, hidden bool) {
 	path = realPath(path)
 	for _, folder := range []string{p.home, "."} {
 		if rest, err := filepath.Rel(realPath(folder), path); err == nil && filepath.IsLocal(rest) {
-			return true, hiddenPart.MatchString(rest)
+			return true, hiddenPart().MatchString(rest)
 		}
 	}
-	return false, hiddenPart.MatchString(path)
+	return false, hiddenPart().MatchString(path)
 }
 
 func isImage(path string) bool { return checkRegular(path) == nil && image.CheckNotImage(path) != nil }
@@ -116,9 +115,9 @@ func checkFolder(path string) error {
 }
 
 // imageName fits names such as bsd.dsk, 43.tap, rq1, swap and RA81.001.
-var imageName = regexp.MustCompile(`(?i)\.(dsk|disk|img|raw|vhd|tap|tape)$|(^|[^a-z])(r[adklmpqx]|hk|du[a-d])\d+(\.\d+)?$|^(swap|disk)\d*$`)
+var imageName = pattern(`(?i)\.(dsk|disk|img|raw|vhd|tap|tape)$|(^|[^a-z])(r[adklmpqx]|hk|du[a-d])\d+(\.\d+)?$|^(swap|disk)\d*$`)
 
-func namedAsImage(path string) bool { return imageName.MatchString(filepath.Base(realPath(path))) }
+func namedAsImage(path string) bool { return imageName().MatchString(filepath.Base(realPath(path))) }
 
 // checkBlank refuses to make an image where it might be taken for something else.
 func (p places) checkBlank(path string) error {
@@ -128,7 +127,7 @@ func (p places) checkBlank(path string) error {
 	return checkFolder(path)
 }
 
-var printoutName = regexp.MustCompile(`(?i)^[^.].*\.(txt|log|out|lis|lst|lpt|prn|prt)$|^(lpt?\d*|printer|printout|console|[\w-]*log([_-]?file)?)$`)
+var printoutName = pattern(`(?i)^[^.].*\.(txt|log|out|lis|lst|lpt|prn|prt)$|^(lpt?\d*|printer|printout|console|[\w-]*log([_-]?file)?)$`)
 
 // printout returns the path of a file that the guest's output may be added to.
 func (p places) printout(name, flag string) (string, error) {
@@ -138,7 +137,7 @@ func (p places) printout(name, flag string) (string, error) {
 	}
 	resolved := realPath(path)
 	_, hidden := p.where(path)
-	if hidden || !printoutName.MatchString(filepath.Base(resolved)) || exists(path) && checkRegular(path) != nil {
+	if hidden || !printoutName().MatchString(filepath.Base(resolved)) || exists(path) && checkRegular(path) != nil {
 		return "", fmt.Errorf("a SIMH file may print only to an ordinary file that is not hidden, with a name such as *.txt or *.log; --%s takes any", flag)
 	}
 	return resolved, errors.Join(checkFolder(path), image.CheckNotImage(path))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/vax11/vax11/mem"
@@ -71,12 +70,12 @@ func (r *reader) loadFromFloppy(text string) error {
 	return err
 }
 
-var registerName = regexp.MustCompile(`(?i)^(r\d|r1[0-4]|ap|fp|sp|pc|psl|[kesu]sp|is|scbb|pcbb|p[01][bl]r|s[bl]r|sisr|astlvl|mapen|pme)$`)
+var registerName = pattern(`(?i)^(r\d|r1[0-4]|ap|fp|sp|pc|psl|[kesu]sp|is|scbb|pcbb|p[01][bl]r|s[bl]r|sisr|astlvl|mapen|pme)$`)
 
-func isRegister(name string) bool { return registerName.MatchString(name) }
+func isRegister(name string) bool { return registerName().MatchString(name) }
 
 // SIMH's devices keep their delays in registers, and its console its escape key.
-var tuningRegister = regexp.MustCompile(`(?i)^(\w*time|\w*wait|wru|stop_ioe)$`)
+var tuningRegister = pattern(`(?i)^(\w*time|\w*wait|wru|stop_ioe)$`)
 
 func (r *reader) deposit(text string) error {
 	options, text := cutSwitches(text)
@@ -91,7 +90,7 @@ func (r *reader) deposit(text string) error {
 	more, text := cutSwitches(text)
 	options += more
 	switch {
-	case tuningRegister.MatchString(target):
+	case tuningRegister().MatchString(target):
 		return nil
 	case onDevice:
 		return errors.New("a device's registers cannot be deposited in")
@@ -169,11 +168,11 @@ func (r *reader) run(text string, reset bool) error {
 	return r.start(func(p *Player) error { return p.run(reset) })
 }
 
-var bootArguments = regexp.MustCompile(`(?i)^([^\s/]*)\s*(?:/(?:r5[:=])?(\S+))?$`)
+var bootArguments = pattern(`(?i)^([^\s/]*)\s*(?:/(?:r5[:=])?(\S+))?$`)
 
 func (r *reader) boot(text string) error {
 	_, text = cutSwitches(text)
-	parts := bootArguments.FindStringSubmatch(text)
+	parts := bootArguments().FindStringSubmatch(text)
 	if parts == nil || parts[1] == "" {
 		return errors.New("write it as BOOT RQ0 or BOOT RQ0/R5:flags")
 	}

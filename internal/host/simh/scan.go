@@ -3,7 +3,6 @@ package simh
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,12 +64,12 @@ func (s switches) only(letters string) error {
 	return nil
 }
 
-var switchWord = regexp.MustCompile(`^-[[:alnum:]]+$`)
+var switchWord = pattern(`^-[[:alnum:]]+$`)
 
 func cutSwitches(text string) (s switches, rest string) {
 	for {
 		word, rest := cutWord(text)
-		if !switchWord.MatchString(word) {
+		if !switchWord().MatchString(word) {
 			return s, text
 		}
 		s, text = s+switches(strings.ToLower(word[1:])), rest
@@ -117,23 +116,23 @@ func splitActions(text string) (actions []string) {
 	}
 }
 
-var quotedString = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')`)
+var quotedString = pattern(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')`)
 
 // cutQuoted returns what is between a pair of quotes, with its escapes still in it.
 func cutQuoted(text string) (quoted, rest string, err error) {
-	found := quotedString.FindString(text)
+	found := quotedString().FindString(text)
 	if found == "" {
 		return "", "", errors.New("expected text between a pair of quotes")
 	}
 	return found[1 : len(found)-1], strings.TrimSpace(text[len(found):]), nil
 }
 
-var escape = regexp.MustCompile(`\\([0-7]{1,3}|x[[:xdigit:]]{1,2}|.)`)
+var escape = pattern(`\\([0-7]{1,3}|x[[:xdigit:]]{1,2}|.)`)
 
 // cutString is cutQuoted for text with escapes such as \r.
 func cutString(text string) (decoded, rest string, err error) {
 	quoted, rest, err := cutQuoted(text)
-	decoded = escape.ReplaceAllStringFunc(quoted, func(e string) string {
+	decoded = escape().ReplaceAllStringFunc(quoted, func(e string) string {
 		if i := strings.IndexByte(`rnftvbe\'"?`, e[1]); i >= 0 {
 			return "\r\n\f\t\v\b\x1b\\'\"?"[i : i+1]
 		}

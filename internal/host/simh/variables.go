@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -14,7 +13,7 @@ import (
 )
 
 // A reference is %%, an argument such as %1, or %NAME%. After ~ come the parts of a path that are wanted.
-var reference = regexp.MustCompile(`%(?:%|(~[fpnx]*)?(?:([\d*])|([^%\s]+)%?))`)
+var reference = pattern(`%(?:%|(~[fpnx]*)?(?:([\d*])|([^%\s]+)%?))`)
 
 var errLongLine = fmt.Errorf("a line may have %d characters", maxLine)
 
@@ -24,9 +23,9 @@ func (r *reader) expand(line string) (expanded string, err error) {
 	if length > maxLine {
 		return "", errLongLine
 	}
-	expanded = reference.ReplaceAllStringFunc(line, func(text string) string {
+	expanded = reference().ReplaceAllStringFunc(line, func(text string) string {
 		var value string
-		parts := reference.FindStringSubmatch(text)
+		parts := reference().FindStringSubmatch(text)
 		switch args := r.frame.args; {
 		case text == "%%":
 			return "%"
