@@ -252,7 +252,7 @@ func TestCompletion(t *testing.T) {
 	for line, want := range map[string]string{
 		"EX":          "EXAMINE EXPECT",
 		"bre":         "break",
-		"SHOW RE":     "REGISTERS",
+		"SHOW RE":     "RECORDING REGISTERS",
 		"SET MODE t":  "timed",
 		"BOOT H":      "HPS",
 		"@d":          "dir/",
