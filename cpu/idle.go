@@ -23,8 +23,8 @@ import (
 const (
 	firstSample = 200 * micro.InstructionCycles
 	// A probe looks for a loop of up to shortLap event points, then for one twice as long, and so on.
-	// Beyond freeLap it goes on only if the guest has gone without idling for long enough.
-	shortLap, freeLap, longestLap = 16, 32, 4096
+	// After the first two it goes on only if the guest has gone without idling for long enough.
+	shortLap, longestLap = 16, 4096
 	// The slow path is about fifty times slower than compiled code. To keep
 	// its cost to a busy guest well under 1%, thorough probes get one cycle in this many.
 	probeShare = 16384
@@ -172,6 +172,9 @@ func (m *moment) firstLap() int {
 	return shortLap
 }
 
+// freeLap is the longest loop that any thorough probe looks for.
+func (m *moment) freeLap() int { return 2 * m.firstLap() }
+
 // start makes this the state that the guest has to come back to.
 func (p *IdleProbe) start(m *moment) {
 	p.Start, p.PSL, p.Stacks = m.regs, m.psl, m.stacks
@@ -204,7 +207,7 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 		p.Familiar, p.Thorough = true, true
 		p.start(m)
 	case p.Points < p.Lap:
-	case p.Thorough && p.Lap < longestLap && (p.Lap < freeLap || m.now >= w.PaidLong && w.price(m) < m.now-w.Idled):
+	case p.Thorough && p.Lap < longestLap && (p.Lap < m.freeLap() || m.now >= w.PaidLong && w.price(m) < m.now-w.Idled):
 		p.Lap = min(max(2*p.Lap, shortLap), longestLap)
 		p.start(m)
 	default:
@@ -225,8 +228,8 @@ func (w *idleSearch) price(m *moment) sbi.Cycle {
 func (w *idleSearch) postpone(m *moment) {
 	if p := &w.probe; w.probing && p.Thorough {
 		// A guest that has only just started, or found a new way to wait, is soon looked at again.
-		w.Paid = m.now + min(w.price(m)*freeLap/sbi.Cycle(max(p.Lap, freeLap)), (m.now-w.Since)/2)
-		if p.Lap > max(freeLap, m.firstLap()) {
+		w.Paid = m.now + min(w.price(m)*sbi.Cycle(m.freeLap())/sbi.Cycle(max(p.Lap, m.freeLap())), (m.now-w.Since)/2)
+		if p.Lap > m.freeLap() {
 			w.PaidLong = max(w.PaidLong, m.now+w.price(m))
 		}
 		if p.Familiar && p.Points >= p.Lap && m.now-w.Idled >= forgetLoop {
@@ -239,7 +242,7 @@ func (w *idleSearch) postpone(m *moment) {
 	}
 }
 
-// restart is told that a new program is about to run, whose loops are yet to be found.
+// restart is told that there are loops yet to be found, in a new program or among other event points.
 func (w *idleSearch) restart(now sbi.Cycle) { w.Since, w.Paid, w.PaidLong = now, now, now }
 
 // noteSkip is told of time that was skipped, which must not count as time for which the guest has been busy.

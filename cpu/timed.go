@@ -65,6 +65,7 @@ func (c *CPU) SetTimed(timed bool) {
 		return
 	}
 	c.touch()
+	c.idle.restart(c.bus.Clock.Now())
 	c.timer = nil
 	if timed {
 		c.timer = c.model()

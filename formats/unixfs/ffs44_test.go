@@ -142,7 +142,7 @@ func TestRealNetBSDDisk(t *testing.T) {
 	try.Get(fs.Stat(f, "usr/bin/login"))
 	try.Do(f.root.prepareToWrite())
 	try.Do(f.Flush())
-	l := f.root.layout.(*ffs) //nolint:errcheck // it is a fast file system
+	l := f.root.layout.(*ffs)
 	for group := range l.groups {
 		want, off, err := l.readGroup(f.root, group)
 		try.Do(err)
