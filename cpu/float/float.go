@@ -6,8 +6,9 @@
 // exact one rounded to nearest, with halves rounded away from zero.
 //
 // Values are passed as they lie in memory, read little-endian. The methods of Format that take a
-// uint64 are the fast path for F (in the low half), D and G. Number serves every format, H included,
-// and carries the extra bits that EMOD and POLY need.
+// uint64 are the fast path for F (in the low half), D and G. They are generated from the native engine's
+// own, in cpu/native/floats. Number serves every format and every case, and carries the extra bits that
+// EMOD and POLY need.
 package float
 
 import "math/bits"
@@ -53,16 +54,15 @@ func (s Status) String() string {
 type layout struct {
 	used     uint64 // the bits that belong to the datum
 	fraction uint64 // the stored fraction
-	half     uint64 // the last bit of the fraction: half a unit, before the final shift of rounding
 	bias     int
 	expBits  uint8
 	size     uint8
 }
 
 var layouts = [4]layout{
-	F: {used: 0xFFFFFFFF << 32, fraction: (1<<23 - 1) << 32, half: 1 << 32, bias: 1 << 7, expBits: 8, size: 4},
-	D: {used: 1<<64 - 1, fraction: 1<<55 - 1, half: 1, bias: 1 << 7, expBits: 8, size: 8},
-	G: {used: 1<<64 - 1, fraction: 1<<52 - 1, half: 1, bias: 1 << 10, expBits: 11, size: 8},
+	F: {used: 0xFFFFFFFF << 32, fraction: (1<<23 - 1) << 32, bias: 1 << 7, expBits: 8, size: 4},
+	D: {used: 1<<64 - 1, fraction: 1<<55 - 1, bias: 1 << 7, expBits: 8, size: 8},
+	G: {used: 1<<64 - 1, fraction: 1<<52 - 1, bias: 1 << 10, expBits: 11, size: 8},
 	H: {used: 1<<64 - 1, fraction: 1<<48 - 1, bias: 1 << 14, expBits: 15, size: 16},
 }
 
@@ -79,9 +79,6 @@ func swap(x uint64) uint64 {
 func (l *layout) load(x uint64) uint64 { return swap(x) & l.used }
 
 func (l *layout) exponent(x uint64) int { return int(x << 1 >> (-l.expBits & 63)) }
-
-// significand is the fraction with its hidden bit, which is put at bit 63.
-func (l *layout) significand(x uint64) uint64 { return x<<(l.expBits&63) | top }
 
 func (l *layout) reserved(x uint64) bool { return x&^l.fraction == top }
 

@@ -53,16 +53,13 @@ func (f Format) Pack(n Number) (Datum, Status) {
 	if n.negative {
 		sign = top
 	}
-	if f != H {
-		x, status := l.pack(sign, n.exp+l.bias, n.frac.hi)
-		return Datum{Lo: x}, status
-	}
-	frac := n.frac.shr(14).add(uint128{0, 1}).shr(1)
-	exp := n.exp + l.bias + int(frac.hi>>49)
+	// Rounding halves away from zero is adding half a unit, and then truncating.
+	frac := n.frac.shr(uint(l.expBits) - 1).add(uint128{0, 1}.shl(128 - l.width())).shr(1).keep(l.width())
+	exp := n.exp + l.bias + int(frac.hi>>(64-l.expBits))
 	if status := l.rangeOf(exp); status != OK {
 		return Datum{}, status
 	}
-	return Datum{swap(sign | uint64(exp)<<48 | frac.hi&l.fraction), swap(frac.lo)}, OK
+	return Datum{swap(sign | uint64(exp)<<(63-l.expBits) | frac.hi&l.fraction), swap(frac.lo)}, OK
 }
 
 // Int returns an integer as a Number.
@@ -80,6 +77,18 @@ func (n Number) ToInt(round bool) (int32, Status) {
 		halves++
 	}
 	return integer(n.negative, halves>>1, n.exp > 32)
+}
+
+// integer applies a sign and checks for overflow. huge says that magnitude has already lost high bits.
+func integer(negative bool, magnitude uint64, huge bool) (int32, Status) {
+	i := int64(magnitude)
+	if negative {
+		i = -i
+	}
+	if huge || i != int64(int32(i)) {
+		return int32(i), IntegerOverflow
+	}
+	return int32(i), OK
 }
 
 // Sign returns -1, 0 or 1.
@@ -113,8 +122,11 @@ func (n Number) Compare(m Number) int {
 // smaller compares the magnitudes of two numbers that are not zero.
 func (n Number) smaller(m Number) bool { return n.exp < m.exp || n.exp == m.exp && n.frac.less(m.frac) }
 
-// Add returns n + m. It has 127 bits before it is normalised, and one more for a carry.
-func (n Number) Add(m Number) Number {
+// Add returns n + m.
+func (n Number) Add(m Number) Number { return n.add(m, 128) }
+
+// add truncates the sum to width bits before it is normalised, of which one is for a carry.
+func (n Number) add(m Number, width uint) Number {
 	switch {
 	case m.frac.isZero():
 		return n
@@ -129,7 +141,7 @@ func (n Number) Add(m Number) Number {
 	} else { // the floor of the negated value
 		addend = addend.sub(uint128{0, 1}).shr(shift).not()
 	}
-	return normalise(n.negative, n.exp+1, n.frac.shr(1).add(addend))
+	return normalise(n.negative, n.exp+1, n.frac.shr(1).add(addend).keep(width))
 }
 
 // Sub returns n - m.
@@ -153,10 +165,6 @@ func (n Number) Div(m Number) Number {
 // PolyStep returns sum*x + coefficient as one step of POLY forms it: both the product and the sum are
 // cut to 31, 63 or 127 bits before they are normalised.
 func (f Format) PolyStep(sum, x, coefficient Datum) (Datum, Status) {
-	if f != H {
-		lo, status := f.polyStep(sum.Lo, x.Lo, coefficient.Lo)
-		return Datum{Lo: lo}, status
-	}
 	var n [3]Number
 	for i, d := range [3]Datum{sum, x, coefficient} {
 		var status Status
@@ -164,7 +172,8 @@ func (f Format) PolyStep(sum, x, coefficient Datum) (Datum, Status) {
 			return Datum{}, status
 		}
 	}
-	return f.Pack(n[0].mul(n[1], 127).Add(n[2]))
+	width := f.layout().width()
+	return f.Pack(n[0].mul(n[1], width-1).add(n[2], width))
 }
 
 // Emod multiplies as EMOD does, and splits the product into integer and fraction. The multiplier is

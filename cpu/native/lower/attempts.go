@@ -13,7 +13,7 @@ func (c *Compiler) attempt() {
 	var stub backend.Offset
 	switch op.Code {
 	case micro.LoadPhysical:
-		c.giveUp(compare(micro.Gequ, f.With(ssa.Shr, 4, c.b(), mmu.PageShift), f.Long(uint32(len(c.s.Frames)))))
+		c.giveUp(ssa.Longs(micro.Gequ, f.With(ssa.Shr, 4, c.b(), mmu.PageShift), f.Long(uint32(len(c.s.Frames)))))
 		c.set(op.D, f.Load(f.Do(ssa.Add, 8, f.Load(ssa.None, offset(&layout.RAM), 8, false), c.b()), 0, 4, false))
 		return
 	case micro.StoreAs:
@@ -34,7 +34,7 @@ func (c *Compiler) attempt() {
 	}
 	both := c.custom(custom{stub: stub}, ssa.Inst{Size: 8, Args: [4]ssa.Value{c.a(), c.b(), c.get(op.X)}})
 	if c.set(op.D, f.Truncate(both, 4)); op.Code == micro.Differ {
-		c.set(op.D+1, c.high(both))
+		c.set(op.D+1, f.High(both))
 	}
 }
 

@@ -126,21 +126,13 @@ func (c *Compiler) charge(cycles int32) { c.cells[budget] = c.f.Plus(c.cells[bud
 // spent returns the test that the budget does not last beyond the operation's instruction.
 func (c *Compiler) spent() ssa.Test {
 	base, plus := c.f.Split(c.cells[budget])
-	return compare(micro.Leq, base, c.f.Long(uint32(c.op.Cost)-plus))
-}
-
-func compare(cond micro.Cond, a, b ssa.Value) ssa.Test {
-	return ssa.Test{Cond: cond, Size: 4, A: a, B: b}
-}
-
-func compareQuads(cond micro.Cond, a, b ssa.Value) ssa.Test {
-	return ssa.Test{Cond: cond, Size: 8, A: a, B: b}
+	return ssa.Longs(micro.Leq, base, c.f.Long(uint32(c.op.Cost)-plus))
 }
 
 // masked returns the test of v & mask against zero.
 func (c *Compiler) masked(cond micro.Cond, v ssa.Value, mask uint32) ssa.Test {
 	if mask == ^uint32(0) {
-		return compare(cond, v, c.f.Long(0))
+		return ssa.Longs(cond, v, c.f.Long(0))
 	}
 	if base, plus := c.f.Split(v); base != ssa.None && mask&(mask+1) == 0 && plus&mask == 0 {
 		v = base // so that a stack pointer's alignment is tested only once

@@ -85,7 +85,7 @@ func (c *Compiler) sized(cond micro.Cond, size uint8, a, b ssa.Value) ssa.Test {
 	default:
 		a, b = f.Truncate(a, size), f.Truncate(b, size)
 	}
-	return compare(cond, a, b)
+	return ssa.Longs(cond, a, b)
 }
 
 // exact returns the true result of a Mul or a Shift, in 64 bits.
@@ -117,7 +117,7 @@ func (c *Compiler) compared() (left, right ssa.Value, size uint8) {
 	case micro.Mul, micro.Shift:
 		return c.result(x), zero, x.size
 	case micro.TestPair:
-		return f.Do(ssa.Or, 4, x.b, f.Holds(compare(micro.Neq, x.a, zero))), zero, 4
+		return f.Do(ssa.Or, 4, x.b, f.Holds(ssa.Longs(micro.Neq, x.a, zero))), zero, 4
 	case micro.SetCodes:
 		const lefts = 0x00FF0001 // a byte for each value of N and Z
 		return f.Do(ssa.Shr, 4, f.Long(lefts), f.With(ssa.Shl, 4, f.With(ssa.And, 4, x.a, int64(isa.PSLN|isa.PSLZ)), 1)), zero, 1
@@ -147,17 +147,17 @@ func (c *Compiler) overflows() ssa.Test {
 	case micro.Sub:
 		return c.sized(micro.Overflow, x.size, f.Index(x.a, x.b, 0), x.b)
 	case micro.Narrow:
-		return compare(micro.Neq, x.a, f.Extend(x.a, x.size, 4))
+		return ssa.Longs(micro.Neq, x.a, f.Extend(x.a, x.size, 4))
 	case micro.Mul, micro.Shift:
-		return compareQuads(micro.Neq, c.exact(x), f.Extend(c.result(x), x.size, 8))
+		return ssa.Quads(micro.Neq, c.exact(x), f.Extend(c.result(x), x.size, 8))
 	}
-	return compare(micro.Neq, c.f.Long(0), c.f.Long(0))
+	return ssa.Longs(micro.Neq, c.f.Long(0), c.f.Long(0))
 }
 
 func (c *Compiler) carries() ssa.Test {
 	switch f, x := &c.f, c.c; x.code {
 	case written:
-		return compare(micro.Neq, f.Load(ssa.None, cOffset, 1, false), f.Long(0))
+		return ssa.Longs(micro.Neq, f.Load(ssa.None, cOffset, 1, false), f.Long(0))
 	case micro.SetCodes:
 		return c.masked(micro.Neq, x.a, uint32(isa.PSLC))
 	case micro.Sub:
@@ -196,7 +196,7 @@ func (c *Compiler) holds(cond micro.Cond) ssa.Test {
 	case cond == micro.Lequ && c.f.RuledOut(c.carries()):
 		return c.holds(micro.Eql)
 	case cond == micro.Lequ && (c.nzv != c.c || c.c.code != micro.Compare):
-		return compare(micro.Neq, c.f.Do(ssa.Or, 4, c.f.Holds(c.holds(micro.Eql)), c.f.Holds(c.carries())), c.f.Long(0))
+		return ssa.Longs(micro.Neq, c.f.Do(ssa.Or, 4, c.f.Holds(c.holds(micro.Eql)), c.f.Holds(c.carries())), c.f.Long(0))
 	case cond == micro.Lss && c.alsoN() != c.f.Long(0):
 		return c.masked(micro.Neq, c.allCodes(), uint32(isa.PSLN))
 	}

@@ -240,7 +240,7 @@ func (c *Compiler) reach(s span, how access) (host ssa.Value, at int64) {
 		return w.host, int64(s.from)
 	}
 	distance := s.from - w.from
-	inFirst := compare(micro.Lssu, w.offset, c.f.Long(mmu.PageSize-distance&^3))
+	inFirst := ssa.Longs(micro.Lssu, w.offset, c.f.Long(mmu.PageSize-distance&^3))
 	return c.f.Select(inFirst, 8, w.host, w.second), int64(distance)
 }
 

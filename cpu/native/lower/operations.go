@@ -29,7 +29,7 @@ func (c *Compiler) operation() {
 func (c *Compiler) branchTest() ssa.Test {
 	switch op := c.op; op.Code {
 	case micro.BranchCompare:
-		return compare(op.Cond, c.a(), c.get(op.X))
+		return ssa.Longs(op.Cond, c.a(), c.get(op.X))
 	case micro.BranchBits:
 		return c.masked(op.Cond, c.get(op.A), op.ImmA)
 	default:
@@ -43,7 +43,7 @@ func (c *Compiler) check() {
 	case micro.Guard:
 		fails := c.masked(op.Cond.Not(), c.get(op.A), op.ImmA)
 		if op.ImmB != 0 || op.Cond&^1 != micro.Eql {
-			fails = compare(op.Cond.Not(), f.With(ssa.And, 4, c.get(op.A), int64(op.ImmA)), f.Long(op.ImmB))
+			fails = ssa.Longs(op.Cond.Not(), f.With(ssa.And, 4, c.get(op.A), int64(op.ImmA)), f.Long(op.ImmB))
 		}
 		if !f.RuledOut(fails) {
 			f.Guard(fails, c.exitBefore(Failed, 0))
@@ -52,7 +52,7 @@ func (c *Compiler) check() {
 		// A shift takes only the five bits of the level.
 		above := f.Do(ssa.Shr, 4, f.Load(ssa.None, offset(&layout.Requests), 4, false), f.With(ssa.Shr, 4, c.get(micro.PSL), 16))
 		c.exitIf(c.spent(), Exit{Kind: Hard, Op: op})
-		c.exitIf(compare(micro.Gtru, above, f.Long(1)), Exit{Kind: Hard, Op: op})
+		c.exitIf(ssa.Longs(micro.Gtru, above, f.Long(1)), Exit{Kind: Hard, Op: op})
 	default:
 		c.exitIf(c.overflows(), Exit{Kind: Hard, Op: op})
 	}
@@ -84,9 +84,9 @@ func (c *Compiler) plain() {
 	case micro.Lowest:
 		v = f.Do(ssa.TrailingZeros, 4, c.a(), ssa.None)
 	case micro.Below:
-		v = f.Holds(compare(micro.Lssu, c.a(), c.b()))
+		v = f.Holds(ssa.Longs(micro.Lssu, c.a(), c.b()))
 	case micro.TimesHi:
-		v = c.high(f.Do(ssa.Mul, 8, f.Extend(c.a(), 4, 8), f.Extend(c.b(), 4, 8)))
+		v = f.High(f.Do(ssa.Mul, 8, f.Extend(c.a(), 4, 8), f.Extend(c.b(), 4, 8)))
 	case micro.Rotate:
 		if _, known := f.Constant(c.b()); known {
 			v = f.Do(ssa.Rol, 4, c.a(), c.b())
@@ -97,14 +97,6 @@ func (c *Compiler) plain() {
 		v = f.Do(simple[op.Code], 4, c.a(), c.b())
 	}
 	c.set(op.D, v)
-}
-
-// high returns the top half of a quadword.
-func (c *Compiler) high(v ssa.Value) ssa.Value { return c.f.With(ssa.Shr, 8, v, 32) }
-
-// quad puts two longwords together.
-func (c *Compiler) quad(low, high ssa.Value) ssa.Value {
-	return c.f.Do(ssa.Or, 8, c.f.With(ssa.Shl, 8, high, 32), low)
 }
 
 // arithmetic lowers an operation that sets the condition codes.
@@ -158,7 +150,7 @@ func (c *Compiler) shift(v, count ssa.Value) ssa.Value {
 	if n, known := c.f.Constant(count); known && n < 31 {
 		return c.product(c.codesOf(micro.Mul, 4, v, c.f.Long(1<<n)))
 	}
-	c.giveUp(compare(micro.Gtru, c.f.Plus(count, 31), c.f.Long(63)))
+	c.giveUp(ssa.Longs(micro.Gtru, c.f.Plus(count, 31), c.f.Long(63)))
 	return c.product(c.codesOf(micro.Shift, 4, v, count))
 }
 
@@ -167,13 +159,13 @@ func (c *Compiler) divide(a, b ssa.Value) (quotient ssa.Value) {
 	op, f := c.op, &c.f
 	size := min(op.Size, 4)
 	b = f.Extend(b, size, 4)
-	c.giveUp(compare(micro.Lequ, f.Plus(b, 1), f.Long(1)))
+	c.giveUp(ssa.Longs(micro.Lequ, f.Plus(b, 1), f.Long(1)))
 	if op.Code == micro.Div {
 		quotient = f.Do(ssa.Div, 4, f.Extend(a, size, 4), b)
 	} else {
-		wide := f.Do(ssa.Div, 8, c.quad(a, c.get(op.A+1)), f.Extend(b, 4, 8))
+		wide := f.Do(ssa.Div, 8, f.Join(a, c.get(op.A+1)), f.Extend(b, 4, 8))
 		quotient = f.Truncate(wide, 4)
-		c.giveUp(compareQuads(micro.Neq, wide, f.Extend(quotient, 4, 8)))
+		c.giveUp(ssa.Quads(micro.Neq, wide, f.Extend(quotient, 4, 8)))
 		c.set(op.D+1, f.Do(ssa.Sub, 4, a, f.Do(ssa.Mul, 4, quotient, b)))
 	}
 	c.test(size, quotient)
@@ -191,7 +183,7 @@ func (c *Compiler) withCarry(a, b ssa.Value) ssa.Value {
 	signed := f.Do(op, 8, f.Do(op, 8, f.Extend(a, size, 8), f.Extend(b, size, 8)), carry)
 	unsigned := f.Do(op, 8, f.Do(op, 8, f.Truncate(a, size), f.Truncate(b, size)), carry)
 	v := f.Truncate(signed, 4)
-	all := c.pack(v, f.Long(0), size, compareQuads(micro.Neq, signed, f.Extend(v, size, 8)), compareQuads(micro.Neq, unsigned, f.Truncate(v, size)))
+	all := c.pack(v, f.Long(0), size, ssa.Quads(micro.Neq, signed, f.Extend(v, size, 8)), ssa.Quads(micro.Neq, unsigned, f.Truncate(v, size)))
 	c.setCodes(c.codesOf(micro.SetCodes, 4, all, f.Long(0)))
 	return v
 }

@@ -69,7 +69,7 @@ func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
 // leave ends the function with an exit.
 func (c *Compiler) leave(e Exit) {
 	zero := c.f.Long(0)
-	c.f.Guard(compare(micro.Eql, zero, zero), c.exitHere(e))
+	c.f.Guard(ssa.Longs(micro.Eql, zero, zero), c.exitHere(e))
 	c.flush()
 }
 
@@ -89,7 +89,7 @@ func (c *Compiler) turn(leg *region.Leg, taken bool) (target ssa.Value) {
 	}
 	again.care = unsure
 	if leg.Turn == region.Return {
-		c.exitIf(compare(micro.Neq, target, c.f.Long(leg.Call.ReturnPC())), again)
+		c.exitIf(ssa.Longs(micro.Neq, target, c.f.Long(leg.Call.ReturnPC())), again)
 	}
 	if next := leg.Next; next != nil && !slices.Contains(c.pages, next.Page) {
 		c.checkPage(next.Page, next.Key.Tag(next.Ops[0].PC), c.exitHere(again))

@@ -169,6 +169,12 @@ func (f *Func) Index(a, b Value, scale uint8) Value {
 	return f.Plus(base, plus+step<<scale)
 }
 
+// High returns the top half of a value of size 8.
+func (f *Func) High(v Value) Value { return f.With(Shr, 8, v, 32) }
+
+// Join puts two values of size 4 together.
+func (f *Func) Join(low, high Value) Value { return f.Do(Or, 8, f.With(Shl, 8, high, 32), low) }
+
 // Extract returns up to 31 bits of a value, from the one at shift upward.
 func (f *Func) Extract(size uint8, a Value, shift, width uint8) Value {
 	if n, known := f.Constant(a); known {
@@ -250,6 +256,12 @@ type Test struct {
 	A, B Value
 	Bits bool
 }
+
+// Longs returns a comparison of size 4.
+func Longs(cond backend.Cond, a, b Value) Test { return Test{Cond: cond, Size: 4, A: a, B: b} }
+
+// Quads returns a comparison of size 8.
+func Quads(cond backend.Cond, a, b Value) Test { return Test{Cond: cond, Size: 8, A: a, B: b} }
 
 // Not returns the opposite test.
 func (t Test) Not() Test {
