@@ -38,6 +38,8 @@ type Config struct {
 	CodeLimit, NativeLimit int
 	// Eager compiles code the first time that it runs, not once it is hot.
 	Eager bool
+	// Hot, if not zero, is how many runs make code hot.
+	Hot uint32
 	// Timing, unless it is zero, gives other sizes than the 780's to the model of time.
 	Timing timing.Config
 }

@@ -110,7 +110,7 @@ func TestEnginesAgreeOnProgramsThatChangeThemselves(t *testing.T) {
 			if d := want.differs(endingOf(stepped)); d != "" {
 				t.Errorf("run against stepped: %s", d)
 			}
-			for _, config := range []Config{{Engine: Native}, {Engine: Native, Eager: true}, {Engine: Native, Eager: true, CodeLimit: 150_000}, {Engine: Native, Eager: true, NativeLimit: 600_000}} {
+			for _, config := range []Config{{Engine: Native}, {Engine: Native, Eager: true}, {Engine: Native, Eager: true, CodeLimit: 150_000}, {Engine: Native, Eager: true, NativeLimit: 120_000}} {
 				c := testMachine(t, config, mem.NewRAM(programMemory), image)
 				runUntil(c, length, 7001)
 				if d := endingOf(c).differs(want); d != "" {

@@ -10,6 +10,10 @@ import (
 // NativeAvailable reports whether this host can run the native engine.
 func NativeAvailable() bool { return native.Available() == nil }
 
+// NativeProven reports whether the native engine has ever been run on this kind of host. Where it has
+// not, it should wait to be asked for.
+func NativeProven() bool { return native.Proven() }
+
 // NativeError says why the native engine did not start, if it was asked for and did not.
 func (c *CPU) NativeError() error { return c.nativeErr }
 
@@ -26,7 +30,7 @@ func (c *CPU) help(op *micro.Op) *micro.Op {
 
 // openNative starts the native engine, if the host allows.
 func (c *CPU) openNative() {
-	hot := uint32(native.Hot)
+	hot := cmp.Or(c.config.Hot, native.Hot)
 	if c.config.Eager {
 		hot = 0
 	}

@@ -93,6 +93,7 @@ entries: .long	e0,e1,e2,e3,e4,e5,e6,e7
 type programWriter struct {
 	*rand.Rand
 	strings.Builder
+	framed bool // it writes the insides of procedures, which leave their frames whole
 }
 
 func (w *programWriter) one(choices ...string) string { return choices[w.IntN(len(choices))] }
@@ -105,6 +106,11 @@ func (w *programWriter) data() int {
 }
 
 func (w *programWriter) memory() string {
+	if w.framed && w.IntN(2) == 0 {
+		return w.one(fmt.Sprintf("%d(fp)", -8-4*w.IntN(6)), fmt.Sprintf("%d(fp)", -8-w.IntN(24)), "4(ap)", "8(ap)", "(sp)")
+	} else if w.framed {
+		return w.one(fmt.Sprintf("*$%d", w.data()), fmt.Sprintf("%d(r10)", w.IntN(40)-20), "(r8)+", "-(r9)", "(r10)[r7]")
+	}
 	return w.one(fmt.Sprintf("*$%d", w.data()), fmt.Sprintf("%d(%s)", w.IntN(40)-20, w.one("fp", "ap", "r10")),
 		w.one("(r8)+", "-(r9)", "(r9)+", "(r10)"))
 }
@@ -184,6 +190,11 @@ func randomProgram(seed uint64) []byte {
 		w.line("bitb $3,r11; jneq e%d", w.IntN(8))
 	}
 	w.line("jbr e0")
+	w.routinesAndData()
+	return []byte(w.String())
+}
+
+func (w *programWriter) routinesAndData() {
 	for i := range 8 {
 		const routine = ".org %d; .word 0xc0; addl2 i^$%d,r11; incl r6; ret"
 		w.line(routine, routinePages+512*i+16, i)
@@ -193,5 +204,4 @@ func randomProgram(seed uint64) []byte {
 	for range 1024 {
 		w.line(".long %d", w.Uint32()>>w.IntN(32))
 	}
-	return []byte(w.String())
 }

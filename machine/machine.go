@@ -112,7 +112,7 @@ func (c *Config) check() error {
 }
 
 func (c *Config) engine() cpu.Engine {
-	if c.Engine == Native || c.Engine == "" && c.Mode == Fast && cpu.NativeAvailable() {
+	if c.Engine == Native || c.Engine == "" && c.Mode == Fast && cpu.NativeProven() && cpu.NativeAvailable() {
 		return cpu.Native
 	}
 	return cpu.Portable

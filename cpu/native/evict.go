@@ -89,3 +89,6 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 	e.planner.Forget()
 	e.cuts++
 }
+
+// Cuts returns how many times code has been thrown away.
+func (e *Engine) Cuts() int { return e.cuts }

@@ -101,7 +101,7 @@ func (a *assembler) addImmediate(op opcode, size uint8, d, n reg, k int64) bool 
 	if k <= 0 { // comparing with zero must subtract, to set the carry
 		op, k = op|subtracts, -k
 	}
-	if k&0xFFF == 0 {
+	if k > 0xFFF && k&0xFFF == 0 {
 		op, k = op|1<<22, k>>12
 	}
 	if uint64(k) > 0xFFF || n == zero {

@@ -1,16 +1,12 @@
 package hostcode
 
 import (
-	"os"
 	"runtime"
 	"unsafe"
 )
 
 // ThisHost is the System that the program is running on.
 type ThisHost struct{}
-
-// PageSize implements System.
-func (ThisHost) PageSize() int { return os.Getpagesize() }
 
 // Strict implements System.
 func (ThisHost) Strict() bool { return runtime.GOARCH == "arm64" }

@@ -4,6 +4,9 @@ package hostcode
 
 import "errors"
 
+// PageSize implements System.
+func (ThisHost) PageSize() int { return 1 }
+
 // Map implements System.
 func (ThisHost) Map(int, Access) ([]byte, error) { return nil, errors.ErrUnsupported }
 

@@ -8,6 +8,9 @@ import (
 
 var protections = [...]uint32{Write: windows.PAGE_READWRITE, Execute: windows.PAGE_EXECUTE_READ, Write | Execute: windows.PAGE_EXECUTE_READWRITE}
 
+// PageSize implements System.
+func (ThisHost) PageSize() int { return windows.Getpagesize() }
+
 // Map implements System.
 func (ThisHost) Map(size int, access Access) ([]byte, error) {
 	at, err := windows.VirtualAlloc(0, uintptr(size), windows.MEM_COMMIT|windows.MEM_RESERVE, protections[access])

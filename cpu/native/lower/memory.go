@@ -142,8 +142,12 @@ func (c *Compiler) probe(s span, how access) {
 		for i := range s.size {
 			c.window(s.part(i, 1), how)
 		}
-	case c.care&crossing == 0 || s.size <= 4:
+	case c.care&crossing == 0 || s.size <= 4 || s.fixed():
 		c.window(s, how)
+	case s.anchor == anchor{}:
+		first := mmu.InPage(s.from, s.size)
+		c.window(s.part(0, first), how)
+		c.window(s.part(first, s.size-first), how)
 	case s.size == 8:
 		c.window(s.part(0, 4), how)
 		c.window(s.part(4, 4), how)

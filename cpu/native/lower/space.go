@@ -14,11 +14,13 @@ type space struct {
 	hot, cold       backend.Buffer
 	hotEnd, coldEnd backend.Offset
 	free            backend.Offset // the start of what no chunk has
+	chunk           int            // its usual size
 	jump            func(to backend.Offset)
 }
 
 const (
-	chunkSize = 128 << 10
+	// stubRoom is more than the stubs need.
+	stubRoom = 48 << 10
 	// headroom is more than any one region needs.
 	headroom = 4 << 20
 	// The exits of a region, and where they keep things, take more memory than its code does.
@@ -30,7 +32,7 @@ func (s *space) init(memory *hostcode.Memory) {
 		hostcode.PreferHugePages(memory.Code[hugePage:])
 	}
 	s.memory, s.hot.Code, s.cold.Code = memory, memory.Code, memory.Code
-	s.hotEnd, s.free = chunkSize, chunkSize
+	s.hotEnd, s.free, s.chunk = stubRoom, stubRoom, min((len(memory.Code)-headroom)/32, 128<<10)&^63
 }
 
 // hugePage is left out at the start, so that a short run does not have to clear one.
@@ -61,7 +63,7 @@ func (s *space) reserve(hot, cold int) {
 
 func (s *space) take(n int) (start, end backend.Offset) {
 	start = s.free
-	s.free += backend.Offset(max(chunkSize, (n+63)&^63))
+	s.free += backend.Offset(max(s.chunk, (n+63)&^63))
 	return start, s.free
 }
 

@@ -39,9 +39,8 @@ type writer struct {
 }
 
 func (c *Compiler) emitStubs() {
-	const size = 40 << 10
 	c.space.jump = func(to backend.Offset) { c.hot.Jump(backend.Always, to) }
-	c.space.reserve(size, size)
+	c.space.reserve(stubRoom-64, bytesPerEnd)
 	r := c.host.Regs[len(c.host.Regs)-stubRegs:]
 	w := &writer{Compiler: c, Assembler: c.hot, va: r[0], size: r[1], p: r[2], q: r[3], x: r[4], y: r[5], z: r[6], result: c.host.Temp}
 	w.emitWaysOut()

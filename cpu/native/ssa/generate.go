@@ -104,10 +104,13 @@ func (g *Generator) instruction(v Value, in *Inst) {
 
 // memory returns what a Load or a Store refers to.
 func (g *Generator) memory(in *Inst, window backend.Operand) backend.Operand {
-	if in.Args[0] == None {
+	switch from := &g.f.Insts[in.Args[0]]; {
+	case in.Args[0] == None:
 		return backend.At(g.Host.State, in.K)
+	case from.Op == Custom:
+		return backend.At(window.Base, int64(int32(in.K-from.K)))
 	}
-	return backend.At(window.Base, int64(int32(in.K-g.f.Insts[in.Args[0]].K)))
+	return backend.At(window.Base, in.K)
 }
 
 func (g *Generator) compare(in *Inst, a, b backend.Operand) {
