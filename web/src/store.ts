@@ -1,0 +1,82 @@
+// Where the worker keeps records: IndexedDB for the one tab that holds the lock, and memory for any other.
+
+import { storeName, type Unkept } from "./protocol.ts";
+
+export interface Store {
+  get(key: string): Promise<Uint8Array | undefined>;
+  /** Removes the keys that begin with any of drop, and then adds put. It does all or nothing. */
+  commit(drop: string[], put: Map<string, Uint8Array>): Promise<void>;
+}
+
+const table = "records";
+
+/** How long to wait for the lock, which a page that is being reloaded may still hold. */
+const lockWait = 1000;
+
+function result<T>(request: IDBRequest<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+}
+
+class Database implements Store {
+  constructor(private readonly db: IDBDatabase) {}
+
+  async get(key: string) {
+    return result<Uint8Array | undefined>(this.db.transaction(table).objectStore(table).get(key));
+  }
+
+  commit(drop: string[], put: Map<string, Uint8Array>) {
+    return new Promise<void>((resolve, reject) => {
+      const transaction = this.db.transaction(table, "readwrite");
+      transaction.oncomplete = () => resolve();
+      transaction.onabort = () => {
+        const full = transaction.error?.name === "QuotaExceededError";
+        reject(new Error(full ? "the browser's storage for this site is full" : String(transaction.error)));
+      };
+      const records = transaction.objectStore(table);
+      for (const prefix of drop) records.delete(IDBKeyRange.bound(prefix, `${prefix}\uffff`));
+      for (const [key, data] of put) records.put(data, key);
+      transaction.commit();
+    });
+  }
+}
+
+class Memory implements Store {
+  private readonly records = new Map<string, Uint8Array>();
+
+  async get(key: string) {
+    return this.records.get(key);
+  }
+
+  async commit(drop: string[], put: Map<string, Uint8Array>) {
+    for (const key of this.records.keys()) {
+      if (drop.some((prefix) => key.startsWith(prefix))) this.records.delete(key);
+    }
+    for (const [key, data] of put) this.records.set(key, data);
+  }
+}
+
+/** Takes the site's lock, and holds it for as long as this worker lives. */
+function lock(): Promise<void> {
+  return new Promise((granted, refused) => {
+    const hold = () => new Promise(() => granted());
+    navigator.locks.request(storeName, { signal: AbortSignal.timeout(lockWait) }, hold).catch(refused);
+  });
+}
+
+export async function openStore(): Promise<{ store: Store; unkept?: Unkept }> {
+  if (!isSecureContext) return { store: new Memory(), unkept: "insecure" }; // there are no locks
+  try {
+    await lock();
+    const request = indexedDB.open(storeName);
+    request.onupgradeneeded = () => request.result.createObjectStore(table);
+    const db = await result(request);
+    db.onversionchange = () => db.close();
+    return { store: new Database(db) };
+  } catch (error) {
+    const held = error instanceof DOMException && error.name === "TimeoutError";
+    return { store: new Memory(), unkept: held ? "second tab" : "refused" };
+  }
+}

@@ -1,0 +1,77 @@
+// Builds the site in the folder that is its argument.
+
+import { execFile } from "node:child_process";
+import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { build } from "esbuild";
+import { withOneSegment } from "./wasm.ts";
+
+const site = resolve(process.argv[2] ?? "../dist/web");
+const forBrowser = { GOOS: "js", GOARCH: "wasm" };
+const withBSD = Boolean(process.env.VAX11_MEDIA);
+
+async function go(args: string[], env = {}): Promise<Buffer> {
+  const options = { env: { ...process.env, ...env }, encoding: "buffer", maxBuffer: 1 << 30 } as const;
+  return (await promisify(execFile)("go", args, options)).stdout;
+}
+
+const goRoot = String(await go(["env", "GOROOT"])).trim();
+
+/** The ending is not .gz, which some servers would have the browser undo and others not. */
+async function writePacked(name: string, contents: Buffer) {
+  await writeFile(join(site, `${name}.gzip`), await promisify(gzip)(contents, { level: 9 }));
+}
+
+async function buildProgram() {
+  const program = join(site, "vax11.wasm");
+  await go(["build", "-trimpath", "-ldflags=-s", "-o", program, "./wasm"], forBrowser);
+  await writePacked("vax11.wasm", withOneSegment(await readFile(program)));
+  await rm(program);
+}
+
+async function buildPage() {
+  await build({
+    entryPoints: ["src/main.ts", "src/worker.ts"],
+    alias: { "go:wasm_exec": join(goRoot, "lib/wasm/wasm_exec.js") },
+    outdir: site,
+    bundle: true,
+    minify: true,
+    target: ["chrome111", "firefox115", "safari16.4"],
+  });
+  const acknowledgements = `<p>4.3BSD is copyright the Regents of the University of California. This product includes software
+        developed by the University of California, Berkeley and its contributors. This product includes software developed
+        or owned by Caldera International, Inc.</p>`;
+  const page = await readFile("src/index.html", "utf8");
+  await writeFile(join(site, "index.html"), page.replace("<!-- acknowledgements -->", withBSD ? acknowledgements : ""));
+  await copyFile("src/icon.svg", join(site, "icon.svg"));
+}
+
+/** Gathers the licences of all that the site hands out. */
+async function writeNotices() {
+  const format = "{{with .Module}}{{if not .Main}}{{.Path}}\t{{.Dir}}{{end}}{{end}}";
+  const modules = new Set(String(await go(["list", "-deps", "-f", format, "./wasm"], forBrowser)).split("\n"));
+  const { dependencies } = JSON.parse(await readFile("package.json", "utf8"));
+  const parts = [
+    ["Go", goRoot],
+    ...[...modules].filter(Boolean).map((line) => line.split("\t")),
+    ...Object.keys(dependencies).map((name) => [name, join("node_modules", name)]),
+  ];
+  const notices = withBSD ? [await readFile("notices-4.3bsd.txt", "utf8")] : [];
+  for (const [name = "", folder = ""] of parts) {
+    for (const file of (await readdir(folder)).filter((file) => /^LICEN[CS]E/.test(file))) {
+      notices.push(`${name}\n${"=".repeat(name.length)}\n\n${await readFile(join(folder, file), "utf8")}`);
+    }
+  }
+  await writeFile(join(site, "notices.txt"), notices.join("\n\n"));
+}
+
+await mkdir(site, { recursive: true });
+await Promise.all([
+  buildProgram(),
+  buildPage(),
+  writeNotices(),
+  go(["run", "./prepare"]).then((seed) => writePacked("system", seed)),
+]);
+console.log(`${site} has the site, with ${withBSD ? "4.3BSD" : "the demo, since VAX11_MEDIA is not set"}`);
