@@ -28,18 +28,20 @@ const many = MaxLine
 type qualifier string
 
 const (
-	qAll    qualifier = "All"
-	qASCII  qualifier = "Ascii"
-	qAsk    qualifier = "Ask"
-	qForce  qualifier = "Force"
-	qIn     qualifier = "In:"
-	qJSON   qualifier = "Json"
-	qMicro  qualifier = "Micro"
-	qNext   qualifier = "Next:"
-	qNow    qualifier = "Now"
-	qRead   qualifier = "Read"
-	qSingle qualifier = "Single"
-	qStart  qualifier = "Start:"
+	qAll     qualifier = "All"
+	qASCII   qualifier = "Ascii"
+	qAsk     qualifier = "Ask"
+	qCalls   qualifier = "Calls:" // its value may be left out
+	qForce   qualifier = "Force"
+	qIn      qualifier = "In:"
+	qJSON    qualifier = "Json"
+	qMicro   qualifier = "Micro"
+	qNext    qualifier = "Next:"
+	qNow     qualifier = "Now"
+	qProcess qualifier = "PRocess:"
+	qRead    qualifier = "Read"
+	qSingle  qualifier = "Single"
+	qStart   qualifier = "Start:"
 )
 
 var (
@@ -58,7 +60,7 @@ func commands() []command {
 		{name: "CLear", run: (*Console).runOption, min: 1, max: 2, options: clearOptions},
 		{name: "Deposit", run: (*Console).deposit, min: 2, max: 2, qualifiers: locationQualifiers, halted: true, tense: presentOnly},
 		{name: "DIRectory", run: (*Console).directory},
-		{name: "Examine", run: (*Console).examine, max: 1, qualifiers: append([]qualifier{qASCII}, locationQualifiers...), halted: true},
+		{name: "Examine", run: inProcess((*Console).examine), max: 1, qualifiers: append([]qualifier{qASCII, qProcess}, locationQualifiers...), halted: true},
 		{name: "Halt", run: (*Console).haltCommand},
 		{name: "HElp", run: (*Console).help, max: 1, operand: commandName},
 		{name: "Initialize", run: (*Console).initializeCommand, tense: presentOnly},
@@ -79,10 +81,10 @@ func commands() []command {
 		{name: "WAit", run: (*Console).waitCommand, max: 2, keywords: []string{"Done"}, tense: presentOnly},
 
 		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true, operand: driveThenFile, tense: presentOnly},
-		{name: "BACktrace", run: (*Console).backtrace, halted: true},
-		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many},
+		{name: "BACktrace", run: inProcess((*Console).backtrace), qualifiers: []qualifier{qProcess}, halted: true},
+		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many, qualifiers: []qualifier{qProcess}},
 		{name: "DETach", run: (*Console).detach, min: 1, max: 1, operand: driveName, tense: presentOnly},
-		{name: "DISassemble", run: (*Console).disassemble, max: 2, qualifiers: []qualifier{qMicro, qNext}, halted: true},
+		{name: "DISassemble", run: inProcess((*Console).disassemble), max: 2, qualifiers: []qualifier{qMicro, qNext, qProcess}, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
 		{name: "FAIl", run: (*Console).failCommand, min: 1, max: 1, files: true},
 		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []qualifier{qIn}, keywords: switchKeywords},
@@ -93,10 +95,11 @@ func commands() []command {
 		{name: "REVerse", run: (*Console).runOption, min: 1, max: 2, options: reverseOptions, halted: true},
 		{name: "REStore", run: (*Console).restore, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName, tense: presentFirst},
 		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName, tense: presentFirst},
+		{name: "SEArch", run: inProcess((*Console).searchCommand), min: 1, max: 3, qualifiers: slices.Concat(sizeQualifiers, spaceQualifiers[:General], []qualifier{qProcess}), halted: true},
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true, tense: presentOnly},
 		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []qualifier{qForce}, files: true, operand: hostFileName},
-		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []qualifier{qJSON, qNext, qIn, qForce}, files: true, host: true, operand: hostFileName},
-		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]qualifier{qRead, qNext}, sizeQualifiers...)},
+		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []qualifier{qJSON, qNext, qIn, qForce, qProcess, qCalls}, files: true, host: true, operand: hostFileName},
+		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]qualifier{qRead, qNext, qProcess}, sizeQualifiers...)},
 	}
 }
 

@@ -80,14 +80,15 @@ type Console struct {
 	programDone  bool      // the program has sent the console its "done" code
 	transfersEnd sbi.Cycle // when the adaptors will have finished what they have begun
 
-	sources     []*source     // command files in progress, the innermost last
-	linked      []string      // what LINK recorded
-	linkTrusted bool          // it came from the operator, and not from a floppy or a snapshot
-	linking     bool          // LINK is recording
-	question    *question     // nil unless one is being asked
-	search      *debug.Search // of the past; nil unless one is in progress
-	stepping    bool          // the space bar steps
-	listed      *uint32       // where DISASSEMBLE continues, or nil for PC
+	sources     []*source         // command files in progress, the innermost last
+	linked      []string          // what LINK recorded
+	linkTrusted bool              // it came from the operator, and not from a floppy or a snapshot
+	linking     bool              // LINK is recording
+	question    *question         // nil unless one is being asked
+	search      *debug.Search     // of the past; nil unless one is in progress
+	stepping    bool              // the space bar steps
+	listed      *uint32           // where DISASSEMBLE continues, or nil for PC
+	shared      func([]debug.Hit) // see Share
 	quit        bool
 }
 
@@ -127,7 +128,7 @@ func (c *Console) Floppy() (Floppy, string) { return c.floppy, c.floppyLabel }
 // Input says what the console wants from the terminal.
 func (c *Console) Input() Input {
 	switch {
-	case c.Running() && c.terminal.withProgram:
+	case (c.Running() || c.shared != nil && !c.Busy()) && c.terminal.withProgram:
 		return ProgramKeys
 	case len(c.sources) > 0:
 		return ConsoleKeys

@@ -43,16 +43,16 @@ func (c *Console) backtrace(*request) {
 }
 
 // routine reads the qualifier /IN.
-func (c *Console) routine(r *request) (debug.Range, debug.Anchor) {
+func (c *Console) routine(r *request) (debug.Range, debug.Expr) {
 	if !r.has(qIn) {
-		return debug.Everywhere, debug.Anchor{}
+		return debug.Everywhere, debug.Expr{}
 	}
 	address, e := c.anchored(r.given[qIn])
 	routine, ok := c.debug.Symbols.Routine(address)
 	if !ok {
 		panic(incorrect(r.given[qIn], "no symbol covers it"))
 	}
-	return routine, e.Anchor
+	return routine, e
 }
 
 func (c *Console) history(r *request) {
@@ -77,8 +77,12 @@ func (c *Console) trace(r *request) {
 	defer c.debug.Symbols.Anticipate()()
 	name := r.args[0].text
 	is := func(keyword string) bool { return !r.args[0].quoted && strings.EqualFold(name, keyword) }
-	t := debug.Trace{To: &c.terminal, JSON: r.has(qJSON)}
-	t.Within, t.Anchor = c.routine(r)
+	t := debug.Trace{To: &c.terminal, JSON: r.has(qJSON), Process: c.selector(r), Calls: r.has(qCalls)}
+	within, e := c.routine(r)
+	t.Within, t.Anchor, t.Programs = within, e.Anchor, e.Programs
+	if r.oneOf([]qualifier{qCalls, qIn}); t.Calls {
+		t.Only = c.callNames(r.given[qCalls])
+	}
 	t.Count = uint64(c.numberOr(r, qNext, defaultTrace))
 	if !is("ON") && !is("OFF") {
 		file, err := c.host.Create(name, r.has(qForce))
@@ -92,12 +96,13 @@ func (c *Console) trace(r *request) {
 }
 
 func (c *Console) endTrace() {
-	if !c.debug.Tracing() {
+	t := c.debug.Tracing()
+	if t == nil {
 		return
 	}
 	if count, err := c.debug.StopTrace(); err != nil {
 		c.fail(fmt.Errorf("trace: %w", err))
 	} else {
-		c.sayf("\tTRACE DONE, %d INSTRUCTIONS", count)
+		c.sayf("\tTRACE DONE, %d %s", count, pick(t.Calls, "CALLS", "INSTRUCTIONS"))
 	}
 }

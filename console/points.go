@@ -10,11 +10,12 @@ import (
 	"github.com/vax11/vax11/debug"
 )
 
-// point reads "address [IF condition]".
+// point reads "address [IF condition] [DO commands]".
 func (c *Console) point(r *request) (p debug.Point) {
 	address, e := c.anchored(r.args[0].text)
+	p.Process, p.Commands, p.Confined = c.selector(r), r.commands, r.source.confined
 	if p.Address, p.Anchor, p.Programs = address, e.Anchor, e.Programs; len(r.args) > 1 {
-		r.keyword(1, "IF")
+		r.keyword(1, "IF", "DO") // that has been cut off
 		r.takes(3, many)
 		var words []string
 		for _, w := range r.args[2:] {
@@ -62,16 +63,19 @@ func (c *Console) showPoints(*request) {
 // clearPoints removes one watchpoint or breakpoint, or all of that kind.
 func (c *Console) clearPoints(r *request, watch bool) {
 	defer c.debug.Symbols.Anticipate()()
+	kind := func(p debug.Point) bool { return p.IsWatch() == watch && p.Owner == debug.Operator }
 	text := r.argOr(1, "ALL")
 	all := strings.EqualFold(text, "ALL")
-	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && (all || p.Anchor.Waiting(text)) }) > 0 || all {
+	if c.debug.RemovePoints(func(p debug.Point) bool { return kind(p) && (all || p.Anchor.Waiting(text)) }) > 0 || all {
 		return
 	}
-	address, _ := c.anchored(text)
+	address, e := c.anchored(text)
 	if !watch {
 		address = c.debug.Symbols.Entry(address)
 	}
-	if c.debug.RemovePoints(func(p debug.Point) bool { return p.IsWatch() == watch && p.Address == address }) == 0 {
+	if c.debug.RemovePoints(func(p debug.Point) bool {
+		return kind(p) && p.Address == address && (p.Programs == nil || e.Programs == nil || p.IsFor(e.Programs))
+	}) == 0 {
 		panic(incorrect(text, "none is set there; SHOW BREAKPOINTS lists them"))
 	}
 }
@@ -80,6 +84,9 @@ const waitingForKernel = ", WAITING FOR A KERNEL WITH THAT SYMBOL"
 
 func (c *Console) describePoint(p debug.Point) string {
 	text := c.debug.Symbols.Place(p.Address)
+	if p.Programs != nil && !p.Programs[0].Transient && c.debug.Live() {
+		text += " OF " + p.Programs[0].Name
+	}
 	if p.Anchor.Missing {
 		text = p.Anchor.String() + waitingForKernel
 	} else if p.IsWatch() {
@@ -88,8 +95,16 @@ func (c *Console) describePoint(p debug.Point) string {
 	if p.Reads {
 		text += ", READ OR WRITTEN"
 	}
-	if p.Condition != nil {
+	if p.Process != "" {
+		text += ", IN PROCESS " + string(p.Process)
+	}
+	if p.Owner != debug.Operator {
+		text += ", SET BY GDB"
+	} else if p.Condition != nil {
 		text += " IF " + p.Condition.Text
+	}
+	if p.Commands != nil {
+		text += " DO " + strings.Join(p.Commands, "; ")
 	}
 	return pick(p.IsWatch(), "WATCHPOINT AT ", "BREAKPOINT AT ") + text
 }
@@ -115,8 +130,8 @@ func (c *Console) describeHits(hits []debug.Hit) (text string) {
 		case debug.WrittenByDevice:
 			text += fmt.Sprintf("\tWATCHPOINT AT %s: %s WRITTEN BY A DEVICE\n", place(h.Address), value(h.After))
 		}
-		if err := c.debug.Symbols.CheckRunning(h.Point.Programs); err != nil {
-			text += fmt.Sprintf("\t(%v)\n", err)
+		if h.Process != nil {
+			text += fmt.Sprintf("\t(IN %s)\n", describeProcess(*h.Process))
 		}
 		if h.Err != nil {
 			text += fmt.Sprintf("\t(IF %s: %v)\n", h.Point.Condition.Text, h.Err)

@@ -108,8 +108,7 @@ func (c *Console) travel(r *request, s *debug.Search) {
 		}
 		c.search = nil
 		check(s.Err)
-		c.halt(c.describeHits(s.Hits) + pick(s.AtStart, "\tNOTHING EARLIER IS RECORDED\n", "") + "\t(" + c.describeWhen() + ")\n")
-		c.showNext()
+		c.stopAt(s.Hits, pick(s.AtStart, "\tNOTHING EARLIER IS RECORDED\n", "")+"\t("+c.describeWhen()+")\n")
 		return true
 	}}
 }

@@ -13,17 +13,20 @@ import (
 // A request is a command with the arguments and qualifiers that it was given.
 type request struct {
 	command
-	line   string
-	args   []word
-	given  map[qualifier]string // the value of each qualifier
-	source *source
+	line     string
+	args     []word
+	given    map[qualifier]string // the value of each qualifier
+	commands []string             // those after DO
+	source   *source
 }
 
 // parse returns nil for a line that is wrong, or has no command.
 func parse(line string) (r *request, err error) {
 	err = attempt(func() {
-		if words := split(line); len(words) > 0 {
+		rest, commands := cutCommands(line)
+		if words := split(rest); len(words) > 0 {
 			r = newRequest(strings.TrimSpace(line), words)
+			r.commands = commands
 		}
 	})
 	return r, err
@@ -87,7 +90,7 @@ func (r *request) qualify(text string) {
 	}
 	name, needsValue := strings.CutSuffix(upper(r.qualifiers[i]), ":")
 	switch {
-	case needsValue && value == "":
+	case needsValue && value == "" && (hasValue || r.qualifiers[i] != qCalls):
 		panic(incomplete("/"+text, "a value must follow a colon"))
 	case !needsValue && hasValue:
 		panic(incorrect("/"+text, "/%s takes no value", name))

@@ -53,9 +53,9 @@ func (c *Console) Stopped(why cpu.Stop) { c.report(c.debug.Stopped(why)) }
 func (c *Console) report(stop *debug.Stop) {
 	switch {
 	case stop == nil:
+	case stop.Halt == nil && c.share(stop.Hits):
 	case stop.Halt == nil:
-		c.halt(c.describeHits(stop.Hits))
-		c.showNext()
+		c.stopAt(stop.Hits, "")
 	case !c.restart.rebootWanted: // a system that asks for a reboot then halts, which is no news
 		c.halt(c.describeHalt(*stop.Halt) + "\n")
 		if c.restart.powerOff.Pending() {

@@ -21,6 +21,7 @@ var showOptions = []command{
 	{name: "BREakpoints", run: (*Console).showPoints},
 	{name: "WATchpoints", run: (*Console).showPoints},
 	{name: "RECording", run: (*Console).showRecording},
+	{name: "PROcesses", run: (*Console).showProcesses},
 	{name: "SYMbols", run: (*Console).showSymbols},
 }
 

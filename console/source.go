@@ -36,6 +36,10 @@ type source struct {
 	// made the floppy, could have written it.
 	confined bool
 	started  bool // it has started the processor
+
+	unnumbered bool   // its errors need no name or line
+	atPoint    bool   // it is the commands of a breakpoint
+	finish     func() // may be nil; called after its last line
 }
 
 // A wait is the unfinished part of a command.
@@ -131,6 +135,9 @@ func (c *Console) advance(s *source) (waiting bool) {
 		s.wait = nil
 	case s.next == len(s.lines):
 		c.sources = c.sources[:len(c.sources)-1]
+		if s.finish != nil {
+			s.finish()
+		}
 	default:
 		s.next++
 		c.execute(s, s.lines[s.next-1])
@@ -175,7 +182,7 @@ func (c *Console) waiting() wait {
 func (c *Console) fail(err error) {
 	fatal := slices.ContainsFunc(c.sources, func(s *source) bool { return s.fatal })
 	for _, s := range slices.Backward(c.sources) {
-		if !s.typed {
+		if !s.typed && !s.unnumbered {
 			err = fmt.Errorf("%s:%d: %w", s.name, s.next, err)
 		}
 	}

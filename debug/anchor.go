@@ -47,8 +47,10 @@ func (d *Debugger) anchored() bool {
 // mappingBegan notes that a kernel may have started, and stops the processor so
 // that FollowKernel is called before the kernel reaches any of its own addresses.
 func (d *Debugger) mappingBegan() {
-	d.Symbols.starts++
-	if d.Symbols.MemoryChanged(); d.anchored() {
+	if d.Symbols.starts++; d.tracingCalls() {
+		d.trace.calls.returns = nil
+	}
+	if d.Symbols.MemoryChanged(); d.anchored() || d.tracingCalls() {
 		d.cpu.Yield()
 	}
 }
@@ -62,7 +64,7 @@ type Move struct {
 // FollowKernel moves the points and the trace to the kernel that is now in memory.
 // It is called whenever the processor starts or stops.
 func (d *Debugger) FollowKernel() {
-	if !d.anchored() {
+	if d.followHandler(); !d.anchored() {
 		return
 	}
 	if _, found := d.Symbols.Kernel(); !found && !d.mapped() {

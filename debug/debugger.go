@@ -31,6 +31,7 @@ type Debugger struct {
 	present  *present // nil unless the processor is in the past
 	history  *history // nil unless it is being recorded
 	trace    *tracing // nil unless one is being written
+	systems  systemCache
 	exits    map[site]exit
 }
 

@@ -1,6 +1,7 @@
 package debug
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +17,17 @@ const (
 	MaxWatched = 1 << 16 // bytes, by one watchpoint
 )
 
-// Point is a breakpoint or a watchpoint, at a virtual address in any process.
+// Owner says who has set a point.
+type Owner uint8
+
+// The owners: the console's operator, a debugger elsewhere, and one of that debugger's steps.
+const (
+	Operator Owner = iota
+	Remote
+	RemoteStep
+)
+
+// Point is a breakpoint or a watchpoint, at a virtual address.
 type Point struct {
 	Address   uint32
 	Length    uint32 // of what is watched; 0 for a breakpoint
@@ -24,13 +35,28 @@ type Point struct {
 	Condition *Expr  // nil for always
 	Hits      int
 	Anchor    Anchor    // the kernel's symbol that Address was given by, if any
-	Programs  []Program // the others whose symbols it was given by
+	Programs  []Program // the others whose symbols it was given by; it stops only a process that runs them
+	Process   Selector
+	Owner     Owner
+	// Commands are for its owner to do when it is hit. Confined says that they are not trusted with the host's files.
+	Commands []string
+	Confined bool
 
 	pending *Hit // a use of the watched memory that has yet to be reported
 }
 
 // IsWatch reports whether p is a watchpoint.
 func (p Point) IsWatch() bool { return p.Length > 0 }
+
+// IsFor reports whether p was given by the symbols of just these programs.
+func (p Point) IsFor(programs []Program) bool {
+	return slices.EqualFunc(p.Programs, programs, func(a, b Program) bool { return a.Name == b.Name })
+}
+
+// concerns reports whether p may stop the present process.
+func (d *Debugger) concerns(p *Point) bool {
+	return d.runs(p.Process) && d.Symbols.CheckRunning(p.Programs) == nil
+}
 
 func (p Point) watch() cpu.Watch {
 	return cpu.Watch{Address: p.Address, Size: p.Length, Read: p.Reads, Write: true}
@@ -57,16 +83,19 @@ type Hit struct {
 	Address uint32
 	// Before and After are the watched bytes of that longword, or nil if unknown.
 	Before, After []byte
-	PC            uint32 // of the instruction that read or wrote them
-	Err           error  // why the point's condition could not be evaluated
+	PC            uint32   // of the instruction that read or wrote them
+	Err           error    // why the point's condition could not be evaluated
+	Process       *Process // whose it is, if the point is for only some
 }
 
 // Points returns the points that are set.
 func (d *Debugger) Points() []Point { return d.points }
 
-// AddPoint sets a point, in place of any of its kind at its address.
+// AddPoint sets a point, in place of any that the operator has set for the same thing.
 func (d *Debugger) AddPoint(p Point) error {
-	d.RemovePoints(func(old Point) bool { return old.Address == p.Address && old.IsWatch() == p.IsWatch() })
+	d.RemovePoints(func(old Point) bool {
+		return old.Owner == Operator && p.Owner == Operator && old.Address == p.Address && old.IsWatch() == p.IsWatch() && old.Process == p.Process && old.IsFor(p.Programs)
+	})
 	if len(d.points) == MaxPoints {
 		return fmt.Errorf("there may be %d breakpoints and watchpoints", MaxPoints)
 	}
@@ -86,7 +115,7 @@ func (d *Debugger) RemovePoints(matches func(Point) bool) int {
 
 // arm gives the processor the addresses at which to stop.
 func (d *Debugger) arm() {
-	var breakpoints []uint32
+	breakpoints := d.callSites()
 	var watches []cpu.Watch
 	for _, p := range d.points {
 		switch {
@@ -114,11 +143,11 @@ func (d *Debugger) now() moment { return moment{d.cpu.Reg(isa.PC), d.cpu.Instruc
 func (d *Debugger) noteReference(h cpu.WatchHit) {
 	for i := range d.points {
 		p := &d.points[i]
-		if p.watch() != h.Watch || p.Anchor.Missing {
+		if p.watch() != h.Watch || p.Anchor.Missing || p.pending == nil && !d.concerns(p) {
 			continue
 		}
 		if p.pending == nil {
-			p.pending = &Hit{Access: Read, Address: h.Address, PC: h.PC, Before: d.Read(p.Address, make([]byte, p.Length))}
+			p.pending = &Hit{Access: Read, Address: h.Address, PC: h.PC, Before: d.Read(p.Address, make([]byte, p.Length)), Process: d.processOf(p)}
 		}
 		if h.Write && p.pending.Access == Read {
 			p.pending.Access, p.pending.Address, p.pending.PC = Written, h.Address, h.PC
@@ -126,21 +155,48 @@ func (d *Debugger) noteReference(h cpu.WatchHit) {
 	}
 }
 
-// noteTransfer stops the processor after a device has written to the memory
-// that a watchpoint covers in the present process.
+// processOf returns the present process, if p is for only some.
+func (d *Debugger) processOf(p *Point) *Process {
+	if p.Process != "" {
+		if process, ok := d.Current(); ok {
+			return &process
+		}
+	}
+	return nil
+}
+
+// noteTransfer stops the processor after a device has written to the memory that a watchpoint
+// covers. A process is asleep while it waits for a device, so one that is named is sought out.
 func (d *Debugger) noteTransfer(pa sbi.Addr, n int) {
 	for i := range d.points {
 		p := &d.points[i]
-		if p.Anchor.Missing || p.Address >= mmu.SystemBase && !d.mapped() {
+		if !p.IsWatch() || p.Anchor.Missing || p.Address >= mmu.SystemBase && !d.mapped() {
 			continue
 		}
-		for done, size := uint32(0), uint32(0); done < p.Length && p.pending == nil; done += size {
-			va := p.Address + done
-			size = min(p.Length-done, mmu.PageSize-va&mmu.OffsetMask)
-			if t, err := d.cpu.Translate(va); err == nil && t.PA < pa+sbi.Addr(n) && pa < t.PA+sbi.Addr(size) {
-				p.pending = &Hit{Access: WrittenByDevice, Address: va + uint32(max(pa, t.PA)-t.PA)}
-				d.cpu.Yield()
-			}
+		if d.checkTransfer(p, pa, n, nil); p.Address >= mmu.SystemBase || p.Process == "" && p.Programs == nil {
+			continue
+		}
+		list, _ := d.Choose(p.Process) // there may be none
+		for _, process := range list {
+			d.within(process, func() { d.checkTransfer(p, pa, n, &process) })
+		}
+	}
+	if slices.ContainsFunc(d.points, func(p Point) bool { return p.pending != nil && p.pending.Access == WrittenByDevice }) {
+		d.cpu.Yield()
+	}
+}
+
+// checkTransfer is noteTransfer for one point, in one process or else the present one.
+func (d *Debugger) checkTransfer(p *Point, pa sbi.Addr, n int, in *Process) {
+	for done, size := uint32(0), uint32(0); done < p.Length && p.pending == nil; done += size {
+		va := p.Address + done
+		size = min(p.Length-done, mmu.PageSize-va&mmu.OffsetMask)
+		t, err := d.cpu.Translate(va)
+		if err != nil || t.PA >= pa+sbi.Addr(n) || pa >= t.PA+sbi.Addr(size) {
+			continue
+		}
+		if in == nil && d.concerns(p) || in != nil && d.Symbols.CheckRunning(p.Programs) == nil {
+			p.pending = &Hit{Access: WrittenByDevice, Address: va + uint32(max(pa, t.PA)-t.PA), Process: cmp.Or(in, d.processOf(p))}
 		}
 	}
 }
@@ -148,6 +204,9 @@ func (d *Debugger) noteTransfer(pa sbi.Addr, n int) {
 // hits returns the watchpoints that have been used and, if asked, the breakpoint
 // at PC. It leaves out those whose conditions are false.
 func (d *Debugger) hits(breakpoints bool) (hits []Hit) {
+	if breakpoints {
+		d.noteCall()
+	}
 	now, reported := d.now(), d.reported
 	for i := range d.points {
 		p := &d.points[i]
@@ -156,7 +215,10 @@ func (d *Debugger) hits(breakpoints bool) (hits []Hit) {
 		case p.Anchor.Missing:
 			continue
 		case breakpoints && !p.IsWatch() && p.Address == now.pc && now != reported:
-			d.reported = now
+			if d.reported = now; !d.concerns(p) {
+				continue
+			}
+			hit.Process = d.processOf(p)
 		case p.pending != nil:
 			hit, p.pending = d.narrow(p, *p.pending), nil
 		default:
@@ -177,7 +239,13 @@ func (d *Debugger) hits(breakpoints bool) (hits []Hit) {
 
 // narrow reduces a hit on all that p watches to the one longword to report.
 func (d *Debugger) narrow(p *Point, hit Hit) Hit {
-	after := d.Read(p.Address, make([]byte, p.Length))
+	var after []byte
+	read := func() { after = d.Read(p.Address, make([]byte, p.Length)) }
+	if hit.Access == WrittenByDevice && hit.Process != nil {
+		d.within(*hit.Process, read)
+	} else {
+		read()
+	}
 	offset := (hit.Address - p.Address) &^ 3
 	for i := range min(len(hit.Before), len(after)) {
 		if hit.Before[i] != after[i] {

@@ -29,7 +29,7 @@ type history struct {
 
 // hook has the processor call observe before each instruction, while anything needs that.
 func (d *Debugger) hook() {
-	if d.history == nil && d.trace == nil {
+	if d.history == nil && (d.trace == nil || d.trace.Calls) {
 		d.cpu.SetTracer(nil)
 	} else {
 		d.cpu.SetTracer(d.observe)
@@ -41,7 +41,7 @@ func (d *Debugger) observe(pc uint32) {
 		d.capture(&h.ring[h.count%HistorySize], pc)
 		h.count++
 	}
-	if t := d.trace; t != nil && !d.InPast() && t.Within.holds(pc) && !t.done() {
+	if t := d.trace; t != nil && !d.InPast() && t.Within.holds(pc) && !t.done() && !t.Calls && d.traces(t.Process) && d.Symbols.CheckRunning(t.Programs) == nil {
 		d.capture(&t.now, pc)
 		if d.write(t); t.done() {
 			d.cpu.Yield()
@@ -100,12 +100,18 @@ func (d *Debugger) History(w io.Writer, count uint32, within Range) {
 
 // Trace says which instructions to write as they run, and where.
 type Trace struct {
-	To     io.Writer
-	Closer io.Closer // of To, if it is a file
-	JSON   bool
-	Count  uint64 // after which it ends
-	Within Range
-	Anchor Anchor // of Within
+	To       io.Writer
+	Closer   io.Closer // of To, if it is a file
+	JSON     bool
+	Count    uint64 // after which it ends
+	Within   Range
+	Anchor   Anchor    // of Within
+	Programs []Program // the others whose symbols it was given by
+	Process  Selector
+
+	// Calls asks for system calls in place of instructions: those named in Only, or all if that is nil.
+	Calls bool
+	Only  []string
 }
 
 type tracing struct {
@@ -113,6 +119,7 @@ type tracing struct {
 	buffer  *bufio.Writer // nil unless it goes to a file
 	encoder *json.Encoder
 	now     executed
+	calls   callTrace
 	written uint64
 	err     error
 }
@@ -130,22 +137,32 @@ func (d *Debugger) StartTrace(trace Trace) {
 	t.encoder.SetEscapeHTML(false)
 	d.trace = t
 	d.hook()
+	d.followHandler()
 }
 
-// Tracing reports whether a trace is in progress.
-func (d *Debugger) Tracing() bool { return d.trace != nil }
+// Tracing returns the trace that is in progress, or nil.
+func (d *Debugger) Tracing() *Trace {
+	if d.trace == nil {
+		return nil
+	}
+	return &d.trace.Trace
+}
 
 // TraceDone reports whether a trace has reached its count, or has failed.
 func (d *Debugger) TraceDone() bool { return d.trace != nil && d.trace.done() }
 
 // flushTrace brings a trace's file up to date.
 func (d *Debugger) flushTrace() {
-	if t := d.trace; t != nil && t.buffer != nil && t.err == nil {
+	t := d.trace
+	if t == nil {
+		return
+	}
+	if t.releaseCall(); t.buffer != nil && t.err == nil {
 		t.err = t.buffer.Flush()
 	}
 }
 
-// StopTrace ends any trace, and returns the number of instructions in it.
+// StopTrace ends any trace, and returns the number of instructions or calls in it.
 func (d *Debugger) StopTrace() (uint64, error) {
 	t := d.trace
 	if t == nil {
@@ -153,7 +170,9 @@ func (d *Debugger) StopTrace() (uint64, error) {
 	}
 	d.flushTrace()
 	d.trace = nil
-	d.hook()
+	if d.hook(); t.Calls {
+		d.arm()
+	}
 	if t.Closer != nil {
 		t.err = errors.Join(t.err, t.Closer.Close())
 	}

@@ -67,6 +67,7 @@ func Attach(m *machine.Machine) *System {
 	s := &System{machine: m, family: unknown}
 	s.attachCalendar()
 	m.Console.SetGuests(consoleGuests{s})
+	m.Console.Debugger().SetSystems(s.tables)
 	m.Add(guestDevice{devices.Basic{Called: "guest", Saved: snapshot.Of(s.snapshot, s.restore, fromVersion1)}, s})
 	return s
 }

@@ -25,6 +25,7 @@ type Model struct {
 	mmu    *mmu.MMU
 	memory uint32    // its size
 	now    sbi.Cycle // the time that the current reference has reached
+	onMiss func(Miss, uint32)
 }
 
 // New returns a model whose buffers are empty. The config must pass its Check.
@@ -199,7 +200,7 @@ func (m *Model) physical(pa uint32, write bool) {
 // readMemory waits for the block that holds pa, unless the cache has it.
 func (m *Model) readMemory(pa uint32, why Stall) {
 	if !m.cache.holds(pa) {
-		m.stats.ReadMisses++
+		m.missed(&m.stats.ReadMisses)
 		m.stall(why, m.fetch(pa))
 	}
 }

@@ -57,6 +57,7 @@ func (m *Model) Instruction(now sbi.Cycle, pc uint32, length uint8, issue Issue)
 		how = FallenInto
 	}
 	if how == JumpedTo || pc&mmu.OffsetMask == 0 {
+		m.stream.Next = pc + 1 // so that a miss is this instruction's
 		m.enterPage(pc)
 	}
 	work := m.Begin(pc, length, issue, how)
@@ -93,7 +94,7 @@ func (m *Model) fetchBlocks(pc, length, blocks uint32, work sbi.Cycle) {
 		if m.cache.holds(at) {
 			continue
 		}
-		m.stats.FetchMisses++
+		m.missed(&m.stats.FetchMisses)
 		arrives := m.fetch(at)
 		if ahead := int32(at - pa - length); ahead >= 0 {
 			m.stall(FetchStall, arrives-work-sbi.Cycle(ahead))

@@ -92,7 +92,7 @@ func (m *Model) entry(va uint32, misses *uint64) *Translation {
 	}
 	t, fault := m.mmu.Walk(va, isa.Kernel, false)
 	if m.mmu.Enabled {
-		*misses++
+		m.missed(misses)
 		m.readEntry(va, t)
 	}
 	if fault != 0 {

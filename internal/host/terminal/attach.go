@@ -114,7 +114,7 @@ func (a *attachment) run(ctx context.Context) error {
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 	network := "tcp"
-	switch addr, err := parseAddr(c.Addr); {
+	switch addr, err := ParseAddr(c.Addr); {
 	case c.Conn != nil:
 		return c.Conn, nil
 	case c.Addr == "":

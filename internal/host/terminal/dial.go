@@ -31,7 +31,7 @@ func ParseDial(text string) (Endpoint, error) {
 	if e.Line, err = number("the line", strings.TrimSpace(line), 0, MaxLines-1); err != nil {
 		return e, err
 	}
-	if e.Addr, err = parseAddr(strings.TrimSpace(addr)); err != nil {
+	if e.Addr, err = ParseAddr(strings.TrimSpace(addr)); err != nil {
 		return e, err
 	}
 	if _, port, _ := net.SplitHostPort(e.Addr); strings.Trim(port, "+-0") == "" {

@@ -87,7 +87,7 @@ func (e *Endpoint) set(field string, first bool) (err error) {
 	case key == "off":
 		e.Off = true
 	default:
-		e.Addr, err = parseAddr(field)
+		e.Addr, err = ParseAddr(field)
 	}
 	return err
 }
@@ -104,8 +104,8 @@ func number(name, text string, least, most int) (int, error) {
 	return n, nil
 }
 
-// parseAddr completes an address. No host means loopback, not every interface.
-func parseAddr(text string) (string, error) {
+// ParseAddr completes an address. No host means loopback, not every interface.
+func ParseAddr(text string) (string, error) {
 	if _, err := strconv.Atoi(text); err == nil {
 		text = ":" + text
 	}
