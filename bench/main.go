@@ -60,7 +60,7 @@ func rows() []string {
 			names = append(names, w.name)
 		}
 	}
-	return append(names, loginRow, netBSDRow, installRow, filesRow, commandsRow, ethernetRow, natRow)
+	return append(names, loginRow, netBSDRow, installRow, filesRow, commandsRow, ethernetRow, natRow, recordRow)
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
@@ -105,6 +105,9 @@ func (b *bench) run(program string, on []string) error {
 		}
 		if b.wants(filesRow) {
 			b.inTempDir(emulators[i], b.copyFiles)
+		}
+		if b.wants(recordRow) {
+			b.inTempDir(emulators[i], b.recording)
 		}
 		if b.wants(commandsRow) {
 			b.inTempDir(emulators[i], b.commands)

@@ -58,7 +58,7 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 		fmt.Fprint(table, e.name, "\t\t")
 	}
 	others := []string{loginRow, netBSDRow, installRow, filesRow + " put", filesRow + " get", residentRow}
-	for _, row := range slices.Concat(averaged, []string{meanRow}, aside, []string{cableRow, udpRow, toGuestRow, fromGuestRow}, others, commandRows) {
+	for _, row := range slices.Concat(averaged, []string{meanRow}, aside, []string{cableRow, udpRow, toGuestRow, fromGuestRow}, others, commandRows, recordRows) {
 		if !slices.ContainsFunc(emulators, func(e emulator) bool { return r[cell{row, e.name}] > 0 }) {
 			continue
 		}

@@ -47,6 +47,15 @@ func (c *Console) ToPresent() {
 	}
 }
 
+// StopRecording returns to the present, and forgets the past.
+func (c *Console) StopRecording() {
+	c.ToPresent()
+	c.debug.StopRecording()
+}
+
+// Searching reports whether a command is moving through the past.
+func (c *Console) Searching() bool { return c.search != nil }
+
 // needDevices refuses to look at a device's register in the past.
 func (c *Console) needDevices() {
 	if c.debug.InPast() {
@@ -57,8 +66,7 @@ func (c *Console) needDevices() {
 func (c *Console) recordCommand(r *request) {
 	if r.keyword(0, switchKeywords...) != 0 {
 		r.takes(1, 1)
-		c.ToPresent()
-		c.debug.StopRecording()
+		c.StopRecording()
 		return
 	}
 	limit := debug.DefaultRecordLimit

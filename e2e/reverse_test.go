@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -229,7 +230,7 @@ func TestEveryMomentOfABusySystemComesBack(t *testing.T) {
 		s.Console.Debugger().Record(debug.DefaultRecordLimit)
 		s.noting = true
 
-		const every = 8
+		const every = 3
 		s.Console.Type("root\r")
 		s.outside.keys = []byte("root\r")
 		s.expect(&s.outside.screen, every, "# $")
@@ -248,7 +249,7 @@ func TestEveryMomentOfABusySystemComesBack(t *testing.T) {
 			done := make(chan error, 1)
 			go func() {
 				done <- s.agent.Spawn(t.Context(), agent.Console(s.Machine), func(p *agent.Process) error {
-					_, err := p.Run(t.Context(), agent.Command{Args: []string{"cat", "/tmp/h.c"}, User: try.Get(p.LookupUser("root")), Stdout: &out, Stderr: &out})
+					_, err := p.Run(t.Context(), agent.Command{Args: []string{"cat", "/tmp/h.c"}, User: try.Get(p.LookupUser("root")), Stdin: strings.NewReader(""), Stdout: &out, Stderr: io.Discard})
 					return err
 				})
 			}()

@@ -101,6 +101,7 @@ func (s *session) withConsole(err error) error {
 // Spawn calls f with a new process of root's in the guest, once that is up.
 func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
 	err := g.onMachine(ctx, func() error {
+		g.s.vax.Console.ToPresent()
 		switch family := g.s.guest.Family(); {
 		case family.NoCommands || family.NotUNIX:
 			return fmt.Errorf("commands cannot be run in %s, whose system calls vax11 does not know; pipe them to \"vax11 boot\" instead", family.Name)

@@ -31,7 +31,7 @@ type keys struct {
 
 // serveKeys passes on what the operator has typed, in the form that the console wants.
 func (s *session) serveKeys() {
-	for s.exit == nil && !s.vax.Console.Ready() {
+	for s.exit == nil && (!s.vax.Console.Ready() || s.vax.Console.Searching() && s.terminal.Interrupting()) {
 		if line, ok := s.terminal.Edited(); ok {
 			s.command(line)
 			continue

@@ -16,7 +16,7 @@ func (s *session) run(ctx context.Context) {
 		s.serveHost(ctx)
 		switch {
 		case s.exit != nil:
-		case s.frozen && !s.vax.Console.Running() && !s.vax.Console.Busy():
+		case s.standsStill():
 			s.answerAwaiting(true)
 			if s.noticeRest(); s.exit == nil {
 				s.sleep(machine.Forever)

@@ -40,6 +40,9 @@ func (s *session) resume() error {
 	if err := s.resumeOutlets(o.File, built.Printer); err != nil {
 		return err
 	}
+	if err := s.resumeRecording(o.File); err != nil {
+		return err
+	}
 	way, err := s.planWayBack(o, s.config.Scratch, s.config.Force)
 	defer way.release()
 	if _, ok := errors.AsType[forceError](err); ok {

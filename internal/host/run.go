@@ -98,6 +98,7 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	if err := s.openTerminal(ctx); err != nil {
 		return err
 	}
+	s.startRecording()
 	if err := s.start(); err != nil {
 		return err
 	}
@@ -111,6 +112,7 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	}
 
 	s.run(ctx)
+	s.vax.Console.StopRecording()
 	s.removeCopies()
 	s.agent.Close(cmp.Or(s.crash, errStopped))
 	close(s.ended)

@@ -87,7 +87,7 @@ func (s *session) save(file string, replace bool, form form) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.saveNetwork(saved), s.saveOutlets(saved)); err != nil {
+	if err := cmp.Or(s.saveNetwork(saved), s.saveOutlets(saved), s.saveRecording(saved)); err != nil {
 		return err
 	}
 	return image.Create(file, replace, func(f *os.File) error {

@@ -4,6 +4,8 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/chzyer/readline"
+
 	"github.com/vax11/vax11/guest/typist"
 	"github.com/vax11/vax11/internal/host/spool"
 )
@@ -13,12 +15,13 @@ const typeAhead = 4096
 
 // keyboard is the queue of keys from every terminal.
 type keyboard struct {
-	queue   chan byte // from terminals
-	text    pipedText // from pipes and files
-	wake    func()
-	arrived chan struct{} // tells the editor that the queue has grown
-	done    chan struct{} // closed when no one will take another key
-	ended   atomic.Bool   // the program's own input is at its end
+	queue      chan byte // from terminals
+	text       pipedText // from pipes and files
+	wake       func()
+	arrived    chan struct{} // tells the editor that the queue has grown
+	done       chan struct{} // closed when no one will take another key
+	interrupts atomic.Int32  // how many of the keys in the queue are control-C
+	ended      atomic.Bool   // the program's own input is at its end
 }
 
 func newKeyboard(wake func()) *keyboard {
@@ -56,6 +59,7 @@ func (k *keyboard) read(r io.Reader) {
 		for _, key := range buf[:n] {
 			select {
 			case k.queue <- key:
+				k.count(key, 1)
 				k.notify()
 			case <-k.done:
 				return
@@ -64,6 +68,12 @@ func (k *keyboard) read(r io.Reader) {
 		if err != nil {
 			return
 		}
+	}
+}
+
+func (k *keyboard) count(key byte, n int32) {
+	if key == readline.CharInterrupt {
+		k.interrupts.Add(n)
 	}
 }
 
@@ -87,6 +97,7 @@ func (k *keyboard) takeAny() (byte, bool) {
 func (k *keyboard) take() (byte, bool) {
 	select {
 	case key := <-k.queue:
+		k.count(key, -1)
 		return key, true
 	default:
 		return 0, false

@@ -110,6 +110,9 @@ func (t *Terminal) Key() (byte, bool) {
 	return t.keys.take()
 }
 
+// Interrupting reports whether control-C is among the keys that wait.
+func (t *Terminal) Interrupting() bool { return t.keys.interrupts.Load() > 0 }
+
 // Exhausted reports whether every key has been taken, and no more can come.
 func (t *Terminal) Exhausted() bool {
 	return !t.remote.attended() && t.keys.exhausted() && !t.editor.holdsText()
