@@ -195,7 +195,6 @@ func (s *recordedSystem) revisit(least int) {
 	debugger, recording := s.Console.Debugger(), s.CPU.Recording()
 	present, traffic := s.state(), s.traffic()
 	s.random.Shuffle(len(s.moments), func(i, j int) { s.moments[i], s.moments[j] = s.moments[j], s.moments[i] })
-	s.t.Log(len(s.moments), recording.Position(), fmt.Sprint(recording.Size()))
 	for _, m := range s.moments {
 		if m.at > recording.Position() {
 			debugger.ToPresent()
