@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/vax11/vax11/formats/debuginfo"
 )
 
 // Magic says how a file's text and data lie on disk and in memory.
@@ -64,6 +66,8 @@ type File struct {
 	TextAddr, DataAddr uint32
 
 	Symbols *Table // empty if the file is stripped
+
+	source func() (*debuginfo.Info, error)
 }
 
 // Is reports whether data start with the header of an a.out or ELF file for the VAX.
@@ -139,6 +143,7 @@ func Parse(data []byte) (*File, error) {
 	}
 	f.setSymbols(list)
 	f.Symbols.short = nameSize == oldNameSize
+	f.setStabs(table, nameSize, names)
 	return f, nil
 }
 

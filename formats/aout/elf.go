@@ -58,6 +58,7 @@ func parseELF(data []byte) (*File, error) {
 	f.setSymbols(symbols)
 	slices.Sort(procedures)
 	f.Symbols.procedures = procedures
+	f.setELFSource(e, data)
 	return f, nil
 }
 
