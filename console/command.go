@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/vax11/vax11/debug"
 )
 
 // A command is one row of the language. In a keyword, the letters that may be
@@ -17,6 +19,7 @@ type command struct {
 	keywords   []string  // for completion: the words that may come next
 	operand    operand   // for completion: what else may come next
 	halted     bool      // it needs the processor to be halted
+	inC        bool      // the rest of its line is one argument
 	tense      tense     // what it does in the past
 	host       bool      // it opens the host's files
 	files      bool      // its arguments are names or text, in which a slash is not special
@@ -82,13 +85,20 @@ func commands() []command {
 
 		{name: "ATTach", run: (*Console).attach, min: 2, max: 2, files: true, host: true, operand: driveThenFile, tense: presentOnly},
 		{name: "BACktrace", run: inProcess((*Console).backtrace), qualifiers: []qualifier{qProcess}, halted: true},
+		{name: "BT", run: inProcess((*Console).backtrace), qualifiers: []qualifier{qProcess}, halted: true},
 		{name: "BREak", run: (*Console).breakCommand, min: 1, max: many, qualifiers: []qualifier{qProcess}},
 		{name: "DETach", run: (*Console).detach, min: 1, max: 1, operand: driveName, tense: presentOnly},
 		{name: "DISassemble", run: inProcess((*Console).disassemble), max: 2, qualifiers: []qualifier{qMicro, qNext, qProcess}, halted: true},
+		{name: "DOWn", run: (*Console).down, max: 1, halted: true},
 		{name: "EXPect", run: (*Console).expectCommand, min: 1, max: 2, files: true},
 		{name: "FAIl", run: (*Console).failCommand, min: 1, max: 1, files: true},
+		{name: "FINish", run: moveBy(debug.Out), halted: true},
+		{name: "FRAme", run: (*Console).frameCommand, max: 1, halted: true},
 		{name: "HIStory", run: (*Console).history, max: 1, qualifiers: []qualifier{qIn}, keywords: switchKeywords},
 		{name: "INJect", run: (*Console).runOption, min: 1, max: 2, options: injectOptions, tense: presentOnly},
+		{name: "LISt", run: (*Console).list, max: 2, files: true},
+		{name: "OVEr", run: moveBy(debug.Over), max: 1, halted: true},
+		{name: "PRInt", run: (*Console).print, min: 1, max: 1, qualifiers: []qualifier{qHex, qX, qOctal}, halted: true, inC: true},
 		{name: "QUIt", run: (*Console).quitCommand, max: 1, qualifiers: []qualifier{qNow}, tense: presentFirst},
 		{name: "RECord", run: (*Console).recordCommand, min: 1, max: 2, keywords: switchKeywords},
 		{name: "REPLay", run: (*Console).replayCommand, qualifiers: []qualifier{qAll}, halted: true},
@@ -97,8 +107,11 @@ func commands() []command {
 		{name: "SAVe", run: (*Console).save, min: 1, max: 1, qualifiers: []qualifier{qForce}, files: true, host: true, operand: hostFileName, tense: presentFirst},
 		{name: "SEArch", run: inProcess((*Console).searchCommand), min: 1, max: 3, qualifiers: slices.Concat(sizeQualifiers, spaceQualifiers[:General], []qualifier{qProcess}), halted: true},
 		{name: "SENd", run: (*Console).sendCommand, min: 1, max: 1, files: true, tense: presentOnly},
+		{name: "SOUrces", run: (*Console).sourcesCommand, max: many, files: true, host: true, operand: hostFileName},
+		{name: "STEp", run: moveBy(debug.Into), max: 1, halted: true},
 		{name: "SYMbols", run: (*Console).symbols, max: 1, qualifiers: []qualifier{qForce}, files: true, operand: hostFileName},
 		{name: "TRAce", run: (*Console).trace, min: 1, max: 1, qualifiers: []qualifier{qJSON, qNext, qIn, qForce, qProcess, qCalls}, files: true, host: true, operand: hostFileName},
+		{name: "UP", run: (*Console).up, max: 1, halted: true},
 		{name: "WATch", run: (*Console).watch, min: 1, max: many, qualifiers: append([]qualifier{qRead, qNext, qProcess}, sizeQualifiers...)},
 	}
 }

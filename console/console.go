@@ -89,6 +89,7 @@ type Console struct {
 	stepping    bool              // the space bar steps
 	listed      *uint32           // where DISASSEMBLE continues, or nil for PC
 	shared      func([]debug.Hit) // see Share
+	view        sourceView
 	quit        bool
 }
 

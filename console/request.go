@@ -24,7 +24,7 @@ type request struct {
 func parse(line string) (r *request, err error) {
 	err = attempt(func() {
 		rest, commands := cutCommands(line)
-		if words := split(rest); len(words) > 0 {
+		if words := splitCommand(rest); len(words) > 0 {
 			r = newRequest(strings.TrimSpace(line), words)
 			r.commands = commands
 		}
@@ -47,8 +47,9 @@ func newRequest(line string, words []word) *request {
 		switch {
 		case w.quoted:
 		case !cmd.files, i == 0 && rest != "" && verb != "@":
-			parts := strings.Split(w.text, "/")
-			w.text, qualifiers = parts[0], parts[1:]
+			whole := withSlashes.FindString(w.text)
+			parts := strings.Split(w.text[len(whole):], "/")
+			w.text, qualifiers = whole+parts[0], parts[1:]
 		default:
 			w.text, qualifiers = r.cutFileQualifiers(w.text)
 		}
@@ -184,7 +185,13 @@ func (c *Console) numberOr(r *request, q qualifier, absent uint32) uint32 {
 // anchored reads the address in one of the debugger's commands, which is to
 // move if another kernel starts. In "BREAK add", a routine wins over a number.
 func (c *Console) anchored(text string) (uint32, debug.Expr) {
-	e := c.expression(c.debug.Symbols.Disambiguate(text))
+	var e debug.Expr
+	if err := attempt(func() { e = c.expression(c.debug.Symbols.Disambiguate(text)) }); err != nil {
+		var isC bool
+		if e, isC = c.object(text); !isC {
+			check(err)
+		}
+	}
 	return must(e.Value()), e
 }
 

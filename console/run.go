@@ -53,6 +53,8 @@ func (c *Console) Stopped(why cpu.Stop) { c.report(c.debug.Stopped(why)) }
 func (c *Console) report(stop *debug.Stop) {
 	switch {
 	case stop == nil:
+	case stop.Arrival != nil:
+		c.arrive(stop.Arrival)
 	case stop.Halt == nil && c.share(stop.Hits):
 	case stop.Halt == nil:
 		c.stopAt(stop.Hits, "")
@@ -85,11 +87,12 @@ func (c *Console) halt(why string) {
 	c.keepForExpect([]byte(report)...)
 }
 
-// showNext prints the instruction that the processor would execute next.
+// showNext prints the instruction that the processor would execute next, and its line of source.
 func (c *Console) showNext() {
 	if text, ok := c.debug.Instruction(c.cpu.Reg(isa.PC)); ok {
 		c.sayf("\t%s", text)
 	}
+	c.showWhere()
 }
 
 func (c *Console) haltCommand(*request) {
@@ -117,7 +120,7 @@ func (c *Console) start(r *request) {
 	address := c.expression(r.args[0].text)
 	pc := must(address.Value())
 	if address.Virtual {
-		pc = c.debug.Symbols.Entry(pc)
+		pc = c.debug.Symbols.AfterMask(pc)
 	}
 	// Mapping goes off, unless the operator has just turned it on.
 	rom, mapped := c.romEntry(pc), c.mappedByHand

@@ -49,6 +49,7 @@ var clearOptions = []command{
 	{name: "BREakpoints", run: func(c *Console, r *request) { c.clearPoints(r, false) }, max: 1},
 	{name: "WATchpoints", run: func(c *Console, r *request) { c.clearPoints(r, true) }, max: 1},
 	{name: "SYMbols", run: func(c *Console, _ *request) { c.debug.Symbols.Clear() }},
+	{name: "SOUrces", run: func(c *Console, _ *request) { c.view.folders = nil }},
 	{name: "LINe", run: (*Console).clearLine, min: 1, max: 1},
 }
 

@@ -22,6 +22,7 @@ var showOptions = []command{
 	{name: "WATchpoints", run: (*Console).showPoints},
 	{name: "RECording", run: (*Console).showRecording},
 	{name: "PROcesses", run: (*Console).showProcesses},
+	{name: "LOCals", run: (*Console).showLocals},
 	{name: "SYMbols", run: (*Console).showSymbols},
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/vax11/vax11/formats/aout"
 )
 
+// MaxSymbolFile is the size of the largest file on the host that SYMBOLS reads. DWARF is bulky.
+const MaxSymbolFile = 256 << 20
+
 // findSymbols has the debugger look for the kernel's file on a drive, and then on the others.
 func (c *Console) findSymbols(unit string) { c.debug.Symbols.SetKernels(c.guests.Kernels(unit)) }
 
@@ -26,7 +29,7 @@ func (c *Console) symbols(r *request) {
 // a /bin/sh too, so a file there that is no VAX program is passed over.
 func (c *Console) readSymbols(r *request) (name string, data []byte) {
 	name = r.args[0].text
-	data, err := c.readFile(r, MaxProgram)
+	data, err := c.readFile(r, MaxSymbolFile)
 	if err == nil && aout.Is(data) {
 		return name, data
 	}
@@ -60,6 +63,11 @@ func (c *Console) showSymbols(*request) {
 	programs, unused, why := symbols.Programs(), symbols.Unused(), symbols.WhyNoKernel()
 	for _, p := range programs {
 		c.sayf("\t%d SYMBOLS FROM %s, TEXT AT %08X", len(p.Symbols.All()), p.Name, p.TextAddr)
+		if info, err := p.Source(); err != nil {
+			c.sayf("\t  NO SOURCE LINES: %v", err)
+		} else if info != nil {
+			c.sayf("\t  WITH SOURCE LINES FOR %d FUNCTIONS", len(info.Functions))
+		}
 	}
 	for _, p := range unused {
 		c.sayf("\t%s IS NOT IN MEMORY, AND IS NOT USED UNTIL IT IS; SYMBOLS/FORCE USES IT ANYWAY", p.Name)

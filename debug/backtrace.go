@@ -14,6 +14,9 @@ import (
 const (
 	maxFrames    = 200
 	maxArguments = 8
+
+	// These are the offsets from FP of what CALLS saves.
+	savedStatus, savedAP, savedFP, savedPC, savedRegisters = 4, 8, 12, 16, 20
 )
 
 // A context holds the registers that locate a routine and its stack frame.
@@ -29,32 +32,13 @@ type level struct {
 	isProcedure bool       // it was called by CALLS or CALLG, so it has arguments
 }
 
-// A Thread is the registers of a program, which need not be the one that is running.
-type Thread struct {
-	Regs   [16]uint32
-	PSL    isa.PSL
-	Stacks [4]uint32 // the stack pointer of each access mode
-}
-
-// thread returns the processor's own registers.
-func (d *Debugger) thread() *Thread {
-	t := &Thread{PSL: d.cpu.PSL()}
-	for r := range t.Regs {
-		t.Regs[r] = d.cpu.Reg(isa.Reg(r))
-	}
-	for mode := range t.Stacks {
-		t.Stacks[mode], _ = d.cpu.PeekIPR(ipr.KSP + ipr.Number(mode))
-	}
-	return t
-}
-
-// levels yields the chain from a thread's PC outward. A damaged stack may never end.
-func (d *Debugger) levels(t *Thread, findExit func(pc uint32) exit) iter.Seq2[int, level] {
+// levels yields the chain from the present PC outward. A damaged stack may never end.
+func (d *Debugger) levels(findExit func(pc uint32) exit) iter.Seq2[int, level] {
 	return func(yield func(int, level) bool) {
-		l := level{context: context{t.Regs[isa.PC], t.Regs[isa.SP], t.Regs[isa.FP], t.Regs[isa.AP], t.PSL}}
+		l := level{context: context{d.cpu.Reg(isa.PC), d.cpu.Reg(isa.SP), d.cpu.Reg(isa.FP), d.cpu.Reg(isa.AP), d.cpu.PSL()}}
 		for n := 0; ; n++ {
 			e := findExit(l.pc)
-			outer, ok := d.unwind(t, l.context, e)
+			outer, ok := d.unwind(l.context, e)
 			ok = ok && l.psl&isa.PSLCM == 0
 			if l.isProcedure = ok && e.by == isa.RET; !yield(n, l) || !ok {
 				return
@@ -73,11 +57,8 @@ type Frame struct {
 // Stack appends the frames that Backtrace shows, the innermost first. It is
 // quick enough to be called for every sample of a profile.
 func (d *Debugger) Stack(frames []Frame) []Frame {
-	for _, l := range d.levels(d.thread(), d.cachedExit) {
-		if l.resumedBy == isa.RET || l.resumedBy == isa.RSB {
-			l.pc--
-		}
-		if frames = append(frames, Frame{l.pc, l.psl.Current()}); len(frames) >= maxFrames {
+	for _, l := range d.levels(d.cachedExit) {
+		if frames = append(frames, Frame{l.site(), l.psl.Current()}); len(frames) >= maxFrames {
 			break
 		}
 	}
@@ -85,32 +66,42 @@ func (d *Debugger) Stack(frames []Frame) []Frame {
 }
 
 // Backtrace writes the chain of calls and exceptions that led to the present PC.
-func (d *Debugger) Backtrace(w io.Writer) { d.BacktraceOf(w, d.thread()) }
-
-// BacktraceOf is Backtrace for any thread whose memory Read can reach.
-func (d *Debugger) BacktraceOf(w io.Writer, t *Thread) {
-	for n, l := range d.levels(t, d.findExit) {
-		place := d.Symbols.Place(l.pc)
-		if l.resumedBy == isa.REI {
-			fmt.Fprintf(w, "\t    -- exception or interrupt from %s mode, PSL %08X --\n", l.psl.Current(), uint32(l.psl))
-		} else if name, offset := d.Symbols.Name(l.pc - 1); name != "" && n > 0 {
-			place = fmt.Sprintf("%08X %s+%X", l.pc, name, offset+1) // the call may be its routine's last instruction
+func (d *Debugger) Backtrace(w io.Writer) {
+	for f := range d.frames() {
+		if f.resumedBy == isa.REI {
+			fmt.Fprintf(w, "\t    -- exception or interrupt from %s mode, PSL %08X --\n", f.psl.Current(), uint32(f.psl))
 		}
-		switch {
-		case n == maxFrames:
+		if f.number == maxFrames {
 			fmt.Fprintf(w, "\t(only the first %d frames are shown)\n", maxFrames)
-			return
-		case l.psl&isa.PSLCM != 0:
-			place += " in compatibility mode"
-		case l.isProcedure:
-			place += " " + d.arguments(l.ap)
+		} else {
+			fmt.Fprintf(w, "\t%s\n", d.describe(f))
 		}
-		fmt.Fprintf(w, "\t#%-2d %s\n", n, place)
 	}
 }
 
+// describe returns a frame's line of a backtrace.
+func (d *Debugger) describe(f frame) string {
+	place := d.Symbols.Place(f.pc)
+	if name, offset := d.Symbols.Name(f.site()); name != "" && f.site() != f.pc {
+		place = fmt.Sprintf("%08X %s+%X", f.pc, name, offset+1)
+	}
+	s := d.scopeOf(f)
+	switch {
+	case f.psl&isa.PSLCM != 0:
+		return fmt.Sprintf("#%-2d %s in compatibility mode", f.number, place)
+	case s.Function != nil:
+		place += " " + s.arguments()
+	case f.isProcedure:
+		place += " " + d.arguments(f.ap)
+	}
+	if line, ok := d.Symbols.LineAt(f.site()); ok {
+		place += " at " + line.String()
+	}
+	return fmt.Sprintf("#%-2d %s", f.number, place)
+}
+
 // unwind returns the context that the exit e will restore.
-func (d *Debugger) unwind(t *Thread, at context, e exit) (context, bool) {
+func (d *Debugger) unwind(at context, e exit) (context, bool) {
 	if e.by == isa.RET {
 		return d.unwindCall(at)
 	}
@@ -125,7 +116,7 @@ func (d *Debugger) unwind(t *Thread, at context, e exit) (context, bool) {
 	psl := isa.PSL(word)
 	before.psl, before.sp = psl, top+8
 	if psl&isa.PSLIS == 0 && (at.psl&isa.PSLIS != 0 || psl.Current() != at.psl.Current()) {
-		before.sp = t.Stacks[psl.Current()]
+		before.sp, _ = d.cpu.PeekIPR(ipr.KSP + ipr.Number(psl.Current()))
 	}
 	return before, ok && psl&isa.PSLMBZ == 0 && psl.Current() >= at.psl.Current()
 }
@@ -133,9 +124,8 @@ func (d *Debugger) unwind(t *Thread, at context, e exit) (context, bool) {
 // unwindCall does what RET would.
 func (d *Debugger) unwindCall(at context) (context, bool) {
 	const (
-		savedAP, savedFP, savedPC, savedRegisters = 8, 12, 16, 20
-		byCALLS                                   = 1 << 29
-		mustBeZero                                = 1<<28 | 0xFF00
+		byCALLS    = 1 << 29
+		mustBeZero = 1<<28 | 0xFF00
 	)
 	var frame [savedRegisters / 4]uint32
 	for i := range frame {
@@ -144,7 +134,7 @@ func (d *Debugger) unwindCall(at context) (context, bool) {
 			return at, false
 		}
 	}
-	status := frame[1]
+	status := frame[savedStatus/4]
 	before := context{pc: frame[savedPC/4], fp: frame[savedFP/4], ap: frame[savedAP/4], psl: at.psl}
 	before.sp = at.fp + savedRegisters + 4*uint32(bits.OnesCount32(status>>16&0xFFF)) + status>>30
 	if status&byCALLS != 0 {

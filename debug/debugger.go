@@ -32,6 +32,8 @@ type Debugger struct {
 	history  *history // nil unless it is being recorded
 	trace    *tracing // nil unless one is being written
 	systems  systemCache
+	motion   *motion // nil unless Move is in progress
+	selected selection
 	exits    map[site]exit
 }
 

@@ -25,6 +25,8 @@ type Expr struct {
 	Anchor Anchor
 	// Programs are those whose symbols it uses, apart from the kernel.
 	Programs []Program
+	// Size is that of the object whose address it is, if C's types say so.
+	Size uint32
 }
 
 // Scope is the part of a client's state that an expression can refer to.
@@ -66,7 +68,7 @@ var operators = []map[string]operator{
 	{"+": func(a, b uint32) uint32 { return a + b }, "-": func(a, b uint32) uint32 { return a - b }},
 }
 
-var tokens = regexp.MustCompile(`[%\w.$~]+|[=!<>]=|&&|\|\||\S`)
+var tokens = regexp.MustCompile(`\{[^}]*\}|[\w./+-]*\.\w+:\w+|[%\w.$~]+|[=!<>]=|&&|\|\||\S`)
 
 // A parser reads an expression by recursive descent, and compiles it to a function.
 type parser struct {
@@ -77,6 +79,7 @@ type parser struct {
 	variables int // symbols, registers and memory references
 	anchor    Anchor
 	programs  []Program
+	size      uint32
 	err       error
 }
 
@@ -88,7 +91,7 @@ func (d *Debugger) Parse(text string, scope Scope) (Expr, error) {
 	if len(p.rest) > 0 {
 		p.fail(fmt.Errorf("%s is out of place", p.rest[0]))
 	}
-	e := Expr{Text: text, Virtual: p.variables > 0, Value: v, Programs: p.programs}
+	e := Expr{Text: text, Virtual: p.variables > 0, Value: v, Programs: p.programs, Size: p.size}
 	if p.err == nil && p.variables == 1 && p.anchor.symbol != "" {
 		address, _ := v() // the symbol has just been found
 		e.Anchor, e.Anchor.offset = p.anchor, address-p.anchor.value
@@ -187,6 +190,9 @@ func (p *parser) atom(token string) value {
 		return constant(uint32(n))
 	}
 	p.variables++
+	if text, ok := strings.CutPrefix(token, "{"); ok {
+		return p.inC(text)
+	}
 	if r, ok := isa.ParseReg(token); ok {
 		return func() (uint32, error) { return p.cpu.Reg(r), nil }
 	}
@@ -194,7 +200,10 @@ func (p *parser) atom(token string) value {
 		return func() (uint32, error) { return uint32(p.cpu.PSL()), nil }
 	}
 	symbol, program, ok := p.Symbols.lookup(token)
-	if !ok {
+	if !ok && strings.Contains(token, ":") {
+		_, err := p.Symbols.FindLine(token)
+		return p.fail(err)
+	} else if !ok {
 		return p.fail(p.Symbols.unknown(fmt.Sprintf("%s is not a number in radix %d, a register or a known symbol", token, p.Radix)))
 	}
 	if !p.Symbols.isTheKernel(program) {
@@ -210,12 +219,28 @@ func (p *parser) atom(token string) value {
 	}
 }
 
+// inC reads what follows "{". It is evaluated afresh each time, since a
+// condition's variables are those of the frame in which the processor then is.
+func (p *parser) inC(text string) value {
+	text, closed := strings.CutSuffix(text, "}")
+	if !closed {
+		return p.fail(fmt.Errorf("} is missing"))
+	}
+	d := p.Debugger
+	_, size, used, _ := d.evaluate(text) // an error now says nothing of later
+	p.size, p.programs = size, append(p.programs, used...)
+	return func() (uint32, error) {
+		n, _, _, err := d.evaluate(text)
+		return n, err
+	}
+}
+
 var hexadecimalWord = regexp.MustCompile(`^[A-Fa-f][[:xdigit:]]*\b`)
 
 // Disambiguate turns "add+4" into "_add+4" if there is such a symbol, since "add"
 // would be read as a number.
 func (s *Symbols) Disambiguate(text string) string {
-	if word := hexadecimalWord.FindString(text); word != "" {
+	if word := hexadecimalWord.FindString(text); word != "" && !strings.Contains(text, ":") {
 		if _, _, ok := s.lookup("_" + word); ok {
 			return "_" + text
 		}

@@ -33,7 +33,7 @@ func (d *Debugger) Instruction(pc uint32) (string, bool) {
 // and returns the address after them.
 func (d *Debugger) Disassemble(w io.Writer, pc uint32, count int, micro bool) uint32 {
 	dis := d.disassembler(d.cpu.PSL())
-	if d.Symbols.Entry(pc) != pc {
+	if d.Symbols.AfterMask(pc) != pc {
 		dis.Procedures = []uint32{pc}
 	}
 	for _, p := range d.Symbols.Programs() {

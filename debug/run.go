@@ -2,6 +2,7 @@ package debug
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/vax11/vax11/cpu"
 )
@@ -16,8 +17,9 @@ type runState struct {
 
 // A Stop says why the processor has stopped of its own accord. One field is set.
 type Stop struct {
-	Hits []Hit          // the breakpoints and watchpoints that it reached
-	Halt *cpu.HaltCause // a HALT instruction, or an error that it cannot go on from
+	Hits    []Hit          // the breakpoints and watchpoints that it reached
+	Halt    *cpu.HaltCause // a HALT instruction, or an error that it cannot go on from
+	Arrival *Arrival       // the end of a Move
 }
 
 // Running reports whether the processor is to be run.
@@ -42,6 +44,7 @@ func (d *Debugger) Continue() {
 // Halt stops the processor, and brings the file of any trace up to date.
 func (d *Debugger) Halt() {
 	d.run.running = false
+	d.endMotion()
 	d.flushTrace()
 }
 
@@ -103,6 +106,9 @@ func (d *Debugger) haltFor(hits []Hit) *Stop {
 	if hits == nil {
 		return nil
 	}
+	if hits = slices.DeleteFunc(hits, func(h Hit) bool { return h.Point.Owner == Stepping }); len(hits) == 0 {
+		return d.pursue()
+	}
 	d.Halt()
 	return &Stop{Hits: hits}
 }
@@ -114,10 +120,16 @@ func (d *Debugger) Initialize() {
 }
 
 // End halts the processor, and notes that its program will not be continued.
-func (d *Debugger) End() { d.run = runState{ended: true, disturbance: d.run.disturbance} }
+func (d *Debugger) End() {
+	d.endMotion()
+	d.run = runState{ended: true, disturbance: d.run.disturbance}
+}
 
 // Restored notes that the processor holds a halted program from a snapshot.
-func (d *Debugger) Restored() { d.run = runState{} }
+func (d *Debugger) Restored() {
+	d.endMotion()
+	d.run, d.selected = runState{}, selection{}
+}
 
 // A Disturbance is something that makes it unsafe, or pointless, to continue a
 // halted system. Halting, looking, stepping and breakpoints disturb nothing.

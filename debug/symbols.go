@@ -77,7 +77,12 @@ func (s *Symbols) Unused() []Program {
 
 // lookup finds a symbol by its own name or its name in C, and the program that has it.
 // A name in capitals may stand for one in lower case, as commands may.
+// FILE:LINE counts as a symbol too.
 func (s *Symbols) lookup(name string) (aout.Symbol, Program, bool) {
+	if strings.Contains(name, ":") {
+		line, err := s.FindLine(name)
+		return aout.Symbol{Name: name, Value: line.Address, Kind: aout.Text}, line.Program, err == nil
+	}
 	for _, spelling := range []string{name, strings.ToLower(name)} {
 		for _, p := range s.Programs() {
 			if symbol, ok := p.Symbols.Lookup(spelling); ok {
@@ -186,9 +191,24 @@ func (s *Symbols) Place(addr uint32) string {
 	return strings.TrimSpace(fmt.Sprintf("%08X %s", addr, s.Label(addr)))
 }
 
-// Entry returns where execution begins in the routine at addr: past its entry
-// mask, if it has one. It goes by the file, so the program need not be loaded.
+// Entry returns where a breakpoint for addr goes. In a function that was compiled with
+// -g, that is past the prologue, so that its variables are in their places.
 func (s *Symbols) Entry(addr uint32) uint32 {
+	for _, p := range s.Programs() {
+		if symbol, _ := p.Symbols.At(addr); symbol.Value != addr || !p.InText(addr) {
+			continue
+		}
+		if f := p.info().FunctionAt(addr); f != nil && f.Low == addr {
+			return f.Body
+		}
+		break
+	}
+	return s.AfterMask(addr)
+}
+
+// AfterMask returns where execution begins in the routine at addr: past its entry
+// mask, if it has one. It goes by the file, so the program need not be loaded.
+func (s *Symbols) AfterMask(addr uint32) uint32 {
 	for _, p := range s.Programs() {
 		if !p.InText(addr) {
 			continue
