@@ -170,9 +170,9 @@ func TestBadDownloadsLeaveNothing(t *testing.T) {
 		return func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", n) }
 	}
 	for want, serve := range map[string]http.HandlerFunc{
-		"404 Not Found":   http.NotFound,
-		"wrong SHA-256":   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
-		"unexpected EOF":  length("1000"),
+		"404 Not Found":    http.NotFound,
+		"wrong SHA-256":    func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
+		"unexpected EOF":   length("1000"),
 		"limit of 2000 MB": length("4000000000"),
 	} {
 		r := newRig(t, serve)
