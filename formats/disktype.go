@@ -139,7 +139,7 @@ func (d Disk) GuessType() Guess {
 		return certain("its being a CD", disk.RRD40)
 	}
 	exact := d.bySize()
-	if len(exact) > 0 && (d.Size%(1<<20) != 0 || d.hasBadSectorTable(exact[0])) {
+	if len(exact) > 0 && d.isFullSize(exact[0]) {
 		return certain("its size", exact...)
 	}
 	if t := d.byLabel(); t != nil {
@@ -150,11 +150,23 @@ func (d Disk) GuessType() Guess {
 			return certain("its VMS volume", t)
 		}
 	}
-	// An RL01 or RL02 is whole megabytes, as a short image of any other drive may be.
-	if len(exact) > 0 && (len(d.byFileSystem(exact)) > 0 || len(d.byFileSystem(disk.All())) == 0) {
-		return Guess{Types: exact, Evidence: "its size"}
+	if len(d.byFileSystem(exact)) > 0 {
+		return Guess{Types: exact, Evidence: "its size and its file systems"}
 	}
 	return d.estimate()
+}
+
+// common are the drives that most 11/780s had, and that every BSD kernel knows.
+var common = disk.Types{disk.RP05, disk.RP06, disk.RP07, disk.RM03, disk.RM05, disk.RM80, disk.RA60, disk.RA80, disk.RA81}
+
+// isFullSize reports whether a disk that has a drive's exact size is for that drive. A short image of
+// a MASSBUS disk may have grown to that size, or been made so: an RL01 is 5 MiB, and an RL02 is 10.
+func (d Disk) isFullSize(t *disk.Type) bool {
+	if slices.Contains(common, t) || d.hasBadSectorTable(t) {
+		return true
+	}
+	larger := common.Where(func(u *disk.Type) bool { return !u.MSCP && u.Size() > d.Size })
+	return d.Size%(1<<20) != 0 && (len(d.byFileSystem(larger)) == 0 || len(d.byFileSystem(disk.Types{t})) > 0)
 }
 
 // hasBadSectorTable reports whether the last track begins with a serial number and then a list of no bad sectors.
@@ -170,7 +182,8 @@ func (d Disk) hasBadSectorTable(t *disk.Type) bool {
 func (d Disk) estimate() Guess {
 	// A short RP06 grows through the size of every smaller drive, so less excess is allowed for those.
 	near := func(t *disk.Type) bool {
-		return t.Size() < d.Size && (d.Size > disk.RP06.Size() || d.Size <= t.Size()+4096 || d.RoundedUp(t))
+		return t.Size() < d.Size && (d.Size > disk.RP06.Size() || d.RoundedUp(t) ||
+			d.Size <= t.Size()+4096 && (slices.Contains(common, t) || d.hasBadSectorTable(t)))
 	}
 	// Each of these has a smaller twin with the same geometry and partitions, as the RP06 has the RP05, so
 	// nothing is lost by taking a short image of either for the larger. V8 treats all MSCP drives alike.
@@ -240,6 +253,9 @@ func (d Disk) byFileSystem(types disk.Types) disk.Types {
 	}
 	mounts := root.Mounts()
 	onMSCP := len(mounts) > 0 && mounts[0].Driver == "ra" || root.Format() == unixfs.V8BitMap
+	if len(mounts) > 0 && (mounts[0].Driver == "hp" || mounts[0].Driver == "rp") { // it would not come up on a cartridge
+		types = types.Where(func(t *disk.Type) bool { return t.MSCP || slices.Contains(common, t) })
+	}
 	if !root.Format().IsFast() {
 		// The older formats have no geometry, but each drive has /usr in its own place.
 		types = types.Where(func(t *disk.Type) bool { return t.MSCP == onMSCP })
@@ -262,9 +278,7 @@ func (d Disk) byFileSystem(types disk.Types) disk.Types {
 	}
 	// A miniroot has the geometry of whatever drive it was built on, and is best put on one that every kernel knows.
 	if !onMSCP && d.Size < disk.RP06.Size() {
-		types = types.Where(func(t *disk.Type) bool {
-			return !t.MSCP || slices.Contains(disk.Types{disk.RA60, disk.RA80, disk.RA81}, t)
-		})
+		types = types.Where(func(t *disk.Type) bool { return !t.MSCP || slices.Contains(common, t) || t.Size() == d.Size })
 	}
 	return types
 }

@@ -384,7 +384,15 @@ func TestDiskType(t *testing.T) {
 		{data: trailer("RA92"), want: "RA92"},
 		{data: append(make([]byte, 5120), trailer("RA8U")...), want: "RA:10"},
 		{data: trailer("RZ23"), want: `"RZ23" of its SIMH trailer fits none`},
-		{size: 10 << 20, want: "RL02"},
+		{size: 5 << 20, want: "RP06"},
+		{size: 10 << 20, want: "RP06"},
+		{data: madeFor(2, 20), size: 10 << 20, want: "RL02"},
+		{size: disk.RK07.Size(), want: "RK07"},
+		{size: disk.RL02.Size() + 1024, want: "RP06"},
+		{size: disk.RD53.Size() + 1024, want: "RP06"},
+		{data: madeFor(19, 22), size: disk.RK07.Size(), want: "RP06"},
+		{data: madeFor(5, 32), size: disk.RD52.Size(), want: "RM03"},
+		{data: madeFor(14, 51), size: disk.RD54.Size(), want: "RD54"},
 		{data: madeFor(19, 22), size: 10 << 20, want: "RP06"},
 		{data: madeFor(3, 22), want: "RK07"},
 		{data: madeFor(2, 20), want: "RL02"},
@@ -412,6 +420,15 @@ func TestDiskTypeFromWhereUsrIs(t *testing.T) {
 		try.Do(root.Flush())
 		if got := try.Get(d.Type("")); got != want {
 			t.Errorf("32V on an %v is taken for an %v", want, got)
+		}
+		// The file grows as the guest uses it, through the sizes of smaller drives.
+		for _, small := range []*disk.Type{disk.RL02, disk.RD51, disk.RK06, disk.RK07, disk.RD52} {
+			for _, size := range []int64{small.Size(), small.Size() + 512} {
+				try.Get(d.WriteAt([]byte{0}, size-1))
+				if got := try.Get(d.Type("")); got != want {
+					t.Errorf("at %d bytes, 32V on an %v is taken for an %v", size, want, got)
+				}
+			}
 		}
 	}
 }
