@@ -133,7 +133,7 @@ func (c *CPU) loadAt(p located, va, n uint32) (v uint64) {
 	c.checkWatch(va, n, false)
 	for i, width := uint32(0), uint32(0); i < n; i += width {
 		width = busWidth(p.byteAt(i), n-i)
-		v |= uint64(c.readPhysical(p.byteAt(i), width)) << (8 * i)
+		v |= uint64(c.readFor(c.origin(), p.byteAt(i), width)) << (8 * i)
 	}
 	return v
 }
@@ -142,7 +142,7 @@ func (c *CPU) storeAt(p located, va, n uint32, v uint64) {
 	c.checkWatch(va, n, true)
 	for i, width := uint32(0), uint32(0); i < n; i += width {
 		width = busWidth(p.byteAt(i), n-i)
-		c.writePhysical(p.byteAt(i), width, uint32(v>>(8*i)))
+		c.writeFor(c.origin(), p.byteAt(i), width, uint32(v>>(8*i)))
 	}
 }
 
@@ -155,27 +155,33 @@ func busWidth(pa sbi.Addr, n uint32) uint32 {
 	return width
 }
 
-// readPhysical reads an aligned byte, word or longword.
-func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 {
+// origin is that of the running program's references.
+func (c *CPU) origin() sbi.Origin { return sbi.Virtual(uint8(c.s.PSL().Current())) }
+
+func (c *CPU) readPhysical(pa sbi.Addr, n uint32) uint32 { return c.readFor(sbi.Physical, pa, n) }
+func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32)    { c.writeFor(sbi.Physical, pa, n, v) }
+
+// readFor reads an aligned byte, word or longword.
+func (c *CPU) readFor(origin sbi.Origin, pa sbi.Addr, n uint32) uint32 {
 	if c.ram.Holds(pa, int(n)) {
 		return binary.LittleEndian.Uint32(c.ram.Bytes()[pa:][:4]) & micro.Mask(uint8(n))
 	}
 	c.syncClock()
 	c.idle.noteRead(c.bus.Steady(pa))
-	v, ok := c.ask(func() (uint32, bool) { return c.bus.Read(pa, sbi.Size(n)) })
+	v, ok := c.ask(func() (uint32, bool) { return c.bus.ReadFor(origin, pa, sbi.Size(n)) })
 	if !ok {
 		panic(machineCheck(uint32(pa)))
 	}
 	return v & micro.Mask(uint8(n))
 }
 
-// writePhysical writes an aligned byte, word or longword.
-func (c *CPU) writePhysical(pa sbi.Addr, n, v uint32) {
+// writeFor writes an aligned byte, word or longword.
+func (c *CPU) writeFor(origin sbi.Origin, pa sbi.Addr, n, v uint32) {
 	if !c.ram.Holds(pa, int(n)) {
 		c.syncClock()
 		c.idle.noteWrite(c.bus.Clock.Now())
 		c.ask(func() (uint32, bool) {
-			c.bus.Write(pa, sbi.Size(n), v&micro.Mask(uint8(n)))
+			c.bus.WriteFor(origin, pa, sbi.Size(n), v&micro.Mask(uint8(n)))
 			return 0, true
 		})
 		return

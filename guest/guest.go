@@ -66,6 +66,7 @@ type System struct {
 func Attach(m *machine.Machine) *System {
 	s := &System{machine: m, family: unknown}
 	s.attachCalendar()
+	s.attachIDC()
 	m.Console.SetGuests(consoleGuests{s})
 	m.Console.Debugger().SetSystems(s.tables)
 	m.Add(guestDevice{devices.Basic{Called: "guest", Saved: snapshot.Of(s.snapshot, s.restore, fromVersion1)}, s})

@@ -79,6 +79,11 @@ func (b *Bus) Attach(base Addr, size uint32, space Space) {
 	b.windows = append(b.windows, window{base, size, space})
 }
 
+// Cover is Attach for addresses that something else answers to already. It takes their place.
+func (b *Bus) Cover(base Addr, size uint32, space Space) {
+	b.windows = append([]window{{base, size, space}}, b.windows...)
+}
+
 func (b *Bus) find(pa Addr) (Space, uint32) {
 	for _, w := range b.windows {
 		if off := uint32(pa - w.base); off < w.size {
@@ -88,25 +93,31 @@ func (b *Bus) find(pa Addr) (Space, uint32) {
 	return nil, 0
 }
 
-// Read is a processor read of anything but RAM. When it fails, SBIER and SBITA
+// Read is ReadFor a physical reference.
+func (b *Bus) Read(pa Addr, size Size) (uint32, bool) { return b.ReadFor(Physical, pa, size) }
+
+// Write is WriteFor a physical reference.
+func (b *Bus) Write(pa Addr, size Size, v uint32) { b.WriteFor(Physical, pa, size, v) }
+
+// ReadFor is a processor read of anything but RAM. When it fails, SBIER and SBITA
 // say why and where, and the processor takes a machine check.
-func (b *Bus) Read(pa Addr, size Size) (uint32, bool) {
+func (b *Bus) ReadFor(origin Origin, pa Addr, size Size) (uint32, bool) {
 	space, off := b.find(pa)
 	if space != nil {
 		if v, ok := space.Read(off, size); ok {
 			return v, true
 		}
 	}
-	b.control.fail(pa, space != nil)
+	b.control.fail(origin, pa, space != nil)
 	return 0, false
 }
 
-// Write is a processor write to anything but RAM. Writes are buffered, so a
+// WriteFor is a processor write to anything but RAM. Writes are buffered, so a
 // failure is reported later, by an interrupt.
-func (b *Bus) Write(pa Addr, size Size, v uint32) {
+func (b *Bus) WriteFor(origin Origin, pa Addr, size Size, v uint32) {
 	space, off := b.find(pa)
 	if space == nil || !space.Write(off, size, v) {
-		b.control.fail(pa, space != nil)
+		b.control.fail(origin, pa, space != nil)
 		b.control.writeTimeout.Set(true)
 	}
 }

@@ -30,6 +30,16 @@ const (
 	writeTimeoutLevel, writeTimeoutVector = 0x1D, 0x60
 )
 
+// Origin is what made a reference, as the top of SBITA records it. A write fails after its instruction has
+// ended, so that is how a system tells a process's mistake from its own.
+type Origin uint32
+
+// Physical is the origin of a reference by the console, or by the processor to its own tables.
+const Physical Origin = 0
+
+// Virtual returns the origin of a reference that a program makes in an access mode, from 0 for kernel to 3 for user.
+func Virtual(mode uint8) Origin { return Origin(mode)<<30 | 1<<29 }
+
 // Status is the SBI's own registers.
 type Status struct {
 	Fault, Comparator, Maintenance, Error, TimeoutAddress uint32
@@ -53,7 +63,7 @@ func (c *control) reset() {
 }
 
 // fail records a failed reference. Only the first is kept; later ones just set errMultiple.
-func (c *control) fail(pa Addr, refused bool) {
+func (c *control) fail(origin Origin, pa Addr, refused bool) {
 	switch {
 	case c.Error&(ErrorTimeout|ErrorConfirmation) != 0:
 		c.Error |= errMultiple
@@ -61,7 +71,7 @@ func (c *control) fail(pa Addr, refused bool) {
 		c.Error |= ErrorConfirmation
 	default:
 		c.Error |= ErrorTimeout
-		c.TimeoutAddress = uint32(pa&AddrMask) >> 2
+		c.TimeoutAddress = uint32(origin) | uint32(pa&AddrMask)>>2
 	}
 }
 

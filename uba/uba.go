@@ -41,7 +41,6 @@ const (
 	regVector     = 0x30 // BRRVR, four
 	regPath       = 0x40 // DPR, sixteen
 	regPathEnd    = 0x80
-	regIDC        = 0x200 // see AnswerAsIDC
 	regMap        = 0x800
 	regMapEnd     = regMap + 4*NumMaps
 )
@@ -89,7 +88,6 @@ type Adaptor struct {
 	requests []*Request
 	lines    [numLevels]*sbi.Line
 	ready    *sbi.Event
-	idc      bool
 }
 
 // Registers is what can change in the adaptor itself.
@@ -131,13 +129,6 @@ func (a *Adaptor) NewEvent(name string, fire func()) *sbi.Event {
 func (a *Adaptor) NewTimer(name string, fire func()) *sbi.Event {
 	return a.bus.Clock.NewTimer(fmt.Sprintf("uba%d %s", a.tr-FirstTR, name), fire)
 }
-
-// AnswerAsIDC gives the adaptor one register that a DW780 lacks: that of an 11/730's disk controller,
-// which is always ready and never interrupts. Berkeley's generic kernels take any device at the RL11's address
-// for that controller, and write to this register before they try the RL11's driver. Without it they crash.
-func (a *Adaptor) AnswerAsIDC() { a.idc = true }
-
-const idcReady = 1 << 7
 
 // Reset returns the adaptor and its devices to the state of power-up.
 func (a *Adaptor) Reset() {
@@ -196,8 +187,6 @@ func (a *Adaptor) Peek(off uint32, size sbi.Size) (uint32, bool) {
 		return r.Paths[(off-regPath)/4].register(), true
 	case off >= regMap && off < regMapEnd:
 		return r.Map[(off-regMap)/4], true
-	case off == regIDC && a.idc:
-		return idcReady, true
 	}
 	return 0, false
 }
@@ -217,7 +206,7 @@ func (a *Adaptor) Write(off uint32, size sbi.Size, v uint32) bool {
 		r.Map[(off-regMap)/4] = v & mapWritable
 		return true
 	case off >= regPathEnd:
-		return off == regIDC && a.idc
+		return false
 	case off >= regPath:
 		a.writePath(&r.Paths[(off-regPath)/4], v)
 		return true

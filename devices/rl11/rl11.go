@@ -84,7 +84,6 @@ func New(a *uba.Adaptor) *Controller {
 	c := &Controller{adaptor: a, request: a.NewRequest(uba.BR5, Vector)}
 	c.done = a.NewEvent("rl11 done", c.complete)
 	a.Attach(Address, registersSize, c)
-	a.AnswerAsIDC()
 	return c
 }
 
