@@ -28,6 +28,7 @@ type Recording struct {
 	cpu      *CPU
 	segments []*segment // the oldest first
 	memory   *mem.Shadow
+	store    blockStore
 	size     int // of the segments that are complete
 	limit    int
 
@@ -72,7 +73,7 @@ func (s *segment) size() int { return s.keyframe.size() + len(s.changes) + s.log
 // bytes. If one is in progress, only its limit changes.
 func (c *CPU) Record(limit int) *Recording {
 	if c.recording == nil {
-		c.recording = &Recording{cpu: c, memory: mem.NewShadow(c.ram)}
+		c.recording = &Recording{cpu: c, memory: mem.NewShadow(c.ram), store: blockStore{byData: map[string]*block{}}}
 		c.recording.cut()
 	}
 	c.recording.limit = limit
@@ -103,7 +104,7 @@ func (r *Recording) Extent() (oldest, present Position) {
 
 // Size returns how many bytes the recording holds, and how many it may.
 func (r *Recording) Size() (size, limit int) {
-	return r.cpu.ram.Size() + r.size + r.writer.size(), r.limit
+	return r.cpu.ram.Size() + r.size + r.store.size + r.writer.size(), r.limit
 }
 
 func (r *Recording) last() *segment { return r.segments[len(r.segments)-1] }
@@ -127,12 +128,13 @@ func (r *Recording) cut() {
 	c.s.TLB.FlushAll() // as a replay starts with, in case the guest has left a stale translation in it
 	for size, limit := r.Size(); size > limit && len(r.segments) > 2; size, _ = r.Size() {
 		r.size -= r.segments[0].size()
+		r.store.release(r.segments[0].blocks)
 		r.segments = slices.Delete(r.segments, 0, 1)
 	}
 }
 
 // A segment ends after about this many instructions, so that replaying one takes a
-// few milliseconds. An entry in its log counts as many, and so do the bytes of one.
+// few milliseconds. An entry in its log counts as many instructions, and its bytes count too.
 const (
 	nativeSegment   = 8 << 20
 	portableSegment = 2 << 20
@@ -148,7 +150,7 @@ func (r *Recording) full() bool {
 		// A keyframe compares all of memory, so a large machine has fewer.
 		length = max(nativeSegment, Position(r.cpu.ram.Size()/3))
 	}
-	return r.at-r.last().at+Position(entryWeight*r.entries+r.writer.size()) >= length
+	return r.at-r.last().at+Position(entryWeight*r.entries+r.writer.size()+r.written/2) >= length
 }
 
 // An outline is enough of the processor to tell whether SetReg or SetPSL has changed it.
@@ -311,10 +313,18 @@ func (c *CPU) recordWrite(pa sbi.Addr, n int) {
 	if r.byOperator {
 		kind = depositEntry
 	}
-	if s := r.addOutside(kind); s != nil {
-		s.number(uint64(pa)).bytes(c.ram.Bytes()[pa:][:n])
+	s, data := r.addOutside(kind), c.ram.Bytes()[pa:][:n]
+	if s == nil {
+		c.recordStore(pa, n)
+		return
 	}
-	c.recordStore(pa, n)
+	s.number(uint64(pa)).number(uint64(n))
+	if r.written += n; n < minBlock {
+		*s = append(*s, data...)
+	} else {
+		s.number(uint64(len(r.blocks)))
+		r.blocks = append(r.blocks, r.store.hold(data))
+	}
 }
 
 // recordTransfer is told of DMA while time is modelled, since it competes for the SBI.

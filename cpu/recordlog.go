@@ -3,6 +3,7 @@ package cpu
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/sbi"
@@ -17,12 +18,52 @@ type log struct {
 	answers       stream
 	interventions []intervention
 	kept          int // the bytes of those
+	blocks        []*block
 }
 
-func (l *log) size() int { return len(l.events) + len(l.answers) + l.kept }
+func (l *log) size() int {
+	return len(l.events) + len(l.answers) + l.kept + cap(l.blocks)*int(unsafe.Sizeof(l.blocks[0]))
+}
+
+// A block is a large piece of DMA. Most of a log would be the same programs read
+// from a disk again and again, so those that are equal are kept once.
+type block struct {
+	data string
+	uses int
+}
+
+const (
+	minBlock      = 256
+	blockOverhead = 96 // a block itself, and its entry in the map
+)
+
+type blockStore struct {
+	byData map[string]*block
+	size   int
+}
+
+func (s *blockStore) hold(data []byte) *block {
+	b := s.byData[string(data)]
+	if b == nil {
+		b = &block{data: string(data)}
+		s.byData[b.data] = b
+		s.size += len(data) + blockOverhead
+	}
+	b.uses++
+	return b
+}
+
+func (s *blockStore) release(blocks []*block) {
+	for _, b := range blocks {
+		if b.uses--; b.uses == 0 {
+			delete(s.byData, b.data)
+			s.size -= len(b.data) + blockOverhead
+		}
+	}
+}
 
 func (l *log) clone() log {
-	return log{slices.Clone(l.events), slices.Clone(l.answers), l.interventions, l.kept}
+	return log{slices.Clone(l.events), slices.Clone(l.answers), l.interventions, l.kept, slices.Clone(l.blocks)}
 }
 
 type entryKind uint8
@@ -31,7 +72,7 @@ type entryKind uint8
 const (
 	noEntry           entryKind = iota
 	answerEntry                 // a register's value, and whether it answered
-	writeEntry                  // an address, and the bytes that a device wrote there
+	writeEntry                  // an address, a length, and the bytes that a device wrote there or the index of their block
 	depositEntry                // the same, by the operator
 	transferEntry               // an sbi.DMA
 	interruptEntry              // a level
@@ -56,6 +97,7 @@ const (
 type writer struct {
 	log
 	entries int
+	written int // bytes of DMA
 	// An entry's time or position is relative to the last that was given.
 	lastTime     sbi.Cycle
 	lastPosition Position
@@ -72,7 +114,7 @@ type writer struct {
 
 func (w *writer) reset(at Position, now sbi.Cycle) {
 	w.log = log{events: w.events[:0], answers: w.answers[:0]}
-	w.entries, w.lastTime, w.lastPosition = 0, now, at
+	w.entries, w.written, w.lastTime, w.lastPosition = 0, 0, now, at
 	w.touched, w.atEventPoint, w.lastEventPoint = false, false, -1
 }
 
@@ -103,8 +145,6 @@ func (s *stream) number(n uint64) *stream {
 	return s
 }
 
-func (s *stream) bytes(p []byte) { *s = append(*s.number(uint64(len(p))), p...) }
-
 func (s *stream) transfer(d sbi.DMA) {
 	s.number(uint64(d.TR)).number(uint64(d.Bytes)).number(uint64(micro.Bit(d.ToMemory))).number(uint64(d.Start)).number(uint64(d.Duration))
 }
@@ -124,8 +164,7 @@ func (s *stream) takeNumber() uint64 {
 	return n
 }
 
-func (s *stream) takeBytes() []byte {
-	n := s.takeNumber()
+func (s *stream) takeBytes(n uint64) []byte {
 	p := (*s)[:n]
 	*s = (*s)[n:]
 	return p

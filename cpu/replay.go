@@ -16,6 +16,7 @@ var ErrDiverged = errors.New("this part of the past does not repeat; the program
 type replay struct {
 	active  bool
 	present present
+	buffer  []byte
 	reader
 }
 
@@ -239,7 +240,12 @@ func (r *Recording) replayEffect(kind entryKind, from *stream) {
 	switch kind {
 	case writeEntry, depositEntry:
 		r.replay.byOperator = kind == depositEntry
-		r.cpu.ram.Write(sbi.Addr(from.takeNumber()), from.takeBytes())
+		if pa, n := sbi.Addr(from.takeNumber()), from.takeNumber(); n < minBlock {
+			r.cpu.ram.Write(pa, from.takeBytes(n))
+		} else {
+			r.replay.buffer = append(r.replay.buffer[:0], r.replay.rest.blocks[from.takeNumber()].data...)
+			r.cpu.ram.Write(pa, r.replay.buffer)
+		}
 	case transferEntry:
 		r.cpu.timer.Transfer(from.takeTransfer())
 	}

@@ -73,10 +73,12 @@ func (c *Cache) Instrument(instruments micro.Instruments, engine *native.Engine)
 	c.Forget()
 }
 
-// SetBreakpoints has a Break decoded at each address, and forgets the old code.
+// SetBreakpoints has a Break decoded at each address, and forgets code that was decoded for others.
 func (c *Cache) SetBreakpoints(addresses []uint32) {
-	c.breakpoints = slices.Clone(addresses)
-	c.Forget()
+	if !slices.Equal(addresses, c.breakpoints) {
+		c.breakpoints = slices.Clone(addresses)
+		c.Forget()
+	}
 }
 
 // HasBreakpoint implements micro.Source.
