@@ -54,6 +54,8 @@ type Process struct {
 
 	// PCB is where its registers are saved, or 0 if they are not in memory.
 	PCB sbi.Addr
+	// Pushed says that the kernel pushes a longword before SVPCTX, which takes it for the PC.
+	Pushed bool
 	// Window is the pages of system space that the kernel maps afresh for each process, if any.
 	Window []Page
 }
@@ -170,6 +172,14 @@ func (d *Debugger) Visit(p Process) (leave func(), err error) {
 	}
 	if !ok {
 		return nil, fmt.Errorf("process %d is not in memory: it is swapped out, or has yet to start", p.PID)
+	}
+	if p.Pushed {
+		const savedPSL = 76
+		sp := d.cpu.Reg(isa.SP)
+		psl, _ := d.Long(sp)
+		d.cpu.SetReg(isa.PC, binary.LittleEndian.Uint32(d.ram.Bytes()[p.PCB+savedPSL:]))
+		d.cpu.SetReg(isa.SP, sp+4)
+		d.cpu.SetPSL(isa.PSL(psl))
 	}
 	// The entries are written behind the memory's back, so that nothing records a change.
 	memory, entries := d.ram.Bytes(), map[sbi.Addr]uint32{}

@@ -172,9 +172,8 @@ func TestAProgramsSymbolsReachOnlyItsOwnMemory(t *testing.T) {
 	console(t, m, "CONTINUE", "HALTED AT")
 	console(t, m, "E g", other)
 	console(t, m, "BREAK f", `BREAKPOINT AT \w+ _f\+2`)
-	console(t, m, "CONTINUE", `BREAKPOINT AT \w+\s+\(`+other)
-	console(t, m, "CLEAR BREAK f", "^$")
-	console(t, m, "CONTINUE", "_chdirec")
+	console(t, m, "CONTINUE", `^\s*BREAKPOINT AT \w+ _chdirec`) // q has passed that address
+	console(t, m, "CONTINUE", `BREAKPOINT AT \w+ _f\+2`)
 	console(t, m, "WATCH g", "WATCHPOINT")
 	console(t, m, "CONTINUE", `_g: 00001234 -> 00000001, BY \w+ _f\+\w+\s+HALTED`)
 	console(t, m, "D _f 01010101", "^$")

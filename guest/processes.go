@@ -132,13 +132,14 @@ type procTable struct {
 	proc, procEnd, nproc uint32 // the addresses of those variables
 	length               uint32 // of a table whose size is fixed
 	window               uint32 // where the user structure is, if in system space
+	pushed               bool   // see debug.Process
 	last                 uint32 // the entry that Current last found
 	nameOffset           uint32 // of u_comm, once it is known
 }
 
 func newProcTable(k kernelView, f Family) *procTable {
 	t := &procTable{
-		sysentTable: newSysentTable(k), procLayout: k.layout(f),
+		sysentTable: newSysentTable(k), procLayout: k.layout(f), pushed: f.IsV8(),
 		proc: k.symbol("proc"), procEnd: k.symbol("procNPROC"), nproc: k.symbol("nproc"), length: k.extent("proc"),
 	}
 	if u := k.symbol("u"); u >= mmu.SystemBase {
@@ -227,7 +228,7 @@ func (t *procTable) name(entry uint32, size int) string {
 func (t *procTable) process(entry uint32) debug.Process {
 	p := debug.Process{
 		Entry: entry, PID: int(t.short(entry + t.pid)), Parent: int(t.short(entry + t.pid + 2)),
-		State: t.state(entry), PCB: t.page(entry, 0), NameSize: 14,
+		State: t.state(entry), PCB: t.page(entry, 0), NameSize: 14, Pushed: t.pushed,
 	}
 	if t.longNames {
 		p.NameSize = 16

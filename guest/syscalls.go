@@ -13,11 +13,12 @@ type sysentTable struct {
 	kernelView
 	sysent, length uint32
 	names          uint32 // of syscallnames
+	exit           uint32 // the routine of the first call
 	errors         []string
 }
 
 func newSysentTable(k kernelView) sysentTable {
-	t := sysentTable{kernelView: k, sysent: k.symbol("sysent"), length: k.extent("sysent"), names: k.symbol("syscallnames")}
+	t := sysentTable{kernelView: k, sysent: k.symbol("sysent"), length: k.extent("sysent"), names: k.symbol("syscallnames"), exit: k.symbol("rexit")}
 	if t.errors = strings.Fields(v7Errors); k.has("socreate") {
 		t.errors = append(t.errors, strings.Fields(berkeleyErrors)...)
 	}
@@ -29,7 +30,10 @@ func newSysentTable(k kernelView) sysentTable {
 
 // Call implements debug.System.
 func (t *sysentTable) Call(number uint32) (debug.Call, bool) {
-	const entrySize = 8 // a count of arguments, and a routine
+	entrySize := uint32(8)                              // a count of arguments, and a routine
+	if t.long(t.sysent+12+4) == t.exit && t.exit != 0 { // Ultrix adds a longword
+		entrySize = 12
+	}
 	if number == 0 {
 		return debug.Call{Name: "syscall", Indirect: true, Result: debug.Decimal}, true
 	}

@@ -31,6 +31,9 @@ func (s *session) run(ctx context.Context) {
 // serveHost takes in whatever has come from outside.
 func (s *session) serveHost(ctx context.Context) {
 	s.answerCalls()
+	if s.gdb != nil {
+		s.gdb.Poll()
+	}
 	s.serveKeys()
 	s.terminal.Flush()
 	if ctx.Err() == nil && !s.terminal.Lost() {

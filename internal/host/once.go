@@ -100,7 +100,7 @@ func runOnce(ctx context.Context, config *Config, job Job, streams Streams) (sta
 // "" for one that is not worth keeping or could not be resumed alike.
 func (c *Config) cacheFile() string {
 	plain := c.Snapshot == "" && c.simh == nil && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
-		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.Profile == "") && c.Stats == "" && c.Log == ""
+		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.defaultMode() == machine.Fast) && c.Stats == "" && c.Log == ""
 	plain = plain && (!c.Net.Enabled() || c.Net.Kind == network.NAT && c.Net.Capture == "") // others may share its network, and need another address
 	dir, dirErr := image.CacheDir()
 	program, err := os.Executable()

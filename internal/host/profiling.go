@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,8 @@ import (
 )
 
 func (c *Config) addTimingFlags(f *pflag.FlagSet) {
-	f.StringVar(&c.Profile, "profile", "", "write a pprof profile of the guest's cycles to a `FILE` at exit; makes timed the default mode")
+	f.StringVar(&c.Profile, "profile", "", "write a pprof profile of the guest's cycles and misses to a `FILE` at exit; makes timed the default mode")
+	f.StringVar(&c.Annotate, "annotate", "", "write them beside each instruction, as a listing, to a `FILE` at exit")
 	f.StringArrayVar(&c.Symbols, "symbols", nil, "an a.out or ELF `FILE` that names code for the profile and the debugger, beside the kernel; repeatable")
 	c.Timing = timing.Standard()
 	t := &c.Timing
@@ -77,14 +79,27 @@ func (s *session) loadSymbols() error {
 }
 
 func (s *session) startProfile(io.Writer) error {
-	s.profile = profile.Start(s.vax.CPU, s.vax.Console.Debugger())
-	s.vax.OnClearStats = s.profile.Clear
+	if s.profile == nil {
+		s.profile = profile.Start(s.vax.CPU, s.vax.Console.Debugger())
+		s.vax.OnClearStats = s.profile.Clear
+	}
 	return nil
 }
 
 func (s *session) writeProfile(w io.Writer) error {
-	if s.profile.Empty() {
-		s.terminal.Notef("the profile is empty: it counts only cycles in timed and real modes")
-	}
+	s.noteIfEmpty("profile")
 	return s.profile.Write(w)
 }
+
+func (s *session) writeListing(w io.Writer) error {
+	s.noteIfEmpty("listing")
+	return s.profile.WriteListing(w)
+}
+
+func (s *session) noteIfEmpty(what string) {
+	if s.profile.Empty() {
+		s.terminal.Notef("the %s is empty: it counts only cycles in timed and real modes", what)
+	}
+}
+
+func isListing(r *bufio.Reader) bool { return beginsWith(r, profile.ListingHeader) }

@@ -77,6 +77,7 @@ func (s *session) reports() []report {
 			return encoder.Encode(s.statistics())
 		}},
 		{"profile", s.config.Profile, isProfile, s.startProfile, s.writeProfile},
+		{"annotate", s.config.Annotate, isListing, s.startProfile, s.writeListing},
 		{"cpuprofile", s.config.CPUProfile, isProfile, pprof.StartCPUProfile, func(io.Writer) error {
 			pprof.StopCPUProfile()
 			return nil

@@ -91,6 +91,9 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	if err := s.loadSymbols(); err != nil {
 		return err
 	}
+	if err := s.listenForGDB(); err != nil {
+		return err
+	}
 	finishReports, err := s.openReports()
 	if err != nil {
 		return err
@@ -112,6 +115,7 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	}
 
 	s.run(ctx)
+	s.closeGDB()
 	s.vax.Console.StopRecording()
 	s.removeCopies()
 	s.agent.Close(cmp.Or(s.crash, errStopped))
@@ -201,6 +205,7 @@ func (s *session) start() error {
 // close lets go of everything that the machine has got as far as taking. The
 // images come first, since a terminal can keep it waiting.
 func (s *session) close() error {
+	s.closeGDB()
 	err := errors.Join(errors.Join(s.closeMedia(), s.dropBlanks()), s.ethernet.port.Close())
 	s.source.close()
 	if s.vax != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/guest"
 	"github.com/vax11/vax11/guest/agent"
+	"github.com/vax11/vax11/internal/host/gdb"
 	"github.com/vax11/vax11/internal/host/image"
 	"github.com/vax11/vax11/internal/host/operator"
 	"github.com/vax11/vax11/internal/host/pace"
@@ -47,6 +48,7 @@ type session struct {
 	agent    *agent.Agent
 	screen   guest.Screen
 	pace     *pace.Pacer
+	gdb      *gdb.Server       // nil unless one is wanted
 	profile  *profile.Recorder // nil unless one is wanted
 
 	// notBefore is the latest that a file has been dated for the guest.

@@ -49,13 +49,15 @@ type Config struct {
 	Escape    Key
 	Keys      KeyMap
 	Remote    string
+	GDB       string // where to listen for it, or ""
 	KeySwitch KeySwitch
 
 	Log, Stats, CPUProfile string
 
-	Timing  timing.Config
-	Profile string
-	Symbols []string
+	Timing   timing.Config
+	Profile  string
+	Annotate string
+	Symbols  []string
 
 	// MediaFolder holds the files that the user has supplied, such as DEC's VMB.EXE.
 	MediaFolder string
@@ -154,6 +156,7 @@ func NewConfig() *Config {
 	f.Var(choice(&c.KeySwitch, Local, LocalDisable, Remote, RemoteDisable), "key-switch",
 		"the key's `POSITION`: local or remote, with -disable to pass the escape key to the guest")
 
+	f.Var((*gdbAddress)(&c.GDB), "gdb", "serve GDB's remote protocol at an `ADDR` on loopback, such as 1234")
 	f.StringVar(&c.Log, "log", "", "append the console's output to a `FILE`")
 	f.StringVar(&c.Stats, "stats", "", "write statistics to a `FILE` at exit, as JSON")
 	c.addTimingFlags(f)
@@ -163,7 +166,7 @@ func NewConfig() *Config {
 }
 
 // pathSettings are those that a machine's file gives relative to its own folder.
-var pathSettings = []string{"disk", "tape", "floppy", "printer", "script", "remote", "log", "stats", "profile", "symbols", "cpuprofile"}
+var pathSettings = []string{"disk", "tape", "floppy", "printer", "script", "remote", "log", "stats", "profile", "annotate", "symbols", "cpuprofile"}
 
 // Flags returns the settings as command-line flags.
 func (c *Config) Flags() *pflag.FlagSet { return c.flags }
@@ -205,7 +208,7 @@ func (c *Config) Empty() bool {
 
 // defaultMode is the mode when none is given.
 func (c *Config) defaultMode() machine.Mode {
-	if c.Profile != "" {
+	if c.Profile != "" || c.Annotate != "" {
 		return machine.Timed
 	}
 	return machine.Fast

@@ -20,7 +20,7 @@ func (s *session) noticeRest() {
 	if s.toldShutDown = shutDown; shutDown && !told {
 		s.terminal.Notef("the system has shut down%s", s.howToLeave())
 	}
-	if (shutDown || !s.vax.Console.Running() && !s.tended) && !s.vax.Console.Busy() && s.terminal.Exhausted() {
+	if (shutDown && !s.gdb.Attached() || !s.vax.Console.Running() && !s.tended && s.gdb == nil) && !s.vax.Console.Busy() && s.terminal.Exhausted() {
 		s.Quit(console.Exit{Err: s.bootFailure()})
 	}
 }
@@ -46,6 +46,9 @@ func (s *session) introduce() {
 		s.terminal.Notef("terminals connect to %v: %s", endpoint, endpoint.AttachCommand())
 	}
 	s.introduceForwards()
+	if s.gdb != nil {
+		s.terminal.Notef("GDB connects with: target remote %s", s.gdb.Address())
+	}
 	if s.config.Remote != "" {
 		s.terminal.Notef("the console's remote port: vax11 attach %s", s.config.Remote)
 	}
