@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/vax11/vax11/devices/deuna"
 	"github.com/vax11/vax11/formats/snapshot"
@@ -48,6 +49,10 @@ type savedNetwork struct {
 	FromCatalog bool
 }
 
+func (n savedNetwork) isOwn() bool {
+	return hmac.Equal(n.Signature, network.OwnIdentity().Sign(n.Link))
+}
+
 const networkSection = "network"
 
 func (s *session) saveNetwork(f *snapshot.File) error {
@@ -86,9 +91,27 @@ func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error 
 	if s.job != nil {
 		*options = options.WithoutForwards()
 	}
-	if confined := options.Confined(); confined.String() != options.String() && !hmac.Equal(saved.Signature, network.OwnIdentity().Sign(saved.Link)) {
+	if confined := options.Confined(); confined.String() != options.String() && !saved.isOwn() {
 		s.notify(fmt.Sprintf("the snapshot was saved elsewhere, so its network is %v; --net %v gives it all that it had", confined, options))
 		*options = confined
 	}
 	return nil
+}
+
+// checkFolderIsSafe refuses a stranger's snapshot that has both a network and a folder in a drive.
+// The folder is read afresh, so its guest could send out any of the user's files.
+func (s *session) checkFolderIsSafe(medium string, f *snapshot.File) error {
+	if info, err := os.Stat(medium); err != nil || !info.IsDir() || !s.config.Net.Enabled() {
+		return nil
+	}
+	built, err := machine.ConfigOf(f)
+	if err != nil || built.Ethernet.MAC == (deuna.MAC{}) {
+		return err
+	}
+	var saved savedNetwork
+	if f.Restore(networkSection, snapshot.Variable(&saved)) == nil && saved.isOwn() {
+		return nil
+	}
+	return fmt.Errorf("its network was not set up here, and its guest would read the folder %s; "+
+		"--net off resumes it without a network, and --force or RESTORE/FORCE allows both", medium)
 }

@@ -50,6 +50,11 @@ func (s *session) planWayBack(o *openSnapshot, scratch, force bool) (way wayBack
 		if r.medium, err = u.In.find(dir); err != nil {
 			return way, err
 		}
+		if !force {
+			if err := s.checkFolderIsSafe(r.medium.File, o.File); err != nil {
+				return way, err
+			}
+		}
 		if way = append(way, r); u.In.Stored == nil || r.medium.File == noMedium {
 			continue
 		}

@@ -130,6 +130,7 @@ func (r *reader) inspect(d *Drive, u *unit) error {
 	if err := cmp.Or(r.checkRead(d.File), r.count(cost)); err != nil {
 		return err
 	}
+	r.giveFile(d.File)
 	switch info, err := os.Stat(d.File); {
 	case err != nil:
 		return err
@@ -156,7 +157,9 @@ func (r *reader) inspect(d *Drive, u *unit) error {
 	// A disk that is not full, and has no file system that we know, is at least whole sectors with a disk's name.
 	mayBeDisk := !isTape && size%128 == 0 && contents.Kind == formats.KindDisk && namedAsImage(d.File)
 	switch {
-	case d.ReadOnly || contents.Image || contents.Compressed || mayBeDisk && size > 0:
+	case d.ReadOnly || r.Scratch && (contents.Image || contents.Compressed || mayBeDisk):
+	case contents.Image || contents.Compressed || mayBeDisk && size > 0:
+		err = r.checkOwn(d.File, "attach it with -r, or give --scratch to change no file or --force to allow it")
 	case size == 0:
 		err = r.checkBlank(d.File)
 	default:

@@ -34,6 +34,7 @@ var (
 )
 
 func (r *reader) attachEthernet(_ *device, _ *unit, _ switches, text string) error {
+	r.networkAt = r.at
 	return r.setFlag("net", func() (string, error) {
 		value, err := link(wholeName(text))
 		if err != nil {

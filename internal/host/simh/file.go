@@ -64,7 +64,7 @@ type Options struct {
 	ReadText func(file string) ([]byte, error)
 	// Given reports whether the user gave a flag, which then takes the place of what the file says.
 	Given func(flag string) bool
-	// Force lets ATTACH -N replace an image.
+	// Force says that the user trusts the file, so that it may replace an image or reach further than its own folder.
 	Force bool
 	// Scratch says that no image will be changed, so one that is protected need not be write-locked.
 	Scratch bool
@@ -100,6 +100,9 @@ type reader struct {
 	lines   lines
 	mac     string // as an option of --net, or empty
 
+	networkAt Position // of the ATTACH that gives the guest one
+	private   string   // says where the guest is first given something of the user's own, or is empty
+
 	// steps is where steps are added: the file's own list, or the actions of an EXPECT.
 	steps *[]step
 	// actionFrame is the frame of the EXPECT whose actions are being read, or nil.
@@ -125,6 +128,7 @@ func Read(name string, options Options) (*File, error) {
 	}
 	r.finishMachine()
 	r.readBranches()
+	r.checkLeak()
 	if r.refusals != nil {
 		return nil, errors.Join(r.refusals...)
 	}

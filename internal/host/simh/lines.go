@@ -115,6 +115,8 @@ func (r *reader) dial(line int, address string, raw bool) error {
 		return errors.New("LINE= must come before CONNECT=")
 	case outside != "":
 		return fmt.Errorf("a SIMH file may connect a line only to loopback; --dial %d=%s calls that host", line, address)
+	case err == nil && !r.Force: // the guest could give orders to any server that trusts this host
+		return fmt.Errorf("a SIMH file may call this host's servers only with --force; --dial %d=%d makes the call too", line, port)
 	}
 	r.lines.dials[line] = fmt.Sprintf("%d=%d,%s", line, port, map[bool]string{false: "telnet", true: "raw"}[raw])
 	r.notef("line %d calls port %d of this host", line, port)

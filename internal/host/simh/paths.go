@@ -1,6 +1,7 @@
 package simh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -82,15 +83,33 @@ func realPath(path string) string {
 var hiddenPart = pattern(`(^|[/\\])\.[^./\\]`)
 
 // where reports whether a file is in the command file's folder or the current one, at any depth,
-// and whether the way to it from there is through a hidden name.
+// and whether the way to it from there is through a hidden name. Everything of the user's is under
+// the home folder, so that and those above it count only for their own files.
 func (p places) where(path string) (near, hidden bool) {
 	path = realPath(path)
-	for _, folder := range []string{p.home, "."} {
-		if rest, err := filepath.Rel(realPath(folder), path); err == nil && filepath.IsLocal(rest) {
+	usersHome, _ := os.UserHomeDir() // without one, it is taken to be the current folder
+	for _, folder := range []string{realPath(p.home), realPath(".")} {
+		_, tooWide := under(folder, realPath(usersHome))
+		if rest, ok := under(folder, path); ok && (!tooWide || filepath.Dir(rest) == ".") {
 			return true, hiddenPart().MatchString(rest)
 		}
 	}
 	return false, hiddenPart().MatchString(path)
+}
+
+// under returns the rest of a path that is in a folder.
+func under(folder, path string) (string, bool) {
+	rest, err := filepath.Rel(folder, path)
+	return rest, err == nil && filepath.IsLocal(rest)
+}
+
+// checkOwn refuses to change a file that holds anything and cannot have come with the command file.
+func (r *reader) checkOwn(path, remedy string) error {
+	near, hidden := r.where(path)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && (!near || hidden) && !r.Force {
+		return fmt.Errorf("%s is hidden or in another folder, so the guest may not change it; %s", path, remedy)
+	}
+	return nil
 }
 
 func isImage(path string) bool { return checkRegular(path) == nil && image.CheckNotImage(path) != nil }
@@ -130,15 +149,19 @@ func (p places) checkBlank(path string) error {
 var printoutName = pattern(`(?i)^[^.].*\.(txt|log|out|lis|lst|lpt|prn|prt)$|^(lpt?\d*|printer|printout|console|[\w-]*log([_-]?file)?)$`)
 
 // printout returns the path of a file that the guest's output may be added to.
-func (p places) printout(name, flag string) (string, error) {
-	path := p.locate(name)
+func (r *reader) printout(name, flag string) (string, error) {
+	path := r.locate(name)
 	if path == os.DevNull {
 		return path, nil
 	}
 	resolved := realPath(path)
-	_, hidden := p.where(path)
+	_, hidden := r.where(path)
 	if hidden || !printoutName().MatchString(filepath.Base(resolved)) || exists(path) && checkRegular(path) != nil {
 		return "", fmt.Errorf("a SIMH file may print only to an ordinary file that is not hidden, with a name such as *.txt or *.log; --%s takes any", flag)
 	}
-	return resolved, errors.Join(checkFolder(path), image.CheckNotImage(path))
+	err := cmp.Or(checkFolder(path), image.CheckNotImage(path))
+	if err == nil && !strings.EqualFold(filepath.Ext(resolved), ".log") { // a log is there to be added to
+		err = r.checkOwn(path, "--"+flag+" or --force allows it")
+	}
+	return resolved, err
 }

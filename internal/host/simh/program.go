@@ -40,6 +40,7 @@ func (r *reader) load(text string) error {
 	if err := cmp.Or(err, r.checkRead(path), checkRegular(path)); err != nil {
 		return err
 	}
+	r.giveFile(path)
 	info, err := os.Stat(path)
 	if err == nil {
 		err = r.checkMemory(address, int(info.Size()))

@@ -75,6 +75,7 @@ func read(text string, given ...string) (*File, error) {
 			return os.ReadFile(name)
 		},
 		Given: func(flag string) bool { return slices.Contains(given, flag) },
+		Force: slices.Contains(given, "force"), Scratch: slices.Contains(given, "scratch"),
 	})
 }
 
@@ -167,7 +168,7 @@ func TestFlags(t *testing.T) {
 		"set xq dis | set nvr disable | set vh lines=16 | set tto 7b | d tu time 0 | attach todr t.dat | set remote telnet=1 | " +
 			"set rq address=2013F468 | set rq0 debug=all | set quiet | on error ignore | show cpu | ex pc | set noasynch": "8M dz:[off,lines=32]",
 	} {
-		f, err := read(text)
+		f, err := read(text, "force")
 		if err != nil {
 			t.Errorf("%s: %v", text, err)
 		} else if got := fmt.Sprintf("%dM %s", f.Memory>>20, strings.TrimSuffix(fmt.Sprint(f.Flags)[len("map["):], "]")); got != want {
@@ -288,6 +289,39 @@ func TestRefusals(t *testing.T) {
 	}
 	if after := list(); !slices.Equal(before, after) {
 		t.Errorf("reading has changed the folder from %v to %v", before, after)
+	}
+}
+
+func TestAFileNeedsLeaveToReachWhatIsTheUsersOwn(t *testing.T) {
+	inFolder(t)
+	home := realPath(".")
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("TOKEN", "secret")
+	try.Do(os.WriteFile("vax.log", []byte("an earlier run"), 0o666))
+	if _, err := read("att rp0 short.dsk | att rp1 sub/deep.dsk"); err == nil || !strings.HasPrefix(err.Error(), "t.ini:2:") {
+		t.Errorf("in the home folder, only the disk in a folder below should be refused: %v", err)
+	}
+	t.Chdir("sub")
+	for _, c := range []struct{ text, want, flag string }{
+		{"att rp0 ../short.dsk", "may not change it", "scratch"},
+		{"att ts ~/old.tap", "may not change it", "force"},
+		{"att lpt ../notes.txt", "may not change it", "printer"},
+		{"att dz line=1,connect=2400", "only with --force", "force"},
+		{"att xu nat: | load ../letter.doc", "t.ini:1: the guest would have a network, and t.ini:2 uses", "net"},
+		{"att -r rp0 inner.ini | att xu nat:", "inner.ini, which may be private", "force"},
+		{"att -r rp0 ../short.dsk | att xu tap:a", "may be private", "force"},
+		{`att xu nat: | expect "a" goto b | go | exit | :b | send "%TOKEN%"`, "the variable TOKEN", "force"},
+		{`att xu nat: | if TOKEN < "m" d 0 1`, "the variable TOKEN", "force"},
+		{"att xu nat: | att rp0 deep.dsk | att rp1 ../new.dsk | load -o %HOME%/boot 0 | set log ../vax.log", "", ""},
+		{`att -r rp0 ../short.dsk | load ../letter.doc | send "%TOKEN%"`, "", ""},
+	} {
+		if _, err := read(c.text); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.text, err, c.want)
+		}
+		if _, err := read(c.text, c.flag); err != nil {
+			t.Errorf("%s, with --%s: %v", c.text, c.flag, err)
+		}
 	}
 }
 

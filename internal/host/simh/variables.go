@@ -80,6 +80,9 @@ func (r *reader) variable(name string) string {
 	}
 	for _, name := range []string{name, upper} {
 		if value, ok := os.LookupEnv(name); ok {
+			if !placeVariable().MatchString(name) {
+				r.givePrivate("the variable " + name)
+			}
 			return value
 		}
 	}

@@ -1,0 +1,30 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+)
+
+func TestAStrangersSnapshotGetsNoFolderWithANetwork(t *testing.T) {
+	t.Parallel()
+	maker, user := guesttest.NewHome(t), guesttest.NewHome(t)
+	maker.Write("papers/will", "all to the cat")
+	boot := func(h *guesttest.Home, commands string, args ...string) guesttest.Result {
+		return h.Try(append([]string{"boot", "--halted", "--dz", "off", "--script", h.Write("script", commands+"QUIT\n")}, args...)...)
+	}
+	snapshot := maker.Path("s.snap")
+	for _, r := range []guesttest.Result{
+		boot(maker, "SAVE s.snap\n", "--tape", "papers", "--net", "cable=a"),
+		boot(maker, "", snapshot),
+		boot(user, "", snapshot, "--net", "off"),
+	} {
+		if r.Status != 0 {
+			t.Errorf("%+v", r)
+		}
+	}
+	if r := boot(user, "", snapshot, "--scratch"); r.Status == 0 || !strings.Contains(r.Stderr, "would read the folder") {
+		t.Errorf("%+v", r)
+	}
+}
