@@ -105,6 +105,9 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 	if err := s.start(); err != nil {
 		return err
 	}
+	for _, guess := range s.guesses {
+		s.notify(guess)
+	}
 	if s.started = true; s.job != nil {
 		go s.job()
 	} else {

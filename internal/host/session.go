@@ -37,6 +37,7 @@ type session struct {
 	volumes  []volume
 	detached []scratchWrites
 	blanks   blanks
+	guesses  []string     // see noteGuess
 	simh     *simhMachine // nil unless a SIMH file has been started
 
 	source     *openSnapshot           // the last that was resumed, or nil

@@ -93,7 +93,16 @@ func (s *session) open(unit machine.Unit, driveType string, medium Medium) (v vo
 func (s *session) imageOptions(medium Medium) image.Options {
 	return image.Options{
 		ReadOnly: medium.ReadOnly, Writable: medium.Writable, Scratch: s.config.Scratch, Notify: s.notify, Feet: medium.Feet,
-		Saved: s.inSnapshot[absolute(medium.File)],
+		Guessed: s.noteGuess, Saved: s.inSnapshot[absolute(medium.File)],
+	}
+}
+
+// noteGuess keeps a guess at a disk's type until the machine has started, so that a bad start gets only its error.
+func (s *session) noteGuess(message string) {
+	if s.started {
+		s.notify(message)
+	} else {
+		s.guesses = append(s.guesses, message)
 	}
 }
 

@@ -91,7 +91,11 @@ func (d *Disk) Type(name string) (t *disk.Type, err error) {
 
 // Guessed tells the user that the disk's type is not known for certain.
 func (d *Disk) Guessed(t *disk.Type, evidence string) {
-	d.opt.notify("%s is guessed to be an %v, by %s; type= chooses another", d.name, t, evidence)
+	opt := d.opt
+	if opt.Guessed != nil {
+		opt.Notify = opt.Guessed
+	}
+	opt.notify("%s is guessed to be an %v, by %s; type= chooses another", d.name, t, evidence)
 }
 
 // ModTime returns when the host's file was last written, or the zero time if that is not known.

@@ -24,6 +24,8 @@ type Options struct {
 	Feet int
 	// Notify takes messages for the user. It may be called on any goroutine.
 	Notify func(string)
+	// Guessed, if not nil, takes the message that a disk's type is a guess, in place of Notify.
+	Guessed func(string)
 	// FileTime gives the time that a file has on the tape, when a folder is read
 	// as one. If it is nil, files keep the host's times.
 	FileTime func(host time.Time) time.Time
