@@ -68,6 +68,7 @@ type CPU struct {
 	until     sbi.Cycle // when Run is to return
 	counted   sbi.Cycle // the time up to which instructions have been counted
 	counts    Counts
+	routines  uint64 // how many have been called
 	unissued  uint64 // faults and interceptions that the timing model has not counted
 	switches  uint64
 	haltCause HaltCause

@@ -133,24 +133,32 @@ func (r *Recording) cut() {
 	}
 }
 
-// A segment ends after about this many instructions, so that replaying one takes a
-// few milliseconds. An entry in its log counts as many instructions, and its bytes count too.
+// A segment ends once replaying it would take some ten milliseconds. That is
+// reckoned in cycles of fast mode on the native engine, and so the same in every run.
 const (
-	nativeSegment   = 8 << 20
-	portableSegment = 2 << 20
-	timedSegment    = 1 << 19
-	entryWeight     = 256
+	segmentWork = 8 << 20 * micro.InstructionCycles
+
+	portableWork = 4 // for each cycle
+	timedWork    = 8
+	routineWork  = 250  // for each instruction that is a routine
+	entryWork    = 1000 // for each event in the log
+	stepWork     = 250  // for each instruction that must be stepped to reach one
+	byteWork     = 2    // for each byte of DMA
 )
 
-func (r *Recording) full() bool {
-	length := Position(portableSegment)
+// charge adds the work of replaying what the processor has just done.
+func (r *Recording) charge(cycles sbi.Cycle, routines uint64) {
 	if r.cpu.timed() {
-		length = timedSegment
-	} else if r.cpu.Engine() == Native {
-		// A keyframe compares all of memory, so a large machine has fewer.
-		length = max(nativeSegment, Position(r.cpu.ram.Size()/3))
+		cycles *= timedWork
+	} else if r.cpu.Engine() == Portable {
+		cycles *= portableWork
 	}
-	return r.at-r.last().at+Position(entryWeight*r.entries+r.writer.size()+r.written/2) >= length
+	r.work += int(cycles) + routineWork*int(routines)
+}
+
+func (r *Recording) full() bool {
+	// A keyframe compares all of memory, so a large machine has fewer.
+	return r.work >= max(segmentWork, r.cpu.ram.Size())
 }
 
 // An outline is enough of the processor to tell whether SetReg or SetPSL has changed it.
@@ -197,12 +205,12 @@ func (r *Recording) tally() {
 
 // run is Run, in slices that let a segment end.
 func (r *Recording) run(until sbi.Cycle) Stop {
+	const slice = 1 << 18 // instructions
 	if r.replay.active {
-		return r.replayOn(timedSegment, true)
+		return r.replayOn(slice, true)
 	}
-	const slice = timedSegment / 2 * micro.InstructionCycles
 	for {
-		if stop := r.live(func() Stop { return r.cpu.run(min(until, r.now+slice)) }); stop != Elapsed || r.now >= until {
+		if stop := r.live(func() Stop { return r.cpu.run(min(until, r.now+slice*micro.InstructionCycles)) }); stop != Elapsed || r.now >= until {
 			return stop
 		}
 	}
@@ -225,8 +233,10 @@ func (r *Recording) live(run func() Stop) Stop {
 		r.now = now
 	}
 	r.base, r.phase, r.byOperator = r.at-c.count(), executing, false
+	began, routines := r.now, c.routines
 	stop := run()
 	r.tally()
+	r.charge(r.now-began, c.routines-routines)
 	r.phase, r.left, r.halted = stopped, c.outline(), stop == Halted
 	r.atEventPoint = r.lastEventPoint == r.now
 	return stop
@@ -319,7 +329,7 @@ func (c *CPU) recordWrite(pa sbi.Addr, n int) {
 		return
 	}
 	s.number(uint64(pa)).number(uint64(n))
-	if r.written += n; n < minBlock {
+	if r.work += byteWork * n; n < minBlock {
 		*s = append(*s, data...)
 	} else {
 		s.number(uint64(len(r.blocks)))
@@ -368,6 +378,7 @@ func (r *Recording) intervene() (acted bool) {
 	}
 	done := intervention{keyframe: r.keyframe(r.now)}
 	r.kept += done.size()
+	r.work += byteWork * done.size()
 	for _, w := range r.stores {
 		done.writes = append(done.writes, write{w.at, slices.Clone(w.data)})
 		r.kept += len(w.data) + int(unsafe.Sizeof(w))

@@ -96,8 +96,7 @@ const (
 // writer adds to a log.
 type writer struct {
 	log
-	entries int
-	written int // bytes of DMA
+	work int // of replaying it
 	// An entry's time or position is relative to the last that was given.
 	lastTime     sbi.Cycle
 	lastPosition Position
@@ -114,21 +113,21 @@ type writer struct {
 
 func (w *writer) reset(at Position, now sbi.Cycle) {
 	w.log = log{events: w.events[:0], answers: w.answers[:0]}
-	w.entries, w.written, w.lastTime, w.lastPosition = 0, 0, now, at
+	w.work, w.lastTime, w.lastPosition = 0, now, at
 	w.touched, w.atEventPoint, w.lastEventPoint = false, false, -1
 }
 
 func (w *writer) addAtTime(kind entryKind, t sbi.Cycle) *stream {
 	w.events.kind(kind).number(uint64(t - w.lastTime))
 	w.lastTime = t
-	w.entries++
+	w.work += entryWork
 	return &w.events
 }
 
 func (w *writer) addAtPosition(kind entryKind, at Position) *stream {
 	w.events.kind(kind | byPosition).number(uint64(at - w.lastPosition))
+	w.work += entryWork + stepWork*int(min(at-w.lastPosition, overrun))
 	w.lastPosition = at
-	w.entries++
 	return &w.events
 }
 

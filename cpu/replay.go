@@ -71,7 +71,7 @@ func (c *CPU) iprOwner(n ipr.Number) sbi.Registers {
 
 // Segments completes the recording so far, and returns how many of its segments begin at or before a position.
 func (r *Recording) Segments(upTo Position) int {
-	if !r.replay.active && (r.changed() || r.at != r.last().at || r.entries > 0 || r.cpu.bus.Clock.Now() != r.last().now) {
+	if !r.replay.active && (r.changed() || r.at != r.last().at || r.work > 0 || r.cpu.bus.Clock.Now() != r.last().now) {
 		r.cut()
 	}
 	return min(r.find(upTo)+1, len(r.segments)-1) // the last is only the present

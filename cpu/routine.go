@@ -39,6 +39,7 @@ func defineLong(r routine, opcodes ...isa.Opcode) {
 
 func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
 	c.s.R[micro.PC] = op.PC + uint32(op.Len)
+	c.routines++
 	r := &routines[op.Opcode().Index()]
 	if r.run == nil || !r.resumable && c.firstPartDone() {
 		c.fail(micro.ReservedInstruction)
