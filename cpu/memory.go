@@ -95,6 +95,11 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	if p, ok := c.view().Table(write).FindPartial(va, n); ok {
 		return portable.Reference(&c.s, op, p)
 	}
+	if c.idle.probing && !write && !c.intervening { // a probe need not see what is read from RAM
+		if p, ok := c.s.TLB.Views[c.s.Mode()].Read.Find(va, n); ok {
+			return portable.Reference(&c.s, op, p)
+		}
+	}
 	if op.Link != nil {
 		return c.restart(op) // it needed its own block before, and very likely does again
 	}
