@@ -28,3 +28,15 @@ func TestAStrangersSnapshotGetsNoFolderWithANetwork(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
+
+func TestASIMHFileAttachesOnlyTheFileThatItNames(t *testing.T) {
+	t.Parallel()
+	h := guesttest.NewHome(t)
+	h.Write("old.tap", "")
+	h.Write("old.tap,ro", "a letter")
+	file := h.Write("t.ini", "deposit 0 0\ngo 0\nattach -r tu0 old.tap\n")
+	r := h.Try("boot", file, "--script", h.Write("script", "WAIT 1\nSHOW DEVICES\nQUIT\n"))
+	if r.Status != 0 || !strings.Contains(r.Stdout, "old.tap") || strings.Contains(r.Stdout, "old.tap,ro") {
+		t.Errorf("%+v", r)
+	}
+}

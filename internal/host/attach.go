@@ -37,6 +37,10 @@ func (s *session) Attach(unitText, file string) error {
 	case medium.Unit != anyUnit:
 		return fmt.Errorf("%s: the unit is %v, so leave out unit=", file, unit)
 	}
+	return s.attach(unit, medium)
+}
+
+func (s *session) attach(unit machine.Unit, medium Medium) error {
 	old := cmp.Or(s.volumeIn(unit), &volume{})
 	v, err := s.openInPlaceOf(old, unit, medium)
 	if err != nil {

@@ -127,23 +127,17 @@ func (m *simhMachine) Boot(unit machine.Unit, flags uint32) error {
 	return err
 }
 
+// Load opens the very file that was checked, whatever commas its name has.
 func (m *simhMachine) Load(d simh.Drive) error {
-	unit, medium := d.Unit.String(), mediumOf(d)
-	if d.Unit == simh.Floppy {
-		unit = string(d.Unit.Family)
+	if d.File != "" {
+		medium := mediumOf(d)
+		medium.Type, medium.Unit = "", anyUnit // the drive has both already
+		return m.attach(d.Unit, medium)
 	}
-	switch {
-	case d.File == "":
-		if v := m.volumeIn(d.Unit); v != nil {
-			m.unload(v)
-		}
-		return nil
-	case medium.ReadOnly:
-		medium.File += ",ro"
-	case medium.Writable:
-		medium.File += ",rw"
+	if v := m.volumeIn(d.Unit); v != nil {
+		m.unload(v)
 	}
-	return m.Attach(unit, medium.File)
+	return nil
 }
 
 func (m *simhMachine) ReadFloppy(name string) ([]byte, error) {
