@@ -163,7 +163,7 @@ func (c *Console) execute(s *source, line string) {
 	case r == nil:
 		return
 	case r.host && s.confined:
-		panic(incorrect(r.line, "a file on the floppy may not use the host's files"))
+		panic(incorrect(r.line, "%s may not use the host's files", pick(s.unnumbered, "another debugger", "a file on the floppy")))
 	case r.halted && c.Running():
 		check(errRunning)
 	case r.halted:

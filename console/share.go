@@ -35,9 +35,10 @@ func (c *Console) share(hits []debug.Hit) bool {
 
 // An Errand is a command that another debugger has given.
 type Errand struct {
-	console  *Console
-	source   *source
-	messages io.Writer // the console's own
+	console     *Console
+	source      *source
+	messages    io.Writer // the console's own
+	withProgram bool      // the terminal was, and an error is not to change that
 }
 
 // Ask begins a command, which may not use the host's files. What it prints goes to w until it is done.
@@ -45,7 +46,7 @@ func (c *Console) Ask(line string, w io.Writer) (*Errand, error) {
 	if c.Busy() || c.question != nil || c.linking {
 		return nil, errors.New("the console is busy with another command")
 	}
-	e := &Errand{c, &source{name: "monitor", lines: []string{line}, confined: true, unnumbered: true}, c.terminal.messages}
+	e := &Errand{c, &source{name: "monitor", lines: []string{line}, confined: true, unnumbered: true}, c.terminal.messages, c.terminal.withProgram}
 	c.terminal.messages, c.terminal.midLine = w, false
 	c.sources = append(c.sources, e.source)
 	c.Poll()
@@ -57,7 +58,8 @@ func (e *Errand) Done() bool {
 	if slices.Contains(e.console.sources, e.source) {
 		return false
 	}
-	e.console.terminal.messages = e.messages
+	t := &e.console.terminal
+	t.messages, t.withProgram = e.messages, t.withProgram || e.withProgram
 	return true
 }
 

@@ -190,8 +190,8 @@ func (s *Stub) reverse(how string) string {
 	case "c":
 		return s.reverseContinue()
 	case "s":
-		psl := s.cpu.PSL()
-		return s.travel(s.debug.ReverseStep(1), func() string { return s.finishReverseStep(psl) })
+		psl, process := s.cpu.PSL(), s.context()
+		return s.travel(s.debug.ReverseStep(1), func() string { return s.finishReverseStep(psl, process, false) })
 	}
 	return unsupported
 }
@@ -200,23 +200,23 @@ func (s *Stub) reverseContinue() string {
 	return s.travel(s.debug.ReverseContinue(), s.reverseContinue)
 }
 
-// finishReverseStep goes back over a handler, if the step has landed on the REI that ends it.
-// The way to its start is to find what pushed the PC that the REI will pop.
-func (s *Stub) finishReverseStep(from isa.PSL) string {
-	opcode, now := s.debug.Read(s.cpu.Reg(isa.PC), make([]byte, 1)), s.cpu.PSL()
-	interrupt := now&isa.PSLIS != 0 && (from&isa.PSLIS == 0 || now.IPL() > from.IPL())
-	inKernel := s.process != "" && now.Current() != from.Current()
-	if !interrupt && !inKernel || len(opcode) == 0 || isa.Opcode(opcode[0]) != isa.REI {
+// finishReverseStep goes back over a handler, if the step has landed on the REI that ends it. The
+// way to its start is to find what pushed the PC that the REI will pop, once seeking has begun.
+func (s *Stub) finishReverseStep(from isa.PSL, process uint32, seeking bool) string {
+	var code [1]byte
+	s.debug.Read(s.cpu.Reg(isa.PC), code[:])
+	opcode, now, same := isa.Opcode(code[0]), s.cpu.PSL(), s.context() == process
+	// An MTPR that lowers the priority lets an interrupt in, and is no part of its handler.
+	inHandler := now.IPL() > from.IPL() && opcode != isa.MTPR || s.process != "" && now.Current() != from.Current()
+	switch {
+	case inHandler && same && opcode == isa.REI:
+		if !s.setOwnPoint(debug.Point{Address: s.cpu.Reg(isa.SP), Length: 4}) {
+			return stoppedBy(sigTrap)
+		}
+	case !seeking || same && !inHandler:
 		return stoppedBy(sigTrap)
 	}
-	pushed := debug.Point{Address: s.cpu.Reg(isa.SP), Length: 4}
-	if !interrupt { // each process has a kernel stack at that address
-		pushed.Process = s.process
-	}
-	if !s.setOwnPoint(pushed) {
-		return stoppedBy(sigTrap)
-	}
-	return s.travel(s.debug.ReverseContinue(), func() string { return s.finishReverseStep(from) })
+	return s.travel(s.debug.ReverseContinue(), func() string { return s.finishReverseStep(from, process, true) })
 }
 
 // travel waits for a search of the past. If that ends at nothing to tell of, then says what to do.

@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vax11/vax11/internal/testkit/guesttest"
+	"github.com/vax11/vax11/internal/testkit/try"
+)
+
+func gdbPacket(text string) string {
+	var sum byte
+	for _, b := range []byte(text) {
+		sum += b
+	}
+	return fmt.Sprintf("$%s#%02x", text, sum)
+}
+
+func TestGDBsPort(t *testing.T) {
+	t.Parallel()
+	h := demoHome(t)
+	h.Run("elf", "demo.out", "demo.elf")
+	symbols := try.Get(try.Get(elf.NewFile(strings.NewReader(h.Read("demo.elf")))).Symbols())
+	primes := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "primes" })].Value + 2
+
+	m := h.Start("boot", "demo.dsk", "--dz", "off", "--gdb", "0")
+	address := m.Expect(`target remote (127\.0\.0\.1:\d+)`).Groups[1]
+	m.Expect("demo> ")
+	dial := func(first string) net.Conn {
+		conn := try.Get(net.Dial("tcp", address))
+		t.Cleanup(func() { _ = conn.Close() })
+		try.Get(io.WriteString(conn, first))
+		return conn
+	}
+	turnedAway := func(who, first string) {
+		conn := dial(first)
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+		got, err := io.ReadAll(conn)
+		if timeout, ok := err.(net.Error); len(got) > 0 || ok && timeout.Timeout() {
+			t.Errorf("%s got %q, %v", who, got, err)
+		}
+	}
+	turnedAway("a web page", "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n"+gdbPacket("g"))
+	turnedAway("one with a packet for its method", gdbPacket("g")+" / HTTP/1.1\r\n\r\n")
+	turnedAway("TLS", "\x16\x03\x01\x00\x10\x01"+gdbPacket("g"))
+	dial("") // one that says nothing keeps nobody out
+
+	conn := dial("+")
+	gdb := guesttest.NewTerminal(t, conn, conn)
+	ask := func(packet, reply string) {
+		t.Helper()
+		gdb.Send(gdbPacket(packet))
+		gdb.Expect(reply)
+	}
+	ask(fmt.Sprintf("Z0,%x,1", primes), `\$OK#`)
+	turnedAway("a second debugger", gdbPacket("g"))
+	ask("c", `\+`)
+	m.Send("primes 100\r")
+	gdb.Expect(`\$T05#`)
+	ask("pf", hex.EncodeToString([]byte{byte(primes), byte(primes >> 8), byte(primes >> 16), byte(primes >> 24)}))
+	ask("qRcmd,"+hex.EncodeToString([]byte("SAVE x.vax")), hex.EncodeToString([]byte("host's files")))
+	ask("c", `\+`)
+	m.Expect("25 primes")
+	gdb.Send("\x03")
+	gdb.Expect(`\$T02#`)
+	ask("bc", `\$T05#`)
+	try.Get(conn.Write(append([]byte("$"), bytes.Repeat([]byte("x"), 1<<20)...)))
+	gdb.Expect(`\$E16#`)
+
+	// A debugger that vanishes in the past leaves the machine running in the present.
+	_ = conn.Close()
+	m.Send("primes 1000\r")
+	m.Expect("168 primes")
+	if strings.Contains(m.Transcript(), ">>>") {
+		t.Errorf("the console has taken the terminal:\n%s", m.Transcript())
+	}
+}
+
+func TestGDBsPortIsOnlyOnLoopback(t *testing.T) {
+	t.Parallel()
+	wantOutcome(t, guesttest.NewHome(t).Try("boot", "--halted", "--gdb", "0.0.0.0:0"), 1, "", "only on loopback")
+}
