@@ -147,7 +147,7 @@ func NewConfig() *Config {
 	f.BoolVar(&c.Halted, "halted", false, "do not boot: start at the >>> prompt")
 	f.BoolVar(&c.Scratch, "scratch", false, "keep writes for this run only, and change no image")
 	f.BoolVar(&c.Record, "record", false, "keep the past, so that REVERSE STEP and REVERSE CONTINUE can go back to it")
-	f.BoolVar(&c.Force, "force", false, "go back to a snapshot although its disks hold newer work, which is lost")
+	f.BoolVar(&c.Force, "force", false, "go back to a snapshot although its disks hold newer work, which is lost; trust a SIMH file")
 	f.StringVar(&c.Script, "script", "", "a `FILE` of console commands, run once the boot has begun")
 	f.IntVar(&c.Baud, "console-baud", 0, "the console terminal's `RATE` in guest time; a DECwriter's was 300 (default 9600)")
 	f.Var(&c.Escape, "escape", "the `KEY` that gives the >>> prompt")
