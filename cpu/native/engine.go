@@ -8,7 +8,6 @@
 package native
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/micro"
@@ -24,7 +23,7 @@ import (
 const Hot = 80
 
 // Room is how many bytes of code are kept.
-const Room = 32 << 20
+const Room = 56 << 20
 
 // A Helper does an operation that generated code cannot. It returns the next to
 // run, wherever that is, or nil if the processor is to stop.
@@ -36,7 +35,9 @@ type Engine struct {
 	help     Helper
 	planner  region.Planner
 	compiler *lower.Compiler
+	code     region.Code
 	hot      uint32
+	warm     []start
 	history
 }
 
@@ -47,7 +48,7 @@ func New(s *micro.State, code region.Code, help Helper, hot uint32, room int) (*
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{s: s, help: help, hot: hot, planner: region.Planner{Code: code}}
+	e := &Engine{s: s, help: help, hot: hot, code: code, planner: region.Planner{Code: code}}
 	if e.compiler, err = lower.New(host, System, room, s, code); err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (e *Engine) Close() { e.compiler.Close() }
 // Add makes a block known.
 func (e *Engine) Add(b *region.Block) {
 	b.Attach()
-	b.Wait(e.patience())
+	e.cool(b)
 }
 
 // fromPC is what the processor is asked to do when the guest is to go on from PC.
@@ -73,7 +74,7 @@ var fromPC = micro.Op{Code: micro.Leave, B: micro.PC}
 func (e *Engine) Run(op *micro.Op) *micro.Op {
 	for op != nil && op.Code == micro.Enter && op.ImmA == 0 {
 		b := region.Of(op)
-		if b.Code == 0 && !e.compile(b) {
+		if b.Code == 0 && !e.reached(b) {
 			return op.Next()
 		}
 		for code := b.Code; code != 0; {
@@ -81,19 +82,6 @@ func (e *Engine) Run(op *micro.Op) *micro.Op {
 		}
 	}
 	return op
-}
-
-// compile compiles the region that a block starts, if it is worth it.
-func (e *Engine) compile(b *region.Block) bool {
-	if !b.WorthCompiling() {
-		b.Wait(math.MaxUint32)
-		return false
-	}
-	e.makeRoom()
-	e.compiler.Compile(e.planner.Plan(region.Start{Block: b, Op: &b.Ops[0]}), nil, b)
-	e.list(b)
-	e.changes = append(e.changes, change{head: b})
-	return true
 }
 
 // list puts a block's code, or its having none, in its page's table.
@@ -123,15 +111,15 @@ func (e *Engine) answer(id lower.ExitID) (*micro.Op, backend.Offset) {
 		}
 		return e.help(&fromPC), 0
 	case lower.Taken:
-		e.extend(id)
+		e.count(id)
 		return e.help(op), 0
 	case lower.Before:
 		if exit.Count == lower.Never && op.Attr&micro.First != 0 {
 			return e.alone(op), 0
 		}
-		e.extend(id)
+		e.count(id)
 	case lower.Failed:
-		e.extend(id)
+		e.count(id)
 	}
 	return op, 0
 }
@@ -139,36 +127,6 @@ func (e *Engine) answer(id lower.ExitID) (*micro.Op, backend.Offset) {
 func (e *Engine) join(id lower.ExitID, code backend.Offset) {
 	if code != 0 {
 		e.changes = append(e.changes, change{exit: id, patch: e.compiler.Join(id, code)})
-	}
-}
-
-// ripe counts that an exit has been taken, and reports whether to compile what follows it. That
-// is sooner than for a block, since a return to Go costs more than interpreting one.
-func (e *Engine) ripe(exit *lower.Exit) bool {
-	if exit.Count == lower.Never {
-		return false
-	}
-	if exit.Count++; uint32(exit.Count) <= min(e.patience()/4, lower.Never-2) {
-		return false
-	}
-	exit.Count = 0
-	return !e.makeRoom() // which may have thrown the exit away
-}
-
-// extend compiles the region that starts at an exit, once that is ripe.
-func (e *Engine) extend(id lower.ExitID) {
-	exit := e.compiler.Exit(id)
-	if !e.ripe(exit) {
-		return
-	}
-	start := exit.Start()
-	switch {
-	case start.Failed != nil && region.Of(start.Failed.Link) == nil: // there is no variant yet
-	case start.Taken && start.Block.Holds(start.Op.ImmB) && start.Block.Neighbour(start.Op.ImmB) == nil:
-	case exit.Kind == lower.Before && aloneOf(start.Op) != nil:
-		exit.Count = lower.Never
-	default:
-		e.join(id, e.compiler.Extend(e.planner.Plan(start), id))
 	}
 }
 
@@ -202,14 +160,9 @@ func (e *Engine) routine(id lower.ExitID) (*micro.Op, backend.Offset) {
 	if next != op.Next() || e.cuts != cuts {
 		return next, 0
 	}
-	exit := e.compiler.Exit(id)
-	if exit.Resume == 0 {
-		if !e.ripe(exit) {
-			return next, 0
-		}
-		code := e.compiler.Compile(e.planner.Plan(region.Start{Block: exit.Block, Op: next, Open: exit.Open}), exit.Open, nil)
-		exit = e.compiler.Exit(id)
-		exit.Resume, e.changes = code, append(e.changes, change{exit: id, resumes: true})
+	if e.compiler.Exit(id).Resume == 0 {
+		e.count(id)
+		return next, 0
 	}
-	return next, exit.Resume
+	return next, e.compiler.Exit(id).Resume
 }

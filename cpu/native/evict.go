@@ -75,7 +75,7 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 		switch {
 		case c.head != nil:
 			c.head.Code = 0
-			c.head.Wait(e.patience())
+			e.cool(c.head)
 			e.list(c.head)
 		case c.resumes:
 			e.compiler.Exit(c.exit).Resume = 0
@@ -84,6 +84,7 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 		}
 	}
 	clear(e.changes[changes:])
+	e.warm = e.warm[:0]
 	e.changes = e.changes[:changes]
 	e.compiler.CutBack(to)
 	e.planner.Forget()

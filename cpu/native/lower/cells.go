@@ -12,7 +12,7 @@ import (
 // lowering is what is known so far along the path that is being compiled.
 type lowering struct {
 	f       ssa.Func
-	pending []Exit // by the function's own numbers
+	pending []pending // by the function's own numbers
 	customs []custom
 	care    care
 

@@ -38,7 +38,7 @@ type Compiler struct {
 	calls []uint64
 
 	exits  []Exit
-	places []ssa.Place
+	places []ssa.Place // working space
 
 	generator ssa.Generator
 	lowering
@@ -64,7 +64,6 @@ func New(host *backend.Host, system hostcode.System, size int, s *micro.State, c
 		c.homeOf[cell] = host.Regs[i]
 	}
 	c.generator = ssa.Generator{Host: host, Asm: c.hot, Client: (*client)(c), Slots: c.scratch(firstSlot)}
-	c.exits = []Exit{{Kind: Missing}}
 	c.emitStubs()
 
 	top := &c.calls[len(c.calls)-1]
@@ -82,13 +81,19 @@ const keptCalls = 1024
 // Run runs code until it takes an exit, and makes the state what it would be had the portable
 // engine got there.
 func (c *Compiler) Run(code backend.Offset) ExitID {
-	if scratch := &c.s.Scratch; scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
+	scratch := &c.s.Scratch
+	if scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
 		scratch[stackNow] = scratch[stackTop]
 	}
 	c.space.memory.Seal()
 	c.space.memory.Run(c.stubs.enter, unsafe.Pointer(c.s), code)
-	c.restore(&c.exits[c.s.Exit])
-	return ExitID(c.s.Exit)
+	last := c.calls[uint64(len(c.calls)-1)-(scratch[stackTop]-scratch[stackNow])/8]
+	scratch[stackNow] += 8
+	r, places := c.recordAt(backend.Offset(last - scratch[codeBase]))
+	exit := &c.exits[r.id]
+	c.s.Exit = uint32(exit.Kind) // first, so that the host fetches it meanwhile
+	c.restore(r, places)
+	return r.id
 }
 
 // Compile compiles a path that starts with everything at home, and returns its code. Open is the
@@ -108,14 +113,14 @@ func (c *Compiler) Compile(path []region.Leg, open *region.Call, head *region.Bl
 func (c *Compiler) Extend(path []region.Leg, from ExitID) backend.Offset {
 	code, e := c.space.hot.At, c.exits[from]
 	c.begin(e.care)
-	c.inherit(&e)
+	c.inherit(c.recordAt(e.record))
 	c.follow(path, e.Open, e.Kind == Taken)
 	return code
 }
 
 // flush writes the function that has been built, and leaves room for what may end it.
 func (c *Compiler) flush() (loop backend.Offset) {
-	c.space.reserve(len(c.f.Insts)*bytesPerInst+bytesPerEnd, c.f.Exits()*bytesPerExit+bytesPerEnd)
+	c.space.reserve(len(c.f.Insts)*bytesPerInst+bytesPerEnd, c.f.Exits()*bytesPerExit+c.f.Kept()*placeSize+bytesPerEnd)
 	return c.generator.Generate(&c.f, &c.space.hot.At)
 }
 

@@ -1,6 +1,9 @@
 package lower
 
 import (
+	"slices"
+	"unsafe"
+
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native/backend"
 	"github.com/vax11/vax11/cpu/native/region"
@@ -8,7 +11,7 @@ import (
 	"github.com/vax11/vax11/cpu/portable"
 )
 
-// ExitID numbers an exit. Generated code leaves it in the state's Exit.
+// ExitID numbers an exit.
 type ExitID uint32
 
 // ExitKind says where the guest has got to at an exit.
@@ -56,14 +59,32 @@ type Exit struct {
 	Count uint16
 	Kind  ExitKind
 
-	care   care
-	guard  uint8 // how many operations after Op the one that fails is
-	kept   uint8
-	nzv, c formula
-	places uint32 // the first of the kept places
+	care  care
+	guard uint8 // how many operations after Op the one that fails is
 
-	jump backend.Offset // that takes the exit
-	stub backend.Offset // where that goes
+	jump   backend.Offset // that takes the exit
+	stub   backend.Offset // where that goes
+	record backend.Offset
+}
+
+// record is what Go needs at once when an exit is taken. It lies in the code, straight after the exit's
+// call of the stub that leaves, where the host has just fetched it. Its places follow it.
+type record struct {
+	id     ExitID
+	nzv, c formula
+	places uint32
+}
+
+func (c *Compiler) recordAt(at backend.Offset) (*record, []ssa.Place) {
+	r := (*record)(unsafe.Pointer(&c.space.memory.Code[at]))
+	return r, unsafe.Slice((*ssa.Place)(unsafe.Add(unsafe.Pointer(r), unsafe.Sizeof(*r))), r.places)
+}
+
+// pending is an exit whose code has not been written.
+type pending struct {
+	Exit
+	nzv, c formula
+	id     ssa.ExitID // the function's own, or 0 if everything is at home
 }
 
 // Exit returns an exit, which stays valid until more is compiled.
@@ -94,9 +115,10 @@ func (c *Compiler) exit(from *point, e Exit) ssa.ExitID {
 	}
 	c.keepCodes(nzvOperands, from.nzv)
 	c.keepCodes(cOperands, from.c)
-	e.Block, e.Open, e.nzv, e.c = c.block, c.openCall, from.nzv.formula, from.c.formula
-	c.pending = append(c.pending, e)
-	return c.f.NewExit()
+	e.Block, e.Open = c.block, c.openCall
+	id := c.f.NewExit()
+	c.pending = append(c.pending, pending{e, from.nzv.formula, from.c.formula, id})
+	return id
 }
 
 func (c *Compiler) keepCodes(name ssa.Name, from codes) {
@@ -148,26 +170,22 @@ func (c *Compiler) rely(on ssa.Test, more care) {
 	}
 }
 
-// emitExit writes the cold code that returns to Go, and records the exit.
-func (c *Compiler) emitExit(e Exit) {
-	c.cold.Move(4, c.host.Temp, backend.Imm(int64(len(c.exits))))
-	c.cold.Jump(backend.Always, c.stubs.leave)
-	c.exits = append(c.exits, e)
+// emitExit writes the code that returns to Go. It records where things are, unless they are at home or zero.
+func (c *Compiler) emitExit(e *pending) {
+	at := &c.space.cold.At
+	c.cold.Call(c.stubs.leave)
+	c.places = c.places[:0]
+	if e.id != 0 {
+		c.places = slices.DeleteFunc(c.generator.Places(c.places, e.id), func(p ssa.Place) bool { return p.Plus == 0 && p.At == c.usualPlace(p.Name) })
+	}
+	e.record = *at
+	*(*record)(unsafe.Pointer(&c.space.memory.Code[*at])) = record{ExitID(len(c.exits)), e.nzv, e.c, uint32(len(c.places))}
+	_, places := c.recordAt(*at)
+	*at += backend.Offset(int(unsafe.Sizeof(record{})) + copy(places, c.places)*placeSize)
+	c.exits = append(c.exits, e.Exit)
 }
 
-// place records where things are as an exit is taken, unless they are at home or zero.
-func (c *Compiler) place(id ssa.ExitID) Exit {
-	e, start := c.pending[id-1], len(c.places)
-	all := c.generator.Places(c.places, id)
-	c.places = all[:start]
-	for _, p := range all[start:] {
-		if p.Plus != 0 || p.At != c.usualPlace(p.Name) {
-			c.places = append(c.places, p)
-		}
-	}
-	e.places, e.kept = uint32(start), uint8(len(c.places)-start)
-	return e
-}
+const placeSize = int(unsafe.Sizeof(ssa.Place{}))
 
 func (c *Compiler) usualPlace(name ssa.Name) ssa.Location {
 	if name >= nzvOperands {
@@ -179,13 +197,11 @@ func (c *Compiler) usualPlace(name ssa.Name) ssa.Location {
 	return ssa.FirstSlot // which no value has
 }
 
-func (c *Compiler) placesOf(e *Exit) []ssa.Place { return c.places[e.places:][:e.kept] }
-
 // restore finishes the state after an exit. The stub has stored the homes as if all was at home.
-func (c *Compiler) restore(e *Exit) {
+func (c *Compiler) restore(e *record, places []ssa.Place) {
 	s := c.s
 	var operands [4]uint32
-	for _, p := range c.placesOf(e) {
+	for _, p := range places {
 		v := p.Plus
 		if p.At != ssa.Nowhere {
 			v += uint32(s.Scratch[saved+p.At])
@@ -213,10 +229,10 @@ func (c *Compiler) restore(e *Exit) {
 }
 
 // inherit starts a function with things where an exit leaves them.
-func (c *Compiler) inherit(e *Exit) {
+func (c *Compiler) inherit(e *record, places []ssa.Place) {
 	zero := c.f.Long(0)
 	operands := [4]ssa.Value{zero, zero, zero, zero}
-	for _, p := range c.placesOf(e) {
+	for _, p := range places {
 		if v := c.f.Param(p); p.Name >= nzvOperands {
 			operands[p.Name-nzvOperands] = v
 		} else {
@@ -231,7 +247,7 @@ type client Compiler
 
 func (cl *client) Exit(id ssa.ExitID, when backend.Cond) {
 	c := (*Compiler)(cl)
-	e := c.place(id)
+	e := &c.pending[id-1]
 	e.stub = c.space.cold.At
 	e.jump = c.hot.Jump(when, e.stub)
 	c.emitExit(e)

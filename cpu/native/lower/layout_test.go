@@ -49,7 +49,6 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 		{"the size of a cell", unsafe.Sizeof(layout.R[0]), 4},
 		{"the size of State.Budget", unsafe.Sizeof(layout.Budget), 4},
 		{"the size of State.Requests", unsafe.Sizeof(layout.Requests), 4},
-		{"the size of State.Exit", unsafe.Sizeof(layout.Exit), 4},
 		{"the size of Page.Serial", unsafe.Sizeof(page.Serial), 4},
 		{"the size of Filled.Count", unsafe.Sizeof(filled.Count), 4},
 		{"the size of Frame.Writer", unsafe.Sizeof(frame.Writer), 4},

@@ -295,7 +295,7 @@ func (c *Compiler) wrote(s span) {
 // emitLookUp finds a window in the TLB, or has a stub put it there.
 func (c *Compiler) emitLookUp(in *ssa.Inst, w *window, d backend.Reg, args *[4]backend.Operand) {
 	hot, cold, slot, table := c.hot, c.cold, c.host.Temp, viewOf(w.mode).Table(w.access != reading)
-	e, slow, size := c.place(in.Exit), c.space.cold.At, backend.Imm(int64(w.size))
+	e, slow, size := &c.pending[in.Exit-1], c.space.cold.At, backend.Imm(int64(w.size))
 	var miss backend.Offset
 	if w.fixed() {
 		i := uint16(w.from >> mmu.PageShift)

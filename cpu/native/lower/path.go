@@ -181,7 +181,7 @@ func (c *Compiler) linkOr(code backend.Offset, calls bool, e Exit) {
 		e.jump = c.hot.Jump(backend.Always, e.stub)
 	}
 	if code == 0 {
-		c.emitExit(e)
+		c.emitExit(&pending{Exit: e})
 	}
 }
 
@@ -219,7 +219,7 @@ func (c *Compiler) checkPage(page *micro.Page, tag uint32, exit ssa.ExitID) {
 }
 
 func (c *Compiler) emitPageCheck(in *ssa.Inst, check custom) {
-	e := c.place(in.Exit)
+	e := &c.pending[in.Exit-1]
 	field, serial := c.serialOf(e.Block.Mode, check.tag), backend.Imm(int64(check.page.Serial))
 	c.hot.Compare(4, field, serial)
 	c.hot.Jump(micro.Neq, c.space.cold.At)
@@ -231,7 +231,7 @@ func (c *Compiler) emitPageCheck(in *ssa.Inst, check custom) {
 }
 
 // emitColdExit writes an exit that cold code runs into.
-func (c *Compiler) emitColdExit(e Exit) {
+func (c *Compiler) emitColdExit(e *pending) {
 	e.jump = c.cold.Jump(backend.Always, c.space.cold.At)
 	c.cold.Aim(e.jump, c.space.cold.At)
 	c.emitExit(e)

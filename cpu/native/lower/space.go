@@ -2,6 +2,7 @@ package lower
 
 import (
 	"runtime"
+	"unsafe"
 
 	"github.com/vax11/vax11/cpu/native/backend"
 	"github.com/vax11/vax11/cpu/native/hostcode"
@@ -23,20 +24,15 @@ const (
 	stubRoom = 48 << 10
 	// headroom is more than any one region needs.
 	headroom = 4 << 20
-	// The exits of a region, and where they keep things, take more memory than its code does.
-	bytesPerExitKept = 96
 )
 
 func (s *space) init(memory *hostcode.Memory) {
 	if runtime.GOARCH == "amd64" { // elsewhere pages change their protection one by one
-		hostcode.PreferHugePages(memory.Code[hugePage:])
+		hostcode.PreferHugePages(memory.Code)
 	}
 	s.memory, s.hot.Code, s.cold.Code = memory, memory.Code, memory.Code
 	s.hotEnd, s.free, s.chunk = stubRoom, stubRoom, min((len(memory.Code)-headroom)/32, 128<<10)&^63
 }
-
-// hugePage is left out at the start, so that a short run does not have to clear one.
-const hugePage = 2 << 20
 
 // align moves on to where the host fetches best.
 func (s *space) align() { s.hot.At = (s.hot.At + 15) &^ 15 }
@@ -70,22 +66,22 @@ func (s *space) take(n int) (start, end backend.Offset) {
 // Used returns how full the compiler is, from 0 up. Once that is 1 it must be cut back.
 func (c *Compiler) Used() float64 {
 	room := len(c.space.memory.Code) - headroom
-	return float64(max(int(c.space.free), len(c.exits)*bytesPerExitKept)) / float64(room)
+	return float64(int(c.space.free)+len(c.exits)*int(unsafe.Sizeof(Exit{}))) / float64(room)
 }
 
 // Mark is a time that the compiler can be cut back to.
 type Mark struct {
-	space         space
-	exits, places int
+	space space
+	exits int
 }
 
 // Mark returns the present.
-func (c *Compiler) Mark() Mark { return Mark{c.space, len(c.exits), len(c.places)} }
+func (c *Compiler) Mark() Mark { return Mark{c.space, len(c.exits)} }
 
 // CutBack frees the code that was compiled after a mark. Nothing may lead to it any more.
 func (c *Compiler) CutBack(m Mark) {
 	clear(c.exits[m.exits:])
-	c.space, c.exits, c.places = m.space, c.exits[:m.exits], c.places[:m.places]
+	c.space, c.exits = m.space, c.exits[:m.exits]
 	c.s.Scratch[stackNow] = c.s.Scratch[stackTop]
 }
 

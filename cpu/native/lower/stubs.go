@@ -66,10 +66,10 @@ func (c *Compiler) emitStubs() {
 
 func (w *writer) emitWaysOut() {
 	w.Store(4, w.at(cellOffset(micro.PC)), backend.R(w.pc))
-	w.Move(4, w.result, backend.Imm(0))
+	w.Jump(backend.Always, w.space.cold.At)
 
 	w.stubs.leave = w.here()
-	w.Store(4, w.at(offset(&layout.Exit)), backend.R(w.result))
+	w.emitExit(&pending{Exit: Exit{Kind: Missing}})
 	for _, x := range w.host.Regs {
 		w.Store(8, w.scratch(saved+int(x)), backend.R(x))
 	}

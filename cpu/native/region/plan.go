@@ -118,6 +118,9 @@ func (p *Planner) goesOn(leg Leg, next Start) bool {
 // backward reports whether an operation may close a loop, whose start had better start a region.
 func backward(op *micro.Op) bool { return op.ImmB <= op.PC }
 
+// Covers reports whether a block is in any region.
+func (p *Planner) Covers(b *Block) bool { return b.era == p.era && b.copies > 0 }
+
 // count counts another copy of a block, and returns how many that makes.
 func (p *Planner) count(b *Block) int {
 	if b.era != p.era {

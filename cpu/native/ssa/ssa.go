@@ -173,6 +173,9 @@ func (f *Func) NewExit() ExitID {
 // Exits returns how many exits there are.
 func (f *Func) Exits() int { return len(f.exits) - 1 }
 
+// Kept returns how many values they keep between them.
+func (f *Func) Kept() int { return len(f.bindings) }
+
 func (f *Func) kept(exit ExitID) []Binding { return f.bindings[f.exits[exit-1]:f.exits[exit]] }
 
 // Param returns a value that is at a place on the way in.
