@@ -8,12 +8,12 @@ import "math/bits"
 func (f Format) Add(a, b uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowAdd(a, b)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(uint32(b))
 		v13 := (v12 & 0xff80) & 0xffffffff
@@ -65,14 +65,14 @@ func (f Format) Add(a, b uint64) (uint64, Status) {
 		v62 := uint64(bits.RotateLeft32(uint32(v61), 0x10))
 		return v62, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowAdd(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -131,14 +131,14 @@ func (f Format) Add(a, b uint64) (uint64, Status) {
 		v71 := v70 | v67
 		return v71, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowAdd(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -204,12 +204,12 @@ func (f Format) Add(a, b uint64) (uint64, Status) {
 func (f Format) Sub(a, b uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowSub(a, b)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(uint32(b))
 		v13 := (v12 & 0xff80) & 0xffffffff
@@ -262,14 +262,14 @@ func (f Format) Sub(a, b uint64) (uint64, Status) {
 		v63 := uint64(bits.RotateLeft32(uint32(v62), 0x10))
 		return v63, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowSub(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -329,14 +329,14 @@ func (f Format) Sub(a, b uint64) (uint64, Status) {
 		v72 := v71 | v68
 		return v72, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowSub(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -403,12 +403,12 @@ func (f Format) Sub(a, b uint64) (uint64, Status) {
 func (f Format) Mul(a, b uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowMul(a, b)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(uint32(b))
 		v13 := (v12 & 0xff80) & 0xffffffff
@@ -449,14 +449,14 @@ func (f Format) Mul(a, b uint64) (uint64, Status) {
 		v52 := uint64(bits.RotateLeft32(uint32(v51), 0x10))
 		return v52, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowMul(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -504,14 +504,14 @@ func (f Format) Mul(a, b uint64) (uint64, Status) {
 		v61 := v60 | v57
 		return v61, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowMul(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -566,12 +566,12 @@ func (f Format) Mul(a, b uint64) (uint64, Status) {
 func (f Format) Div(a, b uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowDiv(a, b)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(uint32(b))
 		v13 := (v12 & 0xff80) & 0xffffffff
@@ -631,14 +631,14 @@ func (f Format) Div(a, b uint64) (uint64, Status) {
 		v72 := uint64(bits.RotateLeft32(uint32(v71), 0x10))
 		return v72, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowDiv(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -705,14 +705,14 @@ func (f Format) Div(a, b uint64) (uint64, Status) {
 		v81 := v80 | v77
 		return v81, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowDiv(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -786,12 +786,12 @@ func (f Format) Div(a, b uint64) (uint64, Status) {
 func (f Format) toF(a uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowConvert(a, F)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := v11 >> 55 & 0xff
 		v14 := (v12 + 0xffffffff) & 0xffffffff
@@ -815,14 +815,14 @@ func (f Format) toF(a uint64) (uint64, Status) {
 		v37 := uint64(bits.RotateLeft32(uint32(v36), 0x10))
 		return v37, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, F)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 55 & 0xff
@@ -847,14 +847,14 @@ func (f Format) toF(a uint64) (uint64, Status) {
 		v40 := uint64(bits.RotateLeft32(uint32(v39), 0x10))
 		return v40, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, F)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 52 & 0x7ff
@@ -886,12 +886,12 @@ func (f Format) toF(a uint64) (uint64, Status) {
 func (f Format) toD(a uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowConvert(a, D)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := v11 >> 55 & 0xff
 		v14 := (v12 + 0xffffffff) & 0xffffffff
@@ -918,14 +918,14 @@ func (f Format) toD(a uint64) (uint64, Status) {
 		v40 := v39 | v36
 		return v40, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, D)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 55 & 0xff
@@ -953,14 +953,14 @@ func (f Format) toD(a uint64) (uint64, Status) {
 		v43 := v42 | v39
 		return v43, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, D)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 52 & 0x7ff
@@ -995,12 +995,12 @@ func (f Format) toD(a uint64) (uint64, Status) {
 func (f Format) toG(a uint64) (uint64, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowConvert(a, G)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := v11 >> 55 & 0xff
 		v14 := (v12 + 0x37f) & 0xffffffff
@@ -1027,14 +1027,14 @@ func (f Format) toG(a uint64) (uint64, Status) {
 		v41 := v40 | v37
 		return v41, OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, G)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 55 & 0xff
@@ -1062,14 +1062,14 @@ func (f Format) toG(a uint64) (uint64, Status) {
 		v44 := v43 | v40
 		return v44, OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowConvert(a, G)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := v14 >> 52 & 0x7ff
@@ -1104,12 +1104,12 @@ func (f Format) toG(a uint64) (uint64, Status) {
 func (f Format) Compare(a, b uint64) (int, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowCompare(a, b)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(uint32(b))
 		v13 := (v12 & 0xff80) & 0xffffffff
@@ -1133,14 +1133,14 @@ func (f Format) Compare(a, b uint64) (int, Status) {
 		v31 := v29 - v30
 		return int(v31), OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowCompare(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -1168,14 +1168,14 @@ func (f Format) Compare(a, b uint64) (int, Status) {
 		v37 := v35 - v36
 		return int(v37), OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowCompare(a, b)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(uint32(b))
@@ -1210,15 +1210,15 @@ func (f Format) Compare(a, b uint64) (int, Status) {
 func (f Format) FromInt(a int32) uint64 {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v3 := uint64(int32(v1))
+		v2 := uint64(uint32(a))
+		v3 := uint64(int32(v2))
 		v6 := uint64(int64(v3) >> (0x3f & 63))
 		v7 := v3 ^ v6
 		v8 := v7 - v6
 		v9 := uint64(bits.LeadingZeros64(v8))
 		v10 := (0xbf - v9) & 0xffffffff
 		v11 := v8 << (v9 & 63)
-		v12 := either(v1 == 0x0, 0x0, v10)
+		v12 := either(v2 == 0x0, 0x0, v10)
 		if v12 > 0xfd {
 			return f.slowFromInt(a)
 		}
@@ -1231,20 +1231,20 @@ func (f Format) FromInt(a int32) uint64 {
 		v25 := (v24 | v10) & 0xffffffff
 		v27 := v25 << (0x37 & 63)
 		v28 := v27 + v21
-		v29 := either(v1 == 0x0, 0x0, v28)
+		v29 := either(v2 == 0x0, 0x0, v28)
 		v30 := v29 >> (0x20 & 63)
 		v32 := uint64(bits.RotateLeft32(uint32(v30), 0x10))
 		return v32
 	case D:
-		v1 := uint64(uint32(a))
-		v3 := uint64(int32(v1))
+		v2 := uint64(uint32(a))
+		v3 := uint64(int32(v2))
 		v6 := uint64(int64(v3) >> (0x3f & 63))
 		v7 := v3 ^ v6
 		v8 := v7 - v6
 		v9 := uint64(bits.LeadingZeros64(v8))
 		v10 := (0xbf - v9) & 0xffffffff
 		v11 := v8 << (v9 & 63)
-		v12 := either(v1 == 0x0, 0x0, v10)
+		v12 := either(v2 == 0x0, 0x0, v10)
 		if v12 > 0xfd {
 			return f.slowFromInt(a)
 		}
@@ -1256,7 +1256,7 @@ func (f Format) FromInt(a int32) uint64 {
 		v23 := (v22 | v10) & 0xffffffff
 		v25 := v23 << (0x37 & 63)
 		v26 := v25 + v19
-		v27 := either(v1 == 0x0, 0x0, v26)
+		v27 := either(v2 == 0x0, 0x0, v26)
 		v29 := v27 >> (0x20 & 63)
 		v31 := uint64(bits.RotateLeft32(uint32(v29), 0x10))
 		v32 := uint64(uint32(v27))
@@ -1265,15 +1265,15 @@ func (f Format) FromInt(a int32) uint64 {
 		v35 := v34 | v31
 		return v35
 	case G:
-		v1 := uint64(uint32(a))
-		v3 := uint64(int32(v1))
+		v2 := uint64(uint32(a))
+		v3 := uint64(int32(v2))
 		v6 := uint64(int64(v3) >> (0x3f & 63))
 		v7 := v3 ^ v6
 		v8 := v7 - v6
 		v9 := uint64(bits.LeadingZeros64(v8))
 		v10 := (0x43f - v9) & 0xffffffff
 		v11 := v8 << (v9 & 63)
-		v12 := either(v1 == 0x0, 0x0, v10)
+		v12 := either(v2 == 0x0, 0x0, v10)
 		if v12 > 0x7fd {
 			return f.slowFromInt(a)
 		}
@@ -1285,7 +1285,7 @@ func (f Format) FromInt(a int32) uint64 {
 		v23 := (v22 | v10) & 0xffffffff
 		v25 := v23 << (0x34 & 63)
 		v26 := v25 + v19
-		v27 := either(v1 == 0x0, 0x0, v26)
+		v27 := either(v2 == 0x0, 0x0, v26)
 		v29 := v27 >> (0x20 & 63)
 		v31 := uint64(bits.RotateLeft32(uint32(v29), 0x10))
 		v32 := uint64(uint32(v27))
@@ -1302,12 +1302,12 @@ func (f Format) FromInt(a int32) uint64 {
 func (f Format) ToInt(a uint64, round bool) (int32, Status) {
 	switch f {
 	case F:
-		v1 := uint64(uint32(a))
-		v4 := (v1 & 0xff80) & 0xffffffff
+		v2 := uint64(uint32(a))
+		v4 := (v2 & 0xff80) & 0xffffffff
 		if v4 == 0x8000 {
 			return f.slowToInt(a, round)
 		}
-		v9 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v9 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v11 := v9 << (0x20 & 63)
 		v12 := uint64(bit(round))
 		v13 := v11 >> 55 & 0xff
@@ -1331,14 +1331,14 @@ func (f Format) ToInt(a uint64, round bool) (int32, Status) {
 		v34 := uint64(uint32(v33))
 		return int32(v34), OK
 	case D:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xff80) & 0xffffffff
+		v5 := (v2 & 0xff80) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowToInt(a, round)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(bit(round))
@@ -1363,14 +1363,14 @@ func (f Format) ToInt(a uint64, round bool) (int32, Status) {
 		v37 := uint64(uint32(v36))
 		return int32(v37), OK
 	case G:
-		v1 := uint64(uint32(a))
+		v2 := uint64(uint32(a))
 		v3 := a >> 32
-		v5 := (v1 & 0xfff0) & 0xffffffff
+		v5 := (v2 & 0xfff0) & 0xffffffff
 		if v5 == 0x8000 {
 			return f.slowToInt(a, round)
 		}
 		v10 := uint64(bits.RotateLeft32(uint32(v3), 0x10))
-		v11 := uint64(bits.RotateLeft32(uint32(v1), 0x10))
+		v11 := uint64(bits.RotateLeft32(uint32(v2), 0x10))
 		v13 := v11 << (0x20 & 63)
 		v14 := v13 | v10
 		v15 := uint64(bit(round))

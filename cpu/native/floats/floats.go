@@ -47,7 +47,7 @@ func (a Arithmetic) compare(cond micro.Cond, v ssa.Value, n uint32) ssa.Test {
 	return ssa.Longs(cond, v, a.F.Long(n))
 }
 
-func (a Arithmetic) never() ssa.Test { return a.compare(micro.Neq, a.F.Long(0), 0) }
+func (a Arithmetic) never() ssa.Test { return a.compare(micro.Neq, ssa.Zero, 0) }
 
 // mayBeZero returns a test for zero, or relies on its failing and returns one that does.
 func (a Arithmetic) mayBeZero(zero ssa.Test) ssa.Test {
@@ -75,7 +75,7 @@ func (a Arithmetic) Number(d Datum) ssa.Value {
 
 // Datum returns a result as it is to lie in memory.
 func (a Arithmetic) Datum(x ssa.Value) Datum {
-	d := Datum{a.F.With(ssa.Rol, 4, a.F.High(x), 16), a.F.Long(0)}
+	d := Datum{a.F.With(ssa.Rol, 4, a.F.High(x), 16), ssa.Zero}
 	if a.Format != float.F {
 		d.High = a.F.With(ssa.Rol, 4, a.F.Truncate(x, 4), 16)
 	}
@@ -85,7 +85,7 @@ func (a Arithmetic) Datum(x ssa.Value) Datum {
 // Move returns a datum with some bits flipped, or a true zero if it is zero.
 func (a Arithmetic) Move(d Datum, flip uint32) Datum {
 	f, zero := a.F, a.vet(d)
-	return Datum{f.Select(zero, 4, f.Long(0), f.With(ssa.Xor, 4, d.Low, int64(flip))), f.Select(zero, 4, f.Long(0), d.High)}
+	return Datum{f.Select(zero, 4, ssa.Zero, f.With(ssa.Xor, 4, d.Low, int64(flip))), f.Select(zero, 4, ssa.Zero, d.High)}
 }
 
 func (a Arithmetic) isZero(x ssa.Value) ssa.Test {
@@ -113,11 +113,11 @@ func (a Arithmetic) normalise(sign, exponent, fraction ssa.Value, zero ssa.Test)
 // round puts a result together. It takes the top bit of sign, and the exponent less one.
 func (a Arithmetic) round(sign, exponent, fraction ssa.Value, zero ssa.Test) ssa.Value {
 	f, width := a.F, int64(a.exponentBits())
-	a.Exits.GiveUp(a.compare(micro.Gtru, f.Select(zero, 4, f.Long(0), exponent), 2*a.bias()-3)) // rounding may add one
+	a.Exits.GiveUp(a.compare(micro.Gtru, f.Select(zero, 4, ssa.Zero, exponent), 2*a.bias()-3)) // rounding may add one
 	fraction = f.With(ssa.Shr, 8, f.With(ssa.Add, 8, f.With(ssa.Shr, 8, fraction, int64(63-a.precision())), 1), 1)
 	fraction = f.With(ssa.Shl, 8, fraction, 64-width-int64(a.precision()))
 	top := f.With(ssa.Shl, 8, f.Do(ssa.Or, 4, f.With(ssa.Shl, 4, f.With(ssa.Shr, 8, sign, 63), width), exponent), 63-width)
-	return f.Select(zero, 8, f.Long(0), f.Do(ssa.Add, 8, top, fraction)) // the hidden bit makes up the exponent
+	return f.Select(zero, 8, ssa.Zero, f.Do(ssa.Add, 8, top, fraction)) // the hidden bit makes up the exponent
 }
 
 // withSign negates a value if the top bit of sign is set.
@@ -135,14 +135,14 @@ func (a Arithmetic) Add(x, y ssa.Value) ssa.Value {
 	smaller := ssa.Quads(micro.Lssu, f.Do(ssa.Add, 8, x, x), f.Do(ssa.Add, 8, y, y))
 	big, small := f.Select(smaller, 8, y, x), f.Select(smaller, 8, x, y)
 	halved := func(x ssa.Value) ssa.Value { // to leave room for a carry
-		return f.Select(a.isZero(x), 8, f.Long(0), f.With(ssa.Shr, 8, a.significand(x), 1))
+		return f.Select(a.isZero(x), 8, ssa.Zero, f.With(ssa.Shr, 8, a.significand(x), 1))
 	}
 	// Negating before the shift makes a difference truncate downward, as a sum does.
 	addend := a.withSign(halved(small), f.Do(ssa.Xor, 8, x, y))
 	distance := f.Do(ssa.Sub, 4, a.exponent(big), a.exponent(small))
 	distance = f.Select(a.compare(micro.Gtru, distance, 63), 4, f.Long(63), distance)
 	sum := f.Do(ssa.Add, 8, halved(big), f.Do(ssa.Sar, 8, addend, distance))
-	return a.normalise(big, a.exponent(big), sum, a.mayBeZero(ssa.Quads(micro.Eql, sum, f.Long(0))))
+	return a.normalise(big, a.exponent(big), sum, a.mayBeZero(ssa.Quads(micro.Eql, sum, ssa.Zero)))
 }
 
 // Mul returns x * y.
@@ -162,7 +162,7 @@ func (a Arithmetic) Div(x, y ssa.Value) ssa.Value {
 	f := a.F
 	a.Exits.GiveUp(a.isZero(y))
 	rest, divisor := f.With(ssa.Shr, 8, a.significand(x), 8), f.With(ssa.Shr, 8, a.significand(y), 8)
-	top, quotient := f.With(ssa.Add, 8, f.With(ssa.Shr, 8, divisor, 23), 1), f.Long(0)
+	top, quotient := f.With(ssa.Add, 8, f.With(ssa.Shr, 8, divisor, 23), 1), ssa.Zero
 	for range 2 {
 		digit := f.Do(ssa.Div, 8, f.With(ssa.Shl, 8, rest, 6), top)
 		rest = f.Do(ssa.Sub, 8, f.With(ssa.Shl, 8, rest, 29), f.Do(ssa.Mul, 8, digit, divisor))
@@ -177,7 +177,7 @@ func (a Arithmetic) Div(x, y ssa.Value) ssa.Value {
 func (a Arithmetic) Compare(x, y ssa.Value) (greater, less ssa.Value) {
 	f := a.F
 	rank := func(x ssa.Value) ssa.Value { // an integer of the same order
-		return f.Select(a.isZero(x), 8, f.Long(0), f.Do(ssa.Xor, 8, x, f.With(ssa.Shr, 8, f.With(ssa.Sar, 8, x, 63), 1)))
+		return f.Select(a.isZero(x), 8, ssa.Zero, f.Do(ssa.Xor, 8, x, f.With(ssa.Shr, 8, f.With(ssa.Sar, 8, x, 63), 1)))
 	}
 	x, y = rank(x), rank(y)
 	return f.Holds(ssa.Quads(micro.Gtr, x, y)), f.Holds(ssa.Quads(micro.Lss, x, y))
@@ -201,7 +201,7 @@ func (a Arithmetic) ToInt(x, round ssa.Value) ssa.Value {
 	a.Exits.GiveUp(a.compare(micro.Gtr, exponent, 31))
 	halves := f.Do(ssa.Shr, 8, a.significand(x), f.With(ssa.Xor, 4, exponent, 63))
 	magnitude := f.With(ssa.Shr, 8, f.Do(ssa.Add, 8, halves, round), 1)
-	magnitude = f.Select(a.compare(micro.Lss, exponent, 0), 8, f.Long(0), magnitude)
+	magnitude = f.Select(a.compare(micro.Lss, exponent, 0), 8, ssa.Zero, magnitude)
 	a.Exits.GiveUp(ssa.Quads(micro.Gtru, magnitude, f.Long(1<<31-1)))
 	return f.Truncate(a.withSign(magnitude, x), 4)
 }

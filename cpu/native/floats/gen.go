@@ -28,7 +28,7 @@ var params = []string{"uint64(uint32(a))", "a >> 32", "uint64(uint32(b))", "b >>
 func param(a floats.Arithmetic, i int) ssa.Value { return a.F.Param(ssa.Place{At: ssa.Location(i)}) }
 
 func operand(a floats.Arithmetic, i int) ssa.Value {
-	d := floats.Datum{Low: param(a, 2*i), High: a.F.Long(0)}
+	d := floats.Datum{Low: param(a, 2*i), High: ssa.Zero}
 	if a.Format != float.F {
 		d.High = param(a, 2*i+1)
 	}

@@ -98,6 +98,12 @@ func (m *Memory) Run(entrance backend.Offset, state unsafe.Pointer, code backend
 
 // Seal comes between writing code and running it.
 func (m *Memory) Seal() {
+	if len(m.open) > 0 {
+		m.seal()
+	}
+}
+
+func (m *Memory) seal() {
 	for _, r := range m.open {
 		m.system.Flush(m.Code[r[0]:r[1]])
 	}

@@ -52,7 +52,7 @@ func (c *Compiler) begin(care care) {
 	c.care, c.first, c.stored, c.nzv, c.c = care, nil, false, codes{}, codes{}
 	clear(c.cells[:])
 	clear(c.loaded[:])
-	c.cells[micro.Zero] = c.f.Long(0)
+	c.cells[micro.Zero] = ssa.Zero
 	for _, cell := range c.homes {
 		c.cells[cell] = c.f.Param(ssa.Place{At: ssa.Location(c.homeOf[cell])})
 		c.loaded[cell] = c.cells[cell]
@@ -132,7 +132,7 @@ func (c *Compiler) spent() ssa.Test {
 // masked returns the test of v & mask against zero.
 func (c *Compiler) masked(cond micro.Cond, v ssa.Value, mask uint32) ssa.Test {
 	if mask == ^uint32(0) {
-		return ssa.Longs(cond, v, c.f.Long(0))
+		return ssa.Longs(cond, v, ssa.Zero)
 	}
 	if base, plus := c.f.Split(v); base != ssa.None && mask&(mask+1) == 0 && plus&mask == 0 {
 		v = base // so that a stack pointer's alignment is tested only once

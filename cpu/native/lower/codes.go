@@ -54,14 +54,14 @@ func (c *Compiler) codesOf(code micro.Code, size uint8, a, b ssa.Value) codes {
 
 // test sets N and Z from a value, and clears V.
 func (c *Compiler) test(size uint8, v ssa.Value) {
-	c.nzv = c.codesOf(micro.Compare, size, v, c.f.Long(0))
+	c.nzv = c.codesOf(micro.Compare, size, v, ssa.Zero)
 }
 
-func (c *Compiler) clearCarry() { c.c = c.codesOf(micro.Compare, 4, c.f.Long(0), c.f.Long(0)) }
+func (c *Compiler) clearCarry() { c.c = c.codesOf(micro.Compare, 4, ssa.Zero, ssa.Zero) }
 
 func (c *Compiler) setCodes(x codes) {
 	c.nzv, c.c = x, x
-	if x.code == micro.Compare && x.b == c.f.Long(0) {
+	if x.code == micro.Compare && x.b == ssa.Zero {
 		c.clearCarry()
 	}
 }
@@ -108,21 +108,21 @@ func (c *Compiler) result(x codes) ssa.Value {
 
 // compared returns two values whose comparison gives Z, and N unless alsoN is set.
 func (c *Compiler) compared() (left, right ssa.Value, size uint8) {
-	f, x, zero := &c.f, c.nzv, c.f.Long(0)
+	f, x := &c.f, c.nzv
 	switch x.code {
 	case written:
 		return f.Load(ssa.None, leftOffset, 4, false), f.Load(ssa.None, rightOffset, 4, false), 4
 	case micro.Compare:
 		return x.a, x.b, x.size
 	case micro.Mul, micro.Shift:
-		return c.result(x), zero, x.size
+		return c.result(x), ssa.Zero, x.size
 	case micro.TestPair:
-		return f.Do(ssa.Or, 4, x.b, f.Holds(ssa.Longs(micro.Neq, x.a, zero))), zero, 4
+		return f.Do(ssa.Or, 4, x.b, f.Holds(ssa.Longs(micro.Neq, x.a, ssa.Zero))), ssa.Zero, 4
 	case micro.SetCodes:
 		const lefts = 0x00FF0001 // a byte for each value of N and Z
-		return f.Do(ssa.Shr, 4, f.Long(lefts), f.With(ssa.Shl, 4, f.With(ssa.And, 4, x.a, int64(isa.PSLN|isa.PSLZ)), 1)), zero, 1
+		return f.Do(ssa.Shr, 4, f.Long(lefts), f.With(ssa.Shl, 4, f.With(ssa.And, 4, x.a, int64(isa.PSLN|isa.PSLZ)), 1)), ssa.Zero, 1
 	}
-	return x.a, zero, x.size
+	return x.a, ssa.Zero, x.size
 }
 
 // alsoN returns micro.AlsoN if both N and Z are set, or else zero.
@@ -133,7 +133,7 @@ func (c *Compiler) alsoN() ssa.Value {
 	case micro.SetCodes:
 		return f.With(ssa.And, 4, f.Do(ssa.And, 4, x.a, f.With(ssa.Shl, 4, x.a, 1)), micro.AlsoN)
 	}
-	return c.f.Long(0)
+	return ssa.Zero
 }
 
 func (c *Compiler) overflows() ssa.Test {
@@ -151,13 +151,13 @@ func (c *Compiler) overflows() ssa.Test {
 	case micro.Mul, micro.Shift:
 		return ssa.Quads(micro.Neq, c.exact(x), f.Extend(c.result(x), x.size, 8))
 	}
-	return ssa.Longs(micro.Neq, c.f.Long(0), c.f.Long(0))
+	return ssa.Longs(micro.Neq, ssa.Zero, ssa.Zero)
 }
 
 func (c *Compiler) carries() ssa.Test {
 	switch f, x := &c.f, c.c; x.code {
 	case written:
-		return ssa.Longs(micro.Neq, f.Load(ssa.None, cOffset, 1, false), f.Long(0))
+		return ssa.Longs(micro.Neq, f.Load(ssa.None, cOffset, 1, false), ssa.Zero)
 	case micro.SetCodes:
 		return c.masked(micro.Neq, x.a, uint32(isa.PSLC))
 	case micro.Sub:
@@ -196,8 +196,8 @@ func (c *Compiler) holds(cond micro.Cond) ssa.Test {
 	case cond == micro.Lequ && c.f.RuledOut(c.carries()):
 		return c.holds(micro.Eql)
 	case cond == micro.Lequ && (c.nzv != c.c || c.c.code != micro.Compare):
-		return ssa.Longs(micro.Neq, c.f.Do(ssa.Or, 4, c.f.Holds(c.holds(micro.Eql)), c.f.Holds(c.carries())), c.f.Long(0))
-	case cond == micro.Lss && c.alsoN() != c.f.Long(0):
+		return ssa.Longs(micro.Neq, c.f.Do(ssa.Or, 4, c.f.Holds(c.holds(micro.Eql)), c.f.Holds(c.carries())), ssa.Zero)
+	case cond == micro.Lss && c.alsoN() != ssa.Zero:
 		return c.masked(micro.Neq, c.allCodes(), uint32(isa.PSLN))
 	}
 	left, right, size := c.compared()
@@ -206,7 +206,7 @@ func (c *Compiler) holds(cond micro.Cond) ssa.Test {
 
 // writeCodes writes groups of codes to the state, unless they are there already.
 func (c *Compiler) writeCodes(groups micro.Attr) {
-	f, zero := &c.f, c.f.Long(0)
+	f := &c.f
 	withC := groups&micro.DeadC != 0 && c.c.code != written
 	cleared := false
 	if groups&micro.DeadNZV != 0 && c.nzv.code != written {
@@ -217,13 +217,13 @@ func (c *Compiler) writeCodes(groups micro.Attr) {
 		case cleared:
 			f.Store(ssa.None, leftOffset, 4, left)
 			f.Store(ssa.None, rightOffset, 8, right)
-		case right == zero:
+		case right == ssa.Zero:
 			f.Store(ssa.None, leftOffset, 8, left)
 		default:
 			f.Store(ssa.None, leftOffset, 4, left)
 			f.Store(ssa.None, rightOffset, 4, right)
 		}
-		if v, alsoN := c.overflows(), c.alsoN(); alsoN != zero {
+		if v, alsoN := c.overflows(), c.alsoN(); alsoN != ssa.Zero {
 			f.Store(ssa.None, vOffset, 1, f.Do(ssa.Or, 4, f.Holds(v), alsoN))
 		} else if !cleared || !f.RuledOut(v) {
 			f.StoreHolds(vOffset, v)

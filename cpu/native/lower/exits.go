@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/micro"
@@ -43,7 +42,7 @@ type care uint8
 const (
 	crossing  care = 1 << iota // references that are close together lie in two pages
 	unaligned                  // so does one operand of the first instruction
-	zeros                      // floating operands may be zero
+	zeros                      // floating operands may be ssa.Zero
 	unsure                     // the page or the caller that was expected is not the one
 )
 
@@ -111,7 +110,7 @@ const (
 // exit returns a way out of the function being built, from a point in the guest's work.
 func (c *Compiler) exit(from *point, e Exit) ssa.ExitID {
 	for i, cell := range c.homes {
-		c.f.Keep(ssa.Name(cell), from.homes[i])
+		c.f.Keep(ssa.Name(cell), c.host.Regs[i], from.homes[i])
 	}
 	c.keepCodes(nzvOperands, from.nzv)
 	c.keepCodes(cOperands, from.c)
@@ -121,10 +120,13 @@ func (c *Compiler) exit(from *point, e Exit) ssa.ExitID {
 	return id
 }
 
+// keepCodes keeps the operands that there are, and that are not zero.
 func (c *Compiler) keepCodes(name ssa.Name, from codes) {
-	if from.code != written {
-		c.f.Keep(name, from.a)
-		c.f.Keep(name+1, from.b)
+	if from.a > ssa.Zero {
+		c.f.Keep(name, backend.NoReg, from.a)
+	}
+	if from.b > ssa.Zero {
+		c.f.Keep(name+1, backend.NoReg, from.b)
 	}
 }
 
@@ -133,7 +135,7 @@ func (c *Compiler) exitHere(e Exit) ssa.ExitID {
 	c.commit()
 	if e.Kind != Taken && e.Op.Attr&micro.First == 0 && e.Op.Code != micro.Jump {
 		for _, t := range c.temps {
-			c.f.Keep(ssa.Name(t), c.cells[t])
+			c.f.Keep(ssa.Name(t), backend.NoReg, c.cells[t])
 		}
 	}
 	now := c.point()
@@ -170,13 +172,13 @@ func (c *Compiler) rely(on ssa.Test, more care) {
 	}
 }
 
-// emitExit writes the code that returns to Go. It records where things are, unless they are at home or zero.
+// emitExit writes the code that returns to Go. It records where things are, unless they are at home.
 func (c *Compiler) emitExit(e *pending) {
 	at := &c.space.cold.At
 	c.cold.Call(c.stubs.leave)
 	c.places = c.places[:0]
 	if e.id != 0 {
-		c.places = slices.DeleteFunc(c.generator.Places(c.places, e.id), func(p ssa.Place) bool { return p.Plus == 0 && p.At == c.usualPlace(p.Name) })
+		c.places = c.generator.Places(c.places, e.id)
 	}
 	e.record = *at
 	*(*record)(unsafe.Pointer(&c.space.memory.Code[*at])) = record{ExitID(len(c.exits)), e.nzv, e.c, uint32(len(c.places))}
@@ -186,16 +188,6 @@ func (c *Compiler) emitExit(e *pending) {
 }
 
 const placeSize = int(unsafe.Sizeof(ssa.Place{}))
-
-func (c *Compiler) usualPlace(name ssa.Name) ssa.Location {
-	if name >= nzvOperands {
-		return ssa.Nowhere
-	}
-	if home := c.homeOf[name]; home != backend.NoReg {
-		return ssa.Location(home)
-	}
-	return ssa.FirstSlot // which no value has
-}
 
 // restore finishes the state after an exit. The stub has stored the homes as if all was at home.
 func (c *Compiler) restore(e *record, places []ssa.Place) {
@@ -230,8 +222,7 @@ func (c *Compiler) restore(e *record, places []ssa.Place) {
 
 // inherit starts a function with things where an exit leaves them.
 func (c *Compiler) inherit(e *record, places []ssa.Place) {
-	zero := c.f.Long(0)
-	operands := [4]ssa.Value{zero, zero, zero, zero}
+	operands := [4]ssa.Value{ssa.Zero, ssa.Zero, ssa.Zero, ssa.Zero}
 	for _, p := range places {
 		if v := c.f.Param(p); p.Name >= nzvOperands {
 			operands[p.Name-nzvOperands] = v

@@ -62,7 +62,7 @@ var binary = [...]func(floats.Arithmetic, ssa.Value, ssa.Value) ssa.Value{
 
 // datum returns the longwords of an operand, and the result that they came from or else None.
 func (c *Compiler) datum(a floats.Arithmetic, cell micro.Reg) (d floats.Datum, made ssa.Value) {
-	if d = (floats.Datum{Low: c.get(cell), High: c.f.Long(0)}); a.Format != float.F {
+	if d = (floats.Datum{Low: c.get(cell), High: ssa.Zero}); a.Format != float.F {
 		d.High = c.get(cell + 1)
 	}
 	if i := slices.IndexFunc(c.numbers, func(n number) bool { return n.datum == d && n.format == a.Format }); i >= 0 {

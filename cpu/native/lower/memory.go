@@ -81,7 +81,7 @@ func (c *Compiler) operand(size uint32) span {
 	op, f := c.op, &c.f
 	b, x, scale := c.b(), c.get(op.X), op.Scale()
 	if scale > 3 {
-		b, x = f.Index(b, x, scale), f.Long(0)
+		b, x = f.Index(b, x, scale), ssa.Zero
 	}
 	base, from := f.Split(b)
 	index, step := f.Split(x)
@@ -258,7 +258,7 @@ func (c *Compiler) load(s span, signed bool) (v ssa.Value) {
 	if i := slices.IndexFunc(c.known, func(k contents) bool { return k.anchor == s.anchor && k.from == s.from && k.size >= s.size }); i >= 0 {
 		v = c.known[i].value
 	} else if c.byBytes(s, reading) {
-		v = f.Long(0)
+		v = ssa.Zero
 		for i := range s.size {
 			v = f.Do(ssa.Or, 4, v, f.With(ssa.Shl, 4, c.load(s.part(i, 1), false), int64(8*i)))
 		}

@@ -91,7 +91,7 @@ func (c *Compiler) plain() {
 		if _, known := f.Constant(c.b()); known {
 			v = f.Do(ssa.Rol, 4, c.a(), c.b())
 		} else {
-			v = f.Do(ssa.Or, 4, f.Do(ssa.Shl, 4, c.a(), c.b()), f.Do(ssa.Shr, 4, c.a(), f.Do(ssa.Sub, 4, f.Long(0), c.b())))
+			v = f.Do(ssa.Or, 4, f.Do(ssa.Shl, 4, c.a(), c.b()), f.Do(ssa.Shr, 4, c.a(), f.Do(ssa.Sub, 4, ssa.Zero, c.b())))
 		}
 	default:
 		v = f.Do(simple[op.Code], 4, c.a(), c.b())
@@ -112,7 +112,7 @@ func (c *Compiler) arithmetic() {
 		c.clearCarry()
 	case micro.Narrow:
 		if c.test(size, a); size < 4 && f.Extend(a, size, 4) != a {
-			c.nzv = codes{formula{micro.Narrow, size}, a, f.Long(0)}
+			c.nzv = codes{formula{micro.Narrow, size}, a, ssa.Zero}
 		}
 		c.clearCarry()
 	case micro.Compare, micro.SetCodes:
@@ -183,7 +183,7 @@ func (c *Compiler) withCarry(a, b ssa.Value) ssa.Value {
 	signed := f.Do(op, 8, f.Do(op, 8, f.Extend(a, size, 8), f.Extend(b, size, 8)), carry)
 	unsigned := f.Do(op, 8, f.Do(op, 8, f.Truncate(a, size), f.Truncate(b, size)), carry)
 	v := f.Truncate(signed, 4)
-	all := c.pack(v, f.Long(0), size, ssa.Quads(micro.Neq, signed, f.Extend(v, size, 8)), ssa.Quads(micro.Neq, unsigned, f.Truncate(v, size)))
-	c.setCodes(c.codesOf(micro.SetCodes, 4, all, f.Long(0)))
+	all := c.pack(v, ssa.Zero, size, ssa.Quads(micro.Neq, signed, f.Extend(v, size, 8)), ssa.Quads(micro.Neq, unsigned, f.Truncate(v, size)))
+	c.setCodes(c.codesOf(micro.SetCodes, 4, all, ssa.Zero))
 	return v
 }

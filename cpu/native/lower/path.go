@@ -68,8 +68,7 @@ func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
 
 // leave ends the function with an exit.
 func (c *Compiler) leave(e Exit) {
-	zero := c.f.Long(0)
-	c.f.Guard(ssa.Longs(micro.Eql, zero, zero), c.exitHere(e))
+	c.f.Guard(ssa.Longs(micro.Eql, ssa.Zero, ssa.Zero), c.exitHere(e))
 	c.flush()
 }
 

@@ -7,7 +7,7 @@ var (
 	maxInstructions = 80
 	maxInlined      = 40 // instructions on the path through a procedure
 	maxDepth        = 2  // of calls that are followed
-	maxCopies       = 2  // of a block, outside such calls
+	maxCopies       = 1  // of a block, outside such calls
 	minInlineOdds   = 0.6
 )
 

@@ -38,7 +38,8 @@ func (g *Generator) slot(at Location) backend.Operand { return g.Slots.Plus(8 * 
 
 // arguments brings an instruction's arguments into registers.
 func (g *Generator) arguments(v Value, in *Inst) *[4]backend.Operand {
-	for k, a := range in.Args {
+	args := in.Args[:in.arity()]
+	for k, a := range args {
 		switch l := &g.lives[a]; {
 		case a == None || g.f.Insts[a].Op == Const:
 			g.args[k] = backend.Imm(g.f.Insts[a].K)
@@ -49,7 +50,7 @@ func (g *Generator) arguments(v Value, in *Inst) *[4]backend.Operand {
 			g.args[k] = backend.R(l.reg)
 		}
 	}
-	for k, a := range in.Args {
+	for k, a := range args {
 		g.lives[a].next = g.lives[v].after[k]
 	}
 	return &g.args

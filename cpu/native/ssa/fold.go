@@ -13,7 +13,12 @@ import (
 func (f *Func) Long(n uint32) Value { return f.Quad(uint64(n)) }
 
 // Quad returns a constant of size 8.
-func (f *Func) Quad(n uint64) Value { return f.share(Inst{Op: Const, K: int64(n)}) }
+func (f *Func) Quad(n uint64) Value {
+	if n == 0 {
+		return Zero
+	}
+	return f.share(Inst{Op: Const, K: int64(n)})
+}
 
 // Constant returns a value if it is known.
 func (f *Func) Constant(v Value) (n uint64, known bool) {
@@ -37,6 +42,10 @@ func (f *Func) Plus(v Value, n uint32) Value {
 	if n == 0 && v != None {
 		return v
 	}
+	return f.plus(v, n)
+}
+
+func (f *Func) plus(v Value, n uint32) Value {
 	base, plus := f.Split(v)
 	switch n += plus; {
 	case base == None:
@@ -133,7 +142,7 @@ func (f *Func) withConstant(op Op, size uint8, a Value, n uint64) Value {
 	case size == 4 && op == Sub:
 		return f.Plus(a, -uint32(n))
 	case n == 0 && (op == And || op == Mul):
-		return f.Long(0)
+		return Zero
 	case n == 0 && op <= Rol && op != MulHigh && op != Div, n == 1 && op == Mul:
 		return a
 	case op == And && (n == 0xFF || n == 0xFFFF || n == mask(4) || n == mask(size)):
@@ -155,6 +164,9 @@ func (f *Func) withConstant(op Op, size uint8, a Value, n uint64) Value {
 
 // Index returns a + b<<scale, in size 4.
 func (f *Func) Index(a, b Value, scale uint8) Value {
+	if b == Zero && a != None {
+		return a
+	}
 	base, plus := f.Split(a)
 	index, step := f.Split(b)
 	switch {
@@ -305,7 +317,7 @@ func (f *Func) testing(op Op, t Test) Inst {
 	case t.Bits && op == Guard:
 		op = GuardBits
 	case t.Bits:
-		t.A, t.B = f.Do(And, t.Size, t.A, t.B), f.Long(0)
+		t.A, t.B = f.Do(And, t.Size, t.A, t.B), Zero
 	}
 	return Inst{Op: op, Size: t.Size, Cond: t.Cond, Args: [4]Value{t.A, t.B}}
 }

@@ -125,12 +125,14 @@ func (g *Generator) compare(in *Inst, a, b backend.Operand) {
 	g.compared = made
 }
 
-// Places appends where the values that an exit keeps are now.
+// Places appends where the values that an exit keeps are now, unless they are in their usual registers.
 func (g *Generator) Places(to []Place, exit ExitID) []Place {
 	for _, b := range g.f.kept(exit) {
-		p := g.place(b.Value)
-		p.Name = b.Name
-		to = append(to, p)
+		if x := g.lives[b.Value].reg; x != b.Usual || x == backend.NoReg {
+			p := g.place(b.Value)
+			p.Name = b.Name
+			to = append(to, p)
+		}
 	}
 	return to
 }

@@ -1,6 +1,10 @@
 package ssa
 
-import "github.com/vax11/vax11/cpu/native/backend"
+import (
+	"slices"
+
+	"github.com/vax11/vax11/cpu/native/backend"
+)
 
 // A position orders the uses of values. Instruction i reads its arguments at 2i, and what its exit
 // keeps is needed until 2i+1, so its result cannot take the register of any of that.
@@ -25,14 +29,23 @@ type life struct {
 
 func (in *Inst) hasEffect() bool { return in.Op >= Store }
 
+// arity returns how many arguments an instruction may have.
+func (in *Inst) arity() int {
+	if in.Op == Select || in.Op == Custom {
+		return 4
+	}
+	return 2
+}
+
 // findLives works backward from the results and the effects.
 func (g *Generator) findLives() {
 	f := g.f
-	g.lives = g.lives[:0]
-	for range f.Insts {
-		g.lives = append(g.lives, life{next: never, wants: backend.NoReg, reg: backend.NoReg, slot: Nowhere})
-	}
+	g.lives = slices.Grow(g.lives[:0], len(f.Insts))[:len(f.Insts)]
 	lives, end := g.lives, position(2*len(f.Insts))
+	for i := range lives {
+		l := &lives[i]
+		l.last, l.next, l.implied, l.wants, l.reg, l.slot = 0, never, false, backend.NoReg, backend.NoReg, Nowhere
+	}
 	for _, r := range f.Results {
 		if lives[r.Value].last = end; r.Phi == None {
 			lives[r.Value].wants = r.Reg
@@ -40,25 +53,26 @@ func (g *Generator) findLives() {
 	}
 	for i := len(f.Insts) - 1; i > 0; i-- {
 		in, l, here := &f.Insts[i], &lives[i], position(2*i)
-		if l.last == 0 && !in.hasEffect() || in.Op == Const {
+		switch {
+		case in.Op == Const || in.Op == Param || l.last == 0 && !in.hasEffect():
 			continue
-		}
-		if base, plus := f.Split(Value(i)); plus != 0 && l.next == never {
-			l.implied = true
-			lives[base].need(l.last, l.wants)
+		case in.Op == Add && in.Size == 4 && l.next == never && f.Insts[in.Args[1]].Op == Const:
+			base := &lives[in.Args[0]]
+			if l.implied, base.last = true, max(base.last, l.last); base.wants == backend.NoReg {
+				base.wants = l.wants
+			}
 			continue
-		}
-		if in.Exit != 0 {
+		case in.Exit != 0:
 			for _, b := range f.kept(in.Exit) {
-				lives[b.Value].need(here+1, backend.NoReg)
+				lives[b.Value].last = max(lives[b.Value].last, here+1)
 			}
 		}
-		for k, a := range in.Args {
+		args := in.Args[:in.arity()]
+		for k, a := range args {
 			l.after[k] = lives[a].next
 		}
-		for _, a := range in.Args {
-			lives[a].next = here
-			lives[a].need(here, backend.NoReg)
+		for _, a := range args {
+			lives[a].next, lives[a].last = here, max(lives[a].last, here)
 		}
 		if a := &lives[in.Args[0]]; a.last == here && in.Op < Const {
 			a.wants = l.wants // so that the operation can be done in place
@@ -70,11 +84,5 @@ func (g *Generator) findLives() {
 				lives[i].last = end
 			}
 		}
-	}
-}
-
-func (l *life) need(until position, wants backend.Reg) {
-	if l.last = max(l.last, until); l.wants == backend.NoReg {
-		l.wants = wants
 	}
 }

@@ -14,8 +14,11 @@ import "github.com/vax11/vax11/cpu/native/backend"
 // Value names an instruction, and its result. A result of size 4 has zeros above it.
 type Value uint16
 
-// None is no value.
-const None Value = 0
+// The values that every function has.
+const (
+	None Value = iota // no value
+	Zero              // the constant
+)
 
 // Op says what an instruction does with its arguments A, B, C and D. The first ones are those of
 // package backend, which combine A and B.
@@ -86,6 +89,7 @@ type Name uint8
 // Binding is a value that must be somewhere to be found when an exit is taken.
 type Binding struct {
 	Name  Name
+	Usual backend.Reg // if it is in this register, the client need not be told
 	Value Value
 }
 
@@ -122,13 +126,13 @@ type Func struct {
 	loop     Value
 
 	// A hash table of the instructions that may be shared.
-	buckets [512]Value
+	buckets [256]Value
 	chain   []Value
 }
 
 // Reset makes the function empty.
 func (f *Func) Reset() {
-	f.Insts, f.chain = append(f.Insts[:0], Inst{Op: Loop}), append(f.chain[:0], None)
+	f.Insts, f.chain = append(f.Insts[:0], Inst{Op: Loop}, Inst{Op: Const}), append(f.chain[:0], None, None)
 	f.Results, f.exits, f.bindings, f.loop = f.Results[:0], append(f.exits[:0], 0), f.bindings[:0], None
 	clear(f.buckets[:])
 }
@@ -142,7 +146,7 @@ func (f *Func) Emit(in Inst) Value {
 // find returns an earlier instruction like this one, or else None and the bucket to put it in.
 func (f *Func) find(in *Inst) (Value, *Value) {
 	hash := (uint64(in.K) + uint64(in.Args[0])<<20 + uint64(in.Args[1])<<36 + uint64(in.Op)<<52) * 0x9E3779B97F4A7C15
-	bucket := &f.buckets[hash>>55]
+	bucket := &f.buckets[hash>>56]
 	for v := *bucket; v != None; v = f.chain[v] {
 		if old := &f.Insts[v]; old.K == in.K && old.Args == in.Args && old.Op == in.Op && old.Size == in.Size && old.Bytes == in.Bytes && old.Cond == in.Cond {
 			return v, nil
@@ -162,7 +166,9 @@ func (f *Func) share(in Inst) Value {
 }
 
 // Keep adds a value to those that the next NewExit keeps.
-func (f *Func) Keep(name Name, v Value) { f.bindings = append(f.bindings, Binding{name, v}) }
+func (f *Func) Keep(name Name, usual backend.Reg, v Value) {
+	f.bindings = append(f.bindings, Binding{name, usual, v})
+}
 
 // NewExit returns an exit that keeps the values given since the last one.
 func (f *Func) NewExit() ExitID {
