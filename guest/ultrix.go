@@ -26,7 +26,10 @@ func identifyUltrix(b *bootDisk) (Family, bool) {
 	if b.files == nil || !b.files.Format().IsFast() {
 		return unknown, false
 	}
-	version := ultrixVersion.FindSubmatch(b.kernel)
+	var version [][]byte
+	if b.kernelSays("Ultrix") || b.kernelSays("ULTRIX") { // the pattern alone would take longer than a boot
+		version = ultrixVersion.FindSubmatch(b.kernel)
+	}
 	// The versions for workstations are numbered apart, so a large kernel is also a late one.
 	if version != nil && (version[1][0] >= '3' || len(b.kernel) > 1<<20) {
 		return laterUltrix, true
