@@ -45,7 +45,7 @@ type Engine struct {
 // code. Or it says why this host cannot have one.
 func New(s *micro.State, code region.Code, help Helper, hot uint32, room int) (*Engine, error) {
 	host, err := thisHost()
-	if err != nil {
+	if err != nil || !mayCompile {
 		return nil, err
 	}
 	e := &Engine{s: s, help: help, hot: hot, code: code, planner: region.Planner{Code: code}}
@@ -72,7 +72,7 @@ var fromPC = micro.Op{Code: micro.Leave, B: micro.PC}
 // Run runs the block that starts with op, and whatever compiled code follows. It returns the
 // operation at which the portable engine is to go on, or nil if the processor is to stop.
 func (e *Engine) Run(op *micro.Op) *micro.Op {
-	for op != nil && op.Code == micro.Enter && op.ImmA == 0 {
+	for mayCompile && op != nil && op.Code == micro.Enter && op.ImmA == 0 {
 		b := region.Of(op)
 		if b.Code == 0 && !e.reached(b) {
 			return op.Next()

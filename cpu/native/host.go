@@ -16,11 +16,14 @@ import (
 // System is the operating system that generated code runs under. Tests put their own in its place.
 var System hostcode.System = hostcode.ThisHost{}
 
+// mayCompile lets the linker leave the compiler out of a program for any other processor.
+const mayCompile = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
 func thisHost() (*backend.Host, error) {
 	switch {
 	case runtime.GOARCH == "arm64":
 		return &arm64.Host, nil
-	case runtime.GOARCH != "amd64":
+	case !mayCompile:
 		return nil, fmt.Errorf("the native engine has no back end for %s", runtime.GOARCH)
 	case !cpu.X86.HasBMI1 || !cpu.X86.HasBMI2:
 		return nil, errors.New("the host's processor lacks BMI2")
