@@ -11,7 +11,7 @@ const bands: [keyof Cycles, string][] = [
   ["write", "Write stall"],
   ["fetch", "Fetch stall"],
   ["translation", "TB miss"],
-  ["other", "Other stalls"],
+  ["other", "Other"],
   ["idle", "Idle"],
 ];
 

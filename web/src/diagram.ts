@@ -59,23 +59,24 @@ export class Diagram {
 
   private drawProcessor({ model, instructions, cycles, state, memory, dma, bufferSize, cacheSize }: Panel) {
     const working = state === "running";
-    const speed = working ? `${(instructions / 1e6).toPrecision(3)} MIPS` : state;
-    show(byId("processor"), speed, model?.cpi ? `${model.cpi.toFixed(1)} cycles each` : "", 1 - cycles.idle, working);
+    const mips = instructions / 1e6;
+    const speed = working ? `${mips.toFixed(mips < 1 ? 2 : mips < 100 ? 1 : 0)} MIPS` : state;
+    show(byId("processor"), speed, model?.cpi ? `CPI ${model.cpi.toFixed(1)}` : "", 1 - cycles.idle, working);
     const hits = (id: string, rate: number | undefined) => {
-      if (rate === undefined) show(byId(id), "–", "timed only", 0);
+      if (rate === undefined) show(byId(id), "–", "in Timed", 0);
       else show(byId(id), percent(rate, 1), "hits", rate, working);
     };
     hits("buffer", model?.bufferHits);
     hits("cache", model?.cacheHits);
     setText(byId("buffer-size"), `${bufferSize} entries`);
-    setText(byId("memory-size"), `MS780 · ${bytes(memory)}`);
+    setText(byId("memory-size"), bytes(memory));
     const sizes = byId<HTMLSelectElement>("cache-size");
     if (document.activeElement !== sizes) sizes.value = String(cacheSize);
     if (model && working) {
       const traffic = model.reads + model.writes;
-      show(byId("memory"), `${count(traffic)}/s`, "reads, writes", level(traffic, 1e8));
+      show(byId("memory"), `${count(traffic)}/s`, "transfers", level(traffic, 1e8));
     } else {
-      show(byId("memory"), perSecond(dma), dma > 0 ? "with drives" : "", level(dma, fullBytes));
+      show(byId("memory"), perSecond(dma), dma > 0 ? "DMA" : "", level(dma, fullBytes));
     }
     if (model) show(byId("sbi"), `${percent(model.bus)} busy`, "", model.bus, working || dma > 0);
     else show(byId("sbi"), perSecond(dma), "", level(dma, fullBytes));

@@ -11,7 +11,7 @@ import { Processor } from "./processor.ts";
 import { type FromWorker, type Send, storeName, type ToWorker } from "./protocol.ts";
 import { Terminals } from "./terminals.ts";
 
-const worker = new Worker("worker.js");
+const worker = new Worker("worker.js", { type: "module" });
 const send: Send = (request, file) => worker.postMessage({ request, file } satisfies ToWorker);
 
 const messages = new Messages();

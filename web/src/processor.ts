@@ -6,6 +6,7 @@ import type { Mode, Panel, Send } from "./protocol.ts";
 export class Processor {
   private values: HTMLElement[] = [];
   private halted = false;
+  private pc: string | undefined;
   private readonly modes = [...document.querySelectorAll<HTMLInputElement>("input[name=mode]")];
 
   private readonly showMode = whenChanged((mode: Mode) => {
@@ -56,8 +57,6 @@ export class Processor {
     this.pc = registers.at(-1)?.value;
     setText(byId("status"), status);
   }
-
-  private pc: string | undefined;
 
   /** A register keeps its mark until the processor moves again. */
   private unmoved(registers: Panel["registers"], cell: HTMLElement): boolean {

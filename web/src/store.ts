@@ -58,25 +58,28 @@ class Memory implements Store {
   }
 }
 
-/** Takes the site's lock, and holds it for as long as this worker lives. */
-function lock(): Promise<void> {
-  return new Promise((granted, refused) => {
-    const hold = () => new Promise(() => granted());
-    navigator.locks.request(storeName, { signal: AbortSignal.timeout(lockWait) }, hold).catch(refused);
+/** Takes the site's lock, and holds it for as long as this worker lives. It reports whether it has. */
+function lock(): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const hold = (held: Lock | null) => (held ? new Promise(() => resolve(true)) : resolve(false));
+    // On a slow computer the wait can end before the browser has answered, so it is then asked outright.
+    navigator.locks
+      .request(storeName, { signal: AbortSignal.timeout(lockWait) }, hold)
+      .catch(() => navigator.locks.request(storeName, { ifAvailable: true }, hold))
+      .catch(reject);
   });
 }
 
 export async function openStore(): Promise<{ store: Store; unkept?: Unkept }> {
   if (!isSecureContext) return { store: new Memory(), unkept: "insecure" }; // there are no locks
   try {
-    await lock();
+    if (!(await lock())) return { store: new Memory(), unkept: "second tab" };
     const request = indexedDB.open(storeName);
     request.onupgradeneeded = () => request.result.createObjectStore(table);
     const db = await result(request);
     db.onversionchange = () => db.close();
     return { store: new Database(db) };
-  } catch (error) {
-    const held = error instanceof DOMException && error.name === "TimeoutError";
-    return { store: new Memory(), unkept: held ? "second tab" : "refused" };
+  } catch {
+    return { store: new Memory(), unkept: "refused" };
   }
 }

@@ -1,23 +1,11 @@
 // The worker that runs the machine. It gives wasm/main.go the parts of the browser that it needs.
 
 import "go:wasm_exec";
+import { fetchProgram, fetchSeed } from "./fetch.ts";
 import type { FromWorker, ToWorker } from "./protocol.ts";
 import { openStore } from "./store.ts";
 
 const post = (message: FromWorker) => postMessage(message);
-
-/** The site's large files are compressed already, so that any file server will do. */
-async function fetchPacked(name: string, type: string): Promise<Response> {
-  const response = await fetch(name, { cache: "no-cache" });
-  if (!response.ok || !response.body) throw new Error(`${name} could not be loaded: status ${response.status}`);
-  return new Response(response.body.pipeThrough(new DecompressionStream("gzip")), {
-    headers: { "Content-Type": type },
-  });
-}
-
-async function fetchSeed(): Promise<Uint8Array> {
-  return new Uint8Array(await (await fetchPacked("system.gzip", "application/octet-stream")).arrayBuffer());
-}
 
 const files = new Map<number, File>();
 const early: string[] = [];
@@ -30,7 +18,7 @@ addEventListener("message", ({ data }: MessageEvent<ToWorker>) => {
 
 async function run() {
   const go = new Go();
-  const program = WebAssembly.instantiateStreaming(fetchPacked("vax11.wasm.gzip", "application/wasm"), go.importObject);
+  const program = fetchProgram().then((bytes) => WebAssembly.instantiate(bytes, go.importObject));
   const { store, unkept } = await openStore();
   if (unkept) post({ unkept });
   // A first visit needs the system too, which can arrive while the program does.

@@ -293,7 +293,7 @@ func (s *Station) nextInstructions() []Instruction {
 			break
 		}
 		micro, _ := s.vax.CPU.Microcode(pc) // what is not an instruction has none
-		next, pc = append(next, Instruction{strings.TrimSpace(text.String()), append([]string{}, micro...)}), after
+		next, pc = append(next, Instruction{strings.Join(strings.Fields(text.String()), " "), append([]string{}, micro...)}), after
 	}
 	return next
 }

@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { gzip } from "node:zlib";
+import { brotliCompress, constants, gzip } from "node:zlib";
 import { build } from "esbuild";
 import { withOneSegment } from "./wasm.ts";
 
@@ -19,16 +19,26 @@ async function go(args: string[], env = {}): Promise<Buffer> {
 
 const goRoot = String(await go(["env", "GOROOT"])).trim();
 
-/** The ending is not .gz, which some servers would have the browser undo and others not. */
+/** The endings are not .gz and .br, which some servers would have the browser undo and others not. */
 async function writePacked(name: string, contents: Buffer) {
   await writeFile(join(site, `${name}.gzip`), await promisify(gzip)(contents, { level: 9 }));
 }
 
+/** Inlining makes the program a tenth larger, so it is kept for the packages whose speed matters. */
+const inlined = [
+  ...["runtime", "internal/...", "sync/...", "math/bits", "encoding/binary", "compress/...", "hash/..."],
+  ...["github.com/ulikunitz/...", "github.com/minio/..."],
+  ...["cpu/...", "sbi", "mem", "uba", "mba", "devices/...", "machine"].map((name) => `github.com/vax11/vax11/${name}`),
+];
+
 async function buildProgram() {
-  const program = join(site, "vax11.wasm");
-  await go(["build", "-trimpath", "-ldflags=-s", "-o", program, "./wasm"], forBrowser);
-  await writePacked("vax11.wasm", withOneSegment(await readFile(program)));
-  await rm(program);
+  const path = join(site, "vax11.wasm");
+  const flags = ["-trimpath", "-gcflags=all=-l", ...inlined.map((pattern) => `-gcflags=${pattern}=`)];
+  await go(["build", ...flags, "-ldflags=-s", "-o", path, "./wasm"], forBrowser);
+  const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
+  await writeFile(`${path}.brotli`, await promisify(brotliCompress)(withOneSegment(await readFile(path)), { params }));
+  await rm(path);
+  await writePacked("brotli.wasm", await readFile(new URL(import.meta.resolve("brotli-dec-wasm/web/bg.wasm"))));
 }
 
 async function buildPage() {
@@ -37,6 +47,7 @@ async function buildPage() {
     alias: { "go:wasm_exec": join(goRoot, "lib/wasm/wasm_exec.js") },
     outdir: site,
     bundle: true,
+    format: "esm",
     minify: true,
     target: ["chrome111", "firefox115", "safari16.4"],
   });

@@ -56,13 +56,14 @@ export class Visitor {
   }
 
   /** Drags a file onto the page, and chooses what to do with it. */
-  async drops(path: string, choice: "Boot" | "Mount" | "Send") {
+  async drops(path: string, choice: "Boot" | "Mount" | "Send", memory = "Automatic") {
     const session = await this.page.context().newCDPSession(this.page);
     const data = { items: [], files: [path], dragOperationsMask: 1 };
     for (const type of ["dragEnter", "dragOver", "drop"] as const) {
       await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
     }
     await this.page.getByRole("dialog", { name: basename(path) }).waitFor();
+    await this.page.locator("#memory-wanted").selectOption({ label: memory });
     await this.presses(new RegExp(`^${choice} it`));
   }
 
