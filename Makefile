@@ -11,7 +11,7 @@ VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel
 DIST = dist
 DIST_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags=-s
 
-.PHONY: vax11 run test test-race test-arm64 lint bench diagnostics soak dist clean
+.PHONY: vax11 run test test-race test-arm64 lint bench diagnostics soak dist web test-web clean
 
 vax11:
 	go build -o $@ ./cmd/vax11
@@ -59,6 +59,18 @@ test-arm64:
 	chmod +x $(DIST)/arm64/vax11
 	GOOS=linux GOARCH=arm64 VAX11_BINARY=$(abspath $(DIST)/arm64/vax11) \
 		go test -exec qemu-aarch64 -count=1 -timeout 2h $(or $(ARGS),./...)
+
+# The web page, which alone needs Node. Its tests also need Chromium.
+web: web/node_modules
+	cd web && npm run --silent build -- $(abspath $(DIST))/web
+
+test-web: web vax11
+	GOOS=js GOARCH=wasm go vet ./web/wasm
+	cd web && npm run --silent check && SITE=$(abspath $(DIST))/web npm test --silent
+
+web/node_modules: web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 dist: $(addprefix dist-,$(HOSTS))
 

@@ -29,6 +29,7 @@ type emulator struct {
 	program  string
 	flags    []string // of vax11 boot
 	simh     bool     // it is Open SIMH
+	site     string   // the web page's folder, if it is that
 	settings string   // more of its commands
 }
 
@@ -36,6 +37,9 @@ type emulator struct {
 func (e emulator) command(dir string, s suite, address string) (*exec.Cmd, error) {
 	if e.simh {
 		return e.simhCommand(dir, s, address)
+	}
+	if e.inBrowser() {
+		return e.browserCommand(dir, s, address)
 	}
 	args := []string{"boot", "bsd.dsk", "--tape", "workloads.tar", "--mem", fmt.Sprint(s.megabytes, "M"), "--dz", address + ",nobaud"}
 	if s.devices {

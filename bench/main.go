@@ -22,6 +22,7 @@ import (
 type bench struct {
 	ctx    context.Context // ends at an interrupt
 	media  string
+	site   string
 	disk   *guesttest.Sparse
 	only   []string
 	repeat int
@@ -36,8 +37,9 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	b := &bench{ctx: ctx, results: results{}}
 	program := flag.String("vax11", "./vax11", "the program to measure")
-	on := flag.String("on", "", "which of simh, native, portable and timed to run on (default: all that can run)")
+	on := flag.String("on", "", "which of simh, native, portable, timed and chromium to run on (default: all but chromium that can run)")
 	only := flag.String("only", "", "which rows to measure (default: all): "+strings.Join(rows(), ","))
+	flag.StringVar(&b.site, "site", "dist/web", "the web page to measure")
 	flag.IntVar(&b.repeat, "repeat", 1, "run each workload `n` times, and report the best")
 	flag.BoolVar(&b.cpu, "cpu", false, "report the emulator's processor time, which a busy host disturbs less (but Open SIMH spins while its guest waits)")
 	flag.Parse()
@@ -71,7 +73,7 @@ func (b *bench) run(program string, on []string) error {
 			return fmt.Errorf("there is no workload %q", name)
 		}
 	}
-	emulators, err := choose(program, on)
+	emulators, err := choose(program, b.site, on)
 	if err != nil {
 		return err
 	}
@@ -83,12 +85,13 @@ func (b *bench) run(program string, on []string) error {
 		s.workloads = slices.DeleteFunc(slices.Clone(s.workloads), func(w workload) bool { return !b.wants(w.name) })
 		chosen = append(chosen, s)
 		for _, e := range emulators {
-			if len(s.workloads) > 0 || i == 0 && b.wants(loginRow) {
+			if e.canRun(s) && (len(s.workloads) > 0 || i == 0 && b.wants(loginRow)) {
 				b.inTempDir(e, func(dir string, e emulator) error { return b.runSuite(dir, e, s, i == 0) })
 			}
 		}
 	}
-	for _, e := range emulators {
+	programs := slices.DeleteFunc(slices.Clone(emulators), emulator.inBrowser)
+	for _, e := range programs {
 		if b.wants(netBSDRow) {
 			b.inTempDir(e, b.netBSD)
 		}
@@ -99,7 +102,7 @@ func (b *bench) run(program string, on []string) error {
 			b.inTempDir(e, b.nat)
 		}
 	}
-	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.simh }); i >= 0 {
+	if i := slices.IndexFunc(emulators, func(e emulator) bool { return !e.simh && !e.inBrowser() }); i >= 0 {
 		if b.wants(installRow) {
 			b.inTempDir(emulators[i], b.install)
 		}
@@ -149,12 +152,13 @@ func (b *bench) fail(e emulator, err error) {
 }
 
 // choose returns the emulators that are named, or else all that this host has.
-func choose(program string, names []string) (chosen []emulator, err error) {
+func choose(program, site string, names []string) (chosen []emulator, err error) {
 	all := []emulator{
 		{name: "simh", program: os.Getenv("SIMH"), simh: true},
 		{name: "native", program: program, flags: []string{"--engine", "native"}},
 		{name: "portable", program: program, flags: []string{"--engine", "portable"}},
 		{name: "timed", program: program, flags: []string{"--mode", "timed"}},
+		chromium(site),
 	}
 	if len(names) == 0 {
 		names = []string{"simh", "native", "portable", "timed"}

@@ -48,6 +48,10 @@ func (b *bench) runSuite(dir string, e emulator, s suite, first bool) error {
 		return err
 	}
 	defer p.stop()
+	if e.inBrowser() {
+		defer p.closeBrowser()
+		first = false // its start and its size are the browser's
+	}
 	if err := p.Answer(`login: `, "\r"); err != nil {
 		return err
 	}
