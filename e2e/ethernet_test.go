@@ -22,10 +22,18 @@ type station struct {
 	sends string
 }
 
-// newStation boots one that has 10 MB of its own in /usr/out.
+// megabytes is how much each station sends. Most of the time goes in waiting to retransmit, so only CI and a soak send 10.
+func megabytes() int {
+	if guesttest.Soaking() {
+		return 10
+	}
+	return 1
+}
+
+// newStation boots one that has a file of its own in /usr/out.
 func newStation(t *testing.T, h *guesttest.Home, n byte, network string) station {
 	name := fmt.Sprint("vax", n)
-	disk, s := guesttest.BSDDisk(t), station{sends: string(devicetest.Noise(n, 10<<20))}
+	disk, s := guesttest.BSDDisk(t), station{sends: string(devicetest.Noise(n, megabytes()<<20))}
 	h.Run("fs", "put", disk, h.Write(name+".out", s.sends), "/usr/out")
 	s.Process = h.Start("boot", disk, "--name", name, "--dz", "off", "--net", network)
 	s.Login()
@@ -115,7 +123,7 @@ func TestTwoMachinesThatLoseAFrameInAHundred(t *testing.T) {
 		}
 	}()
 	exchange(t, h, stations[0], stations[1])
-	if lost.Load() < 200 {
+	if lost.Load() < 20*int64(megabytes()) {
 		t.Errorf("only %d frames were lost", lost.Load())
 	}
 }

@@ -132,10 +132,37 @@ func goBackAndResume(t *testing.T, h *guesttest.Home, m *guesttest.Process) {
 	m.Send("\r")
 	m.Expect(expect.Prompt)
 	telnetIn(t, m)
+	m.Check("ping friend.invalid 56 1", ".*1 packets received.*")
 	m.Send("/etc/reboot -q\r")
 	m.Expect("login: ")
 	telnetIn(t, m)
 	m.Kill()
+
+	// Root's login does not go with the snapshot to a forward that others can use.
+	m = h.Start("boot", "s.snap", "--scratch", "--dz", "off", "--net", "nat,forward=0:23/http")
+	m.Expect("port 23")
+	stranger := guesttest.StartCommand(t, exec.Command("telnet", strings.Split(forwardTo(m, "23"), ":")...))
+	m.Send("\r")
+	stranger.Expect("login: ")
+	stranger.Send("root\r")
+	stranger.Expect("Login incorrect")
+	m.Kill()
+}
+
+// The user replaces /etc/rc while root can log in, so that nothing in the guest will put /etc/ttys back.
+func editWhileOnNAT(t *testing.T, h *guesttest.Home, system string) {
+	const ttys = "# Zoë’s\nconsole\t\"/etc/getty std.9600\"\tunknown\ton secure\nttyp0\tnone\tnetwork%s\nttyp1\tnone\tdumb"
+	h.Run("fs", "put", system, h.Write("rc", "exit 0\n"), "/etc/rc")
+	h.Run("fs", "put", system, h.Write("ttys", fmt.Sprintf(ttys, "\tsecure  # for NAT ")), "/etc/ttys")
+	free, own := loopbackUDP(t)
+	_, peer := loopbackUDP(t)
+	try.Do(free.Close())
+	for _, network := range []string{"nat,forward=0:23/http", fmt.Sprintf("udp=%d:%v", own.Port, peer)} {
+		got := runWith(h, "", "run", system, "--net", network, "--", "sh", "-c", "cd /etc; cat ttys; echo rc.n* resolv.*")
+		if got.Stdout != fmt.Sprintf(ttys, "")+"\nrc.n* resolv.*\n" {
+			t.Errorf("%s: %+v", network, got)
+		}
+	}
 }
 
 func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
@@ -151,6 +178,7 @@ func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
 			m := h.Start("boot", system, "--dz", "off", "--net", "nat,forward=0:23,forward=0:21,forward=0:514")
 			m.Login()
 			m.Check("echo gateway >/.rhosts; echo 10.0.2.3 friend.invalid >>/etc/hosts", "")
+			m.Check("cat /etc/resolv.conf", `.*nameserver 10\.0\.2\.3\s*`)
 			for _, name := range []string{"gateway", "localhost", "friend.invalid"} {
 				m.Check("ping "+name+" 56 1", ".*1 packets received.*")
 			}
@@ -167,6 +195,9 @@ func TestCatalogSystemsComeUpOnNAT(t *testing.T) {
 
 			if after := h.Run("run", system, "--", "sh", "-c", files); after != before {
 				t.Errorf("a boot with no network finds /etc changed:\n%s", after)
+			}
+			if system == "4.3bsd" || guesttest.Soaking() {
+				editWhileOnNAT(t, h, system)
 			}
 		})
 	}

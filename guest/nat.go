@@ -3,6 +3,7 @@ package guest
 import (
 	_ "embed"
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -14,15 +15,23 @@ var endOfRC = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 // AtEndOfRC reports whether a BSD has just started its daemons and printed the date, as /etc/rc does last.
 func (s *Screen) AtEndOfRC() bool { return endOfRC().MatchString(s.Tail()) }
 
-// NATCommand returns what root runs to put a system on NAT's network until its next boot, or nil if
-// that is not known. With rootLogins, root may also log in over the network.
-func (f Family) NATCommand(rootLogins bool) []string {
-	if f.Name != bsd43.Name {
-		return nil
-	}
-	terminals := "insecure"
-	if rootLogins {
-		terminals = "secure"
-	}
-	return []string{"sh", "-c", `echo "$1" >/etc/rc.nat && sh /etc/rc.nat start $2`, "sh", natScript, terminals}
+// A NATAction is a change to a system's set-up for NAT. None lasts beyond the next boot.
+type NATAction string
+
+const (
+	NATStart     NATAction = "start" // give it an address, a route and a name server
+	NATStartRoot NATAction = "root"  // and let root log in over the network
+	NATLock      NATAction = "lock"  // take back root's logins alone
+	NATUndo      NATAction = "undo"  // put every file back
+)
+
+// KnowsNAT reports whether a system can run a NATAction's command.
+func (f Family) KnowsNAT() bool { return f.Name == bsd43.Name }
+
+// NeedsNamesRefused reports whether a system looks in /etc/hosts only if its name server seems not to be running.
+func (f Family) NeedsNamesRefused() bool { return f.Name == bsd43.Name }
+
+// Command returns what root runs.
+func (a NATAction) Command() []string {
+	return []string{"sh", "-c", natScript, "sh", string(a), strings.TrimSpace(natScript)}
 }

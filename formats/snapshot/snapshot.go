@@ -16,6 +16,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -133,13 +134,17 @@ type Writer struct {
 	out    *bufio.Writer // keeps its first error for Finish
 	size   int64
 	crc    uint32
+	mac    hash.Hash // nil unless it is to be signed
 	packed []byte
 }
 
-// NewWriter begins a snapshot.
-func NewWriter(out io.Writer) *Writer {
+// NewWriter begins a snapshot, which is signed unless the key is nil.
+func NewWriter(out io.Writer, key Key) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 4*ChunkSize)}
 	_, _ = w.Write(binary.LittleEndian.AppendUint32([]byte(Magic), formatVersion))
+	if key != nil {
+		w.mac = key.newMAC()
+	}
 	return w
 }
 
@@ -149,12 +154,20 @@ func (w *Writer) Write(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	w.crc = crc32.Update(w.crc, crc32.IEEETable, p)
+	if w.mac != nil {
+		w.mac.Write(p)
+	}
 	return w.out.Write(p)
 }
 
 // Finish ends the snapshot with the sections of f.
 func (w *Writer) Finish(f *File) error {
-	data, err := encode(f.sections)
+	sections := f.unsigned()
+	if w.mac != nil {
+		sections = append(sections, section{signatureSection, 1, sum(w.mac, sections)})
+		w.mac = nil
+	}
+	data, err := encode(sections)
 	if err != nil {
 		return err
 	} else if len(data) > maxInMemory {
@@ -168,8 +181,11 @@ func (w *Writer) Finish(f *File) error {
 }
 
 // Write writes the snapshot, with any contents that it was opened with.
-func (f *File) Write(out io.Writer) error {
-	w := NewWriter(out)
+func (f *File) Write(out io.Writer) error { return f.WriteSigned(out, nil) }
+
+// WriteSigned is Write with a signature, unless the key is nil.
+func (f *File) WriteSigned(out io.Writer, key Key) error {
+	w := NewWriter(out, key)
 	if f.contents != nil {
 		if _, err := io.Copy(w, io.NewSectionReader(f.contents, 0, f.contents.Size())); err != nil {
 			return err

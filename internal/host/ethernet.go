@@ -2,7 +2,7 @@ package host
 
 import (
 	"cmp"
-	"crypto/hmac"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -21,6 +21,9 @@ type ethernet struct {
 	// fromCatalog says that the system is one that we installed, and so may configure.
 	fromCatalog bool
 	setUp       *natSetUp // nil unless it is to be configured in this boot
+	// rootLogins says that the system has been set up to let root log in over the network.
+	rootLogins  bool
+	stopLocking context.CancelFunc // ends lockRootOut, or is nil
 }
 
 // plugIn opens the network, if the machine is to have a DEUNA.
@@ -41,30 +44,37 @@ func (s *session) plugIn() (_ machine.Ethernet, err error) {
 	return machine.Ethernet{MAC: e.mac, Port: e.port}, err
 }
 
-// savedNetwork is the section of a snapshot that says what its DEUNA was plugged in to. Nobody can
-// read a snapshot before resuming it, so the signature shows whether this user made the choice.
+// savedNetwork is the section of a snapshot that says what its DEUNA was plugged in to.
 type savedNetwork struct {
-	Link        string
-	Signature   []byte
-	FromCatalog bool
-}
-
-func (n savedNetwork) isOwn() bool {
-	return hmac.Equal(n.Signature, network.OwnIdentity().Sign(n.Link))
+	Link                    string
+	FromCatalog, RootLogins bool
 }
 
 const networkSection = "network"
 
 func (s *session) saveNetwork(f *snapshot.File) error {
-	if !s.config.Net.Enabled() {
+	e := &s.ethernet
+	if e.port == nil {
 		return nil
 	}
-	link := s.config.Net.String()
-	return f.Save(networkSection, snapshot.Variable(&savedNetwork{link, network.OwnIdentity().Sign(link), s.ethernet.fromCatalog}))
+	return f.Save(networkSection, snapshot.Variable(&savedNetwork{cmp.Or(s.config.Net.String(), string(network.Off)), e.fromCatalog, e.rootLogins}))
+}
+
+// resumedOnNetwork is called when the machine has taken a snapshot's state.
+func (s *session) resumedOnNetwork(f *snapshot.File) {
+	if s.ethernet.port == nil {
+		return
+	}
+	var saved savedNetwork
+	_ = f.Restore(networkSection, snapshot.Variable(&saved)) // without one, nothing has been set up
+	s.ethernet.forgetGuest(s.guest.Family())
+	if s.ethernet.rootLogins = saved.RootLogins; saved.RootLogins && s.config.Net.PublicLogins() {
+		s.lockRootOut()
+	}
 }
 
 // resumeNetwork takes a snapshot's DEUNA and, unless a flag names another, its network.
-func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error {
+func (s *session) resumeNetwork(f *openSnapshot, built machine.Ethernet) error {
 	options := &s.config.Net
 	switch s.ethernet.mac = built.MAC; {
 	case built.MAC == deuna.MAC{}:
@@ -91,7 +101,7 @@ func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error 
 	if s.job != nil {
 		*options = options.WithoutForwards()
 	}
-	if confined := options.Confined(); confined.String() != options.String() && !saved.isOwn() {
+	if confined := options.Confined(); confined.String() != options.String() && !f.isOwn() {
 		s.notify(fmt.Sprintf("the snapshot was saved elsewhere, so its network is %v; --net %v gives it all that it had", confined, options))
 		*options = confined
 	}
@@ -100,16 +110,15 @@ func (s *session) resumeNetwork(f *snapshot.File, built machine.Ethernet) error 
 
 // checkFolderIsSafe refuses a stranger's snapshot that has both a network and a folder in a drive.
 // The folder is read afresh, so its guest could send out any of the user's files.
-func (s *session) checkFolderIsSafe(medium string, f *snapshot.File) error {
+func (s *session) checkFolderIsSafe(medium string, f *openSnapshot) error {
 	if info, err := os.Stat(medium); err != nil || !info.IsDir() || !s.config.Net.Enabled() {
 		return nil
 	}
-	built, err := machine.ConfigOf(f)
+	built, err := machine.ConfigOf(f.File)
 	if err != nil || built.Ethernet.MAC == (deuna.MAC{}) {
 		return err
 	}
-	var saved savedNetwork
-	if f.Restore(networkSection, snapshot.Variable(&saved)) == nil && saved.isOwn() {
+	if f.isOwn() {
 		return nil
 	}
 	return fmt.Errorf("its network was not set up here, and its guest would read the folder %s; "+

@@ -100,6 +100,12 @@ func (s *session) withConsole(err error) error {
 
 // Spawn calls f with a new process of root's in the guest, once that is up.
 func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
+	// A machine from the cache has printed nothing, but is known to be at a prompt.
+	return g.spawn(ctx, f, g.console(g.s.config.cached), g.line, g.console(!g.s.config.cached))
+}
+
+// spawn is Spawn at the first of some terminals that will do.
+func (g Guest) spawn(ctx context.Context, f func(*agent.Process) error, offers ...func(context.Context) (agent.Terminal, func(), error)) error {
 	err := g.onMachine(ctx, func() error {
 		g.s.vax.Console.ToPresent()
 		switch family := g.s.guest.Family(); {
@@ -117,8 +123,7 @@ func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
 		return err
 	}
 	failure := errors.New("no terminal is at a prompt")
-	// A machine from the cache has printed nothing, but is known to be at a prompt.
-	for _, offer := range []func(context.Context) (agent.Terminal, func(), error){g.console(g.s.config.cached), g.line, g.console(!g.s.config.cached)} {
+	for _, offer := range offers {
 		terminal, release, err := offer(ctx)
 		spawned := false
 		if err == nil {
@@ -180,7 +185,6 @@ func (s *session) watchConsole(b byte) bool {
 
 func (s *session) noticeBoot(booted guest.Family) {
 	s.agent.Abandon(errors.New("the guest has been booted again"))
-	s.ethernet.port.Reset()
 	s.setUpNAT(booted)
 	s.up, s.screen, s.keys.midLine = false, guest.Screen{}, false
 	if s.job == nil { // a job's machine is of no more use

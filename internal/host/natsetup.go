@@ -20,7 +20,7 @@ const setUpLimit = time.Minute
 
 // natSetUp is the configuring of a guest's network, in one boot.
 type natSetUp struct {
-	args        []string
+	action      guest.NATAction
 	stopWaiting context.CancelFunc // for getty, or nil
 	begun, done atomic.Bool
 }
@@ -31,12 +31,61 @@ func (n *natSetUp) inProgress() bool { return n != nil && n.begun.Load() && !n.d
 // setUpNAT is called as a boot begins. It has a system from the catalog configure its network before
 // it prompts. Any other disk is the user's to configure.
 func (s *session) setUpNAT(booted guest.Family) {
-	s.ethernet.setUp = nil
-	args := booted.NATCommand(s.config.Net.PrivateLogins())
-	if s.config.Net.Kind != network.NAT || !s.ethernet.fromCatalog || args == nil {
+	e, options := &s.ethernet, s.config.Net
+	e.forgetGuest(booted)
+	if !e.fromCatalog || !booted.KnowsNAT() {
 		return
 	}
-	s.ethernet.setUp = &natSetUp{args: args}
+	switch {
+	case options.PrivateLogins():
+		e.setUp, e.rootLogins = &natSetUp{action: guest.NATStartRoot}, true
+	case options.Kind == network.NAT:
+		e.setUp = &natSetUp{action: guest.NATStart}
+	case options.PublicLogins(): // /etc/rc does this too, unless the user has replaced it since the last boot
+		e.setUp = &natSetUp{action: guest.NATUndo}
+	}
+}
+
+// forgetGuest is called when the system that was running gives way to one of a family.
+func (e *ethernet) forgetGuest(next guest.Family) {
+	if e.stopLocking != nil {
+		e.stopLocking()
+		e.port.Hold(false)
+	}
+	e.setUp, e.stopLocking, e.rootLogins = nil, nil, false
+	e.port.Reset()
+	e.port.RefuseUnknownNames(next.NeedsNamesRefused())
+}
+
+// lockRootOut is for a system that was saved while root could log in over a private network, and is now
+// on another. It hears nothing from that one until root no longer can.
+func (s *session) lockRootOut() {
+	e := &s.ethernet
+	ctx, cancel := context.WithCancel(context.Background())
+	e.stopLocking = cancel
+	e.port.Hold(true)
+	go func() {
+		g, lock := Guest{s}, natSetUp{action: guest.NATLock}
+		// A console that has printed nothing may have half a command on it, so it is left alone.
+		for tries := 0; g.spawn(ctx, lock.run, g.console(false), g.line) != nil; tries++ {
+			if g.onMachine(ctx, func() error {
+				if tries == 0 && ctx.Err() == nil {
+					s.notify("the snapshot lets root log in with no password, so its network waits until a terminal is at a prompt and that can be stopped")
+				}
+				return ctx.Err()
+			}) != nil {
+				return
+			}
+			time.Sleep(time.Second)
+		}
+		_ = g.onMachine(ctx, func() error { // it fails only if this guest has gone
+			if ctx.Err() == nil {
+				e.rootLogins = false
+				e.port.Hold(false)
+			}
+			return nil
+		})
+	}()
 }
 
 // followBootForNAT is called with each byte that the console prints.
@@ -80,10 +129,10 @@ func (n *natSetUp) run(p *agent.Process) error {
 	defer cancel()
 	var complaints strings.Builder
 	status, err := p.Run(ctx, agent.Command{
-		Args: n.args, User: agent.User{Name: "root", Home: "/"}, Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: &complaints,
+		Args: n.action.Command(), User: agent.User{Name: "root", Home: "/"}, Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: &complaints,
 	})
 	if err == nil && (status != 0 || complaints.Len() > 0) {
-		err = fmt.Errorf("/etc/rc.nat ended with status %d and %q", status, strings.TrimSpace(complaints.String()))
+		err = fmt.Errorf("its script, /etc/rc.nat, ended with status %d and %q", status, strings.TrimSpace(complaints.String()))
 	}
 	return err
 }

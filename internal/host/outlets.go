@@ -1,14 +1,12 @@
 package host
 
 import (
-	"crypto/hmac"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/vax11/vax11/devices/lp11"
 	"github.com/vax11/vax11/formats/snapshot"
-	"github.com/vax11/vax11/internal/host/network"
 	"github.com/vax11/vax11/internal/host/printer"
 	"github.com/vax11/vax11/internal/host/terminal"
 )
@@ -46,19 +44,13 @@ func (s *session) loadPaper() (lp11.Paper, error) {
 	return s.printer, nil
 }
 
-// savedOutlets is a section of a snapshot. One that is a stranger's must not choose a file to
-// add to or an address to call, so the signature shows whether this user made the choice.
+// savedOutlets is a section of a snapshot.
 type savedOutlets struct {
-	Printer   string   // an absolute name
-	Dials     []string // as --dial takes them
-	Signature []byte
+	Printer string   // an absolute name
+	Dials   []string // as --dial takes them
 }
 
 const outletsSection = "outlets"
-
-func (o *savedOutlets) sign() []byte {
-	return network.OwnIdentity().Sign(fmt.Sprintf("%s %q %q", outletsSection, o.Printer, o.Dials))
-}
 
 func (s *session) saveOutlets(f *snapshot.File) error {
 	var saved savedOutlets
@@ -73,12 +65,11 @@ func (s *session) saveOutlets(f *snapshot.File) error {
 	if saved.Printer == "" && saved.Dials == nil {
 		return nil
 	}
-	saved.Signature = saved.sign()
 	return f.Save(outletsSection, snapshot.Variable(&saved))
 }
 
 // resumeOutlets takes a snapshot's printer and calls, unless flags name others.
-func (s *session) resumeOutlets(f *snapshot.File, paper lp11.Paper) error {
+func (s *session) resumeOutlets(f *openSnapshot, paper lp11.Paper) error {
 	c := &s.config
 	if s.savedPaper = paper; paper == nil && c.Printer != "" {
 		s.notify("the snapshot has no printer, so its kernel will find this one when it next boots")
@@ -89,17 +80,16 @@ func (s *session) resumeOutlets(f *snapshot.File, paper lp11.Paper) error {
 	} else if err != nil {
 		return err
 	}
-	own := hmac.Equal(saved.Signature, saved.sign())
 	switch {
 	case c.Printer != "" || saved.Printer == "":
-	case own:
+	case f.isOwn():
 		c.Printer = saved.Printer
 	default:
 		s.notify("the snapshot was saved elsewhere, so its printer is off line; --printer FILE gives it paper")
 	}
 	switch {
 	case len(c.Dials) > 0 || len(saved.Dials) == 0 || s.job != nil:
-	case own:
+	case f.isOwn():
 		for _, text := range saved.Dials {
 			if err := (*dials)(&c.Dials).Set(text); err != nil {
 				return err

@@ -51,7 +51,7 @@ func (s *session) planWayBack(o *openSnapshot, scratch, force bool) (way wayBack
 			return way, err
 		}
 		if !force {
-			if err := s.checkFolderIsSafe(r.medium.File, o.File); err != nil {
+			if err := s.checkFolderIsSafe(r.medium.File, o); err != nil {
 				return way, err
 			}
 		}

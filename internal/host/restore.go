@@ -60,7 +60,6 @@ func (s *session) restore(o *openSnapshot, force bool) error {
 	}
 	s.crash, s.screen = nil, guest.Screen{}
 	s.pace.Restart()
-	s.ethernet.port.Reset()
 	s.resumed(o)
 	return nil
 }

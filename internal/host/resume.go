@@ -34,10 +34,10 @@ func (s *session) resume() error {
 	if err := s.config.adopt(built, &o.media); err != nil {
 		return err
 	}
-	if err := s.resumeNetwork(o.File, built.Ethernet); err != nil {
+	if err := s.resumeNetwork(o, built.Ethernet); err != nil {
 		return err
 	}
-	if err := s.resumeOutlets(o.File, built.Printer); err != nil {
+	if err := s.resumeOutlets(o, built.Printer); err != nil {
 		return err
 	}
 	if err := s.resumeRecording(o.File); err != nil {
@@ -74,6 +74,7 @@ func (s *session) resumed(o *openSnapshot) {
 	s.source, s.savePoints, s.up = o, nil, true
 	s.keptHostTime = false // the guest's date carries on from when it was saved
 	s.markSaved(o.file.Name())
+	s.resumedOnNetwork(o.File)
 }
 
 // adopt takes a snapshot's settings, but for those that flags have given.

@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/vax11/vax11/formats/snapshot"
 	"github.com/vax11/vax11/internal/host/image"
+	"github.com/vax11/vax11/internal/host/network"
 	"github.com/vax11/vax11/machine"
 )
 
@@ -92,7 +94,7 @@ func (s *session) save(file string, replace bool, form form) error {
 	}
 	return image.Create(file, replace, func(f *os.File) error {
 		s.keepAsPrivateAsMedia(f)
-		w, media := snapshot.NewWriter(f), savedMedia{Scratch: s.config.Scratch, Keys: s.config.Keys}
+		w, media := snapshot.NewWriter(f, s.signingKey()), savedMedia{Scratch: s.config.Scratch, Keys: s.config.Keys}
 		for _, v := range s.volumes {
 			in, err := v.save(dir, w, form)
 			if err != nil {
@@ -110,6 +112,17 @@ func (s *session) save(file string, replace bool, form form) error {
 		return w.Finish(saved)
 	})
 }
+
+// signingKey returns nil unless the machine may have something that a stranger's snapshot must not choose:
+// a file to add to, an address to call, or a network. Signing takes time.
+func (s *session) signingKey() snapshot.Key {
+	if c := &s.config; c.Printer == "" && len(c.Dials) == 0 && s.ethernet.port == nil {
+		return nil
+	}
+	return ownKey()
+}
+
+func ownKey() snapshot.Key { return network.OwnIdentity().Sign("snapshots") }
 
 // keepAsPrivateAsMedia shuts out of a snapshot those who cannot read a file that it holds.
 func (s *session) keepAsPrivateAsMedia(f *os.File) {
@@ -154,6 +167,8 @@ type openSnapshot struct {
 	file  *os.File
 	info  fs.FileInfo
 	media savedMedia
+	// isOwn reports whether this user saved it, and nobody has changed it since.
+	isOwn func() bool
 }
 
 func readSnapshot(name string) (*openSnapshot, error) {
@@ -164,6 +179,7 @@ func readSnapshot(name string) (*openSnapshot, error) {
 		return nil, errors.New("it is not a plain file")
 	}
 	o := &openSnapshot{info: info}
+	o.isOwn = sync.OnceValue(func() bool { return o.Signed() && o.SignedWith(ownKey()) })
 	if o.file, err = os.Open(name); err != nil {
 		return nil, err
 	}
@@ -247,9 +263,13 @@ func (s *session) recordLeaving(p savePoint) error {
 	if !changed {
 		return nil
 	}
+	var key snapshot.Key
+	if o.isOwn() {
+		key = ownKey()
+	}
 	path, err := filepath.EvalSymlinks(p.file)
 	if err = cmp.Or(err, o.Save(mediaSection, snapshot.Variable(&o.media))); err == nil {
-		err = image.Create(path, true, func(f *os.File) error { return cmp.Or(f.Chmod(o.info.Mode().Perm()), o.Write(f)) })
+		err = image.Create(path, true, func(f *os.File) error { return cmp.Or(f.Chmod(o.info.Mode().Perm()), o.WriteSigned(f, key)) })
 	}
 	if err != nil {
 		return fmt.Errorf("%s is whole, but will need --force, because it could not be told that its disks have been synced: %w", p.file, err)

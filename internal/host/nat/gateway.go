@@ -32,16 +32,10 @@ var (
 	NameServerAddr = netip.AddrFrom4([4]byte{10, 0, 2, 3})
 	GuestAddr      = netip.AddrFrom4([4]byte{10, 0, 2, 15})
 
-	// refusingServerAddr is the name server again, but it answers an unknown name as if no server were
-	// there. Only then does 4.3BSD's resolver look in /etc/hosts.
-	refusingServerAddr = netip.AddrFrom4([4]byte{10, 0, 2, 4})
-
 	loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 )
 
-func isNameServer(a netip.Addr) bool { return a == NameServerAddr || a == refusingServerAddr }
-
-func isOurs(a netip.Addr) bool { return a == GatewayAddr || isNameServer(a) }
+func isOurs(a netip.Addr) bool { return a == GatewayAddr || a == NameServerAddr }
 
 // These limits bound the memory and the sockets that a guest or a caller can cost.
 const (
@@ -66,6 +60,7 @@ type Gateway struct {
 	guestConns                  table[flow, *guestConn]
 	expected                    table[uint16, func(context.Context, *guestConn)]
 	lastPort                    atomic.Uint32
+	refuseUnknown               atomic.Bool
 
 	open    context.Context
 	close   context.CancelFunc
@@ -155,6 +150,9 @@ func (g *Gateway) Send(frame []byte) {
 
 // Forwards returns the forwards, with the ports that they have got.
 func (g *Gateway) Forwards() []Forward { return slices.Clone(g.options.Forwards) }
+
+// RefuseUnknownNames has the name server answer a datagram about an unknown name as if no server were there.
+func (g *Gateway) RefuseUnknownNames(on bool) { g.refuseUnknown.Store(on) }
 
 // Reset ends every connection. It is for when the guest has been booted again or has gone back to
 // a snapshot, and so cannot go on with them. It does not block.

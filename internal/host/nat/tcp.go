@@ -50,7 +50,7 @@ func (g *Gateway) serveOut(ctx context.Context, request *tcp.ForwarderRequest) {
 
 // ownService returns what serves a connection to one of the gateway's own ports, or nil.
 func (g *Gateway) ownService(to netip.AddrPort) func(context.Context, *guestConn) {
-	if isNameServer(to.Addr()) && to.Port() == dnsPort {
+	if to.Addr() == NameServerAddr && to.Port() == dnsPort {
 		return g.serveDNSStream
 	}
 	if to.Addr() != GatewayAddr {

@@ -82,9 +82,9 @@ func (g *Gateway) sendOut(id stack.TransportEndpointID, packet *stack.PacketBuff
 		return true
 	}
 	headers := slices.Concat(packet.NetworkHeader().Slice(), udp)
-	if isNameServer(f.far.Addr()) && f.far.Port() == dnsPort {
+	if f.far.Addr() == NameServerAddr && f.far.Port() == dnsPort {
 		g.start(g.lookups, func(ctx context.Context) {
-			if reply, known := g.answerDNS(ctx, data, maxDNSDatagram); !known && f.far.Addr() == refusingServerAddr {
+			if reply, known := g.answerDNS(ctx, data, maxDNSDatagram); !known && g.refuseUnknown.Load() {
 				g.sendUnreachable(f, headers)
 			} else if reply != nil {
 				g.sendDatagram(f, reply)

@@ -48,11 +48,12 @@ func TestUDP(t *testing.T) {
 // 4.3BSD's resolver gives up at once when it hears this, and otherwise after more than a minute.
 func TestPortUnreachable(t *testing.T) {
 	r := newRig(t)
+	r.RefuseUnknownNames(true)
 	r.listenUDP("203.0.113.5:7")
 	// The socket keeps its port, and takes nothing from anyone else.
 	deaf := r.keep(net.Dial("udp", r.world.servers[addrPort("203.0.113.5:7")].String()))
 	r.world.add("203.0.113.5:8", deaf.LocalAddr())
-	for _, to := range []string{"10.0.2.2:7", "203.0.113.5:8", "10.0.2.4:53"} {
+	for _, to := range []string{"10.0.2.2:7", "203.0.113.5:8", "10.0.2.3:53"} {
 		sent := udpFrame(addrPort("10.0.2.15:1025"), addrPort(to), "\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x04none\x00\x00\x01\x00\x01")
 		r.Send(sent)
 		icmp := header.IPv4(r.next()[etherLength:]).Payload()

@@ -46,15 +46,22 @@ func (o Options) Confined() Options {
 	return o.without(func(option nat.Options) bool { return option.Host || !option.Forwards[0].Private() })
 }
 
-// PrivateLogins reports whether a terminal can call the guest through NAT, and only one on this computer.
-func (o Options) PrivateLogins() bool {
+// logins returns the forwards by which a terminal can call the guest.
+func (o Options) logins() []nat.Forward {
 	const telnetPort, rloginPort = 23, 513
 	parsed, _ := o.natOptions() // Set has checked them
-	logins := slices.DeleteFunc(parsed.Forwards, func(f nat.Forward) bool {
+	return slices.DeleteFunc(parsed.Forwards, func(f nat.Forward) bool {
 		return f.Kind == nat.UDP || f.GuestPort != telnetPort && f.GuestPort != rloginPort
 	})
-	return len(logins) > 0 && !slices.ContainsFunc(logins, func(f nat.Forward) bool { return !f.Private() })
 }
+
+// PublicLogins reports whether a terminal that is not on this computer may be able to call the guest.
+func (o Options) PublicLogins() bool {
+	return o.Kind == UDP || o.Kind == TAP || slices.ContainsFunc(o.logins(), func(f nat.Forward) bool { return !f.Private() })
+}
+
+// PrivateLogins reports whether a terminal can call the guest through NAT, and only one on this computer.
+func (o Options) PrivateLogins() bool { return len(o.logins()) > 0 && !o.PublicLogins() }
 
 func (p *Port) gateway() (*nat.Gateway, bool) {
 	if p == nil {
@@ -70,6 +77,13 @@ func (p *Port) Forwards() []nat.Forward {
 		return g.Forwards()
 	}
 	return nil
+}
+
+// RefuseUnknownNames is for NAT's name server, if there is one.
+func (p *Port) RefuseUnknownNames(on bool) {
+	if g, ok := p.gateway(); ok {
+		g.RefuseUnknownNames(on)
+	}
 }
 
 // Reset ends NAT's connections, for a guest that has lost its ends of them. A nil Port has none.

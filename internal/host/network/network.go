@@ -38,6 +38,7 @@ type Port struct {
 	capture *capture // nil unless one is wanted
 	queue   chan []byte
 	closed  chan struct{}
+	held    bool
 }
 
 // Open plugs in to what the options name, which may be nothing.
@@ -85,9 +86,12 @@ func (p *Port) deliver(frame []byte) {
 	}
 }
 
+// Hold keeps the frames that arrive from the machine, or lets them through again.
+func (p *Port) Hold(on bool) { p.held = on }
+
 // Receive implements deuna.Port.
 func (p *Port) Receive() []byte {
-	if len(p.queue) == 0 || p.link == nil {
+	if len(p.queue) == 0 || p.link == nil || p.held {
 		return nil
 	}
 	frame := <-p.queue
