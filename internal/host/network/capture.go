@@ -13,8 +13,8 @@ import (
 	"github.com/vax11/vax11/internal/host/spool"
 )
 
-// These are the headers of pcap-savefile(5). They are written here because gopacket, which the tests
-// read them with, builds tables that would add milliseconds to every start of the program.
+// These are the headers of pcap-savefile(5). They are written here because gopacket's pcapgo, which the
+// tests read them with, imports its layers, whose tables would add milliseconds to every start of the program.
 type (
 	fileHeader struct {
 		Magic               uint32

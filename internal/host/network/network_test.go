@@ -207,7 +207,8 @@ func TestUDPAndItsCapture(t *testing.T) {
 	}
 	in, out := devicetest.Noise(1, 1514), devicetest.Noise(2, 60)
 	try.Get(stranger.WriteTo(out, address))
-	for _, datagram := range [][]byte{{}, make([]byte, 1515), make([]byte, 9000), in} {
+	stun := []byte("\x00\x01\x00\x00\x21\x12\xA4\x42twelve bytes")
+	for _, datagram := range [][]byte{{}, stun, make([]byte, 1515), make([]byte, 9000), in} {
 		try.Get(peer.WriteTo(datagram, address))
 	}
 	s.want(in)

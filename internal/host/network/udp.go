@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"regexp"
 	"strconv"
+
+	"github.com/vax11/vax11/internal/host/terminal"
 )
 
 // udpTarget matches [ADDRESS:]LOCALPORT:HOST:PORT. An IPv6 address is in brackets.
@@ -74,7 +76,7 @@ func unmapped(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Add
 
 func (s udpSocket) Read(p []byte) (int, error) {
 	for {
-		if n, from, err := s.ReadFromUDPAddrPort(p); err != nil || unmapped(from) == s.peer {
+		if n, from, err := s.ReadFromUDPAddrPort(p); err != nil || unmapped(from) == s.peer && terminal.ScreenDatagram(p[:n]) {
 			return n, err
 		}
 	}
