@@ -58,7 +58,7 @@ func readStabs(table []byte, nameSize int, names string, headed bool) (entries [
 		if e.Code&stabBits == 0 {
 			continue
 		}
-		if nameSize == oldNameSize {
+		if e.Short = nameSize == oldNameSize; e.Short {
 			e.Text = string(table[:oldNameSize])
 		} else if at := uint64(binary.LittleEndian.Uint32(table)); at != 0 && base+at >= uint64(len(names)) {
 			return nil, fmt.Errorf("one has its text at offset %d of a %d-byte string table", base+at, len(names))

@@ -24,7 +24,8 @@ const (
 func (r *reader) places(e *dwarf.Entry, attr dwarf.Attr) (places debuginfo.Places, err error) {
 	add := func(in debuginfo.Range, code []byte) {
 		if p, ok := decodePlace(code); ok {
-			p.Range, places = in, append(places, p)
+			p.Range = in
+			places = append(places, p)
 		}
 	}
 	switch v := e.Val(attr).(type) {

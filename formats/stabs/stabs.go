@@ -43,6 +43,7 @@ type Entry struct {
 	Desc  uint16
 	Value uint32
 	Text  string
+	Short bool // Text comes from a field of eight characters
 }
 
 // Linker gives the addresses that only the ordinary symbols have.
@@ -93,9 +94,9 @@ func Read(entries []Entry, linker Linker) (*debuginfo.Info, error) {
 	r := &reader{linker: linker, headers: map[header]numbered{}}
 	for i := 0; i < len(entries); i++ {
 		e := entries[i]
-		if strings.HasSuffix(e.Text, `\`) {
+		if continues(entries[i:]) {
 			var whole strings.Builder
-			for ; strings.HasSuffix(entries[i].Text, `\`) && i+1 < len(entries); i++ {
+			for ; continues(entries[i:]); i++ {
 				whole.WriteString(strings.TrimSuffix(entries[i].Text, `\`))
 			}
 			e.Text = whole.String() + entries[i].Text
@@ -109,6 +110,17 @@ func Read(entries []Entry, linker Linker) (*debuginfo.Info, error) {
 	}
 	r.Finish()
 	return &r.Info, nil
+}
+
+// continues reports whether the first entry's text goes on in the second. 32V has
+// room for eight characters in each, and spreads a file's name over several.
+func continues(entries []Entry) bool {
+	if len(entries) < 2 {
+		return false
+	}
+	e, next := entries[0], entries[1]
+	isPiece := (e.Code == SO || e.Code == SOL) && len(e.Text) == 8 && next.Code == e.Code && next.Value == e.Value && e.Short
+	return isPiece || strings.HasSuffix(e.Text, `\`)
 }
 
 func (r *reader) entry(e Entry) error {
@@ -132,7 +144,7 @@ func (r *reader) entry(e Entry) error {
 		}
 	case LBRAC, RBRAC:
 		r.bracket(e)
-	case GSYM, FUN, STSYM, LCSYM, ROSYM, RSYM, LSYM, PSYM:
+	case GSYM, FUN, STSYM, LCSYM, ROSYM, RSYM, LSYM, PSYM, SSYM:
 		return r.symbol(e)
 	}
 	return nil
@@ -227,7 +239,10 @@ func (r *reader) symbol(e Entry) error {
 		r.function.High = r.function.Low + e.Value
 		r.setFunction(nil)
 	}
-	if !ok || text == "" {
+	if !ok && name != "" && e.Code != ROSYM {
+		r.sdbSymbol(e)
+	}
+	if text == "" {
 		return nil
 	}
 	letter := text[0]
@@ -244,19 +259,27 @@ func (r *reader) symbol(e Entry) error {
 	if p.err != nil {
 		return p.err
 	}
+	e.Text = name
+	r.declare(e, letter, t)
+	return nil
+}
+
+// declare adds what an entry names. The letter says what kind of thing that is.
+func (r *reader) declare(e Entry, letter byte, t *debuginfo.Type) {
+	name := e.Text
 	v := &debuginfo.Variable{Name: name, Type: t, Parameter: strings.ContainsRune("pPR", rune(letter))}
 	place := debuginfo.Place{Range: debuginfo.Everywhere, Value: e.Value}
 	switch letter {
 	case 't', 'T':
 		r.nameType(name, t, letter == 'T')
-		return nil
+		return
 	case 'F', 'f':
 		r.setFunction(&debuginfo.Function{Name: name, Unit: r.unit, Result: t, Range: debuginfo.Range{Low: e.Value}})
 		r.functions = append(r.functions, r.function)
-		return nil
+		return
 	case 'G':
 		if place.Value, v.External = r.linker.Global(name); !v.External {
-			return nil // it was declared and never used
+			return // it was declared and never used
 		}
 	case 'l':
 		place.Storage, place.Register = debuginfo.Relative, fp
@@ -270,7 +293,6 @@ func (r *reader) symbol(e Entry) error {
 	} else if r.function != nil {
 		r.addLocal(v)
 	}
-	return nil
 }
 
 // addLocal adds a variable to the function. A parameter that the prologue copies
