@@ -189,6 +189,10 @@ func (s *scope) Lookup(name string) (cexpr.Value, error) {
 		if found {
 			return v, err
 		}
+		// The kernel may well have a symbol of that name, which is not what was meant.
+		if f := in.FunctionWith(name); f != nil && p.File == s.program.File && !s.d.Symbols.isTheKernel(p) {
+			return v, fmt.Errorf("%s is a variable of %s, and is not in frame %d's scope", name, f.Name, s.frame.number)
+		}
 	}
 	if v, err := s.register(name); err == nil {
 		return v, nil

@@ -61,7 +61,7 @@ func visitZoo(t *testing.T, m *guesttest.Process, program string) {
 		"PRINT/X first.u", `\{whole = 0x1020304, bytes = \{0x4, 0x3, 0x2, 0x1\}\}`,
 		"PRINT third", `0\.333333333333333`,
 		"PRINT first.nothing", `struct node has no member nothing`,
-		"PRINT sum", `there is no sum in frame 0`,
+		"PRINT sum", `sum is a variable of total, and is not in frame 0`,
 		"PRINT *(link)0x3ffffff0", `there is no memory at virtual address 3FFFFFF0`,
 	)
 	printed(t, m,
@@ -75,7 +75,8 @@ func visitZoo(t *testing.T, m *guesttest.Process, program string) {
 		"CONTINUE", `factorial \(n=1\) at zoo.c:32`,
 		"bt", `#0 [^\n]*\(n=1\) at zoo.c:32\s+#1 [^\n]*\(n=2\) at zoo.c:33\s+#2 [^\n]*\(n=3\) at zoo.c:33\s+#3 [^\n]*total[^\n]* at zoo.c:55\s+#4 [^\n]*main[^\n]* at zoo.c:68`,
 		"FRAME 3", `55\t\t\tsum \+= factorial`,
-		"SHOW LOCALS", `p = \(\w+ ?\w* ?\*?\) 0x\w+ <first>\s+sum = 0\s+calls = 1\s+sum2 = 1`,
+		"SHOW LOCALS", `p = \(\w+ ?\w* ?\*?\) 0x\w+ <first>\s+sum = 0\s.*sum2 = 1`,
+		"PRINT calls", `^\s*1\s*$`,
 		"FRAME 40", `frames are numbered from 0 to`,
 		"CLEAR BREAK zoo.c:32", `^$`,
 		"DOWN", `\(n=3\)`,
@@ -205,10 +206,7 @@ main() { twice(&pair); }
 
 func TestGuideToKernelDebugging(t *testing.T) {
 	t.Parallel()
-	sources, err := guesttest.KernelSources()
-	if err != nil {
-		t.Skip(err)
-	}
+	sources := guesttest.Need(t, "VAX11_SRCSYS")
 	h := guesttest.NewHome(t)
 	media := standInMedia(t, h)
 	h.Write("media/4.3bsd/srcsys.tar.gz", string(try.Get(os.ReadFile(sources))))

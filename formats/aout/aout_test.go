@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/vax11/vax11/formats/stabs"
 )
 
 func longs(values ...uint32) []byte {
@@ -87,15 +89,36 @@ func TestDamage(t *testing.T) {
 	}
 }
 
+// withStab returns a file whose only entry names a source file, by an offset into its strings.
+func withStab(offset uint32) []byte {
+	file := Marshal(make([]byte, 4), nil, 0, 0, []Symbol{{Name: "a.c", Kind: Kind(stabs.SO)}})
+	binary.LittleEndian.PutUint32(file[HeaderSize+4:], offset)
+	return file
+}
+
+func TestDamagedStabsSpoilOnlyTheSource(t *testing.T) {
+	for offset, damaged := range map[uint32]bool{4: false, 400: true} {
+		file, err := Parse(withStab(offset))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if info, err := file.Source(); (err != nil) != damaged || (info == nil) != damaged {
+			t.Errorf("with its text at %d: %v, %v", offset, info, err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(oldFile)
 	f.Add(newFile)
 	f.Add(elfFile)
+	f.Add(withStab(4))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := Parse(data)
 		if err != nil {
 			return
 		}
+		_, _ = file.Source() // which may fail, but must return
 		if n := len(file.Image()); n > len(data)+maxGaps {
 			t.Fatalf("an image of %d bytes", n)
 		}

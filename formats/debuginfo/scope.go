@@ -64,6 +64,19 @@ func (s Scope) FunctionNamed(name string) (found *Function) {
 	return found
 }
 
+// FunctionWith returns a function that has a variable of a name, or nil.
+func (s Scope) FunctionWith(variable string) *Function {
+	if s.Info == nil {
+		return nil
+	}
+	for _, f := range s.Functions {
+		if slices.ContainsFunc(f.Variables, func(v *Variable) bool { return v.Name == variable }) {
+			return f
+		}
+	}
+	return nil
+}
+
 // units returns all of them, the present one first.
 func (s Scope) units() []*Unit {
 	switch {

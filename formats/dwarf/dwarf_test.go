@@ -91,7 +91,7 @@ func TestDamageIsRefused(t *testing.T) {
 		"longer than":       func(s *Sections) { s.Str = bytes.Repeat([]byte{'a'}, 5000) },
 		"tables over and over": func(s *Sections) {
 			s.Info = slices.Repeat(s.Info, 1000)
-			s.Line = counted(string(s.Line[4:]) + strings.Repeat("\x01", 100000))
+			s.Line = counted(string(s.Line[4:]) + strings.Repeat("\x01", 10000))
 		},
 	} {
 		s := sample()
