@@ -177,7 +177,7 @@ func (c *CPU) next() (op *micro.Op) {
 				op = c.single()
 			}
 		default:
-			op = c.fetched(c.code.Block())
+			op = c.fetched(c.block())
 		}
 	}
 	return op
@@ -269,8 +269,8 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 	case code == micro.Break:
 		c.rollBack(op)
 		c.stopAtBreakpoint()
-	case code == micro.Issue: // the budget has run out
-		return c.exit(op, op.PC)
+	case code == micro.Issue:
+		return c.pauseAt(op)
 	default: // an Observe
 		if op.ImmB == 0 && c.debug.tracer != nil {
 			c.s.R[micro.PC] = op.PC

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/sbi"
 )
@@ -51,6 +52,10 @@ type meter struct {
 	interval sbi.Cycle
 	sampled  sbi.Cycle // the count of busy cycles at the last sample
 	due      sbi.Cycle // and at the next
+
+	// paused is the Issue at which the budget last ran out, and page the code that it is part of.
+	paused *micro.Op
+	page   *micro.Page
 }
 
 // A Sampler is called between instructions with an address and the cycles to charge to it. It may
@@ -106,6 +111,35 @@ func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
 	}
 	c.requestEvent(c.bus.Clock.Next() <= now || c.s.Interrupted())
 	return max(deadline, now+1)
+}
+
+// pauseAt leaves a block at an Issue, because the budget has run out.
+func (c *CPU) pauseAt(issue *micro.Op) *micro.Op {
+	if issue.Attr&(micro.First|micro.Alone) == micro.First {
+		c.meter.paused, c.meter.page = issue, c.codePage(issue.PC)
+	}
+	return c.exit(issue, issue.PC)
+}
+
+// block returns the code at PC. After a pause that is the rest of the same block, if it is still
+// valid. Otherwise a block would in time be decoded from every instruction.
+func (c *CPU) block() *micro.Op {
+	m, pc := &c.meter, c.s.R[micro.PC]
+	if op := m.paused; op != nil {
+		if m.paused = nil; op.PC == pc && m.page != nil && m.page == c.codePage(pc) && c.timer.Follows(pc) {
+			return op
+		}
+	}
+	return c.code.Block()
+}
+
+// codePage returns the decoded code that the TLB has for pc, or nil.
+func (c *CPU) codePage(pc uint32) *micro.Page {
+	mode, slot := c.s.Mode(), mmu.FetchSlot(pc)
+	if c.s.TLB.Views[mode].Fetch[slot] != micro.KeyOf(c.s.PSL()).Tag(pc) {
+		return nil
+	}
+	return c.s.Pages[mode][slot]
 }
 
 // account charges the time since it was last called to the current mode and process.

@@ -26,30 +26,31 @@ func merge(s *micro.State, op *micro.Op, v uint32) {
 	s.R[op.D] = s.R[op.D]&^mask | v&mask
 }
 
-func move(s *micro.State, v uint32) uint32 {
-	s.Flags.Left, s.Flags.Right, s.Flags.V = int32(v), 0, 0
-	return v
+// setNZV sets N and Z from a result.
+func setNZV(s *micro.State, result uint32, v uint8) {
+	s.Flags.V, s.Flags.Right, s.Flags.Left = v, 0, int32(result)
 }
 
+// setOrder sets N and Z from a comparison, and clears V.
+func setOrder(s *micro.State, a, b uint32) {
+	s.Flags.V, s.Flags.Right, s.Flags.Left = 0, int32(b), int32(a)
+}
+
+func sumOverflows(a, b uint32) uint8        { return uint8(^(a ^ b) & (a ^ (a + b)) >> 31) }
+func differenceOverflows(a, b uint32) uint8 { return uint8((a ^ b) & (a ^ (a - b)) >> 31) }
+func tooLong(v int64) uint8                 { return micro.Bit(int64(int32(v)) != v) }
+
+// signOfPair returns a longword that is negative, or zero, when a quadword is.
+func signOfPair(low, high uint32) uint32 { return high | min(low, 1) }
+
 func count(s *micro.State, a, b uint32) uint32 {
-	r := a + b
-	s.Flags.Left, s.Flags.Right, s.Flags.V = int32(r), 0, uint8((a^r)&(b^r)>>31)
-	return r
+	setNZV(s, a+b, sumOverflows(a, b))
+	return a + b
 }
 
 func add(s *micro.State, a, b uint32) uint32 {
 	s.Flags.C = micro.Bit(a+b < a)
 	return count(s, a, b)
-}
-
-func sub(s *micro.State, a, b uint32) uint32 {
-	r := a - b
-	s.Flags.Left, s.Flags.Right, s.Flags.V, s.Flags.C = int32(r), 0, uint8((a^b)&(a^r)>>31), micro.Bit(a < b)
-	return r
-}
-
-func compare(s *micro.State, a, b uint32) {
-	s.Flags.Left, s.Flags.Right, s.Flags.V, s.Flags.C = int32(a), int32(b), 0, micro.Bit(a < b)
 }
 
 // narrow writes a true result, with V if it does not fit, and clears C.
@@ -59,7 +60,7 @@ func narrow(s *micro.State, op *micro.Op, v int64) {
 	merge(s, op, uint32(r))
 }
 
-// arithmetic does the operations that are too rare for a case of their own in Run.
+// arithmetic does the operations that are too rare for a step of their own.
 func arithmetic(s *micro.State, op *micro.Op) {
 	a, b, shift := s.A(op), s.B(op), unused(op)
 	sa, sb := int64(micro.Signed(a, op.Size)), int64(micro.Signed(b, op.Size))
@@ -71,7 +72,13 @@ func arithmetic(s *micro.State, op *micro.Op) {
 	case micro.Add:
 		merge(s, op, add(s, a<<shift, b<<shift)>>shift)
 	case micro.Sub:
-		merge(s, op, sub(s, a<<shift, b<<shift)>>shift)
+		s.Flags.C = micro.Bit(a<<shift < b<<shift)
+		setNZV(s, (a-b)<<shift, differenceOverflows(a<<shift, b<<shift))
+		merge(s, op, a-b)
+	case micro.Narrow:
+		narrow(s, op, int64(int32(a)))
+	case micro.FlushPage:
+		s.TLB.Flush(a)
 	case micro.Count:
 		merge(s, op, count(s, a<<shift, b<<shift)>>shift)
 	case micro.AddCarry:
@@ -101,21 +108,18 @@ func arithmetic(s *micro.State, op *micro.Op) {
 func SetCodes(s *micro.State, code micro.Code, size uint8, a, b uint32) {
 	switch shift := (32 - 8*size) & 31; code {
 	case micro.Compare:
-		compare(s, a<<shift, b<<shift)
+		s.Flags.C = micro.Bit(a<<shift < b<<shift)
+		setOrder(s, a<<shift, b<<shift)
 	case micro.Add:
 		add(s, a<<shift, b<<shift)
 	case micro.SetCodes:
 		s.Flags = codes[a&15]
-	case micro.Narrow:
-		narrow(s, &micro.Op{Size: size, D: micro.Sink}, int64(int32(a)))
 	case micro.TestPair:
-		testPair(s, a, b)
+		setNZV(s, signOfPair(a, b), 0)
 	default:
 		arithmetic(s, &micro.Op{Code: code, Size: size, D: micro.Sink, A: micro.Zero, ImmA: a, B: micro.Zero, ImmB: b})
 	}
 }
-
-func testPair(s *micro.State, low, high uint32) { move(s, high|uint32(micro.Bit(low != 0))) }
 
 func divPair(s *micro.State, op *micro.Op, dividend, divisor int64) {
 	quotient, remainder := dividend/divisor, dividend%divisor

@@ -1,175 +1,271 @@
 package portable
 
-import "github.com/vax11/vax11/cpu/micro"
+import (
+	"math"
 
-// Dispatch is most of the cost of an operation, so common ones have forms of their own: either one
-// size with no index, or a sequence fused into one (a superinstruction). Any other operation's form
-// is its code. The later operations of a sequence keep their own forms, so that execution can
-// resume in the middle.
+	"github.com/vax11/vax11/cpu/micro"
+)
+
+// A form is a way to run an operation: either one of the steps below, or a sequence of them that
+// starts with that operation. The later operations of a sequence keep their own forms, so that
+// execution can resume in the middle.
+type form uint8
+
+// The steps. A number is the size of the operand. Most of those that have one take no index.
 const (
-	load1 = micro.NumCodes + iota
+	calculate form = iota // whatever is too rare for a step of its own
+	set                   // a Lea with no index
+	lea
+	step
+	minus
+	and
+	or
+	xor
+	left
+	right
+	rightSigned
+	extend
+	pair
+
+	load1
 	load2
 	load4
+	load4Indexed
 	load8
 	signed1
+	signed2
 	modify4
+	load // of a byte or a word, with an index
+	loadOther
 	store1
+	store2
 	store4
+	storeBack // in a sequence, the store4 that goes with a modify4
 	store8
-	set // a Lea with no index
+	storeIndexed // of a byte or a longword
+	probeRead    // with its Moves
+	probeWrite
+	probeIndexed // which leaves its Moves to their own steps
+
 	move1
+	move2
 	move4
+	narrow1
 	narrow4
 	add4
 	sub4
 	count4
+	mul4
+	shiftLeft // by a constant
 	compare1
+	compare2
 	compare4
-	guardEqual
+	setCodes
+	testPair
+	floatTest
+	floatDone
 
-	load4Move
-	load4Load
-	load4Add
-	load4Step
-	load4Store
-	load4Push
-	load4Compare
-	load1Move
-	load1Step
-	load1Bits
-	load1Compare
-	signed1Narrow
-	signed1Step
-	modify4Add
-	push
-	store4Move
-	stepStore1
-	store1Move
-	compare4Branch
-	compare1Branch
-	move4Branch
-	countBranch
-	countCompare
-	andMove
-	orMove
-	setSet
-	call
-	callFrame
-	ret
+	// Apart from the first two, a branch also serves for the opposite condition.
+	ifEqual
+	ifUnequal
+	ifLess
+	ifAtMost
+	ifCarry
+	ifLowerOrSame
+	ifBits
+	ifLimitLess
+	ifLimitAtMost
+	ifOther
+	jump
+	guardBits
+	guardOther
+	dispatch
+	poll
+	trapOnV
+	enter
+	handBack
 
-	// The forms of the timing operations lie past the end of Run's jump table,
-	// where a branch that is far easier to predict finds them.
-	timedIssue
-	timedRead
-	timedWrite
-	timedOther
+	floating
+	try
 
-	numForms
+	// The steps from here on are left out of runFast.
+	fallIn // an Issue that can only follow the instruction before
+	arrive // any other
+	read   // up to a longword, in one cycle
+	readIndexed
+	write
+	observe
+	charge
+
+	numSteps
+
+	// In a sequence, chained is added to a step whose first operand is the temporary that has just been
+	// written, by a step that leaves it in v. It then need not wait to read that back from memory.
+	chained form = 128
 )
 
-var sized = [micro.NumCodes][9]micro.Code{
-	micro.Load:       {1: load1, 2: load2, 4: load4, 8: load8},
-	micro.LoadSigned: {1: signed1},
-	micro.LoadModify: {4: modify4},
-	micro.Store:      {1: store1, 4: store4, 8: store8},
-	micro.Lea:        {0: set},
-	micro.Move:       {1: move1, 4: move4},
-	micro.Narrow:     {4: narrow4},
-	micro.Add:        {4: add4},
-	micro.Sub:        {4: sub4},
-	micro.Count:      {4: count4},
-	micro.Compare:    {1: compare1, 4: compare4},
-}
+// A choice is the steps for operations that have no index and for those that have one.
+type choice struct{ plain, indexed form }
 
-// single returns the form of an operation taken by itself.
-func single(op *micro.Op) micro.Code {
-	switch {
-	case op.Code == micro.Issue:
-		return timedIssue
-	case op.Code == micro.ObserveRef && op.ImmA <= 4 && op.Cycles() == 1:
-		return [...]micro.Code{timedRead, timedWrite}[micro.Bit(op.Attr&micro.Writes != 0)]
-	case op.Code.Is(micro.Timing):
-		return timedOther
-	case op.Code == micro.Guard && op.Cond == micro.Eql:
-		return guardEqual
-	case op.Size <= 8 && op.X == micro.Zero && sized[op.Code][op.Size] != 0:
-		return sized[op.Code][op.Size]
+// choices holds the steps for each code and size.
+var choices = func() (table [micro.NumCodes][16]choice) {
+	for code, c := range map[micro.Code]choice{
+		micro.Lea: {set, lea}, micro.Load: {loadOther, load}, micro.LoadSigned: {loadOther, loadOther},
+		micro.LoadModify: {loadOther, loadOther}, micro.ObserveRef: {observe, observe},
+		micro.ProbeRead: {probeRead, probeIndexed}, micro.ProbeWrite: {probeWrite, probeIndexed},
+	} {
+		for size := range table[code] {
+			table[code][size] = c
+		}
 	}
-	return op.Code
+	for code, f := range map[micro.Code]form{
+		micro.Step: step, micro.Minus: minus, micro.And: and, micro.Or: or, micro.Xor: xor,
+		micro.Left: left, micro.Right: right, micro.RightS: rightSigned, micro.Extend: extend, micro.Pair: pair,
+		micro.SetCodes: setCodes, micro.TestPair: testPair, micro.FloatTest: floatTest, micro.FloatDone: floatDone,
+		micro.Jump: jump, micro.Dispatch: dispatch, micro.Poll: poll, micro.TrapOnV: trapOnV, micro.Enter: enter,
+		micro.Leave: handBack, micro.Routine: handBack, micro.Fault: handBack, micro.Trap: handBack,
+		micro.Return: handBack, micro.Break: handBack, micro.Observe: handBack, micro.Issue: arrive, micro.Charge: charge,
+	} {
+		for size := range table[code] {
+			table[code][size] = choice{f, f}
+		}
+	}
+	for code, sizes := range map[micro.Code]map[int]choice{
+		micro.Load:       {1: {load1, load}, 2: {load2, load}, 4: {load4, load4Indexed}, 8: {load8, load8}},
+		micro.LoadSigned: {1: {signed1, loadOther}, 2: {signed2, signed2}},
+		micro.LoadModify: {4: {modify4, loadOther}},
+		micro.Store:      {1: {store1, storeIndexed}, 2: {store2, store2}, 4: {store4, storeIndexed}, 8: {store8, store8}},
+		micro.Move:       {1: {plain: move1}, 2: {plain: move2}, 4: {plain: move4}},
+		micro.Narrow:     {1: {plain: narrow1}, 4: {plain: narrow4}},
+		micro.Add:        {4: {plain: add4}},
+		micro.Sub:        {4: {plain: sub4}},
+		micro.Count:      {4: {plain: count4}},
+		micro.Mul:        {4: {plain: mul4}},
+		micro.Compare:    {1: {plain: compare1}, 2: {plain: compare2}, 4: {plain: compare4}},
+	} {
+		for size, c := range sizes {
+			table[code][size] = c
+		}
+	}
+	return table
+}()
+
+var branches = [...]form{
+	micro.Eql: ifEqual, micro.Neq: ifUnequal, micro.Lss: ifLess, micro.Geq: ifLess, micro.Leq: ifAtMost, micro.Gtr: ifAtMost,
+	micro.Lssu: ifCarry, micro.Gequ: ifCarry, micro.Lequ: ifLowerOrSame, micro.Gtru: ifLowerOrSame,
+	micro.Overflow: ifOther, micro.NoOverflow: ifOther,
 }
 
-type sequence struct {
-	form micro.Code
-	rest []micro.Code
+// negated returns 1 if an operation's condition is the second of its pair, and otherwise 0.
+func negated(op *micro.Op) uint8 { return uint8(op.Cond & 1) }
+
+// stepOf returns the step for the i'th operation of a block.
+func stepOf(ops []micro.Op, i int) form {
+	op := &ops[i]
+	switch cond := op.Cond &^ 1; op.Code {
+	case micro.Branch:
+		return branches[op.Cond]
+	case micro.BranchBits:
+		return ifBits
+	case micro.BranchCompare:
+		return either(cond == micro.Lss, ifLimitLess, either(cond == micro.Leq, ifLimitAtMost, ifOther))
+	case micro.Guard:
+		return either(cond == micro.Eql, guardBits, guardOther)
+	case micro.Shift:
+		return either(op.Size == 4 && op.B == micro.Zero && op.ImmB < 32, shiftLeft, calculate)
+	case micro.Issue:
+		return either(i > 0 && ops[i-1].PC+uint32(ops[i-1].Len) == op.PC, fallIn, arrive)
+	case micro.ObserveRef:
+		switch plain := op.X == micro.Zero; {
+		case op.ImmA > 4 || op.Cycles() != 1:
+			return observe
+		case op.Attr&micro.Writes != 0:
+			return either(plain, write, observe)
+		default:
+			return either(plain, read, readIndexed)
+		}
+	}
+	c := choices[op.Code][op.Size%16]
+	return either(op.Code.Is(micro.Float), floating, either(op.Code.Is(micro.Attempt), try, either(op.X == micro.Zero, c.plain, c.indexed)))
 }
 
-// sequences lists, longest first, the fused sequences that each form can begin. A probe includes
-// its Moves. Run's case for a sequence assumes this order, and the tests check that flows still
-// have it.
-var sequences = [numForms][]sequence{
-	load1: {
-		{load1Compare, []micro.Code{compare1, micro.Branch}},
-		{load1Move, []micro.Code{move4}},
-		{load1Step, []micro.Code{micro.Step}},
-		{load1Bits, []micro.Code{micro.BranchBits}},
-	},
-	load2: {
-		{call, []micro.Code{guardEqual, guardEqual, micro.ProbeWrite, set, set, set, micro.SetCodes, micro.Dispatch}},
-	},
-	load4: {
-		{ret, []micro.Code{guardEqual, load1, micro.ProbeRead, micro.Lea, set, micro.SetCodes, micro.Dispatch}},
-		{load4Push, []micro.Code{micro.Step, store4, move4}},
-		{load4Store, []micro.Code{store4, move4}},
-		{load4Compare, []micro.Code{compare4, micro.Branch}},
-		{load4Move, []micro.Code{move4}},
-		{load4Load, []micro.Code{load4}},
-		{load4Add, []micro.Code{add4}},
-		{load4Step, []micro.Code{micro.Step}},
-	},
-	signed1:    {{signed1Narrow, []micro.Code{narrow4}}, {signed1Step, []micro.Code{micro.Step}}},
-	modify4:    {{modify4Add, []micro.Code{add4, store4}}},
-	micro.Step: {{push, []micro.Code{store4, move4}}, {stepStore1, []micro.Code{store1, move1}}},
-	store4:     {{store4Move, []micro.Code{move4}}},
-	store1:     {{store1Move, []micro.Code{move1}}},
-	compare4:   {{compare4Branch, []micro.Code{micro.Branch}}},
-	compare1:   {{compare1Branch, []micro.Code{micro.Branch}}},
-	move4:      {{move4Branch, []micro.Code{micro.Branch}}},
-	count4:     {{countBranch, []micro.Code{micro.Branch}}, {countCompare, []micro.Code{micro.BranchCompare}}},
-	micro.And:  {{andMove, []micro.Code{move4}}},
-	micro.Or:   {{orMove, []micro.Code{move4}}},
-	set:        {{setSet, []micro.Code{set}}},
-	micro.ProbeWrite: {
-		{callFrame, []micro.Code{set, set, set, micro.SetCodes, micro.Dispatch}},
-	},
+func either(first bool, a, b form) form {
+	if first {
+		return a
+	}
+	return b
 }
 
-func (q *sequence) matches(op *micro.Op) bool {
-	for _, form := range q.rest {
-		if op.Code.Is(micro.Probe) {
+// A trie finds the sequences that a run of steps begins with. Its root is the first node.
+type trie []struct {
+	next [chained + numSteps]uint16 // or zero
+	form form                       // of the sequence that ends here, or zero
+}
+
+var fastTrie, timedTrie = newTrie(fastSequences), newTrie(timedSequences)
+
+// newTrie numbers the sequences downward from the highest form, as gen.go does. A switch that has
+// cases for both the lowest and the highest needs no check of range.
+func newTrie(sequences [][]form) trie {
+	t := make(trie, 1)
+	for i, steps := range sequences {
+		node := uint16(0)
+		for _, f := range steps {
+			if f = either(f&^chained == storeBack, store4|f&chained, f); t[node].next[f] == 0 {
+				t[node].next[f] = uint16(len(t))
+				t = append(t, make(trie, 1)...)
+			}
+			node = t[node].next[f]
+		}
+		t[node].form = form(math.MaxUint8 - i)
+	}
+	return t
+}
+
+// longest returns the form that runs the most operations from op, whose forms must all be steps.
+func (t trie) longest(op *micro.Op) form {
+	best, written := form(op.Form), micro.Zero
+	for node := t[0].next[op.Form]; node != 0; node = t.follow(node, op, written) {
+		best = either(t[node].form != 0, t[node].form, best)
+		if op.Code != micro.Step && op.Code != micro.Store {
+			written = op.D
+		}
+		switch form(op.Form) {
+		case jump, dispatch, handBack:
+			return best
+		case probeRead, probeWrite:
 			for range op.Moves() {
 				op = op.Next()
 			}
 		}
-		if op = op.Next(); micro.Code(op.Form) != form {
-			return false
-		}
+		op = op.Next()
 	}
-	return true
+	return best
+}
+
+// follow returns the node for one more operation, which is chained if it can be.
+func (t trie) follow(node uint16, op *micro.Op, written micro.Reg) uint16 {
+	if next := t[node].next[form(op.Form)+chained]; next != 0 && op.A == written && op.A >= micro.T0 && op.ImmA == 0 {
+		return next
+	}
+	return t[node].next[op.Form]
 }
 
 // Prepare chooses the form of each operation in a block, and returns the first.
 func Prepare(ops []micro.Op) *micro.Op {
-	for i := range ops {
-		ops[i].Form = uint8(single(&ops[i]))
+	chooseSteps(ops)
+	sequences := fastTrie
+	if ops[len(ops)-1].Cost == 0 { // only modelled time leaves the cost out
+		sequences = timedTrie
 	}
 	for i := range ops {
-		op := &ops[i]
-		for _, q := range sequences[op.Form] {
-			if q.matches(op) {
-				op.Form = uint8(q.form)
-				break
-			}
-		}
+		ops[i].Form = uint8(sequences.longest(&ops[i]))
 	}
 	return &ops[0]
+}
+
+func chooseSteps(ops []micro.Op) {
+	for i := range ops {
+		ops[i].Form = uint8(stepOf(ops, i))
+	}
 }

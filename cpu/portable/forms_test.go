@@ -2,8 +2,11 @@ package portable
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
-	"slices"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/vax11/vax11/cpu/asm"
@@ -63,48 +66,21 @@ func (r *rig) load(t *testing.T, source string, seed uint64) []micro.Op {
 	return ops
 }
 
-// examples has code that should produce each fused form.
-var examples = map[micro.Code]string{
-	call:           "calls $1,*$0x100",
-	callFrame:      "callg (r1),*$0x100",
-	ret:            "ret",
-	load4Move:      "movl (r1),r0",
-	load4Load:      "addl3 (r1),(r2),r0",
-	load4Add:       "addl2 (r1),r0",
-	load4Step:      "movl (r1)+,r0",
-	load4Store:     "movl (r1),(r2)",
-	load4Push:      "pushl (r1)",
-	load4Compare:   "cmpl (r1),r3; blss top",
-	load1Move:      "movzbl (r1),r0",
-	load1Step:      "movb (r1)+,r0",
-	load1Bits:      "bbs $2,(r1),top",
-	load1Compare:   "cmpb (r1),r3; beql top",
-	signed1Narrow:  "cvtbl (r1),r0",
-	signed1Step:    "cvtbl (r1)+,r0",
-	modify4Add:     "addl2 r3,(r1)",
-	push:           "pushl r3",
-	store4Move:     "movl r3,(r1)",
-	stepStore1:     "movb r3,(r1)+",
-	store1Move:     "movb r3,(r1)",
-	compare4Branch: "cmpl r3,r4; bgtru top",
-	compare1Branch: "cmpb r3,r4; bleq top",
-	move4Branch:    "movl r3,r0; bneq top",
-	countBranch:    "sobgtr r3,top",
-	countCompare:   "aoblss r4,r3,top",
-	andMove:        "bicl2 $1,r3",
-	orMove:         "bisl2 r4,r3",
-	setSet:         "movc3 $4,(r1),(r2)",
+// examples are common idioms, each of which should be one sequence.
+var examples = []string{
+	"calls $1,*$0x100", "ret", "movl (r1),r0", "addl2 (r1),r0", "movl (r1),(r2)", "pushl (r1)", "pushl r3",
+	"cmpl (r1),r3; blss top", "cmpb (r1),r3; beql top", "movzbl (r1),r0", "cvtbl (r1),r0", "cvtbl (r1)+,r0",
+	"addl2 r3,(r1)", "movl r3,(r1)", "movb r3,(r1)+", "cmpl r3,r4; bneq top", "movl r3,r0; beql top",
+	"bicl2 $1,r3",
 }
 
 // A sequence stops matching, and the engine just gets slower, if a flow changes its order.
 func TestFlowsAreFused(t *testing.T) {
 	r := newRig()
-	for _, list := range sequences {
-		for _, q := range list {
-			ops := r.load(t, examples[q.form], 0)
-			if Prepare(ops); !slices.ContainsFunc(ops, func(op micro.Op) bool { return micro.Code(op.Form) == q.form }) {
-				t.Errorf("%q is not fused as form %d: %v", examples[q.form], q.form, ops)
-			}
+	for _, source := range examples {
+		ops := r.load(t, source, 0)
+		if Prepare(ops); form(ops[0].Form) < numSteps {
+			t.Errorf("%q is not fused: %v", source, ops)
 		}
 	}
 }
@@ -114,16 +90,43 @@ func TestFusionChangesNoResult(t *testing.T) {
 	for _, source := range examples {
 		for seed := range uint64(20) {
 			a, b := fused.load(t, source, seed), plain.load(t, source, seed)
-			for i := range b {
-				b[i].Form = uint8(single(&b[i]))
-			}
+			chooseSteps(b)
 			x := *Run(&fused.State, &fused.TLB.Views[isa.Kernel], Prepare(a))
-			y := *Run(&plain.State, &plain.TLB.Views[isa.Kernel], &b[0])
+			y := *runSteps(&plain.State, &plain.TLB.Views[isa.Kernel], nil, &b[0])
 			if x.Code.Is(micro.Memory) || x.Code == micro.Guard {
 				t.Fatalf("%s stopped early, at %v", source, x)
 			}
 			if x.Form = y.Form; x != y || fused.R != plain.R || fused.Flags.Get() != plain.Flags.Get() || !bytes.Equal(fused.ram.Bytes(), plain.ram.Bytes()) {
 				t.Fatalf("%s, seed %d: stopped at %v with %X, not at %v with %X", source, seed, x, fused.R[:16], y, plain.R[:16])
+			}
+		}
+	}
+}
+
+// Forms are numbered by the order of the lists, so stale code would run the wrong steps.
+func TestGeneratedCodeIsUpToDate(t *testing.T) {
+	dir := t.TempDir()
+	if out, err := exec.Command("go", "run", "gen.go", dir).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, name := range []string{"fast.go", "timed.go"} {
+		got, err1 := os.ReadFile(name)
+		want, err2 := os.ReadFile(filepath.Join(dir, name))
+		if err := errors.Join(err1, err2); err != nil || !bytes.Equal(bytes.ReplaceAll(got, []byte("\r"), nil), want) {
+			t.Errorf("%s is out of date (%v): run go generate", name, err)
+		}
+	}
+}
+
+// Each step of a branch, and its opposite, against the table of conditions.
+func TestBranchesAgreeWithTheirConditions(t *testing.T) {
+	r := newRig()
+	for cond := range micro.NoOverflow + 1 {
+		for codes := range isa.PSL(16) {
+			ops := []micro.Op{{Code: micro.Branch, Cond: cond}, {Code: micro.Leave, Cost: 1}}
+			r.Flags.Set(codes)
+			if taken := Run(&r.State, &r.TLB.Empty, Prepare(ops)) == &ops[0]; taken != cond.Holds(codes) {
+				t.Errorf("condition %d with NZVC %04b: taken is %v", cond, codes, taken)
 			}
 		}
 	}

@@ -8,10 +8,30 @@ import (
 	"github.com/vax11/vax11/cpu/mmu"
 )
 
-func get16(p unsafe.Pointer) uint32    { return uint32(binary.LittleEndian.Uint16((*[2]byte)(p)[:])) }
-func get32(p unsafe.Pointer) uint32    { return binary.LittleEndian.Uint32((*[4]byte)(p)[:]) }
-func get64(p unsafe.Pointer) uint64    { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
-func put32(p unsafe.Pointer, v uint32) { binary.LittleEndian.PutUint32((*[4]byte)(p)[:], v) }
+func get64(p unsafe.Pointer) uint64 { return binary.LittleEndian.Uint64((*[8]byte)(p)[:]) }
+
+func index(s *micro.State, op *micro.Op) uint32 { return s.R[op.X] << (op.Scale() & 31) }
+
+// misses and host are the two halves of Table.Find.
+func misses(t *mmu.Table, va, size uint32) bool {
+	return va-t.Base[uint16(va>>mmu.PageShift)] > mmu.PageSize-size
+}
+
+//go:nocheckptr
+func host(t *mmu.Table, va uint32) unsafe.Pointer {
+	return unsafe.Add(nil, t.Host[uint16(va>>mmu.PageShift)]+uintptr(va&mmu.OffsetMask))
+}
+
+// loadAny does any kind of load, unless it misses.
+func loadAny(s *micro.State, view *mmu.View, op *micro.Op) bool {
+	p, ok := view.Table(op.Code == micro.LoadModify).Find(s.Address(op), uint32(op.Size))
+	if ok && op.Size == 8 {
+		s.SetPair(op.D, get64(p))
+	} else if ok {
+		Loaded(s, op, uint64(get32(p))) // a wider read would wait for recent stores
+	}
+	return ok
+}
 
 // Reference does a memory operation on the host memory at p, and returns the next.
 func Reference(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
@@ -40,9 +60,9 @@ func Loaded(s *micro.State, op *micro.Op, v uint64) {
 	}
 }
 
-// holdsEnds reports whether a table holds both pages of a probe that crosses a page boundary.
-func holdsEnds(s *micro.State, t *mmu.Table, op *micro.Op) bool {
-	va := s.Address(op)
+// holdsEnds reports whether the TLB holds all of a probe, which may cross a page boundary.
+func holdsEnds(s *micro.State, view *mmu.View, op *micro.Op) bool {
+	va, t := s.Address(op), view.Table(op.Code == micro.ProbeWrite)
 	_, first := t.Find(va, 1)
 	_, last := t.Find(va+op.ImmA-1, 1)
 	return first && last

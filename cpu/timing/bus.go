@@ -48,15 +48,20 @@ func (m *Model) slot(d sbi.DMA) Ticks {
 	return m.costs.dmaRead
 }
 
-// occupy takes the bus as soon as it can be had, and returns when it is free again.
-func (m *Model) occupy(hold Ticks) Ticks {
-	start := max(ticks(m.now), m.bus.free)
+// acquire returns when the processor gets the bus, if it asks now.
+func (m *Model) acquire(now sbi.Cycle) Ticks {
+	start := max(ticks(now), m.bus.free)
 	if start >= m.bus.dmaFrom {
-		start = m.waitForDMA(start)
+		return m.waitForDMA(start)
 	}
+	return start
+}
+
+// occupy holds the bus from when it was acquired, and returns when it is free again.
+func (m *Model) occupy(start, hold Ticks) Ticks {
 	m.stats.ProcessorBusy += hold
 	m.bus.free = start + hold
-	return m.bus.free
+	return start + hold
 }
 
 // waitForDMA returns when the processor gets the bus that it wants at t. Adaptors have priority,
@@ -79,7 +84,7 @@ func (m *Model) waitForDMA(t Ticks) Ticks {
 func (m *Model) writeMemory() {
 	m.stats.Writes++
 	m.stall(WriteStall, m.bus.free.Cycles())
-	m.occupy(m.costs.writeThrough)
+	m.occupy(m.acquire(m.now), m.costs.writeThrough)
 }
 
 // writeRun writes the quadwords that hold n bytes, evenly over a time.
@@ -94,7 +99,7 @@ func (m *Model) writeRun(time Ticks, n uint32) {
 	}
 	for i := range count {
 		m.stall(WriteStall, m.bus.free.Cycles())
-		m.occupy(min(m.costs.writeThrough, time/count))
+		m.occupy(m.acquire(m.now), min(m.costs.writeThrough, time/count))
 		m.now += (time * (i + 1) / count).Cycles() - (time * i / count).Cycles()
 	}
 }
@@ -106,5 +111,5 @@ func (m *Model) register(pa sbi.Addr) {
 		hold = m.costs.unibusRegister
 	}
 	m.stats.RegisterReferences++
-	m.stall(RegisterStall, m.occupy(hold).Cycles())
+	m.stall(RegisterStall, m.occupy(m.acquire(m.now), hold).Cycles())
 }

@@ -1,7 +1,9 @@
 package timing
 
 import (
+	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/mmu"
@@ -27,7 +29,7 @@ type cache struct {
 }
 
 func (c *cache) init(config Config, memory int) {
-	c.present = make([]byte, (memory+mmu.PageSize)>>blockShift+maxBlocks)
+	c.present = make([]byte, (memory+mmu.PageSize)>>blockShift+2*maxBlocks)
 	c.blocks = make([]uint32, config.Cache/blockSize)
 	c.ways = uint32(config.CacheWays)
 	c.sets = uint32(len(c.blocks)) / c.ways
@@ -42,17 +44,34 @@ var allPresent = func() (patterns [256]uint64) {
 	for n := range patterns {
 		patterns[n] = 2
 		if n <= maxBlocks {
-			patterns[n] = 0x0101010101010101 >> (8 * (maxBlocks - n))
+			patterns[n] = binary.NativeEndian.Uint64(append(bytes.Repeat([]byte{1}, n), make([]byte, maxBlocks)...))
 		}
 	}
 	return patterns
 }()
 
-// holdsAll reports whether the cache has a number of consecutive blocks. It runs for every
-// instruction, so it skips the bounds check: pa must be in memory.
+// A pageRow is the address of a page's part of present. The fast paths use it to skip a bounds check.
+type pageRow uintptr
+
+func (c *cache) row(frame uint32) pageRow {
+	return pageRow(unsafe.Pointer(&c.present[frame>>blockShift]))
+}
+
+// at returns the byte of present for an address in the page.
+//
+//go:nocheckptr
+func (r pageRow) at(address uint32) unsafe.Pointer {
+	return unsafe.Add(nil, r+pageRow(address&mmu.OffsetMask>>blockShift))
+}
+
+// holdsAll reports whether the cache has a number of consecutive blocks.
 func (c *cache) holdsAll(pa uint32, blocks uint8) bool {
-	row := (*[maxBlocks]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.present)), pa>>blockShift))
-	return allPresent[blocks]&^binary.LittleEndian.Uint64(row[:]) == 0
+	return allPresent[blocks]&^binary.NativeEndian.Uint64(c.present[pa>>blockShift:]) == 0
+}
+
+// heldFrom returns how many consecutive blocks the cache has, up to maxBlocks.
+func (c *cache) heldFrom(pa uint32) uint32 {
+	return uint32(bits.TrailingZeros64(allPresent[maxBlocks]&^binary.LittleEndian.Uint64(c.present[pa>>blockShift:]))) / 8
 }
 
 func (c *cache) holds(pa uint32) bool { return c.present[pa>>blockShift] != 0 }

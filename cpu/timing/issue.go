@@ -6,19 +6,23 @@ import (
 	"github.com/vax11/vax11/cpu/mmu"
 )
 
-// An Issue is all that the model needs to know of an instruction, packed to fit
-// in a micro-operation.
-type Issue uint64
-
-// An Issue holds the instruction's cycles when fallen into and when jumped to, the number of cache
-// blocks that it and its prefetching touch, and the number of its shape.
+// An Issue operation holds all that the model needs to know of an instruction. ImmA has its cycles when
+// fallen into and when jumped to. ImmB has the number of cache blocks that it and its prefetching touch,
+// and then the number of its shape.
 const (
-	cyclesBits  = 16
-	blocksShift = 2 * cyclesBits
-	shapeShift  = blocksShift + 8
+	cyclesBits = 16
+	blocksBits = 8
 )
 
-func (i Issue) blocks() uint8 { return uint8(i >> blocksShift) }
+func blocksOf(issue *micro.Op) uint8 { return uint8(issue.ImmB) }
+
+// Needs returns the bits of Cached that an instruction must have to miss nothing.
+func Needs(issue *micro.Op) uint64 { return allPresent[blocksOf(issue)] }
+
+// Cycles returns the time of an instruction that misses nothing, apart from its references.
+func Cycles(issue *micro.Op, how Arrival) int32 {
+	return int32(uint16(issue.ImmA >> (cyclesBits * how & 31)))
+}
 
 // A step is a part of an instruction that begins by taking bytes from the
 // instruction buffer.
@@ -104,7 +108,7 @@ func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64
 	}
 	kind.stalls = [...]uint8{FallenInto: m.bufferStall(pc, steps, int(size)), JumpedTo: m.bufferStall(pc, steps, 0)}
 	fallenInto, jumpedTo := cycles+uint32(kind.stalls[FallenInto]), cycles+uint32(kind.stalls[JumpedTo])+m.costs.jump
-	return uint64(fallenInto) | uint64(jumpedTo)<<cyclesBits | uint64(blocks)<<blocksShift | uint64(m.mix.number(kind))<<shapeShift
+	return uint64(fallenInto) | uint64(jumpedTo)<<cyclesBits | uint64(blocks|uint32(m.mix.number(kind))<<blocksBits)<<32
 }
 
 // atEdge, in an Issue's blocks, says that it starts a page or runs on into another.

@@ -9,10 +9,11 @@ import (
 // Model is the processor's buffers and its share of the SBI.
 //
 // Its methods are told the time at which something begins, and return the time
-// at which it ends. The commonest have a fast path, small enough to be inlined,
-// for when everything hits.
+// at which it ends. For when everything hits, the engine has the pieces of a fast
+// path, each small enough to be inlined anywhere.
 type Model struct {
 	stream stream
+	code   pageRow // of stream.Frame
 	cache  cache
 	bus    bus
 	mix    mix
@@ -54,7 +55,8 @@ func (m *Model) Reset(costs *Table) {
 func (m *Model) Empty() {
 	m.cache.empty()
 	m.FlushAll()
-	m.stream, m.bus = stream{}, bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
+	m.setStream(stream{})
+	m.bus = bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
 }
 
 // random is a linear congruential generator, with Knuth's constants for MMIX.
@@ -65,45 +67,48 @@ func (r *random) below(powerOfTwo uint32) uint32 {
 	return uint32(*r>>48) & (powerOfTwo - 1)
 }
 
-// Read is the fast path to read 1, 2 or 4 bytes, in one cycle. If it returns false it has done
-// nothing.
-func (m *Model) Read(va, n uint32) bool {
-	e := &m.tb.recent[slot(va)]
-	if e.read != va&(pageMask+n-1) || !m.cache.holds(e.frame+va&mmu.OffsetMask) {
-		return false
+// Read counts a read of up to a longword that hits. It takes one cycle.
+func (m *Model) Read() { m.stats.Reads++ }
+
+// ReadOne is Reference for a read of up to a longword in one cycle, which is likely to miss.
+func (m *Model) ReadOne(now sbi.Cycle, va, n uint32) sbi.Cycle {
+	page := m.Page(va)
+	if !page.Reads(va, n) {
+		return m.slowReference(now, va, n, false) + 1
 	}
 	m.stats.Reads++
-	return true
+	return m.readMemory(now, page.frame+va&mmu.OffsetMask, ReadStall) + 1
 }
 
-// Writable reports whether Write will do for 1, 2 or 4 bytes.
-func (m *Model) Writable(now sbi.Cycle, va, n uint32) bool {
-	return m.tb.recent[slot(va)].write == va&(pageMask+n-1) && max(ticks(now), m.bus.free) < m.bus.dmaFrom
-}
+// BusFree returns when a write that is made now can start, if that is BeforeDMA.
+func (m *Model) BusFree(now sbi.Cycle) Ticks { return max(ticks(now), m.bus.free) }
 
-// Write is the fast path to write. It returns when the write starts; the caller adds its one cycle.
-func (m *Model) Write(now sbi.Cycle) sbi.Cycle {
-	start := max(ticks(now), m.bus.free)
+// BeforeDMA reports whether no adaptor wants the bus until after a time.
+func (m *Model) BeforeDMA(t Ticks) bool { return t < m.bus.dmaFrom }
+
+// Write starts a write of up to a longword at the time that BusFree gave. The processor must Wait
+// until then, and the write takes one more cycle.
+func (m *Model) Write(start Ticks) {
 	m.bus.free = start + m.bus.writeThrough
-	m.stats.ProcessorBusy += m.bus.writeThrough
-	m.stats.Writes++
-	m.stats.Stalls[WriteStall] += start.Cycles() - now
-	return start.Cycles()
+	m.mix.writes++
+}
+
+// Wait counts the cycles that a Write waits, and returns them.
+func (m *Model) Wait(cycles sbi.Cycle) int32 {
+	m.stats.Stalls[WriteStall] += cycles
+	return int32(cycles)
 }
 
 // Reference times the reading or writing of n bytes, a longword at a time. Apart from stalls, a
 // longword takes each cycles.
 func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) sbi.Cycle {
-	e, longwords := &m.tb.recent[slot(va)], uint64(n+3)/4
-	switch page := (va + n - 1) & pageMask; {
-	case !write && e.read == page && e.read == va&(pageMask+3):
+	page, longwords := m.Page(va), uint64(n+3)/4
+	switch inPage := mmu.SamePage(va, va+n-1); {
+	case !write && inPage && page.Reads(va, 4):
 		m.stats.Reads += longwords
-		return m.readLongwords(now, e.frame+va&mmu.OffsetMask, uint32(longwords), sbi.Cycle(each))
-	case write && e.write == page && m.Writable(now+longestWrites, va, 4):
-		for range longwords {
-			now = m.Write(now) + sbi.Cycle(each)
-		}
-		return now
+		return m.readLongwords(now, page.frame+va&mmu.OffsetMask, uint32(longwords), sbi.Cycle(each))
+	case write && inPage && page.Writes(va, 4) && m.BeforeDMA(m.BusFree(now+longestWrites)):
+		return m.writeLongwords(now, longwords, sbi.Cycle(each))
 	}
 	for end := va + n; int32(end-va) > 0; va += 4 {
 		now = m.slowReference(now, va, min(end-va, 4), write) + sbi.Cycle(each)
@@ -115,12 +120,26 @@ func (m *Model) readLongwords(now sbi.Cycle, pa, count uint32, each sbi.Cycle) s
 	if m.cache.holdsAll(pa, uint8((pa&blockMask+4*count+blockMask)>>blockShift)) {
 		return now + sbi.Cycle(count)*each
 	}
-	m.now = now
 	for i := range count {
-		m.readMemory(pa+4*i, ReadStall)
-		m.now += each
+		if !m.cache.holds(pa + 4*i) {
+			now = m.readMemory(now, pa+4*i, ReadStall)
+		}
+		now += each
 	}
-	return m.now
+	return now
+}
+
+// writeLongwords is a run of Writes.
+func (m *Model) writeLongwords(now sbi.Cycle, count uint64, each sbi.Cycle) sbi.Cycle {
+	free, unhindered := m.bus.free, now+sbi.Cycle(count)*each
+	for range count {
+		start := max(ticks(now), free)
+		now, free = start.Cycles()+each, start+m.bus.writeThrough
+	}
+	m.bus.free = free
+	m.mix.writes += count
+	m.Wait(now - unhindered)
+	return now
 }
 
 // longestWrites is more than it takes to write the largest frame.
@@ -165,7 +184,7 @@ func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) 
 	default:
 		m.stats.Reads += longwords
 		for block := pa &^ blockMask; block < pa+n; block += blockSize {
-			m.readMemory(block, ReadStall)
+			m.now = m.readMemory(m.now, block, ReadStall)
 		}
 		m.now += max((cost.read * Ticks(n)).Cycles(), 1)
 	}
@@ -193,22 +212,25 @@ func (m *Model) physical(pa uint32, write bool) {
 		m.writeMemory()
 	default:
 		m.stats.Reads++
-		m.readMemory(pa, ReadStall)
+		m.now = m.readMemory(m.now, pa, ReadStall)
 	}
 }
 
-// readMemory waits for the block that holds pa, unless the cache has it.
-func (m *Model) readMemory(pa uint32, why Stall) {
-	if !m.cache.holds(pa) {
-		m.missed(&m.stats.ReadMisses)
-		m.stall(why, m.fetch(pa))
+// readMemory waits for the block that holds pa, unless the cache has it, and returns the time.
+func (m *Model) readMemory(now sbi.Cycle, pa uint32, why Stall) sbi.Cycle {
+	if m.cache.holds(pa) {
+		return now
 	}
+	m.missed(&m.stats.ReadMisses)
+	arrives := m.fetch(now, pa)
+	m.stats.Stalls[why] += arrives - now
+	return arrives
 }
 
 // fetch brings the block that holds pa into the cache, and returns when it is there.
-func (m *Model) fetch(pa uint32) sbi.Cycle {
+func (m *Model) fetch(now sbi.Cycle, pa uint32) sbi.Cycle {
 	m.cache.fill(pa>>blockShift, &m.random)
-	return m.occupy(m.costs.readMiss).Cycles()
+	return m.occupy(m.acquire(now), m.costs.readMiss).Cycles()
 }
 
 // stall makes the processor wait until a time, if that has not passed.

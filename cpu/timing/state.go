@@ -54,7 +54,8 @@ func (m *Model) refill(s *State) {
 	for _, d := range s.Transfers {
 		m.Transfer(d)
 	}
-	m.stream, m.bus.free, m.random = s.Stream, s.BusFree, random(s.Random)
+	m.setStream(s.Stream)
+	m.bus.free, m.random = s.BusFree, random(s.Random)
 }
 
 func (m *Model) valid(s *State, now sbi.Cycle) bool {

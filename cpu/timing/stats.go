@@ -83,6 +83,7 @@ type mix struct {
 	counts  [][2]uint64 // by Arrival
 	shapes  []shape
 	numbers map[shape]int
+	writes  uint64 // by the fast path
 }
 
 func (x *mix) number(kind shape) int {
@@ -113,6 +114,8 @@ func (x *mix) addTo(s *Stats) {
 func (m *Model) Stats() Stats {
 	s := m.stats
 	m.mix.addTo(&s)
+	s.Writes += m.mix.writes
+	s.ProcessorBusy += Ticks(m.mix.writes) * m.bus.writeThrough
 	return s
 }
 
@@ -121,6 +124,6 @@ func (m *Model) Instructions() uint64 { return m.stats.Instructions }
 
 // ClearStats starts the counts afresh, and leaves the buffers as they are.
 func (m *Model) ClearStats() {
-	m.stats = Stats{}
+	m.stats, m.mix.writes = Stats{}, 0
 	clear(m.mix.counts)
 }

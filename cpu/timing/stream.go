@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
 )
@@ -26,53 +27,56 @@ const (
 // to.
 func (m *Model) Follows(pc uint32) bool { return pc == m.stream.Next }
 
-// Fetched reports whether the cache holds an instruction and the bytes prefetched after it.
-func (m *Model) Fetched(pc uint32, issue Issue) bool {
-	return m.cache.holdsAll(m.stream.Frame+pc&mmu.OffsetMask, issue.blocks())
-}
+func (m *Model) setStream(s stream) { m.stream, m.code = s, m.cache.row(s.Frame) }
 
-// Jump is the fast path to translate the target of a jump. If it returns false it has done nothing.
-func (m *Model) Jump(pc uint32) bool {
-	e := &m.tb.recent[slot(pc)]
-	if e.read != pc&pageMask {
-		return false
-	}
-	m.stream.Frame = e.frame
-	return true
-}
+// Enter is the fast path to translate the target of a jump, in a page that Reads it.
+func (m *Model) Enter(p *Page) { m.stream.Frame, m.code = p.frame, p.row }
 
-// Begin returns the cycles of a Fetched instruction, apart from its references.
-func (m *Model) Begin(pc uint32, length uint8, issue Issue, how Arrival) sbi.Cycle {
+// Cached says which of the blocks from pc on are in the cache. See Needs.
+//
+//go:nocheckptr
+func (m *Model) Cached(pc uint32) uint64 { return *(*uint64)(m.code.at(pc)) }
+
+// Begin starts an instruction. The caller also adds one to its Tally.
+func (m *Model) Begin(pc uint32, length uint8) {
 	m.stream.Next = pc + uint32(length)
 	m.stats.Instructions++
-	m.mix.counts[issue>>shapeShift][how]++
-	return sbi.Cycle(uint16(issue >> (cyclesBits * how)))
 }
 
-// Instruction is the slow path, which does the work of Follows, Jump, Fetched and Begin.
-func (m *Model) Instruction(now sbi.Cycle, pc uint32, length uint8, issue Issue) sbi.Cycle {
-	m.now = now
-	how := JumpedTo
+// Tally returns the counts of the instructions like this one, by Arrival.
+func (m *Model) Tally(issue *micro.Op) *[2]uint64 { return &m.mix.counts[issue.ImmB>>blocksBits] }
+
+// Instruction is the slow path to start an instruction.
+func (m *Model) Instruction(now sbi.Cycle, issue *micro.Op) sbi.Cycle {
+	pc, length, how := issue.PC, issue.Len, JumpedTo
 	if m.Follows(pc) {
 		how = FallenInto
 	}
 	if how == JumpedTo || pc&mmu.OffsetMask == 0 {
 		m.stream.Next = pc + 1 // so that a miss is this instruction's
-		m.enterPage(pc)
+		now = m.enterPage(now, pc)
 	}
-	work := m.Begin(pc, length, issue, how)
-	m.fetchBlocks(pc, uint32(length), uint32(issue.blocks()&^atEdge), work)
+	m.Begin(pc, length)
+	m.Tally(issue)[how]++
+	work := sbi.Cycle(Cycles(issue, how))
+	now = m.fetchBlocks(now, pc, uint32(length), uint32(blocksOf(issue)&^atEdge), work)
 	if over := int32(pc&mmu.OffsetMask) + int32(length) - mmu.PageSize; over > 0 {
-		m.enterPage(pc + uint32(length))
-		m.fetchBlocks(0, uint32(over), uint32(over+blockMask)>>blockShift, work)
+		now = m.enterPage(now, pc+uint32(length))
+		now = m.fetchBlocks(now, 0, uint32(over), uint32(over+blockMask)>>blockShift, work)
 	}
-	return m.now + work
+	return now + work
 }
 
-func (m *Model) enterPage(pc uint32) {
-	if pa := m.translate(pc, false, &m.stats.FetchTranslationMisses); pa < m.memory {
-		m.stream.Frame = pa & pageMask
+func (m *Model) enterPage(now sbi.Cycle, pc uint32) sbi.Cycle {
+	if p := m.Page(pc); p.Reads(pc, 1) {
+		m.Enter(p)
+		return now
 	}
+	m.now = now
+	if pa := m.translate(pc, false, &m.stats.FetchTranslationMisses); pa < m.memory {
+		m.setStream(stream{m.stream.Next, pa & pageMask})
+	}
+	return m.now
 }
 
 // Last returns an address in the instruction that has just run, if pc follows
@@ -87,19 +91,23 @@ func (m *Model) Last(pc uint32) uint32 {
 // fetchBlocks reads the cache blocks that an instruction and its prefetching miss. A block beyond
 // the instruction arrives while the instruction works, and we allow a further cycle for each byte
 // of code before that block is needed.
-func (m *Model) fetchBlocks(pc, length, blocks uint32, work sbi.Cycle) {
-	pa := m.stream.Frame + pc&mmu.OffsetMask
-	for i := range blocks {
-		at := pa&^blockMask + i*blockSize
-		if m.cache.holds(at) {
+func (m *Model) fetchBlocks(now sbi.Cycle, pc, length, blocks uint32, work sbi.Cycle) sbi.Cycle {
+	pa, began := m.stream.Frame+pc&mmu.OffsetMask, now
+	for at, end := pa&^blockMask, pa&^blockMask+blocks*blockSize; ; at += blockSize {
+		if at += m.cache.heldFrom(at) * blockSize; at >= end {
+			break
+		}
+		if m.cache.holds(at) { // past the last that heldFrom looks at
 			continue
 		}
 		m.missed(&m.stats.FetchMisses)
-		arrives := m.fetch(at)
+		arrives := m.fetch(now, at)
 		if ahead := int32(at - pa - length); ahead >= 0 {
-			m.stall(FetchStall, arrives-work-sbi.Cycle(ahead))
-			return
+			now = max(now, arrives-work-sbi.Cycle(ahead))
+			break
 		}
-		m.stall(FetchStall, arrives)
+		now = arrives
 	}
+	m.stats.Stalls[FetchStall] += now - began
+	return now
 }

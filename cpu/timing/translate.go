@@ -28,24 +28,52 @@ type translationBuffer struct {
 	mask uint32
 	// recent caches some of the entries that map RAM, to save searching a set.
 	// It affects only speed.
-	recent [1 << slotBits]recentPage
+	recent [1 << slotBits]Page
 }
 
-// A recentPage holds its page's address in read, and in write if it may be written. Callers compare
-// an address with its low bits kept, so an unaligned reference does not match.
-type recentPage struct{ read, write, frame, _ uint32 }
+// A Page is a recent entry of the translation buffer. It holds its address in read, and in write if it
+// may be written. An address is compared with its low bits kept, so an unaligned reference does not match.
+type Page struct {
+	read, write uint32
+	row         pageRow
+	frame       uint32
+	_           [3]uint32 // so that an index is scaled by a shift
+}
 
-var noPage = recentPage{read: mmu.PageSize / 2, write: mmu.PageSize / 2}
+// Page returns the one that may be for va.
+func (m *Model) Page(va uint32) *Page { return &m.tb.recent[slot(va)] }
 
-const slotBits = 10
+// Reads reports whether the page translates a read of 1, 2 or 4 bytes at va, and that is aligned.
+func (p *Page) Reads(va, n uint32) bool { return p.read == va&(pageMask-1+n) }
 
-func slot(va uint32) uint32 { return (va>>mmu.PageShift ^ va>>(32-slotBits)) % (1 << slotBits) }
+// Writes is Reads for a write.
+func (p *Page) Writes(va, n uint32) bool { return p.write == va&(pageMask-1+n) }
+
+// Cached reports whether the cache holds an address that the page Reads.
+func (p *Page) Cached(va uint32) bool { return *(*byte)(p.row.at(va)) != 0 }
+
+// CachedFrom is Model.Cached for an address that the page Reads.
+//
+//go:nocheckptr
+func (p *Page) CachedFrom(va uint32) uint64 { return *(*uint64)(p.row.at(va)) }
+
+// forget makes the page match no address.
+func (p *Page) forget() { p.read, p.write = noAddress, noAddress }
+
+const noAddress = mmu.PageSize / 2
+
+const (
+	slotBits = 10
+	scatter  = 0x9E3779B1 // the golden ratio, which spreads page numbers evenly
+)
+
+func slot(va uint32) uint32 { return va >> mmu.PageShift * scatter >> (32 - slotBits) }
 
 func (t *translationBuffer) init(config Config) {
 	t.sets = make([][2]Translation, config.TranslationBuffer/2)
 	t.mask = uint32(len(t.sets) - 1)
 	for i := range t.recent {
-		t.recent[i] = noPage
+		t.recent[i].forget()
 	}
 }
 
@@ -54,7 +82,8 @@ func (t *translationBuffer) set(va uint32) *[2]Translation {
 }
 
 func (t *translationBuffer) drop(e *Translation) {
-	t.recent[slot(e.Tag)], *e = noPage, Translation{}
+	t.recent[slot(e.Tag)].forget()
+	*e = Translation{}
 }
 
 // translate returns the physical address of va, once the microcode has done
@@ -74,7 +103,7 @@ func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 		e.Modified = true
 	}
 	if frame := va&pageMask + e.Offset; frame < m.memory {
-		*quick = recentPage{read: va & pageMask, write: noPage.write, frame: frame}
+		quick.read, quick.write, quick.frame, quick.row = va&pageMask, noAddress, frame, m.cache.row(frame)
 		if e.Modified {
 			quick.write = quick.read
 		}
@@ -115,7 +144,7 @@ func (m *Model) readEntry(va uint32, t mmu.Translation) {
 		m.translate(m.mmu.ProcessPTE(va)|mmu.SystemBase, false, &m.stats.TableTranslationMisses)
 	}
 	m.stats.Reads++
-	m.readMemory(uint32(t.PTEAddr), TranslationStall)
+	m.now = m.readMemory(m.now, uint32(t.PTEAddr), TranslationStall)
 }
 
 // FlushAll empties the translation buffer.
