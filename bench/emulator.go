@@ -116,7 +116,7 @@ func (e emulator) simhCommand(dir string, s suite, address string) (*exec.Cmd, e
 
 // prepare fills dir with a suite's disks and tapes.
 func prepare(dir string, s suite, disk *guesttest.Sparse) error {
-	tape, err := archive()
+	tape, err := archive(s)
 	err = errors.Join(err, disk.WriteFile(filepath.Join(dir, "bsd.dsk")), os.WriteFile(filepath.Join(dir, "workloads.tar"), tape, 0o644))
 	var blank []*drive.Disk
 	if s.devices {

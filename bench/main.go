@@ -83,6 +83,10 @@ func (b *bench) run(program string, on []string) error {
 	var chosen []suite
 	for i, s := range suites {
 		s.workloads = slices.DeleteFunc(slices.Clone(s.workloads), func(w workload) bool { return !b.wants(w.name) })
+		if _, err := guesttest.KernelSources(); err != nil && s.sources && len(s.workloads) > 0 {
+			fmt.Fprintf(os.Stderr, "%s is left out: it %v\n", s.workloads[0].name, err)
+			continue
+		}
 		chosen = append(chosen, s)
 		for _, e := range emulators {
 			if e.canRun(s) && (len(s.workloads) > 0 || i == 0 && b.wants(loginRow)) {

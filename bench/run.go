@@ -83,6 +83,8 @@ func setUp(p *process, s suite) error {
 	last := "sh setup.sh"
 	if s.cold {
 		last = "echo ready"
+	} else if s.sources {
+		last = "mkdir sys && (cd sys; tar xf ../srcsys.tar) && echo ready"
 	}
 	out, err := p.Shell("accton; cd /usr/tmp && tar xf /dev/rmt8 && " + last)
 	return errors.Join(err, printed(out, "ready"))

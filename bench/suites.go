@@ -3,10 +3,17 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"embed"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"strings"
+	"testing/fstest"
+
+	"github.com/vax11/vax11/internal/testkit/guesttest"
 )
 
 //go:embed workloads
@@ -28,7 +35,9 @@ type suite struct {
 	// cartridges adds a blank RK07 and RL02, and a printer.
 	cartridges bool
 	// cold skips compiling the workloads, so that the compiler's code has not yet been run or cached.
-	cold      bool
+	cold bool
+	// sources unpacks the kernel's sources in sys, in place of compiling the workloads.
+	sources   bool
 	workloads []workload
 }
 
@@ -41,6 +50,7 @@ var suites = []suite{
 		{name: "compat", notInMean: true}, {name: "decimal", notInMean: true}, {name: "gfloat", notInMean: true},
 	}},
 	{megabytes: 8, workloads: cliffs("big", "patched", "mixed", "masks", "cases", "crowd", "faults")},
+	{megabytes: 8, sources: true, workloads: []workload{{name: "generic", notInMean: true}}},
 	{megabytes: 8, cold: true, workloads: []workload{{name: "hello"}}},
 	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", notInMean: true}, {name: "paging"}}},
 	{megabytes: 8, devices: true, workloads: []workload{
@@ -89,8 +99,8 @@ func (w workload) expected() string {
 	return "a line that is not in expected.txt"
 }
 
-// archive returns the workloads as tar would put them on a tape.
-func archive() ([]byte, error) {
+// archive returns the workloads, and any sources that a suite needs, as tar would put them on a tape.
+func archive(s suite) ([]byte, error) {
 	const recordSize = 10240
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
@@ -98,6 +108,29 @@ func archive() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(w.AddFS(sources), w.Close())
+	if err = w.AddFS(sources); err == nil && s.sources {
+		err = addKernelSources(w)
+	}
+	err = errors.Join(err, w.Close())
 	return append(b.Bytes(), make([]byte, recordSize-b.Len()%recordSize)...), err
+}
+
+func addKernelSources(w *tar.Writer) error {
+	path, err := guesttest.KernelSources()
+	if err != nil {
+		return err
+	}
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var contents []byte
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		contents, err = io.ReadAll(r)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return w.AddFS(fstest.MapFS{"srcsys.tar": {Data: contents, Mode: 0o644}})
 }
