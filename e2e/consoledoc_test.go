@@ -16,7 +16,11 @@ import (
 // cmd block is a file, named in its first line.
 func TestConsoleManual(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../docs/console.md")
+	followExamples(t, "console.md", 4)
+}
+
+func followExamples(t *testing.T, name string, least int) {
+	page, err := os.ReadFile("../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +33,7 @@ func TestConsoleManual(t *testing.T) {
 		}
 	}
 	sessions := strings.Split(examples, "\n$ vax11 ")[1:]
-	if len(sessions) < 4 {
+	if len(sessions) < least {
 		t.Fatalf("only %d examples were found", len(sessions))
 	}
 	for _, session := range sessions {

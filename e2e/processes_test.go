@@ -112,6 +112,11 @@ func TestProcessesOf32V(t *testing.T) {
 	checkFamilysCalls(t, h)
 }
 
+func TestProcessesManual(t *testing.T) {
+	t.Parallel()
+	followExamples(t, "processes.md", 1)
+}
+
 func TestProcessesOfOtherSystems(t *testing.T) {
 	for _, name := range []string{"4.1c", "4.2bsd", "reno", "v8", "ultrix", "netbsd"} {
 		t.Run(name, func(t *testing.T) {
