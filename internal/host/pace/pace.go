@@ -22,7 +22,7 @@ const (
 
 	// A guest that has done nothing but count ticks for idleAfter sleeps for at
 	// least idleSleep at a time, since waking costs the host more than a tick does.
-	idleAfter, idleSleep = time.Second, 40 * time.Millisecond
+	idleAfter, idleSleep = time.Second / 4, 60 * time.Millisecond
 
 	// minSuspension is the least jump of the wall clock that counts as time passing.
 	minSuspension = 2 * time.Second
