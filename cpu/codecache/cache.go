@@ -23,14 +23,6 @@ import (
 	"github.com/vax11/vax11/mem"
 )
 
-const (
-	// maxLinked is how many variants may follow one another from a guard. Any more are found by a table.
-	maxLinked = 12
-	// maxVariants is how many that table holds for a page: enough for two of each entry mask.
-	// After that an instruction is decoded each time.
-	maxVariants = 8192
-)
-
 // Cache is one processor's decoded code. It owns the TLB's Fetch tables, and the
 // Pages and Frames of the micro.State, through which the engines find code.
 type Cache struct {
@@ -176,33 +168,4 @@ func (c *Cache) Relink(op *micro.Op, r micro.Request) {
 	if p := c.runnable(op.PC); p != nil && r.Depth <= maxLinked {
 		op.Link = c.keep(p, r)
 	}
-}
-
-// failure is a guard, and the value that made it fail.
-type failure struct {
-	guard *micro.Op
-	seen  uint32
-}
-
-// Variant returns the variant for a guard that has just failed, if it is too deep to be given a Link.
-// Otherwise it returns nil.
-func (c *Cache) Variant(guard *micro.Op) *micro.Op {
-	p := c.runnable(guard.PC)
-	if guard.Depth() < maxLinked || guard.Attr&micro.Alone != 0 || p == nil {
-		return nil
-	}
-	f := failure{guard: guard}
-	if guard.Cond == micro.Eql {
-		f.seen = c.s.R[guard.A] & guard.ImmA
-	}
-	variant := p.variants[f]
-	if variant == nil && len(p.variants) < maxVariants {
-		r := micro.Restart(c.s, guard)
-		if r.Depth, r.Short = maxLinked, true; p.variants == nil {
-			p.variants = map[failure]*micro.Op{}
-		}
-		variant = c.keep(p, r)
-		p.variants[f] = variant
-	}
-	return variant
 }
