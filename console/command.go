@@ -98,7 +98,7 @@ func commands() []command {
 		{name: "INJect", run: (*Console).runOption, min: 1, max: 2, options: injectOptions, tense: presentOnly},
 		{name: "LISt", run: (*Console).list, max: 2, files: true},
 		{name: "OVEr", run: moveBy(debug.Over), max: 1, halted: true},
-		{name: "PRInt", run: (*Console).print, min: 1, max: 1, qualifiers: []qualifier{qHex, qX, qOctal}, halted: true, inC: true},
+		{name: "PRInt", run: inProcess((*Console).print), min: 1, max: 1, qualifiers: []qualifier{qHex, qX, qOctal, qProcess}, halted: true, inC: true},
 		{name: "QUIt", run: (*Console).quitCommand, max: 1, qualifiers: []qualifier{qNow}, tense: presentFirst},
 		{name: "RECord", run: (*Console).recordCommand, min: 1, max: 2, keywords: switchKeywords},
 		{name: "REPLay", run: (*Console).replayCommand, qualifiers: []qualifier{qAll}, halted: true},

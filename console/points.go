@@ -10,8 +10,8 @@ import (
 	"github.com/vax11/vax11/debug"
 )
 
-// point reads "address [IF condition] [DO commands]".
-func (c *Console) point(r *request) (p debug.Point) {
+// point reads "address [IF condition] [DO commands]". The size is that of what the address names.
+func (c *Console) point(r *request) (p debug.Point, size int) {
 	address, e := c.anchored(r.args[0].text)
 	p.Process, p.Commands, p.Confined = c.selector(r), r.commands, r.source.confined
 	if p.Address, p.Anchor, p.Programs = address, e.Anchor, e.Programs; len(r.args) > 1 {
@@ -24,12 +24,12 @@ func (c *Console) point(r *request) (p debug.Point) {
 		condition := c.expression(strings.Join(words, " "))
 		p.Condition = &condition
 	}
-	return p
+	return p, int(cmp.Or(e.Size, 4))
 }
 
 func (c *Console) breakCommand(r *request) {
 	defer c.debug.Symbols.Anticipate()()
-	p := c.point(r)
+	p, _ := c.point(r)
 	p.Address = c.debug.Symbols.Entry(p.Address)
 	check(c.debug.AddPoint(p))
 	c.sayf("\t%s", c.describePoint(p))
@@ -37,11 +37,11 @@ func (c *Console) breakCommand(r *request) {
 
 func (c *Console) watch(r *request) {
 	defer c.debug.Symbols.Anticipate()()
-	p := c.point(r)
+	p, size := c.point(r)
 	if _, isRegister := isa.ParseReg(r.args[0].text); isRegister {
 		panic(incorrect(r.args[0].text, "only memory can be watched; %s+0 is the address that it holds", r.args[0].text))
 	}
-	length := uint64(r.size(4)) * (uint64(c.numberOr(r, qNext, 0)) + 1)
+	length := uint64(r.size(size)) * (uint64(c.numberOr(r, qNext, 0)) + 1)
 	if length > debug.MaxWatched || uint64(p.Address)+length > 1<<32 {
 		panic(incorrect(r.line, "a watchpoint covers at most %X (hexadecimal) bytes, and none beyond FFFFFFFF", debug.MaxWatched))
 	}
@@ -52,10 +52,11 @@ func (c *Console) watch(r *request) {
 
 func (c *Console) showPoints(*request) {
 	defer c.debug.Symbols.Anticipate()()
-	for _, p := range c.debug.Points() {
+	points := slices.DeleteFunc(slices.Clone(c.debug.Points()), func(p debug.Point) bool { return p.Owner != debug.Operator && p.Owner != debug.Remote })
+	for _, p := range points {
 		c.sayf("\t%s  HITS: %d", c.describePoint(p), p.Hits)
 	}
-	if len(c.debug.Points()) == 0 {
+	if len(points) == 0 {
 		c.sayf("\tNO BREAKPOINTS OR WATCHPOINTS")
 	}
 }

@@ -195,9 +195,6 @@ func (d *Debugger) mark(goals []goal) {
 	d.BeginSteps()
 }
 
-// Stepping owns the breakpoints at a motion's goals.
-const Stepping = RemoteStep + 1
-
 func (d *Debugger) unmark() { d.RemovePoints(func(p Point) bool { return p.Owner == Stepping }) }
 
 func (d *Debugger) endMotion() {

@@ -20,11 +20,12 @@ const (
 // Owner says who has set a point.
 type Owner uint8
 
-// The owners: the console's operator, a debugger elsewhere, and one of that debugger's steps.
+// The owners: the console's operator, a debugger elsewhere, one of that debugger's steps, and a motion such as OVER.
 const (
 	Operator Owner = iota
 	Remote
 	RemoteStep
+	Stepping
 )
 
 // Point is a breakpoint or a watchpoint, at a virtual address.
