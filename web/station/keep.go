@@ -44,6 +44,7 @@ type keeper struct {
 	since     time.Duration // when it became so, or when a save last failed
 	commanded bool          // a line has been typed since the last save
 	spent     time.Duration // of the allowance for saves at a prompt, as a time at which it will be whole again
+	announced bool          // the page knows that there is unsaved work
 	failure   string
 	drop      []string // prefixes of the keys that are no longer wanted
 }
@@ -52,13 +53,20 @@ type keeper struct {
 func (s *Station) changed() {
 	if k := &s.keeper; !k.unsaved {
 		k.unsaved, k.since = true, s.pace.Now()
-		s.page.Post(Event{Keeping: &Keeping{Unsaved: true, Error: k.failure}})
 	}
 }
 
-// changedMachine is changed for what the visitor has done to the machine itself.
+// changedByVisitor also tells the page. What the machine does by itself, it would do again from the last save.
+func (s *Station) changedByVisitor() {
+	if s.changed(); !s.keeper.announced {
+		s.keeper.announced = true
+		s.page.Post(Event{Keeping: &Keeping{Unsaved: true, Error: s.keeper.failure}})
+	}
+}
+
+// changedMachine is changedByVisitor for anything but typing.
 func (s *Station) changedMachine() {
-	s.changed()
+	s.changedByVisitor()
 	s.keeper.commanded, s.meter.stale = true, true
 }
 
@@ -68,10 +76,12 @@ func (s *Station) forget(m *medium) bool {
 	return true
 }
 
-// saveAtPrompt is for when the machine is at rest. It saves as a command ends, before its last output is shown.
+// saveAtPrompt saves as a command ends, before its last output is shown.
 func (s *Station) saveAtPrompt() {
 	k, now := &s.keeper, s.pace.Now()
-	prompted := func(screen *screen) bool { return len(screen.pending) > 0 && screen.watch.AtPrompt() }
+	prompted := func(screen *screen) bool {
+		return len(screen.pending) > 0 && (screen.watch.AtPrompt() || bytes.HasSuffix(screen.pending, []byte("> ")))
+	}
 	if !k.commanded || k.failure != "" || k.spent > now+promptBurst*promptPeriod || s.waiting() > 0 ||
 		s.vax.Console.Running() && !slices.ContainsFunc(s.screens(), prompted) && !s.meter.stale {
 		return
@@ -93,11 +103,10 @@ func (s *Station) saveIfDue() {
 	}
 }
 
-func (s *Station) saveIfUnsaved() error {
+func (s *Station) saveIfUnsaved() {
 	if s.keeper.unsaved {
 		_ = s.save() // the page is told
 	}
-	return nil
 }
 
 // save commits everything. After a failure the store is as it was, and the next save has all of this one's work.
@@ -110,7 +119,7 @@ func (s *Station) save() error {
 	if k.unsaved, k.since, k.failure = err != nil, s.pace.Now(), ""; err != nil {
 		k.failure = err.Error()
 	} else {
-		k.drop = nil
+		k.drop, k.announced = nil, false
 		for _, m := range s.media {
 			clear(m.dirty)
 			m.trim()
@@ -151,6 +160,7 @@ func (s *Station) open() error {
 	if records[stateKey] == nil {
 		return s.afresh()
 	}
+	s.page.Post(Event{Keeping: &Keeping{}})
 	return s.restore(records)
 }
 

@@ -40,6 +40,7 @@ type medium struct {
 	store  Store
 	cached map[int64][]byte
 	dirty  map[int64]bool // not yet in the store
+	remark string         // for the message that says where it has been put
 }
 
 func newMedium(store Store, r record) *medium {

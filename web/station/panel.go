@@ -154,7 +154,7 @@ func (s *Station) read() reading {
 func (s *Station) panelIfDue() *Panel {
 	m, halted := &s.meter, !s.vax.Console.Running()
 	age := s.pace.Now() - m.last.at
-	busy := s.keeper.unsaved && s.pace.Now()-s.printedAt < idlePeriod || m.slept-m.last.slept < age/2
+	busy := s.pace.Now()-s.printedAt < panelPeriod || m.slept-m.last.slept < age/2
 	if m.hidden || !m.stale && halted == m.halted && (age < panelPeriod || age < idlePeriod && !m.lively && !busy) {
 		m.stale, m.lively = false, m.lively && !m.hidden
 		return nil

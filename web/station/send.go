@@ -23,6 +23,7 @@ func (s *Station) send(f *File) error {
 	case !s.vax.Console.Running() || s.vax.HasShutDown():
 		return fmt.Errorf("%s was not sent: the machine is not running", f.Name)
 	}
+	s.changedByVisitor()
 	terminals, spawner, contents := s.freeTerminals(), s.agent, s.contents(*f)
 	s.notify(Working, "Sending %s…", f.Name)
 	go func() {

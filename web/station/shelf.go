@@ -107,7 +107,7 @@ func (s *Station) mount(m *medium) error {
 	}
 	err := s.load(m, drives[i].Unit)
 	if err == nil {
-		s.notify(Done, "%s is in %v, of type %s.%s", m.Name, m.Unit, m.Type, remark)
+		s.notify(Done, "%s is in %v, of type %s.%s%s", m.Name, m.Unit, m.Type, m.remark, remark)
 	}
 	return err
 }
@@ -168,7 +168,7 @@ func (s *Station) boot(m *medium, memory int) error {
 		one.Unit = drives[i].Unit
 	}
 	s.adopt(c, m.System)
-	s.notify(Done, "Booting %s from %v, of type %s.", m.Name, m.Unit, m.Type)
+	s.notify(Done, "Booting %s from %v, of type %s.%s", m.Name, m.Unit, m.Type, m.remark)
 	return nil
 }
 

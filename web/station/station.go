@@ -120,14 +120,13 @@ func (s *Station) slice(length sbi.Cycle) {
 		return
 	}
 	if s.guest.NoticePrompt(); !s.guest.Hurry() && !s.operator.wantsServing() {
-		s.saveAtPrompt()
 		s.pace.Rest(stop)
 	}
 }
 
 func (s *Station) sleep(d time.Duration) {
 	s.serve()
-	if s.keeper.unsaved || s.meter.lively {
+	if s.keeper.unsaved || s.meter.lively { // a halted machine would otherwise sleep for ever
 		d = min(d, panelPeriod)
 	}
 	began := s.pace.Now()
@@ -137,6 +136,7 @@ func (s *Station) sleep(d time.Duration) {
 
 // serve does what is due on the page's side.
 func (s *Station) serve() {
+	s.saveAtPrompt()
 	s.served = s.pace.Now()
 	var e Event
 	for i, screen := range s.screens() {
@@ -177,7 +177,8 @@ func (s *Station) answer(r Request) error {
 		s.meter.hidden, s.meter.stale = r.Number == 0, true
 		return nil
 	case Save:
-		return s.saveIfUnsaved()
+		s.saveIfUnsaved()
+		return nil
 	case Examine:
 		return s.examine(r.File)
 	case Send:

@@ -92,7 +92,7 @@ func (s *Station) typeOn(terminal int, text string) error {
 	screens[terminal].midLine = !strings.Contains(typist.LineEnders, text[len(text)-1:])
 	screens[terminal].traffic += uint64(len(keys))
 	s.keeper.commanded = s.keeper.commanded || strings.ContainsAny(text, typist.LineEnders)
-	if terminal == 0 {
+	if s.changedByVisitor(); terminal == 0 {
 		s.operator.take(keys)
 	} else {
 		s.lines.all[terminal-1].input.Type(keys)

@@ -164,7 +164,7 @@ func (s *Station) unpackDisk(f File, found formats.Contents, driveType string) (
 		return nil, err
 	}
 	if guess != "" {
-		s.notify(Working, "%s is guessed to be an %v, by %s", name, kind, guess)
+		m.remark = fmt.Sprintf(" That type is a guess, by %s.", guess)
 	}
 	m.Type, m.Bytes, m.Locked = kind.Name, d.Size, kind.CD || d.CD || d.Tar
 	return m, nil

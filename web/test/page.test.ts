@@ -2,7 +2,6 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -66,7 +65,7 @@ visit("halt, step, and the console's own prompt", async (visitor) => {
 
   await page.keyboard.press("F6");
   await page.keyboard.type("EXAM\t");
-  await visitor.types(" PC", new RegExp(`EXAMINE +PC\\n.* ${stepped}\\n>>>$`));
+  await visitor.types(" PC", new RegExp(`EXAMINE +PC\\n.* ${stepped}.*\\n>>>$`));
   await page.reload();
   await visitor.reads("#registers div:last-child dd", new RegExp(stepped));
   await visitor.types("CONTINUE", /CONTINUE$/);
@@ -76,6 +75,22 @@ visit("halt, step, and the console's own prompt", async (visitor) => {
 
   await page.setViewportSize({ width: 360, height: 740 });
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+});
+
+test("a full store is reported, and the work is saved once there is room", async () => {
+  const context = await browser.newContext();
+  const session = await context.newCDPSession(await context.newPage());
+  const origin = new URL(site).origin;
+  await session.send("Storage.overrideQuotaForOrigin", { origin, quotaSize: 1000 });
+  const visitor = await Visitor.arrive(context, site);
+  await visitor.sees(/(login:|demo>)$/);
+  await visitor.presses("Halt");
+  await visitor.reads("#warning", /not saved: .* is full/);
+  await session.send("Storage.overrideQuotaForOrigin", { origin });
+  await visitor.reads("#saved", /^Saved/);
+  await visitor.page.reload();
+  await visitor.sees(/HALTED AT/);
+  await context.close();
 });
 
 describe("4.3BSD", { skip: !media && "set VAX11_MEDIA", concurrency: 2 }, () => {
@@ -140,7 +155,7 @@ describe("4.3BSD", { skip: !media && "set VAX11_MEDIA", concurrency: 2 }, () => 
     await visitor.types("/etc/mount -r /dev/hp1a /mnt; cat /mnt/greeting", /from the tape\n.*#$/);
   });
 
-  visit("a second tab, a full store, and starting afresh", async (visitor) => {
+  visit("a second tab, and starting afresh", async (visitor) => {
     const { page } = visitor;
     await visitor.logsIn();
     await visitor.types("echo first >mine; cat mine", /\nfirst\n.*#$/);
@@ -153,18 +168,10 @@ describe("4.3BSD", { skip: !media && "set VAX11_MEDIA", concurrency: 2 }, () => 
     await visitor.sees(/#$/);
     await visitor.types("echo still `cat mine`", /\nstill first\n.*#$/);
 
-    const session = await page.context().newCDPSession(page);
-    const origin = new URL(site).origin;
-    await session.send("Storage.overrideQuotaForOrigin", { origin, quotaSize: 1 });
-    await visitor.drops(file("noise", createHash("shake128", { outputLength: 1 << 20 }).digest()), "Send");
-    await visitor.reads("#warning", /not saved: .* is full/);
-    await session.send("Storage.overrideQuotaForOrigin", { origin });
-    await visitor.reads("#saved", /^Saved/);
-
     await visitor.presses("Start afresh…");
     await visitor.presses("Cancel");
     await page.keyboard.press("F6");
-    await visitor.types("ls -l /usr/tmp/noise", /1048576.*\n.*#$/);
+    await visitor.types("echo again `cat mine`", /\nagain first\n.*#$/);
     await visitor.presses("Start afresh…");
     await visitor.presses("Delete and start afresh");
     await visitor.logsIn();

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { brotliCompress, constants, gzip } from "node:zlib";
 import { build } from "esbuild";
-import { withOneSegment } from "./wasm.ts";
+import { optimize } from "./wasm/optimize.ts";
 
 const site = resolve(process.argv[2] ?? "../dist/web");
 const forBrowser = { GOOS: "js", GOARCH: "wasm" };
@@ -34,9 +34,10 @@ const inlined = [
 async function buildProgram() {
   const path = join(site, "vax11.wasm");
   const flags = ["-trimpath", "-gcflags=all=-l", ...inlined.map((pattern) => `-gcflags=${pattern}=`)];
-  await go(["build", ...flags, "-ldflags=-s", "-o", path, "./wasm"], forBrowser);
+  await go(["build", ...flags, "-o", path, "./wasm"], forBrowser);
+  const program = optimize(await readFile(path));
   const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
-  await writeFile(`${path}.brotli`, await promisify(brotliCompress)(withOneSegment(await readFile(path)), { params }));
+  await writeFile(`${path}.brotli`, await promisify(brotliCompress)(program, { params }));
   await rm(path);
   await writePacked("brotli.wasm", await readFile(new URL(import.meta.resolve("brotli-dec-wasm/web/bg.wasm"))));
 }

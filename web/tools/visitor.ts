@@ -4,6 +4,9 @@ import assert from "node:assert/strict";
 import { basename } from "node:path";
 import type { BrowserContext, Page } from "playwright-core";
 
+/** What syslogd puts on root's terminals, whenever it gets to it. */
+const chatter = /\w{3} +\d+ [\d:]{8} \S+ (login|syslogd):.*\n*/g;
+
 export class Visitor {
   /** Errors in the page, and requests to anywhere but the site. */
   readonly faults: string[] = [];
@@ -24,8 +27,9 @@ export class Visitor {
   /** Waits for the text of an element to match, and returns it. */
   async reads(selector: string, pattern: RegExp): Promise<string> {
     const element = this.page.locator(selector);
-    for (const deadline = Date.now() + 60_000; ; await this.page.waitForTimeout(20)) {
-      const text = (await element.allInnerTexts()).join("\n").replaceAll("\u00a0", " ").replace(/ +$/gm, "").trimEnd();
+    for (const deadline = Date.now() + 60_000; ; await this.page.waitForTimeout(50)) {
+      const shown = (await element.allInnerTexts()).join("\n").replaceAll("\u00a0", " ");
+      const text = shown.replace(chatter, "").replace(/ +$/gm, "").trimEnd();
       if (pattern.test(text)) return text;
       assert(Date.now() < deadline, `${selector} never matched ${pattern}:\n${text}\n${this.faults.join("\n")}`);
     }
