@@ -205,7 +205,7 @@ func (c *Console) Waiting() int { return c.port.Waiting() }
 // Tick says that the program has taken a clock interrupt or, while its timer is
 // stopped, that a hundredth of a second has passed.
 func (c *Console) Tick() {
-	c.dialogue.ticks++
+	c.tickDialogue()
 	c.port.Tick()
 }
 

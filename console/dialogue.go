@@ -8,14 +8,34 @@ type dialogue struct {
 	heard   []byte // the end of the output
 	early   []byte // keys that wait
 	ticks   int    // since the first of those keys
+	hold    int    // ticks for which keys must wait, whatever is printed
 	typed   bool   // see Typed
 }
 
 // Typed reports whether the operator or a script has typed to the program since it was booted.
 func (c *Console) Typed() bool { return c.dialogue.typed }
 
-// Type types to the program, as SEND does.
+// Type types to the program, as the operator does.
 func (c *Console) Type(keys string) { c.send([]byte(keys)) }
+
+// Send types for a script, after some clock ticks. A script answers a prompt sooner than a person can,
+// so it also waits for a getty that drops what comes too soon.
+func (c *Console) Send(keys string, after int) {
+	if bytes.HasSuffix(c.expect.tail, []byte("login: ")) {
+		after = max(after, c.guests.LoginDelay())
+	}
+	c.dialogue.hold = max(c.dialogue.hold, after)
+	c.Type(keys)
+}
+
+func (c *Console) tickDialogue() {
+	d := &c.dialogue
+	if d.ticks++; d.hold > 0 {
+		if d.hold--; d.hold == 0 && len(d.answers) == 0 {
+			c.endDialogue()
+		}
+	}
+}
 
 // Tail returns the end of what the program has printed, without padding.
 func (c *Console) Tail() []byte { return c.expect.tail }
@@ -24,7 +44,7 @@ func (c *Console) Tail() []byte { return c.expect.tail }
 func (c *Console) send(keys []byte) {
 	d := &c.dialogue
 	d.typed = true
-	if len(d.answers) == 0 {
+	if len(d.answers) == 0 && d.hold == 0 {
 		c.port.Type(keys)
 		return
 	}
@@ -62,6 +82,9 @@ func (c *Console) giveUpDialogue() {
 }
 
 func (c *Console) endDialogue() {
-	c.port.Type(c.dialogue.early)
-	c.dialogue = dialogue{typed: c.dialogue.typed}
+	d := &c.dialogue
+	if d.answers, d.heard = nil, nil; d.hold == 0 {
+		c.port.Type(d.early)
+		*d = dialogue{typed: d.typed}
+	}
 }

@@ -26,6 +26,8 @@ type Guests interface {
 	ReadFile(bootUnit, name string) (fullName string, data []byte)
 	// Kernels says where the kernel in memory may have come from.
 	Kernels(bootUnit string) debug.Kernels
+	// LoginDelay returns the clock ticks that must pass after "login: " before a key is safe.
+	LoginDelay() int
 }
 
 // BootOptions are the operator's choices.
@@ -73,6 +75,7 @@ func (noGuests) Plan(BootOptions) (*Plan, error) {
 }
 func (noGuests) Booting(BootOptions) uint32            { return 0 }
 func (noGuests) Standard(string) (BootOptions, bool)   { return BootOptions{}, false }
+func (noGuests) LoginDelay() int                       { return 0 }
 func (noGuests) Standalone(string) []byte              { return nil }
 func (noGuests) ReadFile(_, _ string) (string, []byte) { return "", nil }
 func (noGuests) Kernels(string) debug.Kernels          { return debug.NoKernels }

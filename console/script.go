@@ -170,7 +170,7 @@ func (c *Console) sendCommand(r *request) {
 	if c.port.Waiting()+len(c.dialogue.early) > maxUnsearched {
 		panic(refusef("the program is not reading what is sent"))
 	}
-	c.send([]byte(unescape(r.args[0].text)))
+	c.Send(unescape(r.args[0].text), 0)
 }
 
 func (c *Console) waitCommand(r *request) {

@@ -126,6 +126,7 @@ func (l consoleGuests) Booting(o Options) uint32 {
 func (l consoleGuests) Standard(name string) (Options, bool) {
 	return standardBoot(l.machine.Drives(), name)
 }
+func (l consoleGuests) LoginDelay() int               { return l.Family().LoginDelay() }
 func (l consoleGuests) Standalone(name string) []byte { return standalone(l.machine.Drives(), name) }
 func (l consoleGuests) Kernels(bootUnit string) debug.Kernels {
 	return kernelFiles{l.machine, bootUnit}.list

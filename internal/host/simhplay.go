@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/vax11/vax11/console"
 	"github.com/vax11/vax11/cpu/isa"
@@ -72,9 +73,13 @@ func (s *session) showSIMH(output []byte) {
 
 func (m *simhMachine) Reset()            { m.vax.Console.Reset() }
 func (m *simhMachine) Halt()             { m.vax.Console.Pause() }
-func (m *simhMachine) Type(keys string)  { m.vax.Console.Type(keys) }
 func (m *simhMachine) Print(text string) { m.vax.Console.Say(text) }
 func (m *simhMachine) Quit(status int)   { m.session.Quit(console.Exit{Status: status}) }
+
+func (m *simhMachine) Type(keys string, after time.Duration) {
+	const tick = 10 * time.Millisecond
+	m.vax.Console.Send(keys, int(after/tick))
+}
 
 func (m *simhMachine) Store(address uint32, data []byte) error {
 	return m.vax.Console.Store(sbi.Addr(address), data)

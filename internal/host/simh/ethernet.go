@@ -29,8 +29,8 @@ func (r *reader) setEthernet(_ *device, _ *unit, o option) error {
 var (
 	tapName = pattern(`^[\w.-]+$`)
 	udpLink = pattern(`^(\d+):([\w.-]+:\d+)$`)
-	// A forward's guest may be named only by the address that NAT gives it.
-	natForward = pattern(`^(\d+):([^:]*):(\d+)$`)
+	// The guest's address is not needed, since our forwards lead to whichever it uses.
+	natForward = pattern(`^(\d+):[\d.]*:(\d+)$`)
 )
 
 func (r *reader) attachEthernet(_ *device, _ *unit, _ switches, text string) error {
@@ -66,20 +66,24 @@ func link(name string) (string, error) {
 }
 
 func natLink(options string) (string, error) {
-	link := "nat"
+	link, foreign := "nat", ""
 	for _, option := range fields(strings.ToLower(options)) {
 		name, value, _ := strings.Cut(option, "=")
-		forward := natForward().FindStringSubmatch(value)
-		switch {
-		case among(name, "tcp udp") && forward != nil && among(forward[2]+"*", "* 10.0.2.15*"):
-			link += fmt.Sprintf(",forward=%s:%s/%s", forward[1], forward[3], name)
+		switch forward := natForward().FindStringSubmatch(value); {
 		case among(name, "tcp udp") && forward == nil:
 			return "", fmt.Errorf("write %q as %s=HOSTPORT:10.0.2.15:GUESTPORT", option, name)
-		case among(name, "nameserver dns dnssearch nodhcp"):
-		case among(option, "dhcp dhcp=10.0.2.15 gateway=10.0.2.2 gateway=10.0.2.2/24 network=10.0.2.0 network=10.0.2.0/24"):
+		case among(name, "tcp udp"):
+			link += fmt.Sprintf(",forward=%s:%s/%s", forward[1], forward[2], name)
+		case among(name, "nameserver dns dnssearch dhcp nodhcp"):
+		case among(option, "gateway=10.0.2.2 gateway=10.0.2.2/24 network=10.0.2.0 network=10.0.2.0/24"):
+		case among(name, "gateway network"):
+			foreign = option
 		default:
-			return "", fmt.Errorf("%s: behind our NAT the guest is always 10.0.2.15, and its gateway 10.0.2.2", option)
+			return "", fmt.Errorf("SIMH's NAT has no option %q", option)
 		}
+	}
+	if foreign != "" {
+		return "", fmt.Errorf("%s: the gateway is always 10.0.2.2, but it serves a guest on another network too; --net %s takes this line's place", foreign, link)
 	}
 	return link, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A rule stops the processor when the guest prints some text, and then does its actions.
@@ -33,7 +34,8 @@ func (u *rule) matches(output []byte) bool {
 const maxRules = 1000
 
 var (
-	// The console types a key when the guest is ready for it, so these delays are not needed.
+	// The console types each key when the guest has taken the last, so only SEND's first delay matters.
+	firstDelay   = pattern(`(?i)\bafter=(\d{1,9})([km]?)`)
 	delays       = pattern(`(?i)^((after|delay|haltafter)=\w+[\s,]*)+`)
 	repeatCount  = pattern(`^\[(\d{1,9})\]\s*`)
 	errOtherLine = errors.New("expected text in quotes; EXPECT and SEND work only on the console")
@@ -108,8 +110,12 @@ func (r *reader) noExpect(text string) (err error) {
 }
 
 func (r *reader) send(text string) error {
-	_, text = cutSwitches(text)
+	options, text := cutSwitches(text)
+	after, given := delayOf(delays().FindString(text), options)
 	if text = delays().ReplaceAllString(text, ""); text == "" {
+		if given {
+			r.add(func(p *Player) error { p.usualAfter = after; return nil })
+		}
 		return nil
 	} else if !isQuoted(text) {
 		return errOtherLine
@@ -118,8 +124,28 @@ func (r *reader) send(text string) error {
 	if err == nil && strings.Trim(rest, ";") != "" {
 		return fmt.Errorf("%q follows the text; a semicolon must come between an EXPECT's commands", rest)
 	}
-	r.add(func(p *Player) error { p.keys += keys; return nil })
+	r.add(func(p *Player) error {
+		if p.keys, p.after = p.keys+keys, after; !given {
+			p.after = p.usualAfter
+		}
+		return nil
+	})
 	return err
+}
+
+// delayOf finds SEND's after=, which counts instructions, or with -t microseconds.
+func delayOf(text string, options switches) (after time.Duration, given bool) {
+	found := firstDelay().FindStringSubmatch(text)
+	if found == nil {
+		return 0, false
+	}
+	unit := 100 * time.Nanosecond // the number was chosen by trial, at about the speed of SIMH on a PC
+	if options.has("t") {
+		unit = time.Microsecond
+	}
+	n, _ := strconv.ParseInt(found[1], 10, 64) // the pattern allows only digits
+	n *= map[string]int64{"": 1, "k": 1e3, "m": 1e6}[strings.ToLower(found[2])]
+	return time.Duration(n) * unit, true
 }
 
 func (r *reader) noSend(string) error {

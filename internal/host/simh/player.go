@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/vax11/vax11/machine"
 )
@@ -27,8 +28,9 @@ type Machine interface {
 	// Load changes what is in a drive.
 	Load(Drive) error
 	ReadFloppy(name string) ([]byte, error)
-	// Type types to the guest, and Print prints a line for the operator.
-	Type(keys string)
+	// Type types to the guest, after some of its time has passed.
+	Type(keys string, after time.Duration)
+	// Print prints a line for the operator.
 	Print(text string)
 	Quit(status int)
 }
@@ -48,6 +50,8 @@ type Player struct {
 	waiting bool   // for the processor
 	started bool   // it has run since the last reset
 	keys    string // to type when it next runs
+	// after is how long those keys wait, and usualAfter is for a SEND that does not say.
+	after, usualAfter time.Duration
 
 	branches map[string]*branch // where the rules' GOTOs lead
 	rules    []rule
@@ -148,7 +152,7 @@ func (p *Player) boot(unit machine.Unit, flags uint32) error {
 // await follows a step that has run the processor.
 func (p *Player) await(err error) error {
 	if p.keys != "" {
-		p.machine.Type(p.keys)
+		p.machine.Type(p.keys, p.after)
 	}
 	p.waiting, p.started, p.keys = true, true, ""
 	return err

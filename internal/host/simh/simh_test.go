@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vax11/vax11/formats/disk"
 	"github.com/vax11/vax11/internal/testkit/try"
@@ -22,13 +23,20 @@ func (m *recorder) did(format string, args ...any) error {
 	return nil
 }
 
-func (m *recorder) Reset()                            { _ = m.did("reset") }
-func (m *recorder) Halt()                             {}
-func (m *recorder) Type(keys string)                  { _ = m.did("type %q", keys) }
-func (m *recorder) Print(text string)                 { _ = m.did("print %s", text) }
-func (m *recorder) Quit(status int)                   { _ = m.did("quit %d", status) }
-func (m *recorder) Start() error                      { return m.did("start") }
-func (m *recorder) Continue() error                   { return m.did("continue") }
+func (m *recorder) Reset()            { _ = m.did("reset") }
+func (m *recorder) Halt()             {}
+func (m *recorder) Print(text string) { _ = m.did("print %s", text) }
+func (m *recorder) Quit(status int)   { _ = m.did("quit %d", status) }
+func (m *recorder) Start() error      { return m.did("start") }
+func (m *recorder) Continue() error   { return m.did("continue") }
+
+func (m *recorder) Type(keys string, after time.Duration) {
+	if after > 0 {
+		_ = m.did("wait %v", after)
+	}
+	_ = m.did("type %q", keys)
+}
+
 func (m *recorder) Load(d Drive) error                { return m.did("load %s", describe(d)) }
 func (m *recorder) ReadFloppy(string) ([]byte, error) { return []byte{7}, nil }
 func (m *recorder) Store(at uint32, data []byte) error {
@@ -162,6 +170,7 @@ func TestFlags(t *testing.T) {
 		"att dz 23 | det dz":                                               "8M dz:[off,lines=32]",
 		"att -a lpt notes.txt | set con log=vax.log,telnet=buffered":       "8M dz:[off,lines=32] log:[" + here + "vax.log] printer:[" + here + "notes.txt]",
 		"set xu ena | att xu nat:":                                         "8M dz:[off,lines=32] net:[nat]",
+		"att xu nat:dhcp=10.0.2.20,tcp=5400:10.0.2.4:540":                  "8M dz:[off,lines=32] net:[nat,forward=5400:540/tcp]",
 		"att xu nat:dhcp,tcp=2323:10.0.2.15:23,UDP=69::69":                 "8M dz:[off,lines=32] net:[nat,forward=2323:23/tcp,forward=69:69/udp]",
 		"set xu mac=08-00-2B-00-00-05 | att xu tap:tap0":                   "8M dz:[off,lines=32] net:[tap=tap0,mac=08:00:2b:00:00:05]",
 		"set xu mac=08:00:2b:00:00:00/24>x.mac | att xu udp:1:localhost:2": "8M dz:[off,lines=32] net:[udp=1:localhost:2]",
@@ -200,10 +209,11 @@ func TestSteps(t *testing.T) {
 		{`do args "a b" c`, "", "print a b+c+a b c; print c args.sim"},
 		{`set env A=1 | if "%A%" == "1" echo one; goto x; echo no | echo no | :X | call s 5 | exit | :s | echof "\t%1\n" | return`, "", "print one; print \t5; quit 0"},
 		{`if not exist boot echo no | else echo yes | if (SIM_MAJOR >= 10) echo no | if -i "A" equ "a" echo same`, "", "print yes; print same"},
-		{`expect "in: " send "root\r"; go | expect "in: " send after=10k,'\x41\101\''; go | run`, "login: ,x,in: ", `reset; start; continue; type "root\r"; continue; type "AA'"`},
+		{`expect "in: " send "root\r"; go | expect "in: " send delay=10k,'\x41\101\''; go | run`, "login: ,x,in: ", `reset; start; continue; type "root\r"; continue; type "AA'"`},
 		{`expect "b" echo b; go | expect "a\r\n" echo a; go | go`, "a\r\x00\n,b", "start; print a; continue; print b; continue"},
 		{`expect -p "a" echo a; go | expect -c [2] "b" | go | echo next | go`, "a,ab,b,a", "start; print a; continue; print a; continue; print next; continue"},
 		{`expect -ri "A\d;" exit 4 | expect "z" exit | noexpect "z" | send "k" | go`, "z,a1;", `start; type "k"; quit 4`},
+		{`send after=20000000,delay=5,"a" | go | send -t AFTER=500K | send "after=9" | go | send after=0 "c" | go`, "", `start; wait 2s; type "a"; continue; wait 500ms; type "after=9"; continue; type "c"`},
 		{`go 200 until "ok" | echo then`, "o,k", "PC=200; start; print then"},
 		{`expect "panic" goto bad | call s | exit 0 | :bad | exit 1 | :s | go | echo no`, "panic", "start; quit 1"},
 		{`expect "a" return | call s | exit 2 | :s | go | echo no`, "a", "start; quit 2"},
@@ -270,18 +280,20 @@ func TestRefusals(t *testing.T) {
 		"att xu eth0":                                   "--net nat",
 		"att xu udp:1:far:2":                            "only to loopback",
 		"att xu tap:a,pcap=x":                           "tap:NAME",
-		"att xu nat:gateway=192.168.1.1":                "always 10.0.2.15",
-		"go | set cpu 4m":                               "t.ini:2: set cpu 4m: this can be changed only before",
-		"load -o boot 7ffffe":                           "end of the 8M",
-		"d -b 0 100":                                    "not a number of 8 bits",
-		"d rq sa 1":                                     "device's registers",
-		"d -m 200 halt":                                 "switch -m",
-		`send "a\q"`:                                    `\q is not`,
-		`expect dz:0 "a"`:                               "only on the console",
-		"restore vax.sav":                               "saved states",
-		strings.Repeat("d 0-7fffff 0\n", 100):           "too much work",
-		":a | att ts old.tap | goto a":                  "too much work",
-		`:a | expect -r "a{999}" | goto a`:              "too much work",
+		"att xu nat:gateway=192.168.1.1":                "the gateway is always 10.0.2.2",
+		"att xu nat:gateway=192.168.1.1,tcp=23:192.168.1.2:23": "--net nat,forward=23:23/tcp takes",
+		"att xu nat:tcp=23:vax:23":                             "HOSTPORT:10.0.2.15:GUESTPORT",
+		"go | set cpu 4m":                                      "t.ini:2: set cpu 4m: this can be changed only before",
+		"load -o boot 7ffffe":                                  "end of the 8M",
+		"d -b 0 100":                                           "not a number of 8 bits",
+		"d rq sa 1":                                            "device's registers",
+		"d -m 200 halt":                                        "switch -m",
+		`send "a\q"`:                                           `\q is not`,
+		`expect dz:0 "a"`:                                      "only on the console",
+		"restore vax.sav":                                      "saved states",
+		strings.Repeat("d 0-7fffff 0\n", 100):                  "too much work",
+		":a | att ts old.tap | goto a":                         "too much work",
+		`:a | expect -r "a{999}" | goto a`:                     "too much work",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
