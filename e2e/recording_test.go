@@ -28,7 +28,7 @@ func TestGoingBackInEachModeSendsNothingTwice(t *testing.T) {
 			m := startDemo(t, append(flags, "--record")...)
 			line := m.Dial()
 			line.Expect(`demo> `)
-			askDemo(line.Terminal, "primes 1000", "168 primes")
+			askDemo(line.Terminal, "primes 1000", "168 primes below 1000")
 			m.Escape()
 			tell(t, m, "REVERSE STEP", `HALT it first`)
 			m.Console("HALT")
@@ -53,13 +53,18 @@ func TestGoingBackInEachModeSendsNothingTwice(t *testing.T) {
 			m.Console("REVERSE STEP 1000")
 
 			m.Send("CONTINUE\r")
-			askDemo(line.Terminal, "primes 100", "25 primes")
+			askDemo(line.Terminal, "primes 100", "25 primes below 100")
 			if all := line.Transcript(); strings.Count(all, "168 primes") != 1 || strings.Count(m.Transcript(), "timesharing demonstration") != 1 {
 				t.Errorf("something was printed twice:\n%s\n%s", all, m.Transcript())
 			}
 			m.Quit()
 		})
 	}
+}
+
+func TestTheManualOfGoingBack(t *testing.T) {
+	t.Parallel()
+	followExamples(t, "reverse.md", 1)
 }
 
 func TestGoingBackToATransferFromDisk(t *testing.T) {
@@ -88,7 +93,7 @@ func TestOldHistoryIsDropped(t *testing.T) {
 		DEPOSIT + 51FFF000
 		DEPOSIT + 00E150C0
 		DEPOSIT + 11000100
-		DEPOSIT + EA
+		DEPOSIT + EB
 		RECORD ON 10
 		START 200
 		WAIT 100
@@ -116,7 +121,7 @@ func TestLeavingFromThePastKeepsThePresent(t *testing.T) {
 			m.Send("QUIT/NOW\r")
 			m.Wait()
 			m = h.Start("boot", "saved.vax", "--dz", "off")
-			m.Check("cat /save", "kept")
+			m.Check("cat /save", ".*kept")
 			m.Escape()
 			tell(t, m, "SHOW", `RECORDING ON`)
 			m.Send("QUIT\r")
