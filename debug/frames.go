@@ -160,21 +160,24 @@ func (s *scope) Label(addr uint32) string {
 	return fmt.Sprintf("%s+%#x", name, offset)
 }
 
-func (s *scope) findType(find func(debuginfo.Scope) *debuginfo.Type) *debuginfo.Type {
+func (s *scope) Type(name string) *debuginfo.Type {
 	for _, in := range s.each {
-		if t := find(in); t != nil {
+		if in.Variable(name) != nil {
+			break
+		} else if t := in.Type(name); t != nil {
 			return t
 		}
 	}
 	return nil
 }
 
-func (s *scope) Type(name string) *debuginfo.Type {
-	return s.findType(func(in debuginfo.Scope) *debuginfo.Type { return in.Type(name) })
-}
-
 func (s *scope) RecordWith(member string) *debuginfo.Type {
-	return s.findType(func(in debuginfo.Scope) *debuginfo.Type { return in.RecordWith(member) })
+	for _, in := range s.each {
+		if t := in.RecordWith(member); t != nil {
+			return t
+		}
+	}
+	return nil
 }
 
 func (s *scope) Lookup(name string) (cexpr.Value, error) {

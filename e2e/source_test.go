@@ -206,7 +206,10 @@ main() { twice(&pair); }
 
 func TestGuideToKernelDebugging(t *testing.T) {
 	t.Parallel()
-	sources := guesttest.Need(t, "VAX11_SRCSYS")
+	sources, err := guesttest.KernelSources()
+	if err != nil {
+		t.Skip(err)
+	}
 	h := guesttest.NewHome(t)
 	media := standInMedia(t, h)
 	h.Write("media/4.3bsd/srcsys.tar.gz", string(try.Get(os.ReadFile(sources))))

@@ -283,12 +283,7 @@ func (p *parser) baseType() *debuginfo.Type {
 	if words != nil {
 		return builtIn(strings.Join(words, " "))
 	}
-	if name := p.next(); isName(name) && p.Type(name) != nil {
-		if _, err := p.Lookup(name); err != nil { // a variable hides a type
-			return p.Type(name)
-		}
-	}
-	return nil
+	return p.Type(p.next())
 }
 
 func builtIn(name string) *debuginfo.Type {

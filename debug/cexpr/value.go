@@ -15,7 +15,7 @@ import (
 type Program interface {
 	// Lookup returns a variable, a function, an enumerator or a register such as "$r0".
 	Lookup(name string) (Value, error)
-	// Type returns a type such as "struct proc" or "caddr_t", or nil.
+	// Type returns a type such as "struct proc" or "caddr_t", or nil if there is none or a variable hides it.
 	Type(name string) *debuginfo.Type
 	// RecordWith returns the only structure that has a member, or nil.
 	RecordWith(member string) *debuginfo.Type

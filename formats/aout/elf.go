@@ -33,6 +33,12 @@ func parseELF(data []byte) (*File, error) {
 	if h.Shnum > maxSections || h.Shnum == 0 && h.Shoff != 0 || h.Phnum > maxSections {
 		return nil, fmt.Errorf("it has more than the limit of %d sections", maxSections)
 	}
+	var names elf.Section32 // debug/elf copies each section's name from it
+	at := min(uint64(h.Shoff)+uint64(h.Shstrndx)*uint64(h.Shentsize), uint64(len(data)))
+	_, err := binary.Decode(data[at:], binary.LittleEndian, &names)
+	if err == nil && h.Shnum > 0 && (names.Size > maxSections*maxSections || elf.SectionFlag(names.Flags)&elf.SHF_COMPRESSED != 0) {
+		return nil, errors.New("its sections' names are too long, or compressed")
+	}
 	e, err := elf.NewFile(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
@@ -98,9 +104,14 @@ func elfSymbols(e *elf.File, data []byte) ([]elf.Symbol, error) {
 		return nil, errors.New("its symbol table is cut short or compressed")
 	}
 	names := e.Sections[table.Link]
-	for name := range bytes.SplitSeq(data[names.Offset:][:names.FileSize], []byte{0}) {
-		if len(name) > maxName {
+	// debug/elf copies each symbol's name, and they might all share one long one.
+	text, budget := data[names.Offset:][:names.FileSize], 4*len(data)
+	for entry := range slices.Chunk(data[table.Offset:][:table.FileSize-table.FileSize%elf.Sym32Size], elf.Sym32Size) {
+		name, _, _ := bytes.Cut(text[min(uint64(binary.LittleEndian.Uint32(entry)), uint64(len(text))):], []byte{0})
+		if budget -= len(name); len(name) > maxName {
 			return nil, fmt.Errorf("a symbol's name is longer than the limit of %d bytes", maxName)
+		} else if budget < 0 {
+			return nil, errors.New("its symbols use the same long names over and over")
 		}
 	}
 	symbols, err := e.Symbols()
