@@ -30,6 +30,7 @@ function activity({ label, read, written, seeks, tape }: Drive): string {
 }
 
 export class Diagram {
+  private draws = 0;
   private adaptors: HTMLElement[] = [];
   private drives = new Map<string, HTMLElement>();
   private lamps: HTMLElement[] = [];
@@ -42,6 +43,7 @@ export class Diagram {
   });
 
   draw(panel: Panel) {
+    this.draws++;
     this.drawProcessor(panel);
     const still = { read: 0, written: 0, seeks: 0, label: "" };
     this.arrange(panel.adaptors.map((a) => ({ ...a, bytes: 0, drives: a.drives.map((d) => ({ ...d, ...still })) })));
@@ -51,7 +53,9 @@ export class Diagram {
       for (const drive of adaptor.drives) {
         const part = this.drives.get(drive.unit);
         const rate = drive.read + drive.written;
-        if (part) show(part, "", activity(drive), level(rate, fullBytes), rate + drive.seeks > 0);
+        const live = rate + drive.seeks > 0;
+        if (part) show(part, "", activity(drive), level(rate, fullBytes), live);
+        if (live) part?.style.setProperty("--steps", String(this.draws % 8));
       }
     }
     this.drawLines(panel.lines.slice(1));

@@ -55,7 +55,7 @@ byId("afresh").addEventListener("click", async () => {
   if (document.body.dataset.state !== "failed") return send({ action: "afresh" });
   // With no machine to do it, the page empties the store, unless another tab is using that.
   worker.terminate();
-  await navigator.locks?.request(storeName, () => {
+  await navigator.locks?.request(storeName, { signal: AbortSignal.timeout(2000) }, () => {
     indexedDB.deleteDatabase(storeName).onsuccess = () => location.reload();
   });
 });

@@ -58,7 +58,7 @@ func (s *Station) changed() {
 
 // changedByVisitor also tells the page. What the machine does by itself, it would do again from the last save.
 func (s *Station) changedByVisitor() {
-	if s.changed(); !s.keeper.announced {
+	if s.changed(); !s.keeper.announced && !s.vax.CPU.InPast() {
 		s.keeper.announced = true
 		s.page.Post(Event{Keeping: &Keeping{Unsaved: true, Error: s.keeper.failure}})
 	}
@@ -109,11 +109,19 @@ func (s *Station) saveIfUnsaved() {
 	}
 }
 
-// save commits everything. After a failure the store is as it was, and the next save has all of this one's work.
+// save commits everything. After a failure the last save is still whole, and the next save has all of this one's work.
 func (s *Station) save() error {
+	if s.vax.CPU.InPast() { // memory has gone back and the disks have not, so the last save must stand
+		s.keeper.since = s.pace.Now()
+		return nil
+	}
 	put, err := s.records()
 	if err == nil {
 		err = s.store.Commit(s.keeper.drop, put)
+	}
+	// A full store refuses a commit even if that would leave it emptier, so what is unwanted then goes first.
+	if err != nil && put != nil && len(s.keeper.drop) > 0 && s.store.Commit(s.keeper.drop, nil) == nil {
+		s.keeper.drop, err = nil, s.store.Commit(nil, put)
 	}
 	k := &s.keeper
 	if k.unsaved, k.since, k.failure = err != nil, s.pace.Now(), ""; err != nil {
@@ -143,9 +151,11 @@ func (s *Station) records() (map[string][]byte, error) {
 		}
 	}
 	var saved, encoded bytes.Buffer
-	err := errors.Join(s.vax.Save(&saved), gob.NewEncoder(&encoded).Encode(st))
+	if err := errors.Join(s.vax.Save(&saved), gob.NewEncoder(&encoded).Encode(st)); err != nil {
+		return nil, err
+	}
 	put[stateKey], put[snapshotKey] = encoded.Bytes(), saved.Bytes()
-	return put, err
+	return put, nil
 }
 
 // open starts the machine that is in the store, or else the site's.

@@ -17,9 +17,9 @@ import (
 
 const (
 	// panelPeriod is how often the panel is drawn while anything is happening, and idlePeriod otherwise.
-	panelPeriod, idlePeriod = 200 * time.Millisecond, time.Second
+	panelPeriod, idlePeriod = 200 * time.Millisecond, 2 * time.Second
 	// idleShare is the most of its time that a processor can be busy for and count as idle.
-	idleShare = 0.1
+	idleShare = 0.15
 	// listed is how many instructions a halted machine shows.
 	listed = 5
 )

@@ -23,6 +23,7 @@ const leavingLimit = 20 * time.Second
 
 // withMedium calls f with the medium that a request names. A file is unpacked first, and is kept only if f succeeds.
 func (s *Station) withMedium(r Request, f func(*medium) error) error {
+	s.vax.Console.ToPresent() // the drives do not go back with the processor
 	if r.File == nil {
 		i := slices.IndexFunc(s.media, func(m *medium) bool { return m.ID == r.Medium })
 		if i < 0 {
@@ -153,6 +154,7 @@ func (s *Station) boot(m *medium, memory int) error {
 		if err != nil {
 			return err
 		}
+		s.vax.Console.StopRecording()
 		if err := errors.Join(c.vax.Close(), s.leave()); err != nil {
 			return fmt.Errorf("%s was not booted, since the present system would lose work: %w; shut it down first", m.Name, err)
 		}

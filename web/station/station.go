@@ -106,6 +106,11 @@ func (s *Station) turn() {
 		s.sleep(time.Second)
 		return
 	}
+	if c := s.vax.Console; s.vax.CPU.InPast() && !c.Running() && !c.Ready() { // no time passes there
+		s.sleep(machine.Forever)
+		s.pace.Restart()
+		return
+	}
 	s.pace.Turn(s.slice)
 	runtime.Gosched() // WebAssembly has one thread, and no preemption
 	if s.pace.Now()-s.served > servePeriod {
@@ -216,6 +221,7 @@ func (s *Station) answer(r Request) error {
 
 // setCache also has time modelled, since only then is there a cache.
 func (s *Station) setCache(bytes int) error {
+	s.vax.Console.StopRecording() // the past could not be replayed with another cache
 	sizes := s.vax.Timing()
 	sizes.Cache = bytes
 	err := s.vax.SetTiming(sizes)

@@ -175,3 +175,18 @@ func TestADroppedDiskOutlastsAFullStore(t *testing.T) {
 		t.Error("starting afresh has not replaced the disks")
 	}
 }
+
+func TestThePastIsNeverSaved(t *testing.T) {
+	t.Parallel()
+	store := newStore()
+	v := arrive(t, store)
+	v.types("\x10RECORD ON\rSET TERMINAL PROGRAM\r", `PROGRAM`)
+	v.types("primes 100\r", `25 primes below 100\r\ndemo> $`)
+	v.types("\x10HALT\r", `(?s)HALTED AT.*>>>$`)
+	present := store.records[snapshotKey]
+	v.types("REVERSE STEP 100\r", `(?s)STEP 100.*>>>$`)
+	if v.asks(Request{Action: Save}, ``); !v.station.vax.CPU.InPast() || !bytes.Equal(present, store.records[snapshotKey]) {
+		t.Error("it has not gone back, or has been saved there")
+	}
+	v.asks(Request{Action: Continue}, `CONTINUE`)
+}

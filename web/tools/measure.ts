@@ -43,6 +43,13 @@ for (const speed of ["Timed", "1978 speed", "Flat out"]) {
 
 await page.keyboard.press("F6");
 await visitor.types(`echo 'main(){}' >/tmp/a.c; sh -c 'while :; do cc -v -o /tmp/a /tmp/a.c; ls -l /bin; done'`, /rwx/);
+const thread = await context.newCDPSession(page);
+await thread.send("Performance.enable");
+async function threadTime(): Promise<number> {
+  const { metrics } = await thread.send("Performance.getMetrics");
+  return metrics.find(({ name }) => name === "ThreadTime")?.value ?? 0;
+}
+before = await threadTime();
 const frames = await page.evaluate(async () => {
   let frames = 0;
   for (const end = performance.now() + 10_000; performance.now() < end; frames++)
@@ -50,4 +57,7 @@ const frames = await page.evaluate(async () => {
   return frames;
 });
 console.log(`compiling and printing: ${frames / 10} frames a second`);
+console.log(
+  `the page's thread meanwhile: ${((1000 * ((await threadTime()) - before)) / frames).toFixed(1)} ms a frame`,
+);
 await browser.close();
