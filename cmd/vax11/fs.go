@@ -44,7 +44,9 @@ func (c *fsCommands) open(d *image.Disk) (f *unixfs.FS, err error) {
 	} else {
 		f, err = d.Contents().Partitions().Partition(c.partition)
 	}
-	if err != nil {
+	if errors.Is(err, unixfs.ErrNoFileSystem) {
+		return nil, fmt.Errorf(`%s: %w; "vax11 disk info" lists the partitions that have one, and -p chooses one`, d.Name(), err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Name(), err)
 	}
 	return f, nil

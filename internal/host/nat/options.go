@@ -72,7 +72,7 @@ func parseForward(text string) (Forward, error) {
 	if m[1] != "" && m[1] != "localhost" {
 		var err error
 		if addr, err = netip.ParseAddr(strings.Trim(m[1], "[]")); err != nil {
-			return Forward{}, fmt.Errorf("%q is not an IP address", m[1])
+			return Forward{}, fmt.Errorf("%q is not an IP address; write forward=[HOSTADDRESS:]HOSTPORT:GUESTPORT, with no address for the guest", m[1])
 		}
 	}
 	hostPort, hostErr := strconv.ParseUint(m[2], 10, 16)

@@ -32,7 +32,8 @@ func TestOptions(t *testing.T) {
 	for option, want := range map[string]string{
 		"": "no option", "host=no": "no option", "forward": "write it as", "forward=23": "write it as", "forward=1:2/": "write it as",
 		"forward=1:0": "a port is", "forward=65536:23": "a port is", "forward=-1:23": "a port is", "forward=2323:telnet": "a port is",
-		"forward=example.org:1:2": "not an IP address", "forward=1:2/sctp": "/tcp, /udp or /http", "forward=2323:24/http": "twice",
+		"forward=2323:10.0.2.15:23": "no address for the guest",
+		"forward=example.org:1:2":   "not an IP address", "forward=1:2/sctp": "/tcp, /udp or /http", "forward=2323:24/http": "twice",
 	} {
 		var o Options
 		try.Do(errors.Join(o.Set("forward=2323:23"), o.Set("forward=2323:23/udp")))

@@ -79,7 +79,10 @@ func (r *reader) attachDrive(d *device, u *unit, options switches, text string) 
 			return fmt.Errorf("%q is not followed by a file, or is not one of the formats SIMH, VHD, RAW, E11, TPC and TAR", format)
 		}
 	}
-	if err := options.only("renfqyavx"); err != nil || options.has("x") && d.family.Tapes() {
+	if options.has("cdm") && !d.family.Tapes() {
+		return errors.New(`-c, -d and -m are not supported; "vax11 disk convert" copies a disk, and --scratch leaves one unchanged`)
+	}
+	if err := options.only("renfqyavix"); err != nil || options.has("x") && d.family.Tapes() {
 		return cmp.Or(err, options.only("renfqyav"))
 	}
 	if d.name == "cs" && r.Given("floppy") {

@@ -37,6 +37,9 @@ func (r *reader) load(text string) error {
 		address, err = number(text, 16, 32)
 	}
 	path := r.locate(name)
+	if !exists(path) {
+		return fmt.Errorf(`%s does not exist; a disk that has its own boot program needs only "vax11 boot DISK"`, path)
+	}
 	if err := cmp.Or(err, r.checkRead(path), checkRegular(path)); err != nil {
 		return err
 	}
