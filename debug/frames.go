@@ -244,7 +244,7 @@ func (s *scope) inRegisters(t *debuginfo.Type, first uint8) (cexpr.Value, error)
 	var data []byte
 	for r := int(first); len(data) < int(max(t.Bytes(), 1)); r++ {
 		if r >= len(s.frame.regs) || s.frame.lost>>r&1 != 0 {
-			return cexpr.Value{}, fmt.Errorf("R%d was not saved for frame %d", r, s.frame.number)
+			return cexpr.Value{}, fmt.Errorf("register R%d was not saved for frame %d", r, s.frame.number)
 		}
 		data = binary.LittleEndian.AppendUint32(data, s.frame.regs[r])
 	}

@@ -94,9 +94,10 @@ func findMember(v Value, name string, seen map[*debuginfo.Type]bool) (Value, boo
 	}
 	seen[t] = true
 	for _, m := range t.Members {
-		if m.Name == name {
+		switch m.Name {
+		case name:
 			return v.member(m), true
-		} else if m.Name == "" {
+		case "":
 			if found, ok := findMember(v.member(m), name, seen); ok {
 				return found, true
 			}
