@@ -47,6 +47,8 @@ func hoist(ops []Op) {
 	for i := len(ops) - 1; !ops[i-1].Code.Is(Probe | Conditional | Control | Timing); i-- {
 		op, before := &ops[i], &ops[i-1]
 		switch {
+		case before.Attr&Checked != 0: // nothing may come between a probe and the moves that it covers
+			return
 		case before.Code == Step && before.D == op.B && before.D != op.X:
 			op.ImmB += before.ImmB
 		case before.writes(op.B) || before.writes(op.X):
