@@ -28,7 +28,7 @@ const (
 )
 
 var (
-	verbThenRest = regexp.MustCompile(`(?s)^\s*(\w+)((?:/\w+)*)(.*)`)
+	verbThenRest = regexp.MustCompile(`(?s)^\s*(\w+)((?:/\w+(?::[^\s/]+)?)*)(.*)`)
 	// withSlashes matches what may begin an argument, and have slashes that are not qualifiers'.
 	withSlashes = regexp.MustCompile(`^([\w.+-][\w./+-]*|/[\w.+-]+/[\w./+-]*)\.\w+:|^.*\}`)
 )
