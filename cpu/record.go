@@ -117,13 +117,13 @@ func (r *Recording) keyframe(now sbi.Cycle) keyframe {
 func (r *Recording) cut() {
 	c := r.cpu
 	if len(r.segments) > 0 {
-		r.last().log = r.writer.log.clone()
+		r.last().log = r.clone()
 		r.size += r.last().size()
 	}
 	r.now = c.bus.Clock.Now()
 	r.segments = append(r.segments, &segment{keyframe: r.keyframe(r.now), changes: r.memory.Update(), afterChange: r.changed()})
 	r.halted = r.halted && !r.changed()
-	r.writer.reset(r.at, r.now)
+	r.reset(r.at, r.now)
 	r.left = c.outline()
 	c.s.TLB.FlushAll() // as a replay starts with, in case the guest has left a stale translation in it
 	for size, limit := r.Size(); size > limit && len(r.segments) > 2; size, _ = r.Size() {
