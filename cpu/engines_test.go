@@ -155,7 +155,7 @@ func TestCodeCacheIsBounded(t *testing.T) {
 			most, fell = max(most, c.code.Size()), max(fell, last-c.code.Size())
 		}
 		const slack = 100_000 // a few pages
-		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || most < limit || most > limit*3/2+slack || fell > slack {
+		if got, want := c.Reg(isa.R0), uint32(each*pages*(pages+1)/2); got != want || most < limit-slack || most > limit*3/2+slack || fell > slack {
 			t.Errorf("%v: the sum is %d, want %d; the cache held %d bytes, and lost %d at once", c.Engine(), got, want, most, fell)
 		}
 	}

@@ -37,7 +37,7 @@ func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool
 	}
 	page, hole := &c.ram.Bytes()[t.PA&^mmu.OffsetMask], c.debug.watched(va, write)
 	if write {
-		c.code.ClaimForWriting(t.PA, va, &hole)
+		c.code.ClaimForWriting(c.op, t.PA, va, &hole)
 	}
 	c.s.TLB.Fill(mode, write, va, page, &hole)
 	c.fillPageTable(va, t)

@@ -102,7 +102,7 @@ func (c *Cache) Decoded(pc uint32) *micro.Op {
 // Block returns the block that starts at PC. No block may be running.
 func (c *Cache) Block() *micro.Op {
 	pc := c.s.R[micro.PC]
-	if op := c.Decoded(pc); op != nil {
+	if op := c.Decoded(pc); op != nil && !c.full() {
 		return op
 	}
 	c.makeRoom()
@@ -165,7 +165,7 @@ func (c *Cache) Link(op *micro.Op) {
 // Relink decodes op's instruction again, for a request that micro.Restart made,
 // and sets op.Link to the result if that can be kept.
 func (c *Cache) Relink(op *micro.Op, r micro.Request) {
-	if p := c.runnable(op.PC); p != nil && r.Depth <= maxLinked {
+	if p := c.runnable(op.PC); p != nil && r.Depth <= maxLinked && !c.full() {
 		op.Link = c.keep(p, r)
 	}
 }

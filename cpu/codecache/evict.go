@@ -41,19 +41,21 @@ func (c *Cache) add(name pageName, changing *mmu.ByteSet) int {
 	return len(c.versions[name]) - 1
 }
 
+// full reports whether the cache is over its limit. It then keeps no more variants until it has made
+// room, since there is no end to those that one page may need.
+func (c *Cache) full() bool {
+	return c.size > c.limit && (c.native != nil || c.size > c.limit+c.limit/2)
+}
+
 // makeRoom evicts pages until the cache is within its limit. No block may be running.
 func (c *Cache) makeRoom() {
-	limit := c.limit
-	if c.native == nil {
-		limit += limit / 2
-	}
-	for c.size > limit {
+	for c.full() {
 		c.evict(c.victim())
 	}
 	switch {
 	case c.serial >= 1<<31: // they must not come round again
 		c.Forget()
-	case c.lingering > limit/8 && c.native != nil:
+	case c.lingering > c.limit/8 && c.native != nil:
 		c.native.Reset()
 		c.lingering = 0
 	}

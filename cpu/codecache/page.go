@@ -160,11 +160,14 @@ func (c *Cache) detach(p *page) {
 
 // ClaimForWriting makes va the only address through which the TLB may write to pa's
 // frame. It adds the bytes that hold code to the hole that the TLB must leave out.
-func (c *Cache) ClaimForWriting(pa sbi.Addr, va uint32, hole *mmu.ByteSet) {
+// Running is the operation that writes, or nil.
+func (c *Cache) ClaimForWriting(running *micro.Op, pa sbi.Addr, va uint32, hole *mmu.ByteSet) {
 	frame := int(pa >> mmu.PageShift)
 	for _, p := range slices.Backward(c.frames[frame]) {
-		// Code that is not mapped to run is likely to be a finished program's.
-		if slot := mmu.FetchSlot(p.name.tag); c.s.TLB.Views[p.name.mode].Fetch[slot] != p.name.tag {
+		// Code that is not mapped to run is likely to be a finished program's. But the code that is
+		// running may have lost its slot since it started.
+		mapped := c.s.TLB.Views[p.name.mode].Fetch[mmu.FetchSlot(p.name.tag)] == p.name.tag
+		if !mapped && (running == nil || !mmu.SamePage(running.PC, p.name.tag)) {
 			c.detach(p)
 		} else {
 			hole.AddAll(&p.decoded)

@@ -28,7 +28,7 @@ func (c *Cache) Variant(guard *micro.Op) *micro.Op {
 		f.seen = uint64(c.s.R[guard.A] & guard.ImmA)
 	}
 	variant := p.variants[f]
-	if variant == nil && len(p.variants) < maxVariants {
+	if variant == nil && len(p.variants) < maxVariants && !c.full() {
 		r := micro.Restart(c.s, guard)
 		if r.Depth, r.Short = maxLinked, true; p.variants == nil {
 			p.variants = map[failure]*micro.Op{}

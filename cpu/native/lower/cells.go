@@ -15,6 +15,7 @@ type lowering struct {
 	pending []pending // by the function's own numbers
 	customs []custom
 	care    care
+	origin  Exit // that the function starts from, if any
 
 	block    *region.Block
 	op       *micro.Op
@@ -45,11 +46,11 @@ type point struct {
 }
 
 // begin starts a function, with everything at home.
-func (c *Compiler) begin(care care) {
+func (c *Compiler) begin(origin Exit) {
 	c.f.Reset()
 	c.pending, c.customs, c.pages, c.windows = c.pending[:0], c.customs[:0], c.pages[:0], c.windows[:0]
 	c.known, c.numbers, c.unwritten, c.temps = c.known[:0], c.numbers[:0], c.unwritten[:0], c.temps[:0]
-	c.care, c.first, c.stored, c.nzv, c.c = care, nil, false, codes{}, codes{}
+	c.origin, c.care, c.first, c.stored, c.nzv, c.c = origin, origin.care, nil, false, codes{}, codes{}
 	clear(c.cells[:])
 	clear(c.loaded[:])
 	c.cells[micro.Zero] = ssa.Zero

@@ -104,7 +104,7 @@ func (c *Compiler) Compile(path []region.Leg, open *region.Call, head *region.Bl
 	if head != nil {
 		head.Code = code
 	}
-	c.begin(0)
+	c.begin(Exit{})
 	c.follow(path, open, false)
 	return code
 }
@@ -112,7 +112,7 @@ func (c *Compiler) Compile(path []region.Leg, open *region.Call, head *region.Bl
 // Extend compiles a path that starts at an exit, with things where that leaves them.
 func (c *Compiler) Extend(path []region.Leg, from ExitID) backend.Offset {
 	code, e := c.space.hot.At, c.exits[from]
-	c.begin(e.care)
+	c.begin(e)
 	c.inherit(c.recordAt(e.record))
 	c.follow(path, e.Open, e.Kind == Taken)
 	return code

@@ -180,6 +180,10 @@ func (c *Compiler) emitExit(e *pending) {
 	if e.id != 0 {
 		c.places = c.generator.Places(c.places, e.id)
 	}
+	// A region that has taken all the care it could, and fails where it starts, would only be made again.
+	if e.Kind == Before && e.Op == c.origin.Op && e.care&^c.origin.care == 0 {
+		e.Count = Never
+	}
 	e.record = *at
 	*(*record)(unsafe.Pointer(&c.space.memory.Code[*at])) = record{ExitID(len(c.exits)), e.nzv, e.c, uint32(len(c.places))}
 	_, places := c.recordAt(*at)

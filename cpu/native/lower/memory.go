@@ -233,7 +233,9 @@ func (w *window) origin() int64 {
 func (c *Compiler) newWindow(s span, how access, mode isa.AccessMode, failure ExitKind) *window {
 	w := window{span: s, access: how, mode: mode}
 	w.host = c.custom(custom{window: len(c.windows)}, ssa.Inst{Size: 8, Args: [4]ssa.Value{s.base, s.index}, K: w.origin(), Exit: c.exitBefore(failure, 0)})
-	c.windows = append(c.windows, w)
+	if c.windows = append(c.windows, w); how == writing {
+		c.known = c.known[:0] // finding it may set a modify bit
+	}
 	return &c.windows[len(c.windows)-1]
 }
 

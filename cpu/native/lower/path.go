@@ -22,7 +22,7 @@ func (c *Compiler) follow(path []region.Leg, open *region.Call, taken bool) {
 		case leg.Turn == region.CallAway:
 			c.transfer(leg, target)
 			if c.land(leg.Call, !last) {
-				c.begin(0)
+				c.begin(Exit{})
 				c.pages = append(c.pages, leg.Block.Page)
 			}
 		case leg.Turn == region.Loop && len(c.f.Insts) < maxLoop && c.loop(path):

@@ -33,7 +33,8 @@ const (
 	heldHost = firstSlot
 )
 
-// toHost points p at as many bytes of a string as size says, and keeps size.
+// toHost points p at as many bytes of a string as size says, and keeps size. If that is zero,
+// p must not be used.
 func (w *writer) toHost(mode isa.AccessMode, how access, argument int, declined backend.Offset) {
 	table := viewOf(mode).Table(how != reading)
 	w.argument(w.va, argument)
@@ -130,6 +131,7 @@ func (w *writer) clamp(argument int) {
 // past the end, but not past the slack after RAM.
 func (w *writer) scan(alike bool, declined backend.Offset, get func()) {
 	w.Move(4, w.x, zero)
+	empty := w.skipIf(micro.Eql, w.size, zero) // p may then point anywhere
 	loop := w.here()
 	get()
 	w.FirstByte(alike, w.y, backend.At(w.p, 0).By(w.x, 0))
@@ -137,6 +139,7 @@ func (w *writer) scan(alike bool, declined backend.Offset, get func()) {
 	w.with(backend.Add, w.x, w.x, 16)
 	w.jumpIf(micro.Lssu, w.x, backend.R(w.size), loop)
 	exhausted := w.here()
+	w.arrive(empty)
 	w.jumpIf(micro.Neq, w.size, w.scratch(arguments+count), declined)
 	w.Move(4, w.result, backend.R(w.size))
 	w.Return()

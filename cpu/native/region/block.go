@@ -100,6 +100,14 @@ type Call struct {
 	Outer *Call
 }
 
+// nesting returns how many calls are open, with this one.
+func (c *Call) nesting() (n int) {
+	for ; c != nil; c = c.Outer {
+		n++
+	}
+	return n
+}
+
 // ReturnPC returns the address after the call.
 func (c *Call) ReturnPC() uint32 { return c.Op.PC + uint32(c.Op.Len) }
 

@@ -11,6 +11,10 @@ var (
 	minInlineOdds   = 0.6
 )
 
+// maxOpen is how many followed calls may be open at once, counting those of earlier regions. A path
+// that ends has to make them all.
+const maxOpen = 6
+
 // Turn says how a path leaves a block.
 type Turn uint8
 
@@ -132,6 +136,9 @@ func (p *Planner) count(b *Block) int {
 
 // inline adds the path through a call, if that is short and likely to return.
 func (p *Planner) inline(call Leg, depth int) bool {
+	if call.Call.nesting() > maxOpen {
+		return false
+	}
 	legs, size := len(p.legs), p.size
 	if depth == 1 {
 		p.odds = 1
