@@ -149,3 +149,30 @@ func TestVariantsCountAgainstTheLimit(t *testing.T) {
 		t.Errorf("the cache holds %d bytes", size)
 	}
 }
+
+// A path goes on through every variant, so a page of short instructions that need one makes the longest.
+func TestTheLongestRegionFits(t *testing.T) {
+	agree(t, Config{Hot: 8}, `
+	movl	$0x3ffe,r0
+	brw	1f
+	.org	0x200
+1:	movab	0x10000[r6],sp
+	bicl2	$3,sp
+	`+strings.Repeat("pushr r0; popr r0\n", 122)+`
+	acbl	$40,$1,r6,1b
+	halt`)
+}
+
+// Each call leaves an address on the engine's own stack, and each return that has no call takes one.
+func TestCallsNeedNotPairWithReturns(t *testing.T) {
+	agree(t, Config{Hot: 3}, `
+	movl	$0x300000,sp
+	movl	$400,r6
+1:	`+strings.Repeat("bsbb 2f; 2:\n", 240)+`
+	acbl	$1,$-1,r6,1b
+	movl	$100000,r6
+3:	pushab	4f
+	rsb
+4:	sobgtr	r6,3b
+	halt`)
+}
