@@ -137,6 +137,9 @@ func (p pattern) write(file, function string, steps, frequent []string, list str
 		fmt.Fprintf(&b, "case %s:\ncontinue\n", strings.Join(frequent, ", "))
 	}
 	for i, names := range sequences(list) {
+		if len(names) < 2 { // a block of one operation must have the same form in both functions
+			log.Fatalf("%v is not a sequence", names)
+		}
 		if math.MaxUint8-i < len(p.names) {
 			log.Fatalf("%s is too long", list)
 		}
