@@ -29,6 +29,7 @@ type Debugger struct {
 	points   []Point
 	reported moment   // of the last stop at a breakpoint, so that it is not reported twice
 	present  *present // nil unless the processor is in the past
+	search   *Search  // the last, until something else moves the processor
 	history  *history // nil unless it is being recorded
 	trace    *tracing // nil unless one is being written
 	systems  systemCache

@@ -15,6 +15,8 @@ var (
 	ErrPast = errors.New("the past is read-only")
 	// ErrNotRecording is the error of a Search with no past to search.
 	ErrNotRecording = errors.New("nothing has been recorded")
+	// ErrOvertaken is the error of a Search during which another client has moved the processor.
+	ErrOvertaken = errors.New("the search of the past was given up for another debugger's command")
 )
 
 // present is what a Debugger goes back to when it leaves the past.
@@ -43,7 +45,7 @@ func (d *Debugger) InPast() bool { return d.cpu.InPast() }
 
 // ToPresent leaves the past at once, if the processor is there, and halts it.
 func (d *Debugger) ToPresent() {
-	if d.InPast() {
+	if d.search = nil; d.InPast() {
 		d.cpu.Recording().ToPresent()
 		d.Halt()
 		d.noticePresent()
@@ -100,7 +102,7 @@ type Search struct {
 
 func (d *Debugger) newSearch() *Search {
 	s := &Search{debugger: d, recording: d.cpu.Recording()}
-	if s.recording == nil {
+	if d.search = s; s.recording == nil {
 		s.Err = ErrNotRecording
 	} else {
 		d.Halt()
@@ -114,8 +116,12 @@ func (s *Search) Advance() bool {
 	if s.Err != nil || s.advance == nil {
 		return true
 	}
-	// Points follow the kernel of the time, but the operator need not hear of each move.
 	d := s.debugger
+	if d.search != s { // its place has been lost, and perhaps its whole recording
+		s.Hits, s.Err = nil, ErrOvertaken
+		return true
+	}
+	// Points follow the kernel of the time, but the operator need not hear of each move.
 	defer func(onMove func(Move)) { d.OnMove = onMove }(d.OnMove)
 	d.OnMove = func(Move) {}
 	if s.advance() {

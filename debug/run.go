@@ -37,7 +37,7 @@ func (d *Debugger) Live() bool { return d.mapped() && !d.run.ended && !d.run.fin
 
 // Continue lets the processor run.
 func (d *Debugger) Continue() {
-	d.run = runState{running: true}
+	d.run, d.search = runState{running: true}, nil
 	d.BeginSteps()
 }
 
@@ -62,7 +62,7 @@ func (d *Debugger) BeginSteps() {
 
 // Step executes one instruction. It returns nil unless there is a reason to stop.
 func (d *Debugger) Step() *Stop {
-	d.run.ended = false
+	d.run.ended, d.search = false, nil
 	if d.cpu.Step() == cpu.Halted {
 		return d.Stopped(cpu.Halted)
 	}

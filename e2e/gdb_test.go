@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,4 +88,46 @@ func TestGDBsPort(t *testing.T) {
 func TestGDBsPortIsOnlyOnLoopback(t *testing.T) {
 	t.Parallel()
 	wantOutcome(t, guesttest.NewHome(t).Try("boot", "--halted", "--gdb", "0.0.0.0:0"), 1, "", "only on loopback")
+}
+
+func TestGDBWithRunAndStart(t *testing.T) {
+	t.Parallel()
+	h, disk := guesttest.NewHome(t), guesttest.BSDDisk(t)
+	attach := func(address string) *guesttest.Terminal {
+		conn := try.Get(net.Dial("tcp", address))
+		t.Cleanup(func() { _ = conn.Close() })
+		gdb := guesttest.NewTerminal(t, conn, conn)
+		gdb.Send("+" + gdbPacket("s") + gdbPacket("bs"))
+		gdb.Expect(`(?s)\$T05.*\$T05`)
+		return gdb
+	}
+	const announced = `target remote (127\.0\.0\.1:\d+)`
+
+	// A job waits for a system that GDB has stopped while it boots.
+	job := h.StartPiped("run", disk, "--gdb", "0", "--mode", "timed", "--", "sh", "-c", "read x; echo got $x")
+	gdb := attach(job.Expect(announced).Groups[1])
+	gdb.Send(gdbPacket("qRcmd," + hex.EncodeToString([]byte("REPLAY/ALL"))))
+	gdb.Expect(`\$OK`)
+	gdb.Send(gdbPacket("qRcmd," + hex.EncodeToString([]byte("SET MODE FAST"))))
+	gdb.Expect(`\$OK`)
+	gdb.Send(gdbPacket("D"))
+	job.Send("it\n")
+	job.Expect("got it")
+
+	started := h.Try("start", disk, "--name", "m", "--dz", "off", "--scratch", "--gdb", "0")
+	defer h.Try("stop", "m")
+	address := regexp.MustCompile(announced).FindStringSubmatch(started.Stderr)
+	if address == nil {
+		t.Fatalf("start has not said where GDB connects: %+v", started)
+	}
+	gdb = attach(address[1])
+	wantOutcome(t, h.Try("exec", "m", "--timeout", "200ms", "--", "true"), 124, "", "timed out")
+	gdb.Send(gdbPacket("P0=00000000"))
+	gdb.Expect(`\$E1e`) // it is still in the past
+	gdb.Send(gdbPacket("c"))
+	wantOutcome(t, h.Try("exec", "m", "--", "echo", "on"), 0, "on\n", "^$")
+
+	// The port in a machine's file is for the machine that lasts.
+	h.Write("m.toml", fmt.Sprintf("disk = [%q]\ngdb = %q\n", disk, address[1]))
+	wantOutcome(t, h.Try("run", "m.toml", "--", "echo", "beside"), 0, "beside\n", "^$")
 }

@@ -64,6 +64,9 @@ const bootLimit = 20 * time.Second
 func (s *session) answerAwaiting(resting bool) {
 	var err error
 	switch {
+	case s.heldByGDB():
+		s.printedAt = s.pace.Now() // the guest is not to blame for this silence
+		return
 	case !s.vax.Console.Running() && !s.vax.Console.Busy(), s.vax.HasShutDown():
 		err = cmp.Or(s.crash, s.withConsole(errors.New("the VAX is not running")))
 		if s.vax.HasShutDown() || s.vax.Console.Debugger().Ended() {
@@ -107,7 +110,9 @@ func (g Guest) Spawn(ctx context.Context, f func(*agent.Process) error) error {
 // spawn is Spawn at the first of some terminals that will do.
 func (g Guest) spawn(ctx context.Context, f func(*agent.Process) error, offers ...func(context.Context) (agent.Terminal, func(), error)) error {
 	err := g.onMachine(ctx, func() error {
-		g.s.vax.Console.ToPresent()
+		if !g.s.heldByGDB() { // it would not know that it had been moved
+			g.s.vax.Console.ToPresent()
+		}
 		switch family := g.s.guest.Family(); {
 		case family.NoCommands || family.NotUNIX:
 			return fmt.Errorf("commands cannot be run in %s, whose system calls vax11 does not know; pipe them to \"vax11 boot\" instead", family.Name)

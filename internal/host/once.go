@@ -68,6 +68,9 @@ func (c *Config) closePorts() {
 			c.Dials[i].Off = true
 		}
 	}
+	if !c.flags.Changed("gdb") {
+		c.GDB = ""
+	}
 	if !c.flags.Changed("net") {
 		c.Net = c.Net.WithoutForwards()
 	}
@@ -102,6 +105,7 @@ func (c *Config) cacheFile() string {
 	plain := c.Snapshot == "" && c.simh == nil && len(c.Tapes) == 0 && c.Floppy.File == "" && c.Script == "" && c.Date.IsZero() &&
 		c.Clock == "" && (c.Mode == machine.Fast || c.Mode == "" && c.defaultMode() == machine.Fast) && c.Stats == "" && c.Log == ""
 	plain = plain && (!c.Net.Enabled() || c.Net.Kind == network.NAT && c.Net.Capture == "") // others may share its network, and need another address
+	plain = plain && c.GDB == ""                                                            // a debugger may patch the kernel
 	dir, dirErr := image.CacheDir()
 	program, err := os.Executable()
 	info, statErr := os.Stat(program)

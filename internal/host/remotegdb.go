@@ -33,6 +33,18 @@ func (s *session) listenForGDB() (err error) {
 	return nil
 }
 
+func (s *session) introduceGDB() {
+	if s.gdb != nil {
+		s.terminal.Notef("GDB connects with: target remote %s", s.gdb.Address())
+	}
+}
+
+// heldByGDB reports whether GDB has a system halted, or in the past, that it may let go on.
+func (s *session) heldByGDB() bool {
+	d := s.vax.Console.Debugger()
+	return s.gdb.Attached() && (d.InPast() || !d.Running() && !d.Ended())
+}
+
 func (s *session) closeGDB() {
 	if s.gdb != nil {
 		s.gdb.Close()

@@ -109,6 +109,7 @@ func (s *session) runToEnd(ctx context.Context) (err error) {
 		s.notify(guess)
 	}
 	if s.started = true; s.job != nil {
+		s.introduceGDB()
 		go s.job()
 	} else {
 		s.introduce()

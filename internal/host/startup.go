@@ -46,9 +46,7 @@ func (s *session) introduce() {
 		s.terminal.Notef("terminals connect to %v: %s", endpoint, endpoint.AttachCommand())
 	}
 	s.introduceForwards()
-	if s.gdb != nil {
-		s.terminal.Notef("GDB connects with: target remote %s", s.gdb.Address())
-	}
+	s.introduceGDB()
 	if s.config.Remote != "" {
 		s.terminal.Notef("the console's remote port: vax11 attach %s", s.config.Remote)
 	}

@@ -229,7 +229,10 @@ func (s *Stub) travel(search *debug.Search, then func() string) string {
 		s.search = nil
 		reply, wanted := s.describe(search.Hits)
 		switch {
-		case search.AtStart || search.Err != nil:
+		case search.Err != nil:
+			s.print(search.Err.Error() + "\n")
+			reply = stoppedBy(sigStop)
+		case search.AtStart:
 			reply = stoppedBy(sigTrap) + "replaylog:begin;"
 		case !wanted:
 			reply = then()

@@ -272,6 +272,8 @@ func (s *Stub) point(text string, set bool) string {
 		if p.Length = n[2]; p.Length == 0 || p.Length > debug.MaxWatched || uint64(p.Address)+uint64(p.Length) > 1<<32 {
 			return badPacket
 		}
+	}
+	if p.Reads {
 		delete(s.readsOnly, p.Address)
 	}
 	s.debug.RemovePoints(func(old debug.Point) bool {

@@ -173,6 +173,42 @@ func TestThePastIsReadOnly(t *testing.T) {
 	}
 }
 
+// A search takes many turns of the machine's loop, and the other debugger may act between them.
+func TestSearchGivesWayToTheOtherDebugger(t *testing.T) {
+	begin := func() (r *rig, present string) {
+		r = newRig(t)
+		r.ask("Z0,%x,1", r.symbol("isprime")+2)
+		r.ask("c")
+		r.ask("z0,%x,1", r.symbol("isprime")+2)
+		r.ask("Z0,1,1") // never reached
+		return r, r.ask("g")
+	}
+	check := func(what string, r *rig, present string) {
+		t.Helper()
+		if got := r.readRegisters(0, numRegisters); got != present || r.debug.InPast() {
+			t.Errorf("after %s the registers are %s, want %s", what, got, present)
+		}
+	}
+	for _, command := range []string{"RECORD OFF", "REPLAY/ALL"} {
+		r, present := begin()
+		r.Receive([]byte(frame("bc")))
+		r.Poll()
+		r.console.Line(command)
+		if got := r.exchange(""); !strings.HasSuffix(got, frame(stoppedBy(sigStop))) {
+			t.Errorf("after %s, GDB got %q", command, got)
+		}
+		check(command, r, present)
+	}
+
+	r, present := begin()
+	r.console.Line("REVERSE CONTINUE")
+	r.ask("D")
+	for r.console.Busy() {
+		r.console.Poll()
+	}
+	check("GDB has left", r, present)
+}
+
 func TestStepsPassOverInterrupts(t *testing.T) {
 	r := newRig(t)
 	isprime := r.symbol("isprime") + 2
@@ -207,6 +243,8 @@ func TestReadWatchpointPassesOverWrites(t *testing.T) {
 	r.ask("z0,%x,1", r.symbol("isprime")+2)
 	argument := r.cpu.Reg(12) + 4
 	r.ask("Z3,%x,4", argument)
+	r.ask("Z2,%x,4", argument) // another kind of point there makes no difference
+	r.ask("z2,%x,4", argument)
 	for range 3 { // each call writes it, and then reads it
 		if got, want := r.ask("c"), fmt.Sprintf("T05rwatch:%x;", argument); got != want || r.debug.Symbols.Label(r.cpu.Reg(15)) != "_isprime+6" {
 			t.Fatalf("got %q at %s", got, r.debug.Symbols.Label(r.cpu.Reg(15)))
