@@ -92,7 +92,13 @@ func (d *Debugger) advance() *Stop {
 		if back != nil && !d.enters(next) {
 			next = []goal{*back}
 		}
-		if m.steps++; n >= maxSteps && next != nil && !next[0].retry { // let the host have its turn
+		if n >= maxSteps && next == nil { // with no way to tell where it goes, stop here again
+			again := d.here(pc)
+			again.retry = true
+			d.await(again)
+			return nil
+		}
+		if m.steps++; n >= maxSteps && !next[0].retry { // let the host have its turn
 			d.await(next...)
 			return nil
 		}

@@ -46,3 +46,22 @@ func TestRunControlWithoutAConsole(t *testing.T) {
 		t.Fatalf("the HALT: %+v", stop)
 	}
 }
+
+// Where PDP-11 code goes next is not predicted, and a long STEP in it must still let the host have its turn.
+func TestMoveInCompatibilityModeGivesWay(t *testing.T) {
+	const steps = 5 * maxSteps
+	d := load(t, []byte{0x80, 0x0A, 0xFE, 0x01}) // inc r0; br .-2
+	d.cpu.SetReg(isa.R0, 0)
+	d.cpu.SetPSL(isa.PSLCM | 0x03C00000) // user mode
+	stop, err := d.Move(Into, steps)
+	if stop != nil || err != nil {
+		t.Fatalf("it went all the way at once: %+v, %v", stop, err)
+	}
+	d.Continue()
+	for turns := 0; stop == nil && turns < steps; turns++ {
+		stop = d.Stopped(d.cpu.Run(sbi.Second))
+	}
+	if r0 := d.cpu.Reg(isa.R0); stop == nil || stop.Arrival == nil || r0 != steps/2 {
+		t.Errorf("it ended with %+v after %d times round, want %d", stop, r0, steps/2)
+	}
+}

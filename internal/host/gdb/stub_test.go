@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/vax11/vax11/formats/aout"
@@ -34,9 +35,14 @@ type rig struct {
 	program *aout.File
 }
 
+var (
+	demoDisk    = sync.OnceValue(func() []byte { return try.Get(demo.Disk()) })
+	demoProgram = sync.OnceValue(func() []byte { return try.Get(demo.Program()) })
+)
+
 func newRig(t testing.TB) *rig {
 	m := try.Get(machine.New(machine.Config{
-		Memory: 1 << 20, Drives: []machine.Drive{{Type: "rp06", Disk: disk.InMemory(try.Get(demo.Disk()))}},
+		Memory: 1 << 20, Drives: []machine.Drive{{Type: "rp06", Disk: disk.InMemory(bytes.Clone(demoDisk()))}},
 	}))
 	t.Cleanup(func() { _ = m.Close() })
 	if err := guest.Attach(m).Boot(guest.Options{}); err != nil {
@@ -44,7 +50,7 @@ func newRig(t testing.TB) *rig {
 	}
 	m.RunFor(sbi.Second)
 	m.Console.Type("primes 1000\r")
-	return &rig{NewStub(m), m, try.Get(aout.Parse(try.Get(demo.Program())))}
+	return &rig{NewStub(m), m, try.Get(aout.Parse(demoProgram()))}
 }
 
 // exchange gives the stub some bytes, and up to a second to answer them.
@@ -252,13 +258,18 @@ func TestReadWatchpointPassesOverWrites(t *testing.T) {
 	}
 }
 
+// Each run boots a machine, and Go would spend a minute of such runs shortening each
+// input that finds new code. So fuzz this with -fuzzminimizetime 0.
 func FuzzPackets(f *testing.F) {
-	for _, seed := range []string{"g\nm80000000,8\nZ2,80000000,4\ns\nbs\nbc\nD", "Pf=00000000\nc\nqRcmd,73686f77", "M80000400,1:00\nS05\nk", "$g#6"} {
+	for _, seed := range []string{"g\nm80000000,8\nZ2,80000000,4\ns\nbs\nbc\nD", "Pf=00000000\nc\nqRcmd,73686f77", "M80000400,1:00\nS05\nk", "$g#6", "s\n>reverse step\n>print *(int *)$sp\n>break 200 do show\nc"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		r := newRig(t)
 		for _, line := range strings.SplitN(input, "\n", 16) {
+			if command, found := strings.CutPrefix(line, ">"); found { // the fuzzer is slow to find hexadecimal
+				line = fmt.Sprintf("qRcmd,%x", command)
+			}
 			if r.Receive([]byte(line + frame(line))); !r.Poll() {
 				r.machine.RunFor(sbi.Millisecond)
 			}
