@@ -2,6 +2,7 @@ package cexpr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,6 +89,20 @@ func TestOutputIsBounded(t *testing.T) {
 	for _, text := range []string{"nest", "nest@4000000000", "*(int (*)[100000][100000])0x100"} {
 		if got := show(text); len(got) > 100*MaxValues || !strings.Contains(got, "...") {
 			t.Errorf("%s gave %d bytes: %.80s", text, len(got), got)
+		}
+	}
+}
+
+func TestHugeNamesDoNotMultiply(t *testing.T) {
+	huge := strings.Repeat("x", 1<<20)
+	for what, member := range map[string]debuginfo.Member{
+		"a member":      {Name: huge, Type: Int},
+		"an enumerator": {Name: "e", Type: &debuginfo.Type{Kind: debuginfo.Enum, Size: 4, Values: []debuginfo.Enumerator{{Name: huge, Value: 0x40C0}}}},
+		"a type":        {Name: "t", Type: &debuginfo.Type{Name: huge}},
+	} {
+		record := &debuginfo.Type{Kind: debuginfo.Struct, Size: 4, Members: slices.Repeat([]debuginfo.Member{member}, 20)}
+		if text, err := Format(At(record, 0x100), toy{}, Style{}); err != nil || len(text) < len(huge) || len(text) > 8*len(huge) {
+			t.Errorf("%s with a huge name gives %d bytes, and %v", what, len(text), err)
 		}
 	}
 }

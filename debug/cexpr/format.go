@@ -17,6 +17,8 @@ const (
 	maxNesting = 20
 	maxWidth   = 72 // of a structure or an array that is written on one line
 	minRepeats = 10
+	// A damaged file may have huge names, so each of this many bytes of text counts as a value.
+	bytesPerValue = 256
 )
 
 // Style says how to write a value.
@@ -143,7 +145,10 @@ func (w *writer) text(v Value, size uint32) string {
 func (w *writer) part(v Value, depth int) string {
 	text, err := w.value(v, depth+1)
 	if err != nil {
-		return "<" + err.Error() + ">"
+		text = "<" + err.Error() + ">"
+	}
+	if !strings.HasPrefix(text, "{") || v.isInteger() { // what is in braces has been counted
+		w.budget -= len(text) / bytesPerValue
 	}
 	return text
 }
@@ -155,6 +160,7 @@ func (w *writer) record(v Value, depth int) string {
 			parts = append(parts, "...")
 			break
 		}
+		w.budget -= len(m.Name) / bytesPerValue
 		parts = append(parts, strings.TrimPrefix(m.Name+" = "+w.part(v.member(m), depth), " = "))
 	}
 	return enclose(parts, false)
