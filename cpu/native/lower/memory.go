@@ -16,7 +16,7 @@ import (
 
 // How far one reference may widen a window, and how wide that may get. Stacks are where they
 // were last time, so the host predicts whether one crosses a page. Other addresses are less regular.
-var (
+const (
 	stackStep uint32 = 64
 	otherStep uint32 = 20
 	maxWindow uint32 = 128

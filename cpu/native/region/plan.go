@@ -3,7 +3,7 @@ package region
 import "github.com/vax11/vax11/cpu/micro"
 
 // The limits on a region, which trade the size of code against the cost of leaving it.
-var (
+const (
 	maxInstructions = 80
 	maxInlined      = 40 // instructions on the path through a procedure
 	maxDepth        = 2  // of calls that are followed
@@ -191,7 +191,7 @@ func (p *Planner) leg(s Start) Leg {
 			}
 		case micro.Guard:
 			// A variant does the whole instruction. But one that follows an Attempt does it slowly.
-			if p.likely(op, &runs) && first != nil && Of(op.Link) != nil {
+			if p.likely(op, &runs) && first != nil && Of(op.Link) != nil && p.size < maxInstructions {
 				leg.To, leg.Turn, leg.Next = first, Vary, Of(op.Link)
 				return leg
 			}
