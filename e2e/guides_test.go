@@ -153,7 +153,7 @@ func wantTopRoutines(t *testing.T, file string, rows []string) {
 	}
 	flat, total := map[string]float64{}, 0.0
 	for _, s := range p.Sample {
-		cycles := float64(s.Value[len(s.Value)-1])
+		cycles := float64(s.Value[0])
 		flat[s.Location[0].Line[0].Function.Name] += cycles
 		total += cycles
 	}

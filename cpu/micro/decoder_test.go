@@ -2,7 +2,6 @@ package micro
 
 import (
 	"encoding/binary"
-	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -115,9 +114,6 @@ func (e *explorer) explore(code []byte, psl isa.PSL) {
 	for range 4 {
 		ops, _ := d.Decode(request)
 		err := verify(ops)
-		if errors.Is(err, errMoves) && d.Instruments.Timing != nil && code[0] == byte(isa.INSQUE) && psl&isa.PSLCM == 0 {
-			return // see TestTimedINSQUEHidesTwoWrites
-		}
 		if err != nil {
 			e.Fatalf("% X with %+v: %v\n%s", code, request, err, listing(ops))
 		}
@@ -165,16 +161,6 @@ func TestEveryFlowVerifies(t *testing.T) {
 		if (n == 0) != (Code(code) == Nop || Code(code) == Break) || Code(code).String() == "" {
 			t.Errorf("code %d, %q, was made %d times", code, Code(code), n)
 		}
-	}
-}
-
-// A known fault. hoist puts INSQUE's last two ObserveRefs between a probe and its moves, where
-// the portable engine passes over them. The results are right, but two writes take no time.
-// Mending it changes the cycle on which every timed run ends.
-func TestTimedINSQUEHidesTwoWrites(t *testing.T) {
-	d := Decoder{Source: &memory{code: []byte{byte(isa.INSQUE), 0x61, 0x62}}, Instruments: Instruments{Timing: flatTimer{}}}
-	if ops, _ := d.Decode(Request{Alone: true}); !errors.Is(verify(ops), errMoves) {
-		t.Error("it has been mended: remove this test, and the exception in explore")
 	}
 }
 
