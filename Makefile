@@ -65,6 +65,7 @@ web: web/node_modules
 	cd web && npm run --silent build -- $(abspath $(DIST))/web
 
 test-web: web vax11
+	GOOS=js GOARCH=wasm go build ./machine/... ./guest/... ./console/... ./debug/... ./formats/...
 	GOOS=js GOARCH=wasm go vet ./web/wasm
 	cd web && npm run --silent check && SITE=$(abspath $(DIST))/web npm test --silent
 

@@ -145,11 +145,6 @@ func goCommand(t *testing.T, dir string, env []string, args ...string) string {
 	return string(out)
 }
 
-func TestTheLibraryBuildsForABrowser(t *testing.T) {
-	t.Parallel()
-	goCommand(t, "..", []string{"GOOS=js", "GOARCH=wasm"}, "build", "./machine/...", "./guest/...", "./console/...", "./debug/...", "./formats/...")
-}
-
 func TestTheExampleRunsInAnotherModule(t *testing.T) {
 	t.Parallel()
 	read := func(name string) string { return string(try.Get(os.ReadFile(filepath.Join("..", name)))) }

@@ -49,6 +49,9 @@ func bootDemo(t *testing.T, program string) {
 func TestGoInstallFromGit(t *testing.T) {
 	t.Parallel()
 	needOwnBuild(t)
+	if !guesttest.Soaking() {
+		t.Skip("compiles the whole program again: set VAX11_SOAK")
+	}
 	const module, tag = "github.com/vax11/vax11", "v0.780.0"
 	dir := t.TempDir()
 	repository := filepath.Join(dir, "vax11.git")
