@@ -21,10 +21,20 @@ func (c *Console) point(r *request) (p debug.Point, size int) {
 		for _, w := range r.args[2:] {
 			words = append(words, w.text)
 		}
-		condition := c.expression(strings.Join(words, " "))
+		condition := c.condition(strings.Join(words, " "))
 		p.Condition = &condition
 	}
 	return p, int(cmp.Or(e.Size, 4))
+}
+
+// condition reads what follows IF. It is not tried as C, in which its names and numbers would mean something else.
+func (c *Console) condition(text string) (e debug.Expr) {
+	err := attempt(func() { e = c.expression(text) })
+	if err != nil && !strings.Contains(text, "{") {
+		panic(refusef("%w. A condition in C goes in braces, as in IF {n == 10}", err))
+	}
+	check(err)
+	return e
 }
 
 func (c *Console) breakCommand(r *request) {

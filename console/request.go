@@ -29,7 +29,7 @@ func parse(line string) (r *request, err error) {
 			r.commands = commands
 		}
 	})
-	return r, err
+	return r, suggestForGDB(line, err)
 }
 
 func newRequest(line string, words []word) *request {

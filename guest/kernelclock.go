@@ -57,6 +57,12 @@ func (k kernelClock) set(t time.Time) {
 		base := kernelClock{ram: k.ram, at: k.base, size: 4}
 		base.set(base.get().Add(t.Truncate(time.Second).Sub(k.get())))
 	}
-	b := binary.LittleEndian.AppendUint32(nil, uint32(t.Unix()))
-	k.ram.Write(k.at, binary.LittleEndian.AppendUint32(b, uint32(t.Nanosecond()/1000))[:k.size])
+	// A watchpoint stops at every write, so the seconds are left alone while they are right.
+	seconds := kernelClock{ram: k.ram, at: k.at, size: 4}
+	if seconds.get().Unix() != t.Unix() {
+		k.ram.Write(k.at, binary.LittleEndian.AppendUint32(nil, uint32(t.Unix())))
+	}
+	if k.size > 4 {
+		k.ram.Write(k.at+4, binary.LittleEndian.AppendUint32(nil, uint32(t.Nanosecond()/1000)))
+	}
 }

@@ -102,7 +102,7 @@ func (s *Stub) resume(step bool, address string) string {
 			return reply
 		}
 	}
-	if s.resumes = true; step {
+	if s.resumes, s.atMask = true, false; step {
 		return s.step()
 	}
 	return s.run(nil)
@@ -164,12 +164,10 @@ func (s *Stub) finishStep() string {
 	pc, _ := s.debug.Long(frame)
 	saved, _ := s.debug.Long(frame + 4)
 	psl, process := isa.PSL(saved), s.context()
-	back := &debug.Expr{Value: func() (uint32, error) {
-		if now := s.cpu.PSL(); now.IPL() == psl.IPL() && now.Current() == psl.Current() && s.context() == process {
-			return 1, nil
-		}
-		return 0, nil
-	}}
+	back := when(func() bool {
+		now := s.cpu.PSL()
+		return now.IPL() == psl.IPL() && now.Current() == psl.Current() && s.context() == process
+	})
 	if !s.setOwnPoint(debug.Point{Address: pc, Condition: back}) {
 		return stoppedBy(sigTrap)
 	}
@@ -186,18 +184,16 @@ func (s *Stub) context() uint32 {
 }
 
 func (s *Stub) reverse(how string) string {
+	wasAtMask := s.atMask
+	s.atMask = false
 	switch how {
 	case "c":
-		return s.reverseContinue()
+		return s.reverseContinue(wasAtMask)
 	case "s":
 		psl, process := s.cpu.PSL(), s.context()
 		return s.travel(s.debug.ReverseStep(1), func() string { return s.finishReverseStep(psl, process, false) })
 	}
 	return unsupported
-}
-
-func (s *Stub) reverseContinue() string {
-	return s.travel(s.debug.ReverseContinue(), s.reverseContinue)
 }
 
 // finishReverseStep goes back over a handler, if the step has landed on the REI that ends it. The

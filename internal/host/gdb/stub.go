@@ -43,6 +43,7 @@ type Stub struct {
 	attached, gone bool
 	resumes        bool // the processor is to run when the debugger goes
 	records        bool // the recording is this debugger's, and ends with it
+	atMask         bool // the debugger is shown the entry mask that comes before the PC
 	process        debug.Selector
 	readsOnly      map[uint32]bool // the watchpoints that pass over writes
 
@@ -197,6 +198,9 @@ func (s *Stub) readRegisters(first, count uint32) string {
 		v := uint32(s.cpu.PSL())
 		if n != pslNumber {
 			v = s.cpu.Reg(isa.Reg(n))
+		}
+		if n == uint32(isa.PC) && s.atMask && s.justCalled(v-maskSize) {
+			v -= maskSize
 		}
 		data = binary.LittleEndian.AppendUint32(data, v)
 	}
