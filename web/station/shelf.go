@@ -48,6 +48,15 @@ func (s *Station) mediumIn(unit machine.Unit) *medium {
 	return nil
 }
 
+// freeName numbers a name that the shelf already has, so that a visitor and ATTACH can tell the two apart.
+func (s *Station) freeName(name string) string {
+	free, ending := name, path.Ext(name)
+	for n := 2; slices.ContainsFunc(s.media, func(m *medium) bool { return m.Name == free }); n++ {
+		free = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, ending), n, ending)
+	}
+	return free
+}
+
 // remove takes a medium off the shelf for good.
 func (s *Station) remove(m *medium) {
 	s.media = slices.DeleteFunc(s.media, func(other *medium) bool { return other == m && s.forget(m) })

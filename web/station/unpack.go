@@ -77,7 +77,7 @@ func (s *Station) unpack(f File, driveType string) (m *medium, err error) {
 // fill makes an unfinished medium of what write writes.
 func (s *Station) fill(name string, write func(io.Writer) error) (*medium, error) {
 	s.lastID++
-	m := newMedium(s.store, record{ID: s.lastID, Name: name, Unfinished: true})
+	m := newMedium(s.store, record{ID: s.lastID, Name: s.freeName(name), Unfinished: true})
 	s.media = append(s.media, m)
 	return m, write(filler{s, m})
 }
