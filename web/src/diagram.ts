@@ -67,7 +67,7 @@ export class Diagram {
     const speed = working ? `${mips.toFixed(mips < 1 ? 2 : mips < 100 ? 1 : 0)} MIPS` : state;
     show(byId("processor"), speed, model?.cpi ? `CPI ${model.cpi.toFixed(1)}` : "", 1 - cycles.idle, working);
     const hits = (id: string, rate: number | undefined) => {
-      if (rate === undefined) show(byId(id), "–", "in Timed", 0);
+      if (rate === undefined) show(byId(id), "–", "Timed only", 0);
       else show(byId(id), percent(rate, 1), "hits", rate, working);
     };
     hits("buffer", model?.bufferHits);

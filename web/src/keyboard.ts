@@ -22,12 +22,18 @@ export class Keyboard {
   });
   private latched = false;
 
-  constructor(private readonly type: (text: string) => void) {
+  constructor(
+    private readonly type: (text: string) => void,
+    showConsole: () => void,
+  ) {
     this.latch.title = "Hold Control for the next key";
     this.setLatch(false);
     const others = keys.map(([label, text, purpose]) =>
       Object.assign(
-        button(label, () => type(text)),
+        button(label, () => {
+          if (text === control("p")) showConsole(); // no other terminal has the prompt
+          type(text);
+        }),
         { title: purpose, ariaLabel: purpose },
       ),
     );

@@ -29,12 +29,16 @@ export class Terminals {
   private readonly tabs = byId("tabs");
   private readonly more = byId<HTMLButtonElement>("more-terminals");
   private readonly glass = byId("glass");
-  private readonly keyboard = new Keyboard((text) => this.type(text));
+  private readonly keyboard = new Keyboard(
+    (text) => this.type(text),
+    () => this.select(0),
+  );
 
   constructor(private readonly send: Send) {
     this.more.addEventListener("click", () => this.select(this.screens.findIndex(({ tab }) => tab.hidden)));
     this.tabs.addEventListener("keydown", (event) => this.moveAlongTabs(event));
     new ResizeObserver(() => this.fit()).observe(this.glass);
+    this.takeKeysBack();
   }
 
   start({ terminals, screens }: Started) {
@@ -92,6 +96,18 @@ export class Terminals {
     return { terminal, fit, tab, pane };
   }
 
+  /** After a setting is chosen with the mouse, typing is meant for the guest, and would change the setting again. */
+  private takeKeysBack() {
+    let byMouse = false;
+    addEventListener("pointerdown", (event) => {
+      byMouse = event.pointerType === "mouse";
+    });
+    addEventListener("keydown", () => {
+      byMouse = false;
+    });
+    document.querySelector("main")?.addEventListener("change", () => byMouse && this.focus());
+  }
+
   private type(text: string) {
     this.send({ action: "type", terminal: this.current, text });
     this.focus();
@@ -105,6 +121,8 @@ export class Terminals {
     const size = Math.floor((screen.pane.clientWidth - 16) / 80 / widthOfType);
     screen.terminal.options.fontSize = Math.max(12, Math.min(document.fullscreenElement ? 22 : 16, size));
     screen.fit.fit();
+    // Only the strip scrolls to show the tab. The page stays where it is.
+    this.tabs.scrollLeft += screen.tab.getBoundingClientRect().right - this.tabs.getBoundingClientRect().right;
     if (this.current === 0) this.send({ action: "width", number: screen.terminal.cols });
   }
 
