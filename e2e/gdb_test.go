@@ -97,8 +97,10 @@ func TestGDBWithRunAndStart(t *testing.T) {
 		conn := try.Get(net.Dial("tcp", address))
 		t.Cleanup(func() { _ = conn.Close() })
 		gdb := guesttest.NewTerminal(t, conn, conn)
-		gdb.Send("+" + gdbPacket("s") + gdbPacket("bs"))
-		gdb.Expect(`(?s)\$T05.*\$T05`)
+		for _, packet := range []string{"s", "bs"} { // one at a time, since a packet cuts short the one before
+			gdb.Send("+" + gdbPacket(packet))
+			gdb.Expect(`\$T05`)
+		}
 		return gdb
 	}
 	const announced = `target remote (127\.0\.0\.1:\d+)`
