@@ -8,7 +8,7 @@ import { byId, confirmLoss } from "./dom.ts";
 import { Media } from "./media.ts";
 import { Messages } from "./messages.ts";
 import { Processor } from "./processor.ts";
-import { type FromWorker, type Send, storeName, type ToWorker } from "./protocol.ts";
+import { type FromWorker, lockWait, type Send, storeName, type ToWorker } from "./protocol.ts";
 import { Terminals } from "./terminals.ts";
 
 const worker = new Worker("worker.js", { type: "module" });
@@ -55,9 +55,12 @@ byId("afresh").addEventListener("click", async () => {
   if (document.body.dataset.state !== "failed") return send({ action: "afresh" });
   // With no machine to do it, the page empties the store, unless another tab is using that.
   worker.terminate();
-  await navigator.locks?.request(storeName, { signal: AbortSignal.timeout(2000) }, () => {
-    indexedDB.deleteDatabase(storeName).onsuccess = () => location.reload();
-  });
+  if (!messages.unkept) {
+    const empty = () => new Promise((done) => indexedDB.deleteDatabase(storeName).addEventListener("success", done));
+    // If the lock is refused, the reloaded page says why.
+    await navigator.locks?.request(storeName, { signal: AbortSignal.timeout(lockWait) }, empty).catch(() => {});
+  }
+  location.reload();
 });
 
 document.addEventListener("visibilitychange", () => {

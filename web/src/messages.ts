@@ -13,7 +13,8 @@ const reasons: Record<Unkept, string> = {
 export class Messages {
   /** Leaving now would lose the last few seconds' work, or more. */
   unsaved = false;
-  private unkept = false;
+  /** This page has no use of the store. */
+  unkept = false;
   private stopped = false;
 
   constructor() {
@@ -31,8 +32,9 @@ export class Messages {
   }
 
   keeping({ unsaved, error }: Keeping) {
+    // What is saved in memory is lost all the same.
+    this.unsaved = unsaved || (this.unkept && this.unsaved);
     if (this.unkept) return;
-    this.unsaved = unsaved;
     setText(byId("saved"), error ? "Not saved" : unsaved ? "Saving…" : "Saved");
     this.warn(error && `Your latest work is not saved: ${error}. Download your disk, or delete one from the shelf.`);
   }

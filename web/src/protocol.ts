@@ -114,3 +114,6 @@ export type Send = (request: Request, file?: File) => void;
 
 /** The name of this site's database and lock. Two sites on one server each have their own. */
 export const storeName = `vax11 ${new URL(".", location.href).pathname}`;
+
+/** How long to wait for the store's lock. A page that has gone may still hold it: Chromium gives a busy worker 2 s to end. */
+export const lockWait = 3000;

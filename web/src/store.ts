@@ -1,6 +1,6 @@
 // Where the worker keeps records: IndexedDB for the one tab that holds the lock, and memory for any other.
 
-import { storeName, type Unkept } from "./protocol.ts";
+import { lockWait, storeName, type Unkept } from "./protocol.ts";
 
 export interface Store {
   get(key: string): Promise<Uint8Array | undefined>;
@@ -9,9 +9,6 @@ export interface Store {
 }
 
 const table = "records";
-
-/** How long to wait for the lock, which a page that is being reloaded may still hold. */
-const lockWait = 1000;
 
 function result<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {

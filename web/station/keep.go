@@ -206,7 +206,7 @@ func (s *Station) restore(records map[string][]byte) error {
 				m.cached[n], m.dirty[n] = data, true
 			}
 		}
-		if m.Unfinished && s.forget(m) {
+		if (m.Unfinished || m.deleted()) && s.forget(m) {
 			continue
 		}
 		if media = append(media, m); !m.shelved() {

@@ -92,6 +92,19 @@ func (m *medium) chunk(n int64) ([]byte, error) {
 	return data, nil
 }
 
+// deleted reports whether all its chunks have gone. A full store is rid of them before it can take the save that says so.
+func (m *medium) deleted() bool {
+	for n := range m.Chunks {
+		if m.cached[n] != nil {
+			return false
+		}
+		if data, err := m.store.Get(m.key(n)); data != nil || err != nil {
+			return false
+		}
+	}
+	return len(m.Chunks) > 0
+}
+
 // trim forgets what can be read again, if that has grown large.
 func (m *medium) trim() {
 	if len(m.cached)-len(m.dirty) > maxCached {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/formats"
+	"github.com/vax11/vax11/formats/tape"
 	"github.com/vax11/vax11/guest/demo"
 	"github.com/vax11/vax11/internal/testkit/try"
 )
@@ -30,7 +31,7 @@ type memoryStore struct {
 func (m *memoryStore) Get(key string) ([]byte, error) { return bytes.Clone(m.records[key]), nil }
 
 func (m *memoryStore) Commit(drop []string, put map[string][]byte) error {
-	if m.full {
+	if m.full && put != nil {
 		return errors.New("full")
 	}
 	for _, prefix := range drop {
@@ -189,4 +190,30 @@ func TestThePastIsNeverSaved(t *testing.T) {
 		t.Error("it has not gone back, or has been saved there")
 	}
 	v.asks(Request{Action: Continue}, `CONTINUE`)
+}
+
+func TestWhatWasDeletedFromAFullStoreStaysDeleted(t *testing.T) {
+	t.Parallel()
+	var reel bytes.Buffer
+	w := tape.NewWriter(&reel)
+	try.Do(w.WriteFile(512, func(file io.Writer) error {
+		_, err := file.Write(bytes.Repeat([]byte("tape"), 128))
+		return err
+	}))
+	try.Do(w.WriteMark())
+
+	store := newStore()
+	v := arrive(t, store)
+	v.drops(Mount, "mine.tap", reel.Bytes(), `mine.tap is in TU0`)
+	v.types("primes 100\r", `25 primes below 100\r\ndemo> $`)
+	store.full = true
+	v.station.Request(Request{Action: Eject, Medium: 2})
+	v.asks(Request{Action: Discard, Medium: 2}, `full`)
+
+	store.full = false
+	v = arrive(t, store) // the last save has the tape in its drive
+	v.types("primes 10\r", `(?s)25 primes below 100.*4 primes below 10\r`)
+	if len(v.station.media) != 1 {
+		t.Errorf("there are %d media", len(v.station.media))
+	}
 }

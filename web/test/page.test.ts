@@ -163,7 +163,9 @@ describe("4.3BSD", { skip: !media && "set VAX11_MEDIA", concurrency: 2 }, () => 
     await second.reads("#warning", /another tab/);
     await second.logsIn();
     await second.types("echo second >mine; sync; cat mine", /\nsecond\n.*#$/);
-    await second.page.close();
+    const asked = second.page.waitForEvent("dialog");
+    await second.page.close({ runBeforeUnload: true });
+    assert.equal((await asked).type(), "beforeunload");
     await page.reload();
     await visitor.sees(/#$/);
     await visitor.types("echo still `cat mine`", /\nstill first\n.*#$/);

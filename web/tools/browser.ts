@@ -33,6 +33,7 @@ export async function serve(folder: string): Promise<string> {
 export function launch(): Promise<Browser> {
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+    chromiumSandbox: process.getuid?.() !== 0, // Chromium will not start as root with it
     args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }

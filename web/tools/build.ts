@@ -35,7 +35,7 @@ async function buildProgram() {
   const path = join(site, "vax11.wasm");
   const flags = ["-trimpath", "-gcflags=all=-l", ...inlined.map((pattern) => `-gcflags=${pattern}=`)];
   await go(["build", ...flags, "-o", path, "./wasm"], forBrowser);
-  const program = optimize(await readFile(path));
+  const program = optimize(await readFile(path), String(await go(["env", "GOVERSION"])).trim());
   const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
   await writeFile(`${path}.brotli`, await promisify(brotliCompress)(program, { params }));
   await rm(path);

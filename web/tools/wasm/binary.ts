@@ -24,6 +24,11 @@ export const op = {
   i32Wrap: 0xa7,
 } as const;
 
+/** Stops the build, since a guess could make a program that is quietly wrong. */
+export function unknown(what: string): never {
+  throw new Error(`Go's linker has written an unknown ${what}`);
+}
+
 export class Reader {
   at = 0;
   constructor(readonly bytes: Buffer) {}
@@ -43,7 +48,7 @@ export class Reader {
   }
 
   expect(...bytes: number[]) {
-    if (!this.take(bytes.length).equals(Buffer.from(bytes))) throw new Error("Go's linker has written something new");
+    if (!this.take(bytes.length).equals(Buffer.from(bytes))) unknown("layout of a section");
   }
 }
 
@@ -87,7 +92,9 @@ export function decode(r: Reader): Instruction {
   } else if (code === 0x43 || code === 0x44) {
     r.take(code === 0x43 ? 4 : 8); // floating constants
   } else if (code === 0xfc) {
-    r.take({ 10: 2, 11: 1 }[r.number()] ?? 0); // memory.copy and memory.fill name their memories
+    // The first eight are conversions. memory.copy and memory.fill name their memories.
+    const second = r.number();
+    r.take(second < 8 ? 0 : ({ 10: 2, 11: 1 }[second] ?? unknown(`instruction 0xfc ${second}`)));
   } else if (
     within(code, op.block, op.if) ||
     [op.br, op.brIf, op.call].some((c) => c === code) ||
@@ -96,7 +103,7 @@ export function decode(r: Reader): Instruction {
   ) {
     value = r.number();
   } else if (code > 0xc4 || within(code, 0x06, 0x0a) || within(code, 0x12, 0x19) || within(code, 0x1c, 0x27)) {
-    throw new Error(`Go's linker has written a new instruction, ${code}`);
+    unknown(`instruction 0x${code.toString(16)}`);
   }
   return { code, value, bytes: r.bytes.subarray(start, r.at) };
 }

@@ -6,7 +6,7 @@
 // A jump forward needs none of that, since the block that it wants is already open. With plain branches
 // the browser's compiler sees the real flow of control, and keeps values in registers.
 
-import { brTable, decode, type Instruction, instruction, leb128, op, Reader, sized } from "./binary.ts";
+import { brTable, decode, type Instruction, instruction, leb128, op, Reader, sized, unknown } from "./binary.ts";
 import { addJumpTables } from "./switches.ts";
 
 export const codeSection = 10;
@@ -36,7 +36,8 @@ function rewriteFunction(body: Buffer, sigpanic: number | undefined): Buffer {
 
   const blocks = split(code.slice(at + 2), table.at(-1) ?? 0);
   const entered = entries(blocks);
-  const straight = blocks.map((block, n) => straighten(block, n, blocks.length - 1, table, entered));
+  const jumps = code.slice(0, at).some((i) => i.code === op.loop); // a function that only resumes has no loop
+  const straight = jumps ? blocks.map((block, n) => straighten(block, n, blocks.length - 1, table, entered)) : blocks;
   const entry = brTable(table.map((n) => (entered.has(n) ? n : blocks.length - 1)));
   for (const part of [code.slice(0, at), [entry, instruction(op.end)], ...addJumpTables(straight)]) {
     for (const { bytes } of part) for (const byte of bytes) output.push(byte);
@@ -84,7 +85,9 @@ function straighten(block: Instruction[], n: number, last: number, table: number
   for (const i of block) {
     depth += nesting(i);
     const pc = result.at(-2);
-    if (is(i, op.br, depth + last - n) && is(result.at(-1), op.localSet, 0) && pc?.code === op.i32Const) {
+    const labels = i.labels ?? (i.code === op.br || i.code === op.brIf ? [i.value] : []);
+    if (depth >= 0 && labels.includes(depth + last - n)) {
+      if (i.code !== op.br || !is(result.at(-1), op.localSet, 0) || pc?.code !== op.i32Const) unknown("kind of jump");
       const target = table[pc.value] ?? last;
       if (target > n) {
         result.splice(-2, 2, instruction(op.br, depth + target - n - 1));

@@ -4,6 +4,9 @@ import { codeSection, straightenJumps } from "./jumps.ts";
 
 const customSection = 0;
 
+/** Before adding a release, compare jumps.ts with its cmd/internal/obj/wasm, and run the page's tests. */
+const knownReleases = ["go1.26"];
+
 /** Returns the numbers of the functions by their names, if a custom section is the one that has them. */
 function functionNames(section: Buffer): Map<string, number> | undefined {
   const r = new Reader(section);
@@ -20,7 +23,10 @@ function functionNames(section: Buffer): Map<string, number> | undefined {
 }
 
 /** Returns a program that does the same as one from Go's linker, but is smaller and faster. */
-export function optimize(program: Buffer): Buffer {
+export function optimize(program: Buffer, goVersion: string): Buffer {
+  if (!knownReleases.includes(/^go\d+\.\d+/.exec(goVersion)?.[0] ?? "")) {
+    throw new Error(`the page cannot be built with ${goVersion}: set GOTOOLCHAIN=${knownReleases.at(-1)}.0`);
+  }
   let sigpanic: number | undefined;
   const stripped = rewrite(program, {
     [customSection]: (section) => {
