@@ -77,6 +77,25 @@ visit("halt, step, and the console's own prompt", async (visitor) => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
 });
 
+visit("the keys stay with the guest, and a phone has room for everything", async (visitor) => {
+  const { page } = visitor;
+  await visitor.sees(/(login:|demo>)$/);
+  await page.getByRole("radio", { name: "Timed" }).click();
+  await page.keyboard.type("abc");
+  await visitor.sees(/abc$/);
+
+  await page.setViewportSize({ width: 360, height: 740 });
+  for (let i = 0; i < 4; i++) await visitor.presses("Another terminal");
+  const box = async (selector: string) => (await page.locator(selector).boundingBox()) ?? assert.fail(selector);
+  const [tab, tabs] = [await box("[aria-selected=true]"), await box("#tabs")];
+  assert(tab.x >= tabs.x && tab.x + tab.width <= tabs.x + tabs.width + 1, "the chosen tab is out of sight");
+  assert.equal((await box("#open")).y, (await box("#afresh")).y);
+  assert((await box("#sbi h3")).height <= (await box("#sbi")).height);
+
+  await visitor.presses(/^Control-P/);
+  await visitor.sees(/>>>$/);
+});
+
 test("a full store is reported, and the work is saved once there is room", async () => {
   const context = await browser.newContext();
   const session = await context.newCDPSession(await context.newPage());
