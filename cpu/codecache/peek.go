@@ -6,7 +6,6 @@ import (
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/mmu"
-	"github.com/vax11/vax11/cpu/native/region"
 )
 
 // This file lets the native engine look ahead of the guest. It implements region.Code.
@@ -23,12 +22,6 @@ func (c *Cache) mapped(va uint32, mode isa.AccessMode, key micro.Key) *page {
 		}
 	}
 	return nil
-}
-
-// Mapped reports whether a block's page is the one that is now at its address.
-func (c *Cache) Mapped(b *region.Block) bool {
-	p := c.mapped(b.Ops[0].PC, b.Mode, b.Key)
-	return p != nil && &p.Page == b.Page
 }
 
 // Peek returns the block that is now at pc, if it has been decoded.

@@ -35,9 +35,7 @@ type Engine struct {
 	help     Helper
 	planner  region.Planner
 	compiler *lower.Compiler
-	code     region.Code
 	hot      uint32
-	warm     []start
 	history
 }
 
@@ -48,7 +46,7 @@ func New(s *micro.State, code region.Code, help Helper, hot uint32, room int) (*
 	if err != nil || !mayCompile {
 		return nil, err
 	}
-	e := &Engine{s: s, help: help, hot: hot, code: code, planner: region.Planner{Code: code}}
+	e := &Engine{s: s, help: help, hot: hot, planner: region.Planner{Code: code}}
 	if e.compiler, err = lower.New(host, System, room, s, code); err != nil {
 		return nil, err
 	}
@@ -63,7 +61,7 @@ func (e *Engine) Close() { e.compiler.Close() }
 // Add makes a block known.
 func (e *Engine) Add(b *region.Block) {
 	b.Attach()
-	e.cool(b)
+	b.Wait(e.patience())
 }
 
 // fromPC is what the processor is asked to do when the guest is to go on from PC.

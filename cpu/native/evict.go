@@ -75,7 +75,7 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 		switch {
 		case c.head != nil:
 			c.head.Code = 0
-			e.cool(c.head)
+			c.head.Wait(e.patience())
 			e.list(c.head)
 		case c.resumes:
 			e.compiler.Exit(c.exit).Resume = 0
@@ -84,7 +84,6 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 		}
 	}
 	clear(e.changes[changes:])
-	e.warm = e.warm[:0]
 	e.changes = e.changes[:changes]
 	e.compiler.CutBack(to)
 	e.planner.Forget()

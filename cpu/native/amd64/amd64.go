@@ -13,7 +13,7 @@ import (
 var Host = backend.Host{
 	State: rbp, Temp: rax,
 	Regs:         []reg{r15, r14, r13, r12, rbx, r8, r9, r10, r11, rcx, rsi, rdi, rdx},
-	Homes:        8,
+	Homes:        9,
 	NewAssembler: func(b *backend.Buffer) backend.Assembler { return &assembler{b} },
 }
 

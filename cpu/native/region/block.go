@@ -18,8 +18,6 @@ import (
 type Code interface {
 	// Peek returns the block that is now at pc, if it has been decoded.
 	Peek(pc uint32, mode isa.AccessMode, key micro.Key) *micro.Op
-	// Mapped reports whether a block's page is the one that is now at its address.
-	Mapped(*Block) bool
 	// Pin returns up to four bytes, and a page of code that cannot be mapped once they change; or no page.
 	Pin(va, n uint32, mode isa.AccessMode, key micro.Key) (uint32, *micro.Page)
 }
@@ -34,8 +32,6 @@ type Block struct {
 	Mode isa.AccessMode
 	// Listed says that it is the block in its page's table, and not a variant.
 	Listed bool
-	// Warm says that it will soon be compiled.
-	Warm bool
 
 	granted uint32 // how many runs its Enter has been given to count down
 	copies  uint8  // how many regions have it in them

@@ -4,8 +4,8 @@ import "github.com/vax11/vax11/cpu/micro"
 
 // The limits on a region, which trade the size of code against the cost of leaving it.
 const (
-	maxInstructions = 80
-	maxInlined      = 40 // instructions on the path through a procedure
+	maxInstructions = 48
+	maxInlined      = 16 // instructions on the path through a procedure
 	maxDepth        = 2  // of calls that are followed
 	maxCopies       = 1  // of a block, outside such calls
 	minInlineOdds   = 0.6
@@ -121,9 +121,6 @@ func (p *Planner) goesOn(leg Leg, next Start) bool {
 
 // backward reports whether an operation may close a loop, whose start had better start a region.
 func backward(op *micro.Op) bool { return op.ImmB <= op.PC }
-
-// Covers reports whether a block is in any region.
-func (p *Planner) Covers(b *Block) bool { return b.era == p.era && b.copies > 0 }
 
 // count counts another copy of a block, and returns how many that makes.
 func (p *Planner) count(b *Block) int {
