@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,7 +47,7 @@ func TestGDBsPort(t *testing.T) {
 		conn := dial(first)
 		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
 		got, err := io.ReadAll(conn)
-		if timeout, ok := err.(net.Error); len(got) > 0 || ok && timeout.Timeout() {
+		if len(got) > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("%s got %q, %v", who, got, err)
 		}
 	}
