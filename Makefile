@@ -23,16 +23,16 @@ run: vax11
 # Many of its tests only wait for a guest, so more run at once than there are cores.
 # It takes the longest, so it starts first.
 test:
-	go test -count=1 -parallel 6 -timeout 20m ./e2e ./...
+	go test -count=1 -parallel 8 -timeout 20m ./e2e ./...
 
 # The race detector, which needs a C compiler, in the tests and in the program that they build.
-# The processor has one goroutine, so its own tests are left out. A program that is killed
+# Only the packages that have goroutines are tested by themselves. A program that is killed
 # cannot fail a test, so any report fails this instead.
 RACES = $(abspath $(DIST))/races
 RACE_TEST = GOFLAGS="$(GOFLAGS) -race" GORACE=log_path=$(RACES)/report go test -count=1 -parallel 4 -timeout 1h
 test-race:
 	rm -rf $(RACES) && mkdir -p $(RACES)
-	$(RACE_TEST) $$(go list ./... | grep -v '/cpu\|/e2e'); packages=$$?; \
+	$(RACE_TEST) ./internal/host/... ./guest/agent ./web/station; packages=$$?; \
 	$(RACE_TEST) ./e2e -run '$(or $(RUN),RaceDetector|Demo|Version1|ThroughTheConsoleSocket|HangingUp|LeavingABusyDisk)'; e2e=$$?; \
 	! cat $(RACES)/report.* 2>/dev/null && test $$packages$$e2e = 00
 

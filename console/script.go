@@ -49,12 +49,14 @@ type expectState struct {
 	check, alarm *sbi.Event
 }
 
-// keepForExpect keeps what is printed while a command file runs, for EXPECT to search.
+// keepForExpect keeps what is printed while a command file runs, for EXPECT to search. It also keeps what the
+// program prints while the operator is at the prompt, who has not seen that yet.
 func (c *Console) keepForExpect(text ...byte) {
-	if len(c.sources) == 0 {
+	e := &c.expect
+	if len(c.sources) == 0 && (c.terminal.withProgram || !c.Running()) {
+		e.seen = nil
 		return
 	}
-	e := &c.expect
 	if e.seen = append(e.seen, text...); len(e.seen) > 2*maxUnsearched {
 		e.seen = e.seen[maxUnsearched:]
 	}

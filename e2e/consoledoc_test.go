@@ -48,7 +48,10 @@ func followExamples(t *testing.T, name string, least int) {
 			if i := slices.Index(args, "bsd.dsk"); i >= 0 {
 				args[i] = guesttest.BSDDisk(t)
 			}
-			replayExample(h.Start(args...), lines[1:])
+			m := h.Start(args...)
+			if replayExample(m, lines[1:]); strings.Contains(m.Transcript(), "timed out") {
+				t.Errorf("a command timed out:\n%s", m.Transcript())
+			}
 		})
 	}
 }
