@@ -32,7 +32,7 @@ RACES = $(abspath $(DIST))/races
 RACE_TEST = GOFLAGS="$(GOFLAGS) -race" GORACE=log_path=$(RACES)/report go test -count=1 -parallel 4 -timeout 1h
 test-race:
 	rm -rf $(RACES) && mkdir -p $(RACES)
-	$(RACE_TEST) ./internal/host/... ./guest/agent ./web/station; packages=$$?; \
+	$(RACE_TEST) ./internal/host/... ./internal/catalog ./guest/agent ./web/station; packages=$$?; \
 	$(RACE_TEST) ./e2e -run '$(or $(RUN),RaceDetector|Demo|Version1|ThroughTheConsoleSocket|HangingUp|LeavingABusyDisk)'; e2e=$$?; \
 	! cat $(RACES)/report.* 2>/dev/null && test $$packages$$e2e = 00
 
