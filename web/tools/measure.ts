@@ -41,7 +41,7 @@ for (const speed of ["Timed", "1978 speed", "Flat out"]) {
   console.log(`idle, ${speed}: ${((100 * ((await processorTime()) - before)) / seconds).toFixed(1)}% of a core`);
 }
 
-await page.keyboard.press("F6");
+await page.locator(".xterm:visible").click();
 await visitor.types(`echo 'main(){}' >/tmp/a.c; sh -c 'while :; do cc -v -o /tmp/a /tmp/a.c; ls -l /bin; done'`, /rwx/);
 const thread = await context.newCDPSession(page);
 await thread.send("Performance.enable");
