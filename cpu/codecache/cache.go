@@ -85,7 +85,7 @@ func (c *Cache) Code(va uint32) []byte {
 	if p := c.runnable(va); p != nil {
 		return c.frameBytes(p.frame)[va&mmu.OffsetMask:]
 	}
-	if t, ok := c.walk(va); ok {
+	if t, ok := c.walk(va, c.s.Mode()); ok {
 		return c.ram.Bytes()[t.PA : t.PA|mmu.OffsetMask+1]
 	}
 	return nil

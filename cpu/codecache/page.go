@@ -71,9 +71,9 @@ func (c *Cache) frameBytes(frame int) []byte {
 	return c.ram.Bytes()[frame<<mmu.PageShift:][:mmu.PageSize]
 }
 
-// walk translates va for the current mode, if it is in readable RAM.
-func (c *Cache) walk(va uint32) (mmu.Translation, bool) {
-	t, fault := c.mmu.Walk(va, c.s.Mode(), false)
+// walk translates va for a mode, if it is in readable RAM.
+func (c *Cache) walk(va uint32, mode isa.AccessMode) (mmu.Translation, bool) {
+	t, fault := c.mmu.Walk(va, mode, false)
 	return t, fault == 0 && c.ram.Holds(t.PA|mmu.OffsetMask, 1)
 }
 
@@ -92,7 +92,7 @@ func (c *Cache) pageAt(pc uint32) *page {
 		return p
 	}
 	name := pageName{micro.KeyOf(c.s.PSL()).Tag(pc), c.s.Mode()}
-	t, ok := c.walk(pc)
+	t, ok := c.walk(pc, name.mode)
 	if !ok {
 		return nil
 	}

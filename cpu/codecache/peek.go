@@ -12,8 +12,8 @@ import (
 
 // mapped returns the decoded page that is now at va, or nil. It leaves the TLB alone.
 func (c *Cache) mapped(va uint32, mode isa.AccessMode, key micro.Key) *page {
-	t, fault := c.mmu.Walk(va, mode, false)
-	if fault != 0 || !c.ram.Holds(t.PA|mmu.OffsetMask, 1) {
+	t, ok := c.walk(va, mode)
+	if !ok {
 		return nil
 	}
 	for _, p := range c.frames[t.PA>>mmu.PageShift] {

@@ -42,7 +42,7 @@ type care uint8
 const (
 	crossing  care = 1 << iota // references that are close together lie in two pages
 	unaligned                  // so does one operand of the first instruction
-	zeros                      // floating operands may be ssa.Zero
+	zeros                      // floating operands may be zero
 	unsure                     // the page or the caller that was expected is not the one
 )
 
