@@ -8,8 +8,8 @@ import "github.com/vax11/vax11/cpu/micro"
 // that one. Code called from there never jumps, interrupts or returns to the
 // caller of Run. It makes a request, and the loop acts on requests in this order:
 //
-//  1. When the routine returns, leave sends it to exit in place of the next operation.
-//     A flow that touches a device is alone in its block, so it goes there anyway.
+//  1. When the routine returns, leave or event sends it to exit in place of the next operation.
+//     A flow that touches a device is alone in its block, and goes there when it finds no budget left.
 //  2. At the end of the instruction, exit takes the trap.
 //  3. Before the next instruction, next holds an event point if event is set.
 //  4. Then next returns from Run if stop is set.

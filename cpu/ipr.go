@@ -60,6 +60,9 @@ func (c *CPU) mtpr() {
 	if !c.SetIPR(r, v) {
 		c.fail(micro.ReservedOperand)
 	}
+	if c.codePage(c.op.PC) == nil { // it has been flushed
+		c.requestLeave()
+	}
 	c.setCodes(codes)
 }
 

@@ -120,6 +120,9 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	case !op.Code.Is(micro.Probe):
 		portable.Loaded(&c.s, op, c.loadAt(p, va, n))
 	}
+	if !c.goesOn(op) && !c.timed() {
+		c.s.Deadline, c.s.Budget = c.s.Now(), 0 // so that the engine comes back when the instruction ends
+	}
 	return op.Next()
 }
 
@@ -172,7 +175,9 @@ func (c *CPU) readFor(origin sbi.Origin, pa sbi.Addr, n uint32) uint32 {
 		return binary.LittleEndian.Uint32(c.ram.Bytes()[pa:][:4]) & micro.Mask(uint8(n))
 	}
 	c.syncClock()
-	c.idle.noteRead(c.bus.Steady(pa))
+	if c.idle.probing {
+		c.idle.noteRead(c.bus.Steady(pa))
+	}
 	v, ok := c.ask(func() (uint32, bool) { return c.bus.ReadFor(origin, pa, sbi.Size(n)) })
 	if !ok {
 		panic(machineCheck(uint32(pa)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native"
+	"github.com/vax11/vax11/cpu/portable"
 )
 
 // NativeAvailable reports whether this host can run the native engine.
@@ -17,15 +18,32 @@ func NativeProven() bool { return native.Proven() }
 // NativeError says why the native engine did not start, if it was asked for and did not.
 func (c *CPU) NativeError() error { return c.nativeErr }
 
-// help implements native.Helper.
-func (c *CPU) help(op *micro.Op) *micro.Op {
-	if op = c.assist(op); op == nil {
-		op = c.next()
+// forNative is the processor as the native engine sees it.
+type forNative CPU
+
+func (p *forNative) Assist(op *micro.Op) *micro.Op { return (*CPU)(p).assist(op) }
+
+// Interpret does not hand over during a probe for idleness, because only the portable engine can
+// send every reference down the slow path.
+func (p *forNative) Interpret(op *micro.Op) *micro.Op {
+	for c := (*CPU)(p); ; {
+		if op == nil {
+			if op = c.next(); op == nil {
+				return nil
+			}
+		}
+		if op.Code != micro.Enter || op.ImmA != 0 {
+			op = portable.Run(&c.s, c.view(), op)
+		}
+		switch {
+		case op.Code != micro.Enter:
+			op = c.assist(op)
+		case c.idle.probing:
+			op = op.Next()
+		default:
+			return op
+		}
 	}
-	if op != nil && op.Code == micro.Enter && c.idle.probing {
-		return op.Next() // see enter
-	}
-	return op
 }
 
 // openNative starts the native engine, if the host allows.
@@ -34,14 +52,5 @@ func (c *CPU) openNative() {
 	if c.config.Eager {
 		hot = 0
 	}
-	c.native, c.nativeErr = native.New(&c.s, c.code, c.help, hot, cmp.Or(c.config.NativeLimit, native.Room))
-}
-
-// enter hands a block to the native engine. During a probe for idleness it does not,
-// because only the portable engine can send every reference down the slow path.
-func (c *CPU) enter(op *micro.Op) *micro.Op {
-	if c.idle.probing {
-		return op.Next()
-	}
-	return c.native.Run(op)
+	c.native, c.nativeErr = native.New(&c.s, c.code, (*forNative)(c), hot, cmp.Or(c.config.NativeLimit, native.Room))
 }

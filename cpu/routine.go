@@ -38,13 +38,13 @@ func defineLong(r routine, opcodes ...isa.Opcode) {
 }
 
 func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
-	c.s.R[micro.PC] = op.PC + uint32(op.Len)
+	c.s.R[micro.PC] = op.End()
 	c.routines++
 	r := &routines[op.Opcode().Index()]
 	if r.run == nil || !r.resumable && c.firstPartDone() {
 		c.fail(micro.ReservedInstruction)
 	}
-	if r.run(c); !c.leave {
+	if r.run(c); c.goesOn(op) {
 		return op.Next()
 	}
 	if next := c.s.R[micro.PC]; !mmu.SamePage(next, op.PC) {

@@ -136,7 +136,16 @@ func (c *CPU) syncClock() {
 	}
 	c.bus.Clock.Sync(now)
 	c.requestEvent(true)
-	c.requestLeave()
+}
+
+// goesOn reports whether the engines may go on after op's instruction, without coming back to the run
+// loop. Most uses of a device leave nothing to do at the event point that follows, which is then dropped.
+func (c *CPU) goesOn(op *micro.Op) bool {
+	if c.event && !c.leave && !c.timed() && !c.idle.probing && !c.InPast() {
+		c.schedule()
+		c.event = c.s.Budget <= int32(op.Cost)
+	}
+	return !c.event && !c.leave
 }
 
 // catchFaults calls f, and takes the exception if a routine abandons its instruction.
@@ -154,6 +163,10 @@ func (c *CPU) catchFaults(f func(*CPU)) {
 }
 
 func (c *CPU) loop() {
+	if c.Engine() == Native {
+		c.native.Run()
+		return
+	}
 	for op := c.next(); op != nil; op = c.next() {
 		c.execute(op)
 	}
@@ -223,7 +236,7 @@ func (c *CPU) execute(op *micro.Op) {
 	for op != nil {
 		op = portable.Run(&c.s, c.view(), op)
 		if op.Code == micro.Enter {
-			op = c.enter(op)
+			op = op.Next()
 		} else {
 			op = c.assist(op)
 		}
@@ -259,13 +272,13 @@ func (c *CPU) assist(op *micro.Op) *micro.Op {
 		c.fault(op, exception{vector, micro.Bit(vector == micro.CompatibilityFault), [2]uint32{c.s.A(op)}})
 	case code == micro.Trap:
 		c.requestTrap(micro.Arithmetic(op.ImmB))
-		return c.exit(op, op.PC+uint32(op.Len))
+		return c.exit(op, op.End())
 	case code == micro.TrapOnV:
 		c.requestTrap(micro.IntegerOverflow)
 		if next := op.Next(); next.Attr&micro.First == 0 && next.Code.Is(micro.Conditional) && c.s.Taken(next) {
 			return c.exit(op, next.ImmB)
 		}
-		return c.exit(op, op.PC+uint32(op.Len))
+		return c.exit(op, op.End())
 	case code == micro.Break:
 		c.rollBack(op)
 		c.stopAtBreakpoint()

@@ -140,7 +140,7 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 // Once decodes the one instruction at PC, and does not keep it. The result is
 // valid until the cache next decodes.
 func (c *Cache) Once(r micro.Request) *micro.Op {
-	r.PC, r.PSL, r.Alone, r.Depth, r.Undo = c.s.R[micro.PC], c.s.PSL(), true, maxLinked, nil
+	r.PC, r.PSL, r.Alone, r.Polled, r.Depth, r.Undo = c.s.R[micro.PC], c.s.PSL(), true, false, maxLinked, nil
 	if ops, _ := c.decoder.Decode(r); ops != nil {
 		return portable.Prepare(ops)
 	}

@@ -41,8 +41,10 @@ type Request struct {
 	Changing *mmu.ByteSet
 	// Short limits the block to one instruction, for a variant that has many like it.
 	Short bool
-	// Alone limits the block to one instruction, and ignores a breakpoint on it.
+	// Alone limits the block to one instruction, and ignores a breakpoint on it. The processor takes over after it.
 	Alone bool
+	// Polled lets the engines go on by themselves after such a block, for as long as the budget lasts.
+	Polled bool
 	// Resume asks for the rest of a long instruction whose first part is done. It needs Alone.
 	Resume bool
 	// Again says that the first instruction has been started and rolled back.
@@ -61,7 +63,7 @@ type Request struct {
 // failed, it asks for a variant that suits what the guards saw. After a memory
 // operation, it asks for the instruction in a block of its own.
 func Restart(s *State, op *Op) Request {
-	r := Request{PC: op.PC, Alone: true, Again: true, Timed: timedBefore(op)}
+	r := Request{PC: op.PC, Alone: true, Polled: s.Timer == nil, Again: true, Timed: timedBefore(op)}
 	if op.Code != Guard {
 		return r
 	}
@@ -116,7 +118,7 @@ func (d *Decoder) Decode(r Request) ([]Op, *mmu.ByteSet) {
 	}
 	d.request, d.ops, d.decoded = r, d.ops[:0], mmu.ByteSet{}
 	d.count, d.ended = 0, false
-	if d.Instruments.Native && !r.Alone {
+	if d.Instruments.Native && (!r.Alone || r.Polled) {
 		d.ops = append(d.ops, Op{Code: Enter, PC: r.PC})
 	}
 	for _, step := range r.Undo {
@@ -132,7 +134,13 @@ func (d *Decoder) Decode(r Request) ([]Op, *mmu.ByteSet) {
 	if d.count == 0 {
 		return nil, nil
 	}
-	if !d.ended {
+	switch {
+	case d.ended:
+	case r.Alone && r.Polled && d.inPage(pc):
+		d.emit(Op{Code: Poll, B: Zero, ImmB: pc})
+		d.end(Op{Code: Jump, B: Zero, ImmB: pc})
+		d.ops[len(d.ops)-1].Attr &^= Alone // so that it can be linked
+	default:
 		d.jump(constant(pc), 0)
 	}
 	return pruneFlags(d.ops), &d.decoded

@@ -162,7 +162,7 @@ type Attr uint8
 const (
 	First   Attr = 1 << iota // it starts an instruction
 	Event                    // taking this exit is an event point
-	Alone                    // its block is one instruction, which may touch devices or its own code
+	Alone                    // its instruction may touch devices or its own code, and is the only one in its block
 	Checked                  // its reference has been checked, and cannot fault
 	DeadNZV                  // nothing will see the N, Z and V that it sets
 	DeadC                    // nothing will see the C that it sets
@@ -190,6 +190,9 @@ type Op struct {
 
 // Next returns the operation after op. A block ends with an exit, so this never runs off the end.
 func (op *Op) Next() *Op { return (*Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op))) }
+
+// End returns the address after op's instruction.
+func (op *Op) End() uint32 { return op.PC + uint32(op.Len) }
 
 // Earlier yields the operations of op's instruction that precede it, last first.
 func (op *Op) Earlier() iter.Seq[*Op] {

@@ -13,7 +13,7 @@ type State struct {
 	Budget int32
 	// Requests has a bit for each level at which an interrupt is pending.
 	Requests uint32
-	// Exit says why the native engine's code last returned.
+	// Exit says where the native engine's code last returned.
 	Exit  uint32
 	Flags Flags
 	R     [256 + 1]uint32 // any Reg is in range, and so is its pair

@@ -23,10 +23,8 @@ const (
 
 // change is something that leads to newer code: a block's table, an exit's jump or a routine's resumption.
 type change struct {
-	head    *region.Block
-	exit    lower.ExitID
-	resumes bool
-	patch   lower.Patch
+	head  *region.Block
+	patch lower.Patch
 }
 
 // history is what the engine needs to go back to having less code.
@@ -74,11 +72,9 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 	for _, c := range slices.Backward(e.changes[changes:]) {
 		switch {
 		case c.head != nil:
-			c.head.Code = 0
+			c.head.SetCode(0)
 			c.head.Wait(e.patience())
 			e.list(c.head)
-		case c.resumes:
-			e.compiler.Exit(c.exit).Resume = 0
 		case changes != 0:
 			e.compiler.Undo(c.patch)
 		}

@@ -3,7 +3,6 @@ package native
 import (
 	"math"
 
-	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native/lower"
 	"github.com/vax11/vax11/cpu/native/region"
 )
@@ -26,32 +25,33 @@ func (e *Engine) reached(b *region.Block) bool {
 	return true
 }
 
+// exitCounts holds how often exits have been taken, by a hash of where they lie. Few are ever taken,
+// and two that share a count are only compiled a little sooner.
+type exitCounts [1 << 15]uint16
+
 // count is told that an exit has been taken.
-func (e *Engine) count(id lower.ExitID) {
-	exit := e.compiler.Exit(id)
-	if exit.Count == lower.Never {
+func (e *Engine) count(exit *lower.Exit) {
+	if exit.Final {
 		return
 	}
-	if exit.Count++; uint32(exit.Count) <= min(e.patience()/exitShare, lower.Never-2) {
+	n := &e.counts[e.s.Exit/64%uint32(len(e.counts))]
+	if *n++; uint32(*n) <= min(e.patience()/exitShare, math.MaxUint16-1) {
 		return
 	}
-	if exit.Count = 0; !e.makeRoom() { // which may have thrown the exit away
-		e.extend(id)
+	if *n = 0; !e.makeRoom() { // which may have thrown the exit away
+		e.extend(exit)
 	}
 }
 
-func (e *Engine) extend(id lower.ExitID) {
-	exit := e.compiler.Exit(id)
+func (e *Engine) extend(exit *lower.Exit) {
 	switch from := exit.Start(); {
 	case exit.Kind == lower.Routine:
 		from.Op = from.Op.Next()
 		code := e.compiler.Compile(e.planner.Plan(from), from.Open, nil)
-		e.compiler.Exit(id).Resume, e.changes = code, append(e.changes, change{exit: id, resumes: true})
+		e.changes = append(e.changes, change{patch: e.compiler.Resume(exit, code)})
 	case from.Failed != nil && region.Of(from.Failed.Link) == nil: // there is no variant yet
 	case from.Taken && from.Block.Holds(from.Op.ImmB) && from.Block.Neighbour(from.Op.ImmB) == nil:
-	case exit.Kind == lower.Before && from.Op.Attr&micro.First != 0 && aloneOf(from.Op) != nil:
-		exit.Count = lower.Never
 	default:
-		e.join(id, e.compiler.Extend(e.planner.Plan(from), id))
+		e.join(exit, e.compiler.Extend(e.planner.Plan(from), exit))
 	}
 }

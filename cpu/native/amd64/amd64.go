@@ -265,15 +265,17 @@ func (a *assembler) FirstByte(alike bool, d reg, in operand) {
 func (a *assembler) LoadStack(from operand) { a.mov(8, r(rsp), from) }
 func (a *assembler) SaveStack(to operand)   { a.mov(8, to, r(rsp)) }
 
-// Enter is given the state in rcx and the code in rax.
+// Enter is given the state in rcx, the code in rax and the way back in rbx.
 func (a *assembler) Enter(saved operand) {
 	a.push(rbp)
 	a.mov(8, r(rbp), r(rcx))
 	a.SaveStack(saved)
+	a.Store(8, saved.Plus(8), r(rbx))
 }
 
 func (a *assembler) Leave(saved operand) {
 	a.LoadStack(saved)
+	a.Move(8, rax, saved.Plus(8))
 	a.pop(rbp)
-	a.Return()
+	a.JumpTo(rax)
 }

@@ -256,13 +256,15 @@ func (a *assembler) FirstByte(alike bool, d reg, in operand) {
 func (a *assembler) LoadStack(from operand) { a.Move(8, calls, from) }
 func (a *assembler) SaveStack(to operand)   { a.Store(8, to, backend.R(calls)) }
 
-// Enter is given the state in x1 and the code in x0.
+// Enter is given the state in x1, the code in x0 and the way back in x2.
 func (a *assembler) Enter(saved operand) {
 	a.Move(8, state, backend.R(1))
 	a.Store(8, saved, backend.R(link))
+	a.Store(8, saved.Plus(8), backend.R(2))
 }
 
 func (a *assembler) Leave(saved operand) {
 	a.Move(8, link, saved)
-	a.word(ret | opcode(link)<<5)
+	a.Move(8, 0, saved.Plus(8))
+	a.JumpTo(0)
 }

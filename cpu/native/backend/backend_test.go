@@ -132,6 +132,11 @@ func (t *trial) choice() {
 	t.want.regs[e] = uint64(micro.Bit(holds))
 }
 
+// once is an owner that runs nothing more.
+type once struct{}
+
+func (once) Left() backend.Offset { return 0 }
+
 // Each operation runs on this host's processor, and must change just what it should.
 func TestOperationsOnThisHost(t *testing.T) {
 	if err := native.Available(); err != nil {
@@ -144,6 +149,7 @@ func TestOperationsOnThisHost(t *testing.T) {
 	r := rand.New(rand.NewPCG(64, 86))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want.data[:])
 	field := func(offset uintptr) backend.Operand { return backend.At(host.State, int64(offset)) }
+	memory.Connect(0, unsafe.Pointer(got), once{})
 	for i := range 12000 {
 		tr := &trial{r, host.NewAssembler(buffer), host, want, uint8(4) << r.IntN(2)}
 		for _, x := range host.Regs {
@@ -166,8 +172,7 @@ func TestOperationsOnThisHost(t *testing.T) {
 			tr.Store(8, field(8*uintptr(x)), backend.R(x))
 		}
 		tr.Leave(field(unsafe.Offsetof(got.saved)))
-		memory.Seal()
-		memory.Run(0, unsafe.Pointer(got), 0)
+		memory.Run(1)
 		if got.regs != want.regs || got.data != want.data {
 			t.Fatalf("trial %d, % x: the registers are\n%x, not\n%x", i, code, got.regs, want.regs)
 		}

@@ -1,12 +1,29 @@
+#include "funcdata.h"
+#include "go_asm.h"
 #include "textflag.h"
 
-// The generated code returns straight to the caller.
-TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-24
-	MOVD entrance+0(FP), R2
-	MOVD state+8(FP), R1
-	MOVD code+16(FP), R0
+// The generated code comes back by jumping to left, with the link register as it was.
+TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD m+0(FP), R3
+	MOVD Memory_state(R3), R1
+	MOVD Memory_next(R3), R0
+	MOVD Memory_entrance(R3), R3
+	MOVD $·left(SB), R2
 	ISB  $15 // the goroutine may have moved to another core since it flushed
-	JMP  (R2)
+	JMP  (R3)
+
+// This takes the place of enter on Go's stack.
+TEXT ·left(SB), NOSPLIT, $16-8
+	NO_LOCAL_POINTERS
+	MOVD  m+0(FP), R0
+	MOVD  R0, 8(RSP)
+	CALL  ·goOn(SB)
+	MOVBU 16(RSP), R0
+	CBZ   R0, done
+	RET   ·enter(SB)
+
+done:
+	RET
 
 // This cleans the data cache and then invalidates the instruction cache. It goes 16 bytes at a
 // time, which no core's line is shorter than, since macOS does not let a program ask.

@@ -2,9 +2,7 @@
 
 package hostcode
 
-import "unsafe"
-
 // No code is generated for this processor, so these are never called.
 
-func enter(_, _, _ unsafe.Pointer) {}
-func flush(*byte, int)             {}
+func enter(*Memory)    {}
+func flush(*byte, int) {}

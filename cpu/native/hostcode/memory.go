@@ -35,14 +35,23 @@ type System interface {
 	Flush(code []byte)
 }
 
+// Owner is whoever wrote the code.
+type Owner interface {
+	// Left is told that the code has left. It returns the code to run next, or zero for none.
+	Left() backend.Offset
+}
+
 // Memory holds generated code.
 type Memory struct {
 	Code []byte
 
-	start  unsafe.Pointer
+	start, entrance, state unsafe.Pointer
+	next                   uintptr // the code to enter
+	owner                  Owner
+
 	system System
 	strict bool
-	open   [][2]int // the ranges that may have been written since Seal
+	open   [][2]int // the ranges that may have been written since code last ran
 }
 
 // New returns size bytes of memory for code.
@@ -68,7 +77,7 @@ func New(system System, size int) (*Memory, error) {
 // Close frees the memory.
 func (m *Memory) Close() { m.system.Unmap(m.Code) }
 
-// Open allows up to size bytes to be written at an offset, until Seal.
+// Open allows up to size bytes to be written at an offset, until code next runs.
 func (m *Memory) Open(at backend.Offset, size int) {
 	if !m.strict {
 		return
@@ -91,16 +100,26 @@ func (m *Memory) protect(from, to int, access Access) {
 	}
 }
 
-// Run runs the code at an offset, by way of an entrance that an Assembler's Enter wrote, until it returns.
-func (m *Memory) Run(entrance backend.Offset, state unsafe.Pointer, code backend.Offset) {
-	enter(unsafe.Add(m.start, entrance), state, unsafe.Add(m.start, code))
+// Connect says how code is to be run. It is entered by way of an entrance that an Assembler's Enter
+// wrote.
+func (m *Memory) Connect(entrance backend.Offset, state unsafe.Pointer, owner Owner) {
+	m.entrance, m.state, m.owner = unsafe.Add(m.start, entrance), state, owner
 }
 
-// Seal comes between writing code and running it.
-func (m *Memory) Seal() {
+// Run runs the code at an offset, and whatever the owner then asks for.
+func (m *Memory) Run(code backend.Offset) {
+	if m.aim(code) {
+		enter(m)
+	}
+}
+
+// aim makes code ready to be entered, unless it is zero.
+func (m *Memory) aim(code backend.Offset) bool {
 	if len(m.open) > 0 {
 		m.seal()
 	}
+	m.next = uintptr(m.start) + uintptr(code)
+	return code != 0
 }
 
 func (m *Memory) seal() {

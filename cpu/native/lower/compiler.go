@@ -6,8 +6,8 @@
 // exit records where that is.
 //
 // Generated code reaches guest memory only through the soft TLB, at an offset that it has checked
-// to lie in the page, so no guest can make it touch anything else. It never calls Go. Whatever is
-// rare or hard is an exit, from which the portable engine goes on.
+// to lie in the page, so no guest can make it touch anything else. Whatever is rare or hard is
+// an exit, from which Go takes over.
 package lower
 
 import (
@@ -19,6 +19,12 @@ import (
 	"github.com/vax11/vax11/cpu/native/region"
 	"github.com/vax11/vax11/cpu/native/ssa"
 )
+
+// Engine deals with the exits that generated code takes.
+type Engine interface {
+	// Answer returns the code to go on with, or zero for none.
+	Answer(*Exit) backend.Offset
+}
 
 // Compiler owns generated code, and runs it.
 type Compiler struct {
@@ -37,7 +43,8 @@ type Compiler struct {
 	// calls holds the return addresses of the guest's calls, so that the host can predict its returns.
 	calls []uint64
 
-	exits  []Exit
+	engine Engine
+	held   []held
 	places []ssa.Place // working space
 
 	generator ssa.Generator
@@ -48,12 +55,12 @@ type Compiler struct {
 const callDepth = micro.MaxBudget/micro.InstructionCycles + 64
 
 // New returns a compiler for one processor's code, which has size bytes of room.
-func New(host *backend.Host, system hostcode.System, size int, s *micro.State, code region.Code) (*Compiler, error) {
+func New(host *backend.Host, system hostcode.System, size int, s *micro.State, code region.Code, engine Engine) (*Compiler, error) {
 	memory, err := hostcode.New(system, size+headroom)
 	if err != nil {
 		return nil, err
 	}
-	c := &Compiler{host: host, s: s, code: code, homes: homes[:host.Homes], calls: make([]uint64, callDepth+keptCalls)}
+	c := &Compiler{host: host, s: s, code: code, engine: engine, held: make([]held, 1), homes: homes[:host.Homes], calls: make([]uint64, callDepth+keptCalls)}
 	c.space.init(memory)
 	c.hot, c.cold = host.NewAssembler(&c.space.hot), host.NewAssembler(&c.space.cold)
 	c.pc, c.name = host.Regs[host.Homes], host.Regs[host.Homes+1]
@@ -69,6 +76,8 @@ func New(host *backend.Host, system hostcode.System, size int, s *micro.State, c
 	top := &c.calls[len(c.calls)-1]
 	*top = memory.Address(c.stubs.unmatched)
 	s.Scratch[stackTop], s.Scratch[codeBase] = uint64(uintptr(unsafe.Pointer(top))), memory.Address(0)
+	s.Scratch[stackNow] = s.Scratch[stackTop]
+	memory.Connect(c.stubs.enter, unsafe.Pointer(s), (*client)(c))
 	return c, nil
 }
 
@@ -78,22 +87,19 @@ func (c *Compiler) Close() { c.space.memory.Close() }
 // keptCalls is how many return addresses may be left from earlier runs.
 const keptCalls = 1024
 
-// Run runs code until it takes an exit, and makes the state what it would be had the portable
+// Run runs code, and whatever the answers to its exits lead to.
+func (c *Compiler) Run(code backend.Offset) { c.space.memory.Run(code) }
+
+// Left is told that code has taken an exit. It makes the state what it would be had the portable
 // engine got there.
-func (c *Compiler) Run(code backend.Offset) ExitID {
-	scratch := &c.s.Scratch
-	if scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
+func (cl *client) Left() backend.Offset {
+	c := (*Compiler)(cl)
+	if scratch := &c.s.Scratch; scratch[stackTop]-scratch[stackNow] > 8*keptCalls {
 		scratch[stackNow] = scratch[stackTop]
 	}
-	c.space.memory.Seal()
-	c.space.memory.Run(c.stubs.enter, unsafe.Pointer(c.s), code)
-	last := c.calls[uint64(len(c.calls)-1)-(scratch[stackTop]-scratch[stackNow])/8]
-	scratch[stackNow] += 8
-	r, places := c.recordAt(backend.Offset(last - scratch[codeBase]))
-	exit := &c.exits[r.id]
-	c.s.Exit = uint32(exit.Kind) // first, so that the host fetches it meanwhile
-	c.restore(r, places)
-	return r.id
+	e := c.exitAt(backend.Offset(c.s.Exit))
+	c.restore(e)
+	return c.engine.Answer(e)
 }
 
 // Compile compiles a path that starts with everything at home, and returns its code. Open is the
@@ -102,19 +108,24 @@ func (c *Compiler) Compile(path []region.Leg, open *region.Call, head *region.Bl
 	c.space.align()
 	code := c.space.hot.At
 	if head != nil {
-		head.Code = code
+		head.SetCode(code)
 	}
 	c.begin(Exit{})
+	if from := path[0].From; head == nil { // any temporaries of its instruction are in the state
+		for op := range from.Earlier() {
+			c.get(op.D)
+		}
+	}
 	c.follow(path, open, false)
 	return code
 }
 
 // Extend compiles a path that starts at an exit, with things where that leaves them.
-func (c *Compiler) Extend(path []region.Leg, from ExitID) backend.Offset {
-	code, e := c.space.hot.At, c.exits[from]
-	c.begin(e)
-	c.inherit(c.recordAt(e.record))
-	c.follow(path, e.Open, e.Kind == Taken)
+func (c *Compiler) Extend(path []region.Leg, from *Exit) backend.Offset {
+	code := c.space.hot.At
+	c.begin(*from)
+	c.inherit(from)
+	c.follow(path, from.Open, from.Kind == Taken)
 	return code
 }
 
@@ -127,6 +138,6 @@ func (c *Compiler) flush() (loop backend.Offset) {
 // More than any host needs for an instruction with its spills, an exit, and the end of a function.
 const (
 	bytesPerInst = 96
-	bytesPerExit = 192
+	bytesPerExit = 256
 	bytesPerEnd  = 2048
 )

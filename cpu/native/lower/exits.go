@@ -10,9 +10,6 @@ import (
 	"github.com/vax11/vax11/cpu/portable"
 )
 
-// ExitID numbers an exit.
-type ExitID uint32
-
 // ExitKind says where the guest has got to at an exit.
 type ExitKind uint8
 
@@ -32,7 +29,7 @@ const (
 	Unlinked
 	// Returned: everything is at home, and the call Op has returned to code that was not decoded.
 	Returned
-	// Routine: the processor is to do Op, and then compiled code may go on.
+	// Routine: the processor is to do Op, which is a routine or may reach a device. Then compiled code may go on.
 	Routine
 )
 
@@ -47,47 +44,53 @@ const (
 )
 
 // Exit is a place where generated code returns to Go, until it is joined to more code.
+//
+// It lies in the code, straight after the jump that leaves, where the host has just fetched it. The
+// places of the guest's values follow it. So it lasts only as long as that code does.
 type Exit struct {
-	Op    *micro.Op
-	Block *region.Block
-	Open  *region.Call
-
+	Op *micro.Op
 	// Resume is the code that goes on after a Routine, or zero.
 	Resume backend.Offset
-	// Count is for the engine, to count how often the exit is taken.
-	Count uint16
-	Kind  ExitKind
+	Kind   ExitKind
+	// Final says that no code is to be compiled from it.
+	Final bool
 
-	care  care
-	guard uint8 // how many operations after Op the one that fails is
-
-	jump   backend.Offset // that takes the exit
-	stub   backend.Offset // where that goes
-	record backend.Offset
-}
-
-// record is what Go needs at once when an exit is taken. It lies in the code, straight after the exit's
-// call of the stub that leaves, where the host has just fetched it. Its places follow it.
-type record struct {
-	id     ExitID
+	care   care
+	guard  uint8 // how many operations after Op the one that fails is
 	nzv, c formula
-	places uint32
+	kept   uint32 // how many places there are
+
+	jump backend.Offset // that takes the exit
+	stub backend.Offset // where that goes
+
+	Block *region.Block
+	Open  *region.Call
 }
 
-func (c *Compiler) recordAt(at backend.Offset) (*record, []ssa.Place) {
-	r := (*record)(unsafe.Pointer(&c.space.memory.Code[at]))
-	return r, unsafe.Slice((*ssa.Place)(unsafe.Add(unsafe.Pointer(r), unsafe.Sizeof(*r))), r.places)
+const (
+	exitSize  = int(unsafe.Sizeof(Exit{}))
+	placeSize = int(unsafe.Sizeof(ssa.Place{}))
+)
+
+func (e *Exit) places() []ssa.Place {
+	return unsafe.Slice((*ssa.Place)(unsafe.Add(unsafe.Pointer(e), exitSize)), e.kept)
+}
+
+func (c *Compiler) exitAt(at backend.Offset) *Exit {
+	return (*Exit)(unsafe.Pointer(&c.space.memory.Code[at]))
+}
+
+// held is what exits refer to. The garbage collector does not look in the code.
+type held struct {
+	block *region.Block
+	open  *region.Call
 }
 
 // pending is an exit whose code has not been written.
 type pending struct {
 	Exit
-	nzv, c formula
-	id     ssa.ExitID // the function's own, or 0 if everything is at home
+	id ssa.ExitID // the function's own, or 0 if everything is at home
 }
-
-// Exit returns an exit, which stays valid until more is compiled.
-func (c *Compiler) Exit(id ExitID) *Exit { return &c.exits[id] }
 
 // Start returns where a path from the exit would start.
 func (e *Exit) Start() region.Start {
@@ -114,9 +117,9 @@ func (c *Compiler) exit(from *point, e Exit) ssa.ExitID {
 	}
 	c.keepCodes(nzvOperands, from.nzv)
 	c.keepCodes(cOperands, from.c)
-	e.Block, e.Open = c.block, c.openCall
+	e.Block, e.Open, e.nzv, e.c = c.block, c.openCall, from.nzv.formula, from.c.formula
 	id := c.f.NewExit()
-	c.pending = append(c.pending, pending{e, from.nzv.formula, from.c.formula, id})
+	c.pending = append(c.pending, pending{e, id})
 	return id
 }
 
@@ -172,32 +175,33 @@ func (c *Compiler) rely(on ssa.Test, more care) {
 	}
 }
 
+// exitCode is the most room that any host needs to name an exit and jump.
+const exitCode = 12
+
 // emitExit writes the code that returns to Go. It records where things are, unless they are at home.
 func (c *Compiler) emitExit(e *pending) {
-	at := &c.space.cold.At
-	c.cold.Call(c.stubs.leave)
-	c.places = c.places[:0]
-	if e.id != 0 {
+	at := (c.space.cold.At + exitCode + 7) &^ 7
+	c.cold.Move(4, c.host.Temp, backend.Imm(int64(at)))
+	c.cold.Jump(backend.Always, c.stubs.leave)
+	if c.places = c.places[:0]; e.id != 0 {
 		c.places = c.generator.Places(c.places, e.id)
 	}
+	e.kept = uint32(len(c.places))
 	// A region that has taken all the care it could, and fails where it starts, would only be made again.
-	if e.Kind == Before && e.Op == c.origin.Op && e.care&^c.origin.care == 0 {
-		e.Count = Never
+	e.Final = e.Final || e.Kind == Before && e.Op == c.origin.Op && e.care&^c.origin.care == 0
+	// This copies bytes, since storing a pointer would have the collector follow what was there before.
+	*(*[exitSize]byte)(c.space.memory.Code[at:]) = *(*[exitSize]byte)(unsafe.Pointer(&e.Exit))
+	c.space.cold.At = at + backend.Offset(exitSize+copy(c.exitAt(at).places(), c.places)*placeSize)
+	if h := (held{e.Block, e.Open}); h != c.held[len(c.held)-1] {
+		c.held = append(c.held, h)
 	}
-	e.record = *at
-	*(*record)(unsafe.Pointer(&c.space.memory.Code[*at])) = record{ExitID(len(c.exits)), e.nzv, e.c, uint32(len(c.places))}
-	_, places := c.recordAt(*at)
-	*at += backend.Offset(int(unsafe.Sizeof(record{})) + copy(places, c.places)*placeSize)
-	c.exits = append(c.exits, e.Exit)
 }
 
-const placeSize = int(unsafe.Sizeof(ssa.Place{}))
-
 // restore finishes the state after an exit. The stub has stored the homes as if all was at home.
-func (c *Compiler) restore(e *record, places []ssa.Place) {
+func (c *Compiler) restore(e *Exit) {
 	s := c.s
 	var operands [4]uint32
-	for _, p := range places {
+	for _, p := range e.places() {
 		v := p.Plus
 		if p.At != ssa.Nowhere {
 			v += uint32(s.Scratch[saved+p.At])
@@ -225,9 +229,9 @@ func (c *Compiler) restore(e *record, places []ssa.Place) {
 }
 
 // inherit starts a function with things where an exit leaves them.
-func (c *Compiler) inherit(e *record, places []ssa.Place) {
+func (c *Compiler) inherit(e *Exit) {
 	operands := [4]ssa.Value{ssa.Zero, ssa.Zero, ssa.Zero, ssa.Zero}
-	for _, p := range places {
+	for _, p := range e.places() {
 		if v := c.f.Param(p); p.Name >= nzvOperands {
 			operands[p.Name-nzvOperands] = v
 		} else {
@@ -237,7 +241,7 @@ func (c *Compiler) inherit(e *record, places []ssa.Place) {
 	c.nzv, c.c = codes{e.nzv, operands[0], operands[1]}, codes{e.c, operands[2], operands[3]}
 }
 
-// client is the compiler as the generator sees it.
+// client is the compiler as the generator and the code's memory see it.
 type client Compiler
 
 func (cl *client) Exit(id ssa.ExitID, when backend.Cond) {

@@ -98,10 +98,7 @@ func (c *Compiler) operand(size uint32) span {
 func (c *Compiler) reference() {
 	op := c.op
 	size, write := op.Extent()
-	s, how := c.operand(size), reading
-	if write {
-		how = writing
-	}
+	s, how := c.operand(size), accessFor(write)
 	if op.Code == micro.Load && c.pinned(s) {
 		return
 	}
@@ -115,6 +112,21 @@ func (c *Compiler) reference() {
 			c.set(op.D+cell, c.load(long, op.Code == micro.LoadSigned))
 		}
 	}
+}
+
+// maybeDevice lowers a reference that is likely to miss in the TLB, and that the processor then makes.
+func (c *Compiler) maybeDevice() {
+	size, write := c.op.Extent()
+	c.first = nil
+	c.newWindow(c.operand(size), accessFor(write), c.block.Mode, Routine)
+	c.reference()
+}
+
+func accessFor(write bool) access {
+	if write {
+		return writing
+	}
+	return reading
 }
 
 // pinned lowers a load that a flow is specialised for, such as an entry mask, if that is from a page
@@ -298,21 +310,28 @@ func (c *Compiler) wrote(s span) {
 func (c *Compiler) emitLookUp(in *ssa.Inst, w *window, d backend.Reg, args *[4]backend.Operand) {
 	hot, cold, slot, table := c.hot, c.cold, c.host.Temp, viewOf(w.mode).Table(w.access != reading)
 	e, slow, size := &c.pending[in.Exit-1], c.space.cold.At, backend.Imm(int64(w.size))
+	base := c.at(offset(&table.Base)).By(slot, 2)
 	var miss backend.Offset
 	if w.fixed() {
 		i := uint16(w.from >> mmu.PageShift)
 		hot.Compare(4, c.at(offset(&table.Base[i])), backend.Imm(w.origin()))
 		miss = hot.Jump(micro.Neq, slow)
 		hot.Move(8, d, c.at(offset(&table.Host[i])))
-		cold.Store(4, c.scratch(arguments), backend.Imm(int64(w.from)))
 	} else {
-		base := c.at(offset(&table.Base)).By(slot, 2)
 		va := c.emitAddress(w, d, args)
 		hot.Extract(4, slot, va, mmu.PageShift, dataBits)
 		hot.Do(backend.Sub, 4, d, backend.R(va), base)
 		hot.Compare(4, backend.R(d), backend.Imm(mmu.PageSize-size.N))
 		miss = hot.Jump(micro.Gtru, slow)
 		hot.Do(backend.Add, 8, d, backend.R(d), c.at(offset(&table.Host)).By(slot, 3))
+	}
+	switch {
+	case e.Kind == Routine:
+		c.emitExit(e)
+		return
+	case w.fixed():
+		cold.Store(4, c.scratch(arguments), backend.Imm(int64(w.from)))
+	default:
 		cold.Do(backend.Add, 4, d, backend.R(d), base)
 		cold.Store(4, c.scratch(arguments), backend.R(d))
 	}

@@ -52,11 +52,7 @@ func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
 	}
 	switch leg.Turn {
 	case region.Interpret:
-		kind := Hard
-		if c.op.Code == micro.Routine {
-			kind, c.temps = Routine, c.temps[:0]
-		}
-		c.leave(Exit{Kind: kind, Op: c.op})
+		c.handOver()
 	case region.Vary:
 		c.charge(c.op.Spent())
 	default:
@@ -64,6 +60,20 @@ func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
 	}
 	c.care &^= unsure
 	return target
+}
+
+// handOver ends the function at an operation that is for the processor.
+func (c *Compiler) handOver() {
+	switch op := c.op; {
+	case op.Code == micro.Routine:
+		c.temps = c.temps[:0]
+		c.leave(Exit{Kind: Routine, Op: op})
+	case op.Code.Is(micro.Memory):
+		c.maybeDevice()
+		c.leave(Exit{Kind: Before, Op: op.Next()})
+	default:
+		c.leave(Exit{Kind: Hard, Op: op})
+	}
 }
 
 // leave ends the function with an exit.
@@ -81,9 +91,9 @@ func (c *Compiler) turn(leg *region.Leg, taken bool) (target ssa.Value) {
 	} else if op.Code != micro.Jump && !taken {
 		c.exitIf(c.branchTest().Not(), Exit{Kind: Before, Op: op.Next()})
 	}
-	if op.Attr&micro.Event != 0 {
+	if op.Attr&(micro.Event|micro.Alone) != 0 {
 		due := again
-		due.Count = Never
+		due.Final = true
 		c.exitIf(c.spent(), due)
 	}
 	again.care = unsure
@@ -105,9 +115,6 @@ func (c *Compiler) turn(leg *region.Leg, taken bool) (target ssa.Value) {
 	c.charge(int32(op.Cost))
 	return target
 }
-
-// Never is the Count of an exit that is not to be compiled.
-const Never = 0xFFFF
 
 func (c *Compiler) exitIf(t ssa.Test, e Exit) {
 	if !c.f.RuledOut(t) {
@@ -166,7 +173,7 @@ func (c *Compiler) makeCalls(call *region.Call) {
 
 // link jumps to a block, or calls it.
 func (c *Compiler) link(to *region.Block, calls bool) {
-	c.linkOr(to.Code, calls, Exit{Kind: Unlinked, Op: &to.Ops[0], Block: to})
+	c.linkOr(to.Code(), calls, Exit{Kind: Unlinked, Op: &to.Ops[0], Block: to})
 }
 
 // linkOr goes to code or, if there is none, to an exit.

@@ -66,22 +66,22 @@ func (s *space) take(n int) (start, end backend.Offset) {
 // Used returns how full the compiler is, from 0 up. Once that is 1 it must be cut back.
 func (c *Compiler) Used() float64 {
 	room := len(c.space.memory.Code) - headroom
-	return float64(int(c.space.free)+len(c.exits)*int(unsafe.Sizeof(Exit{}))) / float64(room)
+	return float64(int(c.space.free)+len(c.held)*int(unsafe.Sizeof(held{}))) / float64(room)
 }
 
 // Mark is a time that the compiler can be cut back to.
 type Mark struct {
 	space space
-	exits int
+	held  int
 }
 
 // Mark returns the present.
-func (c *Compiler) Mark() Mark { return Mark{c.space, len(c.exits)} }
+func (c *Compiler) Mark() Mark { return Mark{c.space, len(c.held)} }
 
 // CutBack frees the code that was compiled after a mark. Nothing may lead to it any more.
 func (c *Compiler) CutBack(m Mark) {
-	clear(c.exits[m.exits:])
-	c.space, c.exits = m.space, c.exits[:m.exits]
+	clear(c.held[m.held:])
+	c.space, c.held = m.space, c.held[:m.held]
 	c.s.Scratch[stackNow] = c.s.Scratch[stackTop]
 }
 
@@ -92,8 +92,7 @@ type Patch struct {
 }
 
 // Join makes an exit go to code, and no longer to Go.
-func (c *Compiler) Join(from ExitID, to backend.Offset) Patch {
-	e := &c.exits[from]
+func (c *Compiler) Join(e *Exit, to backend.Offset) Patch {
 	p := c.open(e.jump)
 	if !c.hot.Aim(e.jump, to) {
 		p = c.open(e.stub)
@@ -102,6 +101,13 @@ func (c *Compiler) Join(from ExitID, to backend.Offset) Patch {
 		c.cold.Jump(backend.Always, to)
 		c.space.cold.At = at
 	}
+	return p
+}
+
+// Resume gives an exit the code that goes on after its routine.
+func (c *Compiler) Resume(e *Exit, code backend.Offset) Patch {
+	p := c.open(backend.Offset(uintptr(unsafe.Pointer(&e.Resume)) - uintptr(c.space.memory.Address(0))))
+	e.Resume = code
 	return p
 }
 

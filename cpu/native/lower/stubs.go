@@ -70,6 +70,7 @@ func (w *writer) emitWaysOut() {
 
 	w.stubs.leave = w.here()
 	w.emitExit(&pending{Exit: Exit{Kind: Missing}})
+	w.Store(4, w.at(offset(&layout.Exit)), backend.R(w.result))
 	for _, x := range w.host.Regs {
 		w.Store(8, w.scratch(saved+int(x)), backend.R(x))
 	}

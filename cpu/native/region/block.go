@@ -27,8 +27,6 @@ type Block struct {
 	Ops  []micro.Op
 	Page *micro.Page
 	Key  micro.Key
-	// Code is that of the region that starts here, or zero.
-	Code backend.Offset
 	Mode isa.AccessMode
 	// Listed says that it is the block in its page's table, and not a variant.
 	Listed bool
@@ -48,6 +46,15 @@ func Of(op *micro.Op) *Block {
 	}
 	return (*Block)(unsafe.Pointer(op.Link))
 }
+
+// Code returns that of the region that starts here, or zero.
+func (b *Block) Code() backend.Offset { return CodeOf(&b.Ops[0]) }
+
+// CodeOf is Code for the block that an Enter starts. It is kept there to save the host a cache miss.
+func CodeOf(enter *micro.Op) backend.Offset { return backend.Offset(enter.ImmB) }
+
+// SetCode changes what Code returns.
+func (b *Block) SetCode(code backend.Offset) { b.Ops[0].ImmB = uint32(code) }
 
 // Wait has the portable engine run the block so many more times before it asks again.
 func (b *Block) Wait(runs uint32) {
@@ -105,7 +112,7 @@ func (c *Call) nesting() (n int) {
 }
 
 // ReturnPC returns the address after the call.
-func (c *Call) ReturnPC() uint32 { return c.Op.PC + uint32(c.Op.Len) }
+func (c *Call) ReturnPC() uint32 { return c.Op.End() }
 
 // ReturnsTo returns the block there, if it is in the caller's page and has been decoded.
 func (c *Call) ReturnsTo() *Block { return c.Block.Neighbour(c.ReturnPC()) }

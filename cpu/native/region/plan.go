@@ -192,6 +192,14 @@ func (p *Planner) leg(s Start) Leg {
 				leg.To, leg.Turn, leg.Next = first, Vary, Of(op.Link)
 				return leg
 			}
+		case micro.Load, micro.LoadSigned, micro.LoadModify, micro.Store, micro.ProbeRead, micro.ProbeWrite:
+			switch {
+			case first != nil && Of(op.Link) != nil:
+				leg.To, leg.Turn, leg.Next = first, Vary, Of(op.Link)
+				return leg
+			case op.Attr&(micro.Alone|micro.Checked) == micro.Alone && !op.Code.Is(micro.Probe):
+				return leg // it may well reach a device
+			}
 		case micro.Copy, micro.Fill, micro.Find, micro.Differ, micro.StoreAs, micro.CheckAccess:
 			first = nil
 		case micro.FlushPage:
