@@ -117,6 +117,8 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	switch {
 	case op.Code == micro.Store:
 		c.storeAt(p, va, n, c.s.Stored(op))
+	case op.InLongword():
+		portable.Loaded(&c.s, op, c.loadAt(located{[2]sbi.Addr{p.pa[0] &^ 3}, 4}, va&^3, 4)>>(va&3*8))
 	case !op.Code.Is(micro.Probe):
 		portable.Loaded(&c.s, op, c.loadAt(p, va, n))
 	}
@@ -224,6 +226,20 @@ func (c *CPU) invalidate(pa sbi.Addr, n int) {
 	}
 }
 
+// readLongs is readPhysical for a run of longwords.
+func (c *CPU) readLongs(pa sbi.Addr, longs []uint32) {
+	if !c.ram.Holds(pa, 4*len(longs)) {
+		for i := range longs {
+			longs[i] = c.readPhysical((pa+sbi.Addr(4*i))&sbi.AddrMask, 4)
+		}
+		return
+	}
+	bytes := c.ram.Bytes()[pa:]
+	for i := range longs {
+		longs[i] = binary.LittleEndian.Uint32(bytes[4*i:])
+	}
+}
+
 // writeLongs is writePhysical for a run of longwords.
 func (c *CPU) writeLongs(pa sbi.Addr, longs []uint32) {
 	if !c.ram.Holds(pa, 4*len(longs)) {
@@ -233,8 +249,9 @@ func (c *CPU) writeLongs(pa sbi.Addr, longs []uint32) {
 		return
 	}
 	c.overwrite(pa, 4*len(longs))
+	bytes := c.ram.Bytes()[pa:]
 	for i, v := range longs {
-		binary.LittleEndian.PutUint32(c.ram.Bytes()[int(pa)+4*i:], v)
+		binary.LittleEndian.PutUint32(bytes[4*i:], v)
 	}
 }
 

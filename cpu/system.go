@@ -109,9 +109,7 @@ func (c *CPU) loadContext() {
 	c.requireKernel()
 	var pcb [pcbLongs]uint32
 	c.observeContext(len(pcb), false)
-	for i := range pcb {
-		pcb[i] = c.readPhysical(c.pcbAddress(i), 4)
-	}
+	c.readLongs(c.pcbAddress(0), pcb[:])
 	p0lr, p1lr, ast := pcb[pcbP0LR], pcb[pcbP1LR], pcb[pcbP0LR]>>24&7
 	if p0lr&0xF8C00000 != 0 || p1lr&0x7FC00000 != 0 || ast > noAST || !validLength(p0lr) || !validLength(p1lr) ||
 		!validBase(pcb[pcbP0BR]) || !validBase(pcb[pcbP1BR]+p1Bias) {

@@ -131,7 +131,8 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 
 // prefer makes p the page that generated code finds in a frame.
 func (c *Cache) prefer(frame int, p *page) {
-	c.s.Frames[frame].Page, c.s.Frames[frame].Name = &p.Page, micro.Name(p.name.tag, p.name.mode)
+	f := &c.s.Frames[frame]
+	f.Page, f.Name, f.Serial = &p.Page, micro.Name(p.name.tag, p.name.mode), p.Serial
 }
 
 // protect sends stores to a frame down the slow path again, since its code has changed.

@@ -1,6 +1,9 @@
 package micro
 
-import "github.com/vax11/vax11/cpu/isa"
+import (
+	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
+)
 
 // The flows of the branch, loop and subroutine instructions.
 func init() {
@@ -94,6 +97,9 @@ func caseOn(d *Decoder) {
 		return
 	}
 	displacement := d.load(LoadSigned, address{constant(d.next), index, 1}, 2)
+	if limit.isConstant() && limit.imm < mmu.PageSize {
+		d.last(displacement).ImmA = 2*limit.imm + 2
+	}
 	d.jump(displacement.plus(d.next), Event)
 }
 

@@ -41,6 +41,11 @@ func withField(first int, then func(*Decoder, field)) flow {
 			d.fault(ReservedOperand)
 			return
 		}
+		if first == 0 && !base.inReg && f.inOneByte() {
+			f.readByte(d, base.addr)
+			then(d, f)
+			return
+		}
 		low, high := *base, *base
 		low.size, high.size = 4, 4
 		if base.inReg {
@@ -60,6 +65,18 @@ func withField(first int, then func(*Decoder, field)) flow {
 		}
 		then(d, f)
 	}
+}
+
+func (f *field) inOneByte() bool {
+	return f.position.isConstant() && f.size.isConstant() && f.position.imm&7+f.size.imm&0xFF <= 8
+}
+
+// readByte fetches a field that lies in one byte. Compilers use those to mask characters, whose
+// alignment is not worth a guess.
+func (f *field) readByte(d *Decoder, base address) {
+	t := d.temp()
+	d.reference(Op{Code: Load, D: t, Size: 1, ImmA: 4}, base.plus(uint32(int32(f.position.imm)>>3)))
+	f.longs, f.position = []operand{{inReg: true, value: cell(t)}}, d.bits(f.position, 7)
 }
 
 // longwordOf returns the aligned longword that holds a bit, and the bit's position in it.

@@ -232,6 +232,12 @@ func (op *Op) Take() { op.Size++ }
 // Moves returns how many of the operations after a Probe move its longwords, in order.
 func (op *Op) Moves() int { return int(op.D) }
 
+// InLongword reports whether a Load of a byte must ask a device for the whole longword that holds it.
+func (op *Op) InLongword() bool { return op.Code == Load && op.ImmA != 0 }
+
+// Table returns how many bytes from ImmB on a LoadSigned is known to stay within, or zero.
+func (op *Op) Table() uint32 { return op.ImmA * uint32(Bit(op.Code == LoadSigned)) }
+
 // Cycles returns the time that an ObserveRef takes for each longword.
 func (op *Op) Cycles() uint32 { return uint32(op.Size) }
 

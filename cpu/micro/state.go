@@ -46,10 +46,11 @@ type Frame struct {
 	// Writer identifies the one virtual page through which the TLB may allow writes to the frame. It is
 	// that page's last address, or zero for none.
 	Writer uint32
-	// Page is code that has been decoded from it, if there is any, and Name is
-	// that page's tag with its access mode.
-	Name uint32
-	Page *Page
+	// Page is code that has been decoded from it, if there is any. Name is that page's tag with its
+	// access mode, and Serial is a copy of its own, which saves the host a cache miss.
+	Name, Serial uint32
+	Page         *Page
+	_            uint64 // generated code scales an index by a shift
 }
 
 // Name identifies a page of code. The same bytes decode differently for another tag or mode.

@@ -20,18 +20,20 @@ const (
 // An empty entry has a base that belongs to another slot. Zero serves for every slot but the first,
 // so unused parts of the table cost no host memory.
 type Table struct {
-	Base    [DataSlots]uint32
-	Host    [DataSlots]uintptr // into RAM, which the processor keeps alive
-	Partial [PartialSlots]Partial
+	Base [DataSlots]uint32
+	Host [DataSlots]uintptr // into RAM, which the processor keeps alive
+	// PartialTags holds the last address of each Partial's page, so never zero. They are apart because
+	// every miss looks at one.
+	PartialTags [PartialSlots]uint32
+	Partial     [PartialSlots]Partial
 }
 
 // Partial is a page that engines may use except for a hole, which holds decoded code or watched
 // bytes.
 type Partial struct {
-	Tag  uint32 // the page's last address, so never zero
 	Host uintptr
 	Hole ByteSet
-	_    [48]byte // generated code scales an index by a shift
+	_    [56]byte // generated code scales an index by a shift
 }
 
 // Find returns where size bytes at va lie in the host, if they are all in one
@@ -50,8 +52,8 @@ func (t *Table) Find(va, size uint32) (unsafe.Pointer, bool) {
 //
 //go:nocheckptr
 func (t *Table) FindPartial(va, size uint32) (unsafe.Pointer, bool) {
-	h, start := &t.Partial[va>>PageShift%PartialSlots], va&OffsetMask
-	if h.Tag == va|OffsetMask && start+size <= PageSize && !h.Hole.HasAny(start, size) {
+	i, start := va>>PageShift%PartialSlots, va&OffsetMask
+	if h := &t.Partial[i]; t.PartialTags[i] == va|OffsetMask && start+size <= PageSize && !h.Hole.HasAny(start, size) {
 		return unsafe.Add(nil, h.Host+uintptr(start)), true
 	}
 	return nil, false
@@ -73,7 +75,7 @@ func Put(p unsafe.Pointer, size uint32, v uint64) {
 
 func (t *Table) drop(va uint32) {
 	i := uint16(va >> PageShift)
-	t.Base[i], t.Partial[i%PartialSlots].Tag = uint32(i^1)<<PageShift, 0
+	t.Base[i], t.PartialTags[i%PartialSlots] = uint32(i^1)<<PageShift, 0
 }
 
 // View is the address space as one access mode sees it.
@@ -147,8 +149,8 @@ func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole 
 		return
 	}
 	h := &table.Partial[i%PartialSlots]
-	if h.Tag != va|OffsetMask {
-		t.set(&h.Tag, va|OffsetMask)
+	if tag := &table.PartialTags[i%PartialSlots]; *tag != va|OffsetMask {
+		t.set(tag, va|OffsetMask)
 	}
 	h.Hole, h.Host = *hole, uintptr(unsafe.Pointer(page))
 }

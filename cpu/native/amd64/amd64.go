@@ -3,7 +3,6 @@ package amd64
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native/backend"
@@ -79,9 +78,6 @@ func (a *assembler) Do(op backend.Op, size uint8, d reg, x, y operand) {
 		a.lea(size, d, backend.At(x.Base, y.N))
 	case op == backend.Add && x.Kind == backend.Register && !x.Is(d) && y.Kind == backend.Register:
 		a.lea(size, d, backend.At(x.Base, 0).By(y.Base, 0))
-	case op == backend.Or && constant && !short && bits.OnesCount64(uint64(y.N)) == 1:
-		a.copy(size, d, x)
-		a.bts(r(d), uint8(bits.TrailingZeros64(uint64(y.N))))
 	default:
 		a.inPlace(op, size, d, x, y)
 	}
@@ -241,6 +237,12 @@ func (a *assembler) Aim(jump, to backend.Offset) bool {
 func (a *assembler) JumpTo(address reg) { a.encode(4, 0xFF, 4, r(address), false) }
 func (a *assembler) CallTo(address reg) { a.encode(4, 0xFF, 2, r(address), false) }
 func (a *assembler) Return()            { a.byte(0xC3) }
+
+func (a *assembler) Align() {
+	for left := -a.At % 64; left > 0; left = -a.At % 64 {
+		a.At += backend.Offset(copy(a.Code[a.At:], nops[min(left, 8)]))
+	}
+}
 
 func (a *assembler) LoadVector(from operand) { a.vector(loadVector, 0, from) }
 func (a *assembler) StoreVector(to operand)  { a.vector(storeVector, 0, to) }

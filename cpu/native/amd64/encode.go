@@ -244,11 +244,6 @@ func (a *assembler) imulBy(size uint8, dst reg, src operand, n int32) {
 // mulx puts the high half of rdx times src in dst.
 func (a *assembler) mulx(dst reg, src operand) { a.vex(8, 2, 3, 0xF6, dst, dst, src) }
 
-func (a *assembler) bts(dst operand, bit uint8) {
-	a.encode(8, 0x0FBA, 5, dst, false)
-	a.byte(bit)
-}
-
 func (a *assembler) movabs(dst reg, n int64) {
 	a.byte(0x48 | byte(dst>>3))
 	a.byte(0xB8 | byte(dst&7))
@@ -315,6 +310,12 @@ const (
 func (a *assembler) vector(op vectorOp, x reg, rm operand) {
 	a.byte(byte(op >> 8))
 	a.encode(4, 0x0F00|uint16(op&0xFF), x, rm, false)
+}
+
+// nops holds an instruction of each length that does nothing.
+var nops = [...]string{
+	1: "\x90", "\x66\x90", "\x0F\x1F\x00", "\x0F\x1F\x40\x00", "\x0F\x1F\x44\x00\x00", "\x66\x0F\x1F\x44\x00\x00",
+	"\x0F\x1F\x80\x00\x00\x00\x00", "\x0F\x1F\x84\x00\x00\x00\x00\x00",
 }
 
 // short writes an instruction that has its register in its opcode.

@@ -23,7 +23,7 @@ func TestEncodingAgainstDisassembler(t *testing.T) {
 		{do(backend.Add, 8, at(rbp, 4096).By(rax, 3)), "mov rsi, r9; add rsi, qword ptr [rbp+8*rax+0x1000]"},
 		{do(backend.Sub, 4, r(rsi)), "mov eax, esi; mov esi, r9d; sub esi, eax"},
 		{do(backend.And, 4, imm(0xFFFFFE00)), "mov esi, r9d; and esi, -0x200"},
-		{do(backend.Or, 8, imm(-1<<63)), "mov rsi, r9; bts rsi, 0x3f"},
+		{do(backend.Or, 8, imm(-1<<63)), "mov rax, 0x8000000000000000; mov rsi, r9; or rsi, rax"},
 		{do(backend.Xor, 8, imm(1<<40|1)), "mov rax, 0x10000000001; mov rsi, r9; xor rsi, rax"},
 		{do(backend.Mul, 4, imm(1000)), "imul esi, r9d, 0x3e8"},
 		{do(backend.Mul, 8, r(rsi)), "imul rsi, r9"},

@@ -238,6 +238,8 @@ func (a *assembler) Return() {
 	a.word(ret | opcode(link)<<5)
 }
 
+func (a *assembler) Align() {}
+
 func (a *assembler) LoadVector(from operand) { a.transfer(loadVector, 16, 0, from) }
 func (a *assembler) StoreVector(to operand)  { a.transfer(storeVector, 16, 0, to) }
 func (a *assembler) Spread(from reg)         { a.word(dupBytes | opcode(from)<<5) }

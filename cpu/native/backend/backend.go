@@ -134,6 +134,9 @@ type Assembler interface {
 	CallTo(address Reg)
 	Return()
 
+	// Align does nothing, in up to 63 bytes, so that a loop starts where the host fetches it best.
+	Align()
+
 	// There is one vector register, of 16 bytes. Spread fills it with the low byte of a register.
 	LoadVector(from Operand)
 	StoreVector(to Operand)

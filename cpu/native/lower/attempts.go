@@ -14,28 +14,71 @@ func (c *Compiler) attempt() {
 	switch op.Code {
 	case micro.LoadPhysical:
 		c.giveUp(ssa.Longs(micro.Gequ, f.With(ssa.Shr, 4, c.b(), mmu.PageShift), f.Long(uint32(len(c.s.Frames)))))
-		c.set(op.D, f.Load(f.Do(ssa.Add, 8, f.Load(ssa.None, offset(&layout.RAM), 8, false), c.b()), 0, 4, false))
+		c.set(op.D, f.LoadAt(f.Load(ssa.None, offset(&layout.RAM), 8, false), c.b(), 4, false))
 		return
 	case micro.StoreAs:
 		c.storeAs()
 		return
+	case micro.Find, micro.Differ:
+		if c.first != nil && c.care&(crossing|long) == 0 {
+			c.scanShort()
+			return
+		}
+		if stub = stubs.differ[mode]; op.Code == micro.Find {
+			stub = stubs.search[mode][micro.Bit(op.Cond == micro.Neq)]
+		}
 	case micro.FlushPage:
 		stub = stubs.flush
 	case micro.CheckAccess:
 		stub = stubs.allowed[op.Mode()][micro.Bit(op.Attr&micro.Writes != 0)]
 	case micro.Copy:
 		stub, c.known, c.stored = stubs.copy[mode], c.known[:0], true
-	case micro.Fill:
-		stub, c.known, c.stored = stubs.fill[mode], c.known[:0], true
-	case micro.Find:
-		stub = stubs.search[mode][micro.Bit(op.Cond == micro.Neq)]
 	default:
-		stub = stubs.differ[mode]
+		stub, c.known, c.stored = stubs.fill[mode], c.known[:0], true
 	}
 	both := c.custom(custom{stub: stub}, ssa.Inst{Size: 8, Args: [4]ssa.Value{c.a(), c.b(), c.get(op.X)}})
 	if c.set(op.D, f.Truncate(both, 4)); op.Code == micro.Differ {
 		c.set(op.D+1, f.High(both))
 	}
+}
+
+// vectorSize is how many bytes the host compares at once.
+const vectorSize = 16
+
+// scanShort lowers a Find or a Differ that ends within one vector, as most do. Any other is left
+// to a region that calls the stub.
+func (c *Compiler) scanShort() {
+	op, f, n := c.op, &c.f, c.get(c.op.X)
+	a, b := c.a(), c.vectorAt(c.b())
+	if op.Code == micro.Differ {
+		a = c.vectorAt(a)
+	}
+	found := c.custom(custom{scan: op}, ssa.Inst{Size: 4, Args: [4]ssa.Value{a, b}})
+	within := ssa.Longs(micro.Lssu, found, n)
+	passed := f.Select(within, 4, found, n)
+	c.rely(ssa.Longs(micro.Lssu, passed, f.Long(vectorSize)), long)
+	if c.set(op.D, passed); op.Code == micro.Differ {
+		c.set(op.D+1, f.Select(within, 4, f.Index(f.LoadAt(a, passed, 1, false), f.LoadAt(b, passed, 1, false), 8), ssa.Zero))
+	}
+}
+
+// vectorAt returns where the host has a vector of guest memory.
+func (c *Compiler) vectorAt(va ssa.Value) ssa.Value {
+	base, from := c.f.Split(va)
+	w := c.newWindow(span{anchor{base: base}, from, vectorSize}, reading, c.block.Mode, Before)
+	w.closed = true
+	return c.f.With(ssa.Add, 8, w.host, int64(from)-w.origin())
+}
+
+// emitScan finds the first byte of a vector that ends a Find or a Differ.
+func (c *Compiler) emitScan(op *micro.Op, d backend.Reg, args *[4]backend.Operand) {
+	if op.Code == micro.Differ {
+		c.hot.LoadVector(backend.At(args[0].Base, 0))
+	} else {
+		c.hot.Move(4, c.host.Temp, args[0])
+		c.hot.Spread(c.host.Temp)
+	}
+	c.hot.FirstByte(op.Code == micro.Find && op.Cond == micro.Eql, d, backend.At(args[1].Base, 0))
 }
 
 func (c *Compiler) storeAs() {

@@ -98,7 +98,9 @@ func (cl *client) Left() backend.Offset {
 		scratch[stackNow] = scratch[stackTop]
 	}
 	e := c.exitAt(backend.Offset(c.s.Exit))
-	c.restore(e)
+	if e.kept != 0 || e.nzv.code != written || e.c.code != written {
+		c.restore(e)
+	}
 	return c.engine.Answer(e)
 }
 

@@ -40,6 +40,7 @@ const (
 	crossing  care = 1 << iota // references that are close together lie in two pages
 	unaligned                  // so does one operand of the first instruction
 	zeros                      // floating operands may be zero
+	long                       // strings are longer than a vector
 	unsure                     // the page or the caller that was expected is not the one
 )
 
@@ -181,11 +182,12 @@ const exitCode = 12
 // emitExit writes the code that returns to Go. It records where things are, unless they are at home.
 func (c *Compiler) emitExit(e *pending) {
 	at := (c.space.cold.At + exitCode + 7) &^ 7
-	c.cold.Move(4, c.host.Temp, backend.Imm(int64(at)))
-	c.cold.Jump(backend.Always, c.stubs.leave)
+	leave := c.stubs.leaveHome
 	if c.places = c.places[:0]; e.id != 0 {
-		c.places = c.generator.Places(c.places, e.id)
+		leave, c.places = c.stubs.leave, c.generator.Places(c.places, e.id)
 	}
+	c.cold.Move(4, c.host.Temp, backend.Imm(int64(at)))
+	c.cold.Jump(backend.Always, leave)
 	e.kept = uint32(len(c.places))
 	// A region that has taken all the care it could, and fails where it starts, would only be made again.
 	e.Final = e.Final || e.Kind == Before && e.Op == c.origin.Op && e.care&^c.origin.care == 0
@@ -257,6 +259,8 @@ func (cl *client) Custom(in *ssa.Inst, d backend.Reg, args *[4]backend.Operand) 
 	switch custom := c.customs[in.Tag]; {
 	case custom.page != nil:
 		c.emitPageCheck(in, custom)
+	case custom.scan != nil:
+		c.emitScan(custom.scan, d, args)
 	case custom.stub != 0:
 		c.emitCall(custom.stub, d, args)
 	default:
@@ -265,10 +269,11 @@ func (cl *client) Custom(in *ssa.Inst, d backend.Reg, args *[4]backend.Operand) 
 }
 
 // custom describes an instruction that this package writes itself: a check that a page of code is
-// mapped, a call of a stub, or else the finding of a window.
+// mapped, a scan of a string, a call of a stub, or else the finding of a window.
 type custom struct {
 	page   *micro.Page
 	tag    uint32
+	scan   *micro.Op
 	stub   backend.Offset
 	window int
 }

@@ -37,17 +37,22 @@ func cellOffset(cell micro.Reg) int64 {
 
 // The words of the state's Scratch.
 const (
-	goFrame    = 0 // two words, for the way back to Go
-	stackTop   = 2
-	stackNow   = 3
-	codeBase   = 4
-	arguments  = 5 // of a stub: three words
-	stubSaves  = 8
-	saved      = 16 // the registers at an exit, and after them the slots
-	firstSlot  = saved + backend.MaxRegs
-	stubRegs   = 7
-	frameShift = 4 // a micro.Frame and an mmu.Region have 16 bytes
-	holeShift  = 7 // and an mmu.Partial has 128
+	goFrame   = 0 // two words, for the way back to Go
+	stackTop  = 2
+	stackNow  = 3
+	codeBase  = 4
+	arguments = 5 // of a stub: three words
+	stubSaves = 8
+	saved     = 16 // the registers at an exit, and after them the slots
+	firstSlot = saved + backend.MaxRegs
+	stubRegs  = 7
+)
+
+// The sizes of an mmu.Region, a micro.Frame and an mmu.Partial, as shifts.
+const (
+	regionShift = 4
+	frameShift  = 5
+	holeShift   = 7
 )
 
 // The offsets of the fields that are reached through a pointer or an index.
@@ -56,7 +61,7 @@ const (
 	frameName   = int64(unsafe.Offsetof(micro.Frame{}.Name))
 	framePage   = int64(unsafe.Offsetof(micro.Frame{}.Page))
 	pageNative  = int64(unsafe.Offsetof(micro.Page{}.Native))
-	pageSerial  = int64(unsafe.Offsetof(micro.Page{}.Serial))
+	frameSerial = int64(unsafe.Offsetof(micro.Frame{}.Serial))
 )
 
 func (c *Compiler) at(offset int64) backend.Operand { return backend.At(c.host.State, offset) }

@@ -36,7 +36,7 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 
 		// An index is scaled by a shift.
 		{"the size of a Frame", unsafe.Sizeof(frame), 1 << frameShift},
-		{"the size of a Region", unsafe.Sizeof(region), 1 << frameShift},
+		{"the size of a Region", unsafe.Sizeof(region), 1 << regionShift},
 		{"the size of a Partial", unsafe.Sizeof(partial), 1 << holeShift},
 		{"the size of an entry of Page.Native", unsafe.Sizeof(page.Native[0]), 4},
 		{"the size of an entry of Table.Base", unsafe.Sizeof(view.Read.Base[0]), 4},
@@ -49,11 +49,11 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 		{"the size of a cell", unsafe.Sizeof(layout.R[0]), 4},
 		{"the size of State.Budget", unsafe.Sizeof(layout.Budget), 4},
 		{"the size of State.Requests", unsafe.Sizeof(layout.Requests), 4},
-		{"the size of Page.Serial", unsafe.Sizeof(page.Serial), 4},
+		{"the size of Frame.Serial", unsafe.Sizeof(frame.Serial), 4},
 		{"the size of Filled.Count", unsafe.Sizeof(filled.Count), 4},
 		{"the size of Frame.Writer", unsafe.Sizeof(frame.Writer), 4},
 		{"the size of Frame.Name", unsafe.Sizeof(frame.Name), 4},
-		{"the size of Partial.Tag", unsafe.Sizeof(partial.Tag), 4},
+		{"the size of an entry of Table.PartialTags", unsafe.Sizeof(view.Read.PartialTags[0]), 4},
 		{"the size of Region.First", unsafe.Sizeof(region.First), 4},
 		{"the size of Region.Pages", unsafe.Sizeof(region.Pages), 4},
 		{"the size of Region.Table", unsafe.Sizeof(region.Table), 4},

@@ -66,6 +66,7 @@ type window struct {
 	mode    isa.AccessMode
 	host    ssa.Value
 	widened bool
+	closed  bool // it must not be widened, since its value is used as a pointer
 	// A window that lies across two pages has a second place, and is at an offset in the first.
 	second, offset ssa.Value
 }
@@ -102,6 +103,10 @@ func (c *Compiler) reference() {
 	if op.Code == micro.Load && c.pinned(s) {
 		return
 	}
+	if table := (span{from: op.ImmB, size: op.Table()}); table.size != 0 && table.fixed() && c.care&crossing == 0 {
+		c.set(op.D, c.loadEntry(table))
+		return
+	}
 	if op.Code.Is(micro.Probe) || size == 8 || write {
 		c.probe(s, how)
 	}
@@ -127,6 +132,12 @@ func accessFor(write bool) access {
 		return writing
 	}
 	return reading
+}
+
+// loadEntry lowers a load from a CASE's table. That is found in the TLB without waiting for the index.
+func (c *Compiler) loadEntry(table span) ssa.Value {
+	op, f, w := c.op, &c.f, c.window(table, reading)
+	return f.LoadAt(w.host, f.Index(f.Long(table.from&mmu.OffsetMask), c.get(op.X), op.Scale()), op.Size, true)
 }
 
 // pinned lowers a load that a flow is specialised for, such as an entry mask, if that is from a page
@@ -211,7 +222,7 @@ func (c *Compiler) window(s span, how access) *window {
 
 // widen makes a window take in a span, if that is close enough.
 func (c *Compiler) widen(w *window, s span, how access) bool {
-	if w.anchor != s.anchor || w.mode != c.block.Mode || w.second != ssa.None {
+	if w.anchor != s.anchor || w.mode != c.block.Mode || w.second != ssa.None || w.closed {
 		return false
 	}
 	both := w.span

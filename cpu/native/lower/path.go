@@ -66,8 +66,9 @@ func (c *Compiler) leg(leg *region.Leg, taken bool) (target ssa.Value) {
 func (c *Compiler) handOver() {
 	switch op := c.op; {
 	case op.Code == micro.Routine:
-		c.temps = c.temps[:0]
-		c.leave(Exit{Kind: Routine, Op: op})
+		c.endInstruction()
+		c.putHome(micro.AllFlags)
+		c.linkOr(0, false, Exit{Kind: Routine, Op: op, Block: c.block, Open: c.openCall})
 	case op.Code.Is(micro.Memory):
 		c.maybeDevice()
 		c.leave(Exit{Kind: Before, Op: op.Next()})
@@ -151,15 +152,19 @@ func (c *Compiler) transfer(leg *region.Leg, target ssa.Value) {
 	}
 }
 
-// goHome writes the function, which ends by putting everything at home, with some groups of the
-// condition codes. The calls that it has followed then become the host's own.
+// goHome is putHome, after which the calls that the function has followed become the host's own.
 func (c *Compiler) goHome(groups micro.Attr) {
+	c.putHome(groups)
+	c.makeCalls(c.openCall)
+}
+
+// putHome writes the function, which ends by putting everything at home, with some groups of the condition codes.
+func (c *Compiler) putHome(groups micro.Attr) {
 	c.writeCodes(groups)
 	for _, cell := range c.homes {
 		c.f.Results = append(c.f.Results, ssa.Result{Value: c.cells[cell], Reg: c.homeOf[cell]})
 	}
 	c.flush()
-	c.makeCalls(c.openCall)
 }
 
 func (c *Compiler) makeCalls(call *region.Call) {

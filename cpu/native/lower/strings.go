@@ -66,14 +66,14 @@ func (w *writer) bothToHost(mode isa.AccessMode, second access, declined backend
 // into the vector register, or into y if it has under 16 bytes.
 func (w *writer) storeAll(get func(size uint8)) {
 	piece := func(size uint8) {
-		if get(size); size == 16 {
+		if get(size); size == vectorSize {
 			w.StoreVector(backend.At(w.p, 0).By(w.x, 0))
 		} else {
 			w.Store(size, backend.At(w.p, 0).By(w.x, 0), backend.R(w.y))
 		}
 	}
 	// Whole pieces of the largest size that fits, from the end, and one more at the start.
-	for _, size := range []uint8{16, 4, 1} {
+	for _, size := range []uint8{vectorSize, 4, 1} {
 		smaller := w.skipIf(micro.Lssu, w.size, backend.Imm(int64(size)))
 		w.with(backend.Sub, w.x, w.size, int64(size))
 		loop := w.here()
@@ -100,7 +100,7 @@ func (w *writer) emitCopy(mode isa.AccessMode, declined backend.Offset) {
 	w.Jump(micro.Lssu, declined)
 	w.arrive(empty)
 	w.storeAll(func(size uint8) {
-		if from := backend.At(w.q, 0).By(w.x, 0); size == 16 {
+		if from := backend.At(w.q, 0).By(w.x, 0); size == vectorSize {
 			w.LoadVector(from)
 		} else {
 			w.Move(size, w.y, from)
@@ -135,8 +135,8 @@ func (w *writer) scan(alike bool, declined backend.Offset, get func()) {
 	loop := w.here()
 	get()
 	w.FirstByte(alike, w.y, backend.At(w.p, 0).By(w.x, 0))
-	stopped := w.skipIf(micro.Lssu, w.y, backend.Imm(16))
-	w.with(backend.Add, w.x, w.x, 16)
+	stopped := w.skipIf(micro.Lssu, w.y, backend.Imm(vectorSize))
+	w.with(backend.Add, w.x, w.x, vectorSize)
 	w.jumpIf(micro.Lssu, w.x, backend.R(w.size), loop)
 	exhausted := w.here()
 	w.arrive(empty)

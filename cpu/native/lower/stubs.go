@@ -10,6 +10,7 @@ import (
 // arguments from the state, return a result in the host's Temp, and change no other register.
 type stubs struct {
 	enter, leave backend.Offset
+	leaveHome    backend.Offset // is leave for when everything is at home
 	dispatch     backend.Offset // goes to the address in c.pc, whose key and mode are in c.name
 	unmatched    backend.Offset // is where a return goes that is not from the last call
 
@@ -69,11 +70,12 @@ func (w *writer) emitWaysOut() {
 	w.Jump(backend.Always, w.space.cold.At)
 
 	w.stubs.leave = w.here()
-	w.emitExit(&pending{Exit: Exit{Kind: Missing}})
-	w.Store(4, w.at(offset(&layout.Exit)), backend.R(w.result))
 	for _, x := range w.host.Regs {
 		w.Store(8, w.scratch(saved+int(x)), backend.R(x))
 	}
+	w.stubs.leaveHome = w.here()
+	w.emitExit(&pending{Exit: Exit{Kind: Missing}})
+	w.Store(4, w.at(offset(&layout.Exit)), backend.R(w.result))
 	for _, cell := range w.homes {
 		w.Store(4, w.at(cellOffset(cell)), backend.R(w.homeOf[cell]))
 	}

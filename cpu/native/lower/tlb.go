@@ -60,9 +60,9 @@ func (w *writer) emitLocate(mode isa.AccessMode, how access, fail backend.Offset
 
 	w.arrive(absent)
 	w.with(backend.And, w.p, slot, mmu.PartialSlots-1)
-	w.with(backend.Shl, w.p, w.p, holeShift)
 	w.with(backend.Or, w.y, w.va, mmu.OffsetMask)
-	whole := w.skipIf(micro.Neq, w.y, w.at(offset(&table.Partial[0].Tag)).By(w.p, 0))
+	whole := w.skipIf(micro.Neq, w.y, w.at(offset(&table.PartialTags)).By(w.p, 2))
+	w.with(backend.Shl, w.p, w.p, holeShift)
 	w.Do(backend.Add, 8, w.q, backend.R(at), w.at(offset(&table.Partial[0].Host)).By(w.p, 0))
 	w.emitHole(offset(&table.Partial[0].Hole), fail)
 
@@ -110,7 +110,7 @@ func (w *writer) emitHole(hole int64, fail backend.Offset) {
 func (w *writer) entry(mode isa.AccessMode, write bool, fail backend.Offset) {
 	region, kernel := &tlb.Regions[0], &viewOf(isa.Kernel).Read
 	w.with(backend.Shr, w.x, w.va, 30)
-	w.with(backend.Shl, w.x, w.x, frameShift)
+	w.with(backend.Shl, w.x, w.x, regionShift)
 	w.with(backend.Shr, w.p, w.va, mmu.PageShift)
 	w.Do(backend.Sub, 4, w.p, backend.R(w.p), w.at(offset(&region.First)).By(w.x, 0))
 	w.jumpIf(micro.Gequ, w.p, w.at(offset(&region.Pages)).By(w.x, 0), fail)
@@ -191,8 +191,7 @@ func (w *writer) drop(va backend.Reg, kinds ...bool) {
 	w.with(backend.And, va, va, pageMask)
 	each(func(t *mmu.Table) { w.Store(4, w.at(offset(&t.Base)).By(w.y, 2), backend.R(va)) })
 	w.with(backend.And, va, w.y, mmu.PartialSlots-1)
-	w.with(backend.Shl, va, va, holeShift)
-	each(func(t *mmu.Table) { w.Store(4, w.at(offset(&t.Partial[0].Tag)).By(va, 0), zero) })
+	each(func(t *mmu.Table) { w.Store(4, w.at(offset(&t.PartialTags)).By(va, 2), zero) })
 }
 
 // record notes that slot x of a column is about to be set for va, so that a flush will clear it. It uses p and y.
@@ -222,7 +221,7 @@ func (w *writer) emitFlush() {
 
 // emitFetch writes the routine that puts the tag va in the Fetch table.
 func (w *writer) emitFetch(mode isa.AccessMode, fail backend.Offset) {
-	view, page := viewOf(mode), w.q
+	view, page, serial := viewOf(mode), w.q, w.z
 	w.Extract(4, w.x, w.va, mmu.PageShift, fetchBits)
 	there := w.skipIf(micro.Eql, w.va, w.at(offset(&view.Fetch)).By(w.x, 2))
 	w.walk(mode, reading, fail)
@@ -230,13 +229,13 @@ func (w *writer) emitFetch(mode isa.AccessMode, fail backend.Offset) {
 	w.with(backend.Or, w.y, w.va, int64(micro.Name(0, mode)))
 	w.jumpIf(micro.Neq, w.y, backend.At(w.x, frameName), fail)
 	w.Move(8, page, backend.At(w.x, framePage))
+	w.Move(4, serial, backend.At(w.x, frameSerial))
 	w.Extract(4, w.x, w.va, mmu.PageShift, fetchBits)
 	w.record(offset(&view.Fetch), fail)
 	w.record(offset(&view.Serial), fail)
 	w.Store(4, w.at(offset(&view.Fetch)).By(w.x, 2), backend.R(w.va))
 	w.Store(8, w.at(offset(&layout.Pages[mode])).By(w.x, 3), backend.R(page))
-	w.Move(4, w.y, backend.At(page, pageSerial))
-	w.Store(4, w.at(offset(&view.Serial)).By(w.x, 2), backend.R(w.y))
+	w.Store(4, w.at(offset(&view.Serial)).By(w.x, 2), backend.R(serial))
 	w.arrive(there)
 	w.give(1)
 }

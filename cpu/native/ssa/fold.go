@@ -386,6 +386,14 @@ func (f *Func) Load(window Value, at int64, bytes uint8, extend bool) Value {
 	return f.Emit(in)
 }
 
+// LoadAt reads bytes at a distance from a pointer. That may be a window, if its first byte is settled.
+func (f *Func) LoadAt(pointer, distance Value, bytes uint8, extend bool) Value {
+	if distance == Zero && f.Insts[pointer].Op == Custom {
+		return f.Load(pointer, f.Insts[pointer].K, bytes, extend)
+	}
+	return f.Load(f.Do(Add, 8, pointer, distance), 0, bytes, extend)
+}
+
 // Store writes the low bytes of a value to where Load would read.
 func (f *Func) Store(window Value, at int64, bytes uint8, v Value) {
 	f.Emit(Inst{Op: Store, Bytes: bytes, K: at, Args: [4]Value{window, f.Low(v, bytes)}})

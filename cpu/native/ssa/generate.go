@@ -30,6 +30,9 @@ type Generator struct {
 	atLoop   []move
 }
 
+// A loop of fewer instructions than this is slowed by lying in more cache lines than it must.
+const shortLoop = 40
+
 // Generate writes a function's instructions, and leaves its results where they belong. If it loops,
 // the caller is to add a jump to the offset that is returned.
 func (g *Generator) Generate(f *Func, at *backend.Offset) (loop backend.Offset) {
@@ -40,7 +43,9 @@ func (g *Generator) Generate(f *Func, at *backend.Offset) (loop backend.Offset) 
 		in, l := &f.Insts[i], &g.lives[i]
 		switch g.now = position(2 * i); {
 		case in.Op == Loop && f.loops():
-			g.startLoop()
+			if g.startLoop(); len(f.Insts)-i < shortLoop {
+				g.Asm.Align()
+			}
 			loop, g.compared = *at, Inst{}
 		case in.Op == Const || in.Op == Param || in.Op == Loop || l.implied:
 		case l.last != 0 || in.hasEffect():

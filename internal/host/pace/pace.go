@@ -13,7 +13,7 @@ const (
 	// sliceTime is how long the processor runs before the host is served again.
 	sliceTime = time.Millisecond
 	// A slice is counted in cycles, and adapts between these to take sliceTime.
-	minSlice, maxSlice sbi.Cycle = 1 << 14, 1 << 18
+	minSlice, maxSlice sbi.Cycle = 1 << 14, 1 << 20
 
 	// window is how far ahead of the wall a paced machine may run.
 	window = 10 * time.Millisecond
