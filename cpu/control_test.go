@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -23,6 +24,7 @@ func bareProcessor(t *testing.T, image []byte, timed bool) *CPU {
 	c := New(Config{Engine: Native, Eager: true}, sbi.New(), ram)
 	t.Cleanup(c.Close)
 	c.SetTimed(timed)
+	c.bus.Attach(sbi.IOBase, mmu.PageSize, dial{&c.bus.Clock})
 	return c
 }
 

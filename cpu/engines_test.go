@@ -12,6 +12,7 @@ import (
 
 	"github.com/vax11/vax11/cpu/asm"
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/mem"
 	"github.com/vax11/vax11/sbi"
 )
@@ -53,7 +54,70 @@ func testMachine(t testing.TB, config Config, ram *mem.RAM, image []byte) *CPU {
 		tick.After(sbi.Cycle(200 + r.IntN(3000)))
 	})
 	tick.After(20_000)
+	bus.Attach(sbi.IOBase, mmu.PageSize, &alarm{dial{&bus.Clock}, line, bus.Clock.NewEvent("alarm", func() { line.Set(true) })})
 	return c
+}
+
+// dial is a device whose registers tell the time.
+type dial struct{ clock *sbi.Clock }
+
+func (d dial) Peek(off uint32, size sbi.Size) (uint32, bool) {
+	return (uint32(d.clock.Now())*0x9E3779B1 + off) >> size, true
+}
+
+func (d dial) Read(off uint32, size sbi.Size) (uint32, bool) { return d.Peek(off, size) }
+func (dial) Write(uint32, sbi.Size, uint32) bool             { return true }
+
+// alarm is a dial that can be asked for an interrupt, at once or soon.
+type alarm struct {
+	dial
+	line *sbi.Line
+	due  *sbi.Event
+}
+
+func (a *alarm) Write(_ uint32, _ sbi.Size, v uint32) bool {
+	switch v % 16 {
+	case 1:
+		a.line.Set(true)
+	case 2, 3:
+		a.due.After(sbi.Cycle(v >> 4 % 32))
+	}
+	return true
+}
+
+// The loop uses the device a hundred times with nothing due, so that it is compiled. Then each kind of
+// instruction asks for an interrupt, whose handler records the PC.
+func TestAnInterruptComesStraightAfterTheInstructionThatAsksForIt(t *testing.T) {
+	for _, asks := range []string{"movl r2,(r3)", "movq r1,(r3)", "addb3 r2,$0,(r3)", "movc3 $4,(r4),(r3)", "mtpr r2,$20"} {
+		image := assemble(t, fmt.Appendf(nil, `
+	movl	$0x4000,sp
+	movab	handler,*$0x2000+%d
+	movab	handler,*$0x2084
+	mtpr	$0x2000,$17
+	mtpr	$0,$18
+	movl	$100,r6
+1:	clrq	r1
+	cmpl	r6,$1
+	bneq	2f
+	incl	r2
+2:	pushl	r2
+	movl	sp,r4
+	movl	$0x20000000,r3
+	%s
+after:	incl	r7
+	sobgtr	r6,1b
+	halt
+	.align	2
+handler: subl3	$after,(sp),r8
+	halt`, tickVector, asks))
+		for _, config := range []Config{{}, {Engine: Native, Hot: 3}} {
+			c := testMachine(t, config, mem.NewRAM(programMemory), image)
+			c.SetReg(8, 1)
+			if runUntil(c, 19_000, 19_000); c.Reg(7) != 99 || c.Reg(8) != 0 {
+				t.Errorf("%s on %v: after %d laps, the interrupt came %d bytes late", asks, c.Engine(), c.Reg(7), int32(c.Reg(8)))
+			}
+		}
+	}
 }
 
 type ending struct {

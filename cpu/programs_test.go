@@ -11,7 +11,8 @@ import (
 // condition code at any fault or interrupt shows in memory at the end.
 //
 // Pages 0-31 are the program, 32-39 routines that it rewrites and moves about,
-// and 40-63 data. The same frames are also mapped one to one in system space.
+// and 40-63 data. The same frames are also mapped one to one in system space, where the
+// last page is a device.
 const (
 	programMemory = 128 << 10
 	tickVector    = 0xC0
@@ -25,10 +26,12 @@ const (
 	.set	sum,0x80010c00
 	.set	faults,0x80010c04
 	.set	ticks,0x80010c08
+	.set	device,0x8001fe00
 	clrl	r0
 1:	bisl3	$0xa0000000,r0,*$spt[r0]
 	bisl3	$0xa0000000,r0,*$p0-0x80000000[r0]
 	aoblss	$256,r0,1b
+	movl	$0xa0100000,*$spt+1020
 	clrl	r0
 1:	movab	*$other+0x80000001,*$scb[r0]
 	aoblss	$64,r0,1b
@@ -128,7 +131,7 @@ func (w *programWriter) routine() int {
 
 func (w *programWriter) statement() {
 	size, page, other := w.one("b", "w", "l", "l", "l"), 32+w.IntN(14), 32+w.IntN(14)
-	switch w.IntN(26) {
+	switch w.IntN(28) {
 	case 0: // a branch over something
 		w.line("%s 1f; incl %s; 1:", w.one("beql", "blss", "bgtr", "blequ", "bcs", "bvc"), w.place())
 	case 1: // a store to the instruction that comes next
@@ -170,12 +173,39 @@ func (w *programWriter) statement() {
 	case 20: // a move onto itself, often enough for it to be compiled
 		from := w.data()
 		w.line("movl $50,r7; 1: movb r7,*$%d; movc3 $%d,*$%[1]d,*$%[3]d; addl2 -4(r3),r11; sobgtr r7,1b", from, w.IntN(40), from+w.IntN(17)-8)
+	case 21:
+		w.useDevice(size)
+	case 22: // short strings that may match
+		at := w.data()
+		w.line("movq r0,*$%d; movq r0,*$%d; movb %s,*$%d", at, at+8, w.source(), at+w.IntN(20))
+		w.line(w.one("cmpc3 $%d,*$%d,*$%[2]d+8", "locc r1,$%d,*$%d", "skpc r0,$%d,*$%d"), w.IntN(20), at)
+		w.line("addl2 r1,r11")
+	case 23:
+		w.line("%s $%d,$%d,%s,r1", w.one("extzv", "extv", "cmpzv", "ffc"), 8*w.IntN(4)-8+w.IntN(3), 1+w.IntN(6), w.one(w.memory(), "*$device+5"))
 	case 16, 17:
 		w.line("cmp%s %s,%s", size, w.source(), w.source())
 	case 18, 19:
 		w.line("mov%s %s,%s", size, w.source(), w.place())
 	default:
 		w.line("%s%s3 %s,%s,%s; xorl2 r0,r11", w.one("add", "sub", "mul", "bic", "bis"), size, w.source(), w.source(), w.place())
+	}
+}
+
+// useDevice writes an instruction that reaches the device, or that does so only now and then.
+func (w *programWriter) useDevice(size string) {
+	register := w.one("*$device+8", "(r3)")
+	w.line("movl $device,r3; blbc r11,1f; movl r10,r3; 1:")
+	switch w.IntN(5) {
+	case 0:
+		w.line("mov%s %s,%s", size, w.source(), register)
+	case 1:
+		w.line("add%s3 %s,%s,%s", size, register, w.source(), w.place())
+	case 2:
+		w.line("xor%s2 %s,%s", size, w.source(), register)
+	case 3:
+		w.line("%s $1,%s,1f; incl r11; 1:", w.one("bbs", "bbcs"), register)
+	default:
+		w.line("movq r0,%s; movq %[1]s,r0", register)
 	}
 }
 
