@@ -58,6 +58,7 @@ type CPU struct {
 	nativeErr    error
 	timer        *timing.Model // nil unless time is modelled
 	meter        meter
+	systemTable  systemTable
 	idle         idleSearch
 	debug        debugHooks
 	interception interception

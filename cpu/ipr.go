@@ -158,7 +158,9 @@ func (c *CPU) SetIPR(r ipr.Number, v uint32) bool {
 	case ipr.MAPEN:
 		c.setMapping(v&1 != 0)
 	case ipr.TBIA:
-		c.flushAll()
+		if c.invalidateAll(); c.timed() {
+			c.timer.FlushAll()
+		}
 	case ipr.TBIS:
 		if c.s.TLB.Flush(v); c.timed() {
 			c.timer.FlushPage(v)

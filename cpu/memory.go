@@ -30,13 +30,15 @@ func (c *CPU) translate(va uint32, write bool) (sbi.Addr, mmu.Fault) {
 	return t.PA, fault
 }
 
-// fill enters a page of RAM in the TLB, leaving out watched bytes and, for writing, decoded code.
+// fill enters a page in the TLB, leaving out watched bytes and, for writing, decoded code.
 func (c *CPU) fill(mode isa.AccessMode, va uint32, t mmu.Translation, write bool) {
 	if !c.ram.Holds(t.PA|mmu.OffsetMask, 1) {
+		c.s.TLB.FillDevice(mode, write, va, t.PA)
 		return
 	}
 	page, hole := &c.ram.Bytes()[t.PA&^mmu.OffsetMask], c.debug.watched(va, write)
 	if write {
+		c.unguard(int(t.PA >> mmu.PageShift))
 		c.code.ClaimForWriting(c.op, t.PA, va, &hole)
 	}
 	c.s.TLB.Fill(mode, write, va, page, &hole)
@@ -92,6 +94,11 @@ func (c *CPU) mustLocate(va, n uint32, write bool) located {
 func (c *CPU) reference(op *micro.Op) *micro.Op {
 	va := c.s.Address(op)
 	n, write := op.Extent()
+	if op.Attr&micro.Alone != 0 {
+		if pa, ok := c.view().Table(write).FindDevice(va, n); ok {
+			return c.transfer(op, located{[2]sbi.Addr{pa}, n}, va, n)
+		}
+	}
 	if p, ok := c.view().Table(write).FindPartial(va, n); ok {
 		return portable.Reference(&c.s, op, p)
 	}
@@ -114,6 +121,11 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	if op.Attr&(micro.Alone|micro.Checked) == 0 && c.mustRunAlone(p, va, n, write) {
 		return c.restart(op)
 	}
+	return c.transfer(op, p, va, n)
+}
+
+// transfer does a memory operation whose operand has been located, and returns the next.
+func (c *CPU) transfer(op *micro.Op, p located, va, n uint32) *micro.Op {
 	switch {
 	case op.Code == micro.Store:
 		c.storeAt(p, va, n, c.s.Stored(op))
@@ -221,6 +233,7 @@ func (c *CPU) overwritten(pa sbi.Addr, n int) {
 }
 
 func (c *CPU) invalidate(pa sbi.Addr, n int) {
+	c.unguardBytes(pa, n)
 	if c.code.Invalidate(pa, n) {
 		c.requestLeave()
 	}

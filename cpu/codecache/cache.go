@@ -128,7 +128,7 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 		return nil
 	}
 	p.mark(decoded, c.frameBytes(p.frame))
-	c.protect(p.frame)
+	c.s.Protect(p.frame)
 	ops = slices.Clone(ops)
 	c.grow(p, cap(ops)*opSize+blockSize)
 	if ops[0].Code == micro.Enter {

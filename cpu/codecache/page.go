@@ -125,7 +125,7 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 	c.detach(p)
 	p.frame, c.frames[frame] = frame, append(c.frames[frame], p)
 	c.prefer(frame, p)
-	c.protect(frame)
+	c.s.Protect(frame)
 	return p
 }
 
@@ -133,14 +133,6 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 func (c *Cache) prefer(frame int, p *page) {
 	f := &c.s.Frames[frame]
 	f.Page, f.Name, f.Serial = &p.Page, micro.Name(p.name.tag, p.name.mode), p.Serial
-}
-
-// protect sends stores to a frame down the slow path again, since its code has changed.
-func (c *Cache) protect(frame int) {
-	if f := &c.s.Frames[frame]; f.Writer != 0 {
-		c.s.TLB.DropWrite(f.Writer)
-		f.Writer = 0
-	}
 }
 
 // detach unlinks a page from its frame. It does not run again until pageIn finds a frame that matches.
@@ -175,7 +167,7 @@ func (c *Cache) ClaimForWriting(running *micro.Op, pa sbi.Addr, va uint32, hole 
 		}
 	}
 	if f := &c.s.Frames[frame]; f.Writer != va|mmu.OffsetMask {
-		c.protect(frame)
+		c.s.Protect(frame)
 		f.Writer = va | mmu.OffsetMask
 	}
 }

@@ -45,6 +45,6 @@ func (c *Cache) Pin(va, n uint32, mode isa.AccessMode, key micro.Key) (uint32, *
 	var set mmu.ByteSet
 	set.Add(offset, n)
 	p.mark(&set, memory)
-	c.protect(p.frame)
+	c.s.Protect(p.frame)
 	return binary.LittleEndian.Uint32(long[:]), &p.Page
 }

@@ -48,9 +48,12 @@ type Frame struct {
 	Writer uint32
 	// Page is code that has been decoded from it, if there is any. Name is that page's tag with its
 	// access mode, and Serial is a copy of its own, which saves the host a cache miss.
-	Name, Serial uint32
-	Page         *Page
-	_            uint64 // generated code scales an index by a shift
+	Serial, Name uint32
+	// Guarded, unless it is zero, says that the TLB must not be given leave to write to it. It follows
+	// Name, so that generated code can test both at once.
+	Guarded uint32
+	Page    *Page
+	_       uint64 // generated code scales an index by a shift
 }
 
 // Name identifies a page of code. The same bytes decode differently for another tag or mode.
@@ -91,6 +94,14 @@ func (s *State) PSL() isa.PSL { return isa.PSL(s.R[PSL]) }
 
 // Mode returns the current access mode.
 func (s *State) Mode() isa.AccessMode { return s.PSL().Current() }
+
+// Protect sends stores to a frame down the slow path again.
+func (s *State) Protect(frame int) {
+	if f := &s.Frames[frame]; f.Writer != 0 {
+		s.TLB.DropWrite(f.Writer)
+		f.Writer = 0
+	}
+}
 
 // Interrupted reports whether an interrupt is pending above the current level.
 func (s *State) Interrupted() bool { return s.Requests>>s.PSL().IPL() > 1 }

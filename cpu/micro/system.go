@@ -52,6 +52,10 @@ func (d *Decoder) processorRegister(o *operand) ipr.Number {
 	return ipr.Number(d.guardValue(o.value, ^uint32(0), uint32(ipr.IPL)))
 }
 
+// isOuterStack reports whether a register is the stack pointer of a mode other than the kernel's. A
+// kernel that has no such mode may keep something there that it often needs.
+func isOuterStack(r ipr.Number) bool { return r >= ipr.ESP && r <= ipr.USP }
+
 func mtpr(d *Decoder) {
 	v := d.operands[0].value
 	switch r := d.processorRegister(&d.operands[1]); {
@@ -59,8 +63,8 @@ func mtpr(d *Decoder) {
 		level := d.calc(Left, d.bits(v, 0x1F), constant(iplShift))
 		d.operate(Or, 4, PSL, d.bits(cell(PSL), ^uint32(isa.PSLIPL)), level)
 		d.operate(Move, 4, Sink, v, constant(0))
-	case r == ipr.USP:
-		d.operate(Move, 4, Stacks+Reg(isa.User), v, constant(0))
+	case isOuterStack(r):
+		d.operate(Move, 4, Stacks+Reg(r), v, constant(0))
 	case r == ipr.TBIS && d.Instruments.Timing == nil:
 		d.operate(FlushPage, 4, Sink, v, constant(0))
 		d.operate(Move, 4, Sink, v, constant(0))
@@ -75,11 +79,11 @@ func mtpr(d *Decoder) {
 }
 
 func mfpr(d *Decoder) {
-	switch d.processorRegister(&d.operands[0]) {
-	case ipr.IPL:
+	switch r := d.processorRegister(&d.operands[0]); {
+	case r == ipr.IPL:
 		d.move(Move, d.result(), d.bits(d.calc(Right, cell(PSL), constant(iplShift)), 0x1F))
-	case ipr.USP:
-		d.move(Move, d.result(), cell(Stacks+Reg(isa.User)))
+	case isOuterStack(r):
+		d.move(Move, d.result(), cell(Stacks+Reg(r)))
 	default:
 		d.routine()
 	}

@@ -102,7 +102,7 @@ func TestOnlyARealWriteSetsTheModifyBit(t *testing.T) {
 func TestTLB(t *testing.T) {
 	m, tlb := mapped(), new(TLB)
 	tlb.Init(m)
-	page, table := m.ram.Bytes()[0x4000:], &tlb.Views[isa.User].Write
+	page, table := m.ram.Bytes()[0x4000:], &tlb.Views[isa.Kernel].Write
 	holds := func(va, size uint32) bool {
 		p, ok := table.Find(va, size)
 		if !ok {
@@ -118,19 +118,21 @@ func TestTLB(t *testing.T) {
 		flush                 func()
 		zero, partial, system bool
 	}{
-		"nothing": {func() {}, true, true, true},
-		"page 0":  {func() { tlb.Flush(0) }, false, true, true},
-		"a write": {func() { tlb.DropWrite(partial) }, true, false, true},
-		"process": {tlb.FlushProcess, false, false, true},
-		"all":     {tlb.FlushAll, false, false, false},
+		"nothing":  {func() {}, true, true, true},
+		"page 0":   {func() { tlb.Flush(0) }, false, true, true},
+		"a write":  {func() { tlb.DropWrite(partial) }, true, false, true},
+		"process":  {tlb.FlushProcess, false, false, true},
+		"all":      {tlb.FlushAll, false, false, false},
+		"a part":   {func() { tlb.FlushSystem(128 * PageSize) }, false, true, true},
+		"its part": {func() { tlb.FlushSystem(4 * PageSize) }, false, false, false},
 	} {
 		var hole ByteSet
-		tlb.Fill(isa.User, true, 0, &page[0], &hole)
-		tlb.Fill(isa.User, true, system, &page[0], &hole)
+		tlb.Fill(isa.Kernel, true, 0, &page[0], &hole)
+		tlb.Fill(isa.Kernel, true, system, &page[0], &hole)
 		hole.Add(16, 4)
 		hole.Add(28, 4)
 		hole.Add(63, 66)
-		tlb.Fill(isa.User, true, partial, &page[0], &hole)
+		tlb.Fill(isa.Kernel, true, partial, &page[0], &hole)
 		c.flush()
 		if holds(0, 4) != c.zero || holds(partial+12, 4) != c.partial || holds(partial+20, 8) != c.partial || holds(partial+129, 4) != c.partial || holds(system+508, 4) != c.system {
 			t.Errorf("flushing %s left the wrong pages", name)

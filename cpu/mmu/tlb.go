@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
+	"github.com/vax11/vax11/sbi"
 )
 
 // The sizes of the soft TLB's tables, which the low bits of a page number index.
@@ -33,7 +34,9 @@ type Table struct {
 type Partial struct {
 	Host uintptr
 	Hole ByteSet
-	_    [56]byte // generated code scales an index by a shift
+	// Device, unless it is zero, is the address of a page that is not memory, and so is all hole.
+	Device sbi.Addr
+	_      [52]byte // generated code scales an index by a shift
 }
 
 // Find returns where size bytes at va lie in the host, if they are all in one
@@ -57,6 +60,16 @@ func (t *Table) FindPartial(va, size uint32) (unsafe.Pointer, bool) {
 		return unsafe.Add(nil, h.Host+uintptr(start)), true
 	}
 	return nil, false
+}
+
+// FindDevice returns the physical address of size bytes at va, if they are all in one page that the
+// table knows not to be memory.
+func (t *Table) FindDevice(va, size uint32) (sbi.Addr, bool) {
+	i, start := va>>PageShift%PartialSlots, va&OffsetMask
+	if t.PartialTags[i] != va|OffsetMask || start+size > PageSize {
+		return 0, false
+	}
+	return t.Partial[i].Device + sbi.Addr(start), t.Partial[i].Device != 0
 }
 
 // Put stores the low 1, 2, 4 or 8 bytes of v at a place that Find has returned.
@@ -127,15 +140,14 @@ type TLB struct {
 	// Empty is never filled, so every reference made through it takes the slow path.
 	Empty View
 
-	Filled [2]Filled // in process space and in system space
+	Filled [2]Filled // see FilledFor
 	mmu    *MMU
 }
 
 // Init makes a zero TLB an empty one for an MMU.
 func (t *TLB) Init(m *MMU) {
 	t.mmu = m
-	t.Empty.Read.drop(0)
-	t.Empty.Write.drop(0)
+	t.Empty.emptyFirst()
 	t.FlushAll()
 }
 
@@ -144,31 +156,51 @@ func (t *TLB) Init(m *MMU) {
 func (t *TLB) Fill(mode isa.AccessMode, write bool, va uint32, page *byte, hole *ByteSet) {
 	table, i := t.Views[mode].Table(write), uint16(va>>PageShift)
 	if *hole == (ByteSet{}) {
-		t.set(&table.Base[i], va&^OffsetMask)
+		t.set(mode, &table.Base[i], va&^OffsetMask)
 		table.Host[i] = uintptr(unsafe.Pointer(page))
 		return
 	}
-	h := &table.Partial[i%PartialSlots]
-	if tag := &table.PartialTags[i%PartialSlots]; *tag != va|OffsetMask {
-		t.set(tag, va|OffsetMask)
+	*t.partial(mode, table, va) = Partial{Host: uintptr(unsafe.Pointer(page)), Hole: *hole}
+}
+
+// FillDevice records that a mode may read or write the page of va, which is not memory.
+func (t *TLB) FillDevice(mode isa.AccessMode, write bool, va uint32, pa sbi.Addr) {
+	h := t.partial(mode, t.Views[mode].Table(write), va)
+	h.Device = pa &^ OffsetMask
+	h.Hole.Add(0, PageSize)
+}
+
+func (t *TLB) partial(mode isa.AccessMode, table *Table, va uint32) *Partial {
+	i := va >> PageShift % PartialSlots
+	if table.PartialTags[i] != va|OffsetMask {
+		t.set(mode, &table.PartialTags[i], va|OffsetMask)
 	}
-	h.Hole, h.Host = *hole, uintptr(unsafe.Pointer(page))
+	return &table.Partial[i]
 }
 
 // FillFetch lets a mode run the code with this tag, which is the page's
 // address with the caller's own bits in the offset.
 func (t *TLB) FillFetch(mode isa.AccessMode, tag, serial uint32) {
 	view, slot := &t.Views[mode], FetchSlot(tag)
-	t.set(&view.Serial[slot], tag)
+	t.set(mode, &view.Serial[slot], tag)
 	view.Serial[slot] = serial
-	t.set(&view.Fetch[slot], tag)
+	t.set(mode, &view.Fetch[slot], tag)
 }
 
 // DropFetch stops the code in a slot from running.
 func (v *View) DropFetch(slot uint32) { v.Fetch[slot], v.Serial[slot] = 0, 0 }
 
-func (t *TLB) set(tag *uint32, va uint32) {
-	f := &t.Filled[va>>31]
+// FilledFor returns where to record a mode's entry for va. The kernel's entries for system space
+// outlast a switch of context, and no others do.
+func (t *TLB) FilledFor(mode isa.AccessMode, va uint32) *Filled {
+	if mode == isa.Kernel && va >= SystemBase {
+		return &t.Filled[1]
+	}
+	return &t.Filled[0]
+}
+
+func (t *TLB) set(mode isa.AccessMode, tag *uint32, va uint32) {
+	f := t.FilledFor(mode, va)
 	if f.Count == MaxFilled {
 		t.flush(f)
 	}
@@ -199,6 +231,24 @@ func (t *TLB) FlushProcess() {
 	t.Regions = t.mmu.regions()
 }
 
+// FlushSystem forgets the kernel's entries for as many pages as one page of a page table maps, from an
+// offset in system space. Some others may go too.
+func (t *TLB) FlushSystem(offset uint32) {
+	const pages = PageSize / 4
+	view := &t.Views[isa.Kernel]
+	for first := offset >> PageShift &^ (pages - 1); first < offset>>PageShift+pages; first += pages {
+		for _, column := range [...][]uint32{
+			view.Read.Base[:], view.Write.Base[:], view.Read.PartialTags[:], view.Write.PartialTags[:], view.Fetch[:], view.Serial[:],
+		} {
+			clear(column[int(first)&(len(column)-1):][:pages])
+		}
+	}
+	view.emptyFirst()
+}
+
+// emptyFirst empties the first slots, for which a base of zero will not do.
+func (v *View) emptyFirst() { v.Read.Base[0], v.Write.Base[0] = PageSize, PageSize }
+
 // FlushAll forgets everything.
 func (t *TLB) FlushAll() {
 	t.flush(&t.Filled[1])
@@ -211,6 +261,6 @@ func (t *TLB) flush(f *Filled) {
 	}
 	f.Count = 0
 	for mode := range t.Views {
-		t.Views[mode].Read.Base[0], t.Views[mode].Write.Base[0] = PageSize, PageSize
+		t.Views[mode].emptyFirst()
 	}
 }

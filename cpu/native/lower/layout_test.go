@@ -34,6 +34,9 @@ func TestLayoutThatGeneratedCodeAssumes(t *testing.T) {
 		{"the offset of Flags.C", unsafe.Offsetof(flags.C), 9},
 		{"the size of Flags", unsafe.Sizeof(flags), 12},
 
+		// One wide load reads Name and Guarded.
+		{"the offset of Frame.Guarded", unsafe.Offsetof(frame.Guarded), unsafe.Offsetof(frame.Name) + 4},
+
 		// An index is scaled by a shift.
 		{"the size of a Frame", unsafe.Sizeof(frame), 1 << frameShift},
 		{"the size of a Region", unsafe.Sizeof(region), 1 << regionShift},

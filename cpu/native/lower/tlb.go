@@ -77,7 +77,7 @@ func (w *writer) emitLocate(mode isa.AccessMode, how access, fail backend.Offset
 	w.with(backend.Shl, w.q, w.q, mmu.PageShift)
 	w.Do(backend.Add, 8, w.q, backend.R(w.q), w.at(ram))
 	for _, table := range slices.Compact([]*mmu.Table{table, &viewOf(mode).Read}) { // what is written is soon read
-		w.record(offset(&table.Base), fail)
+		w.record(mode, offset(&table.Base), fail)
 		w.Store(4, w.at(offset(&table.Base)).By(slot, 2), backend.R(w.va))
 		w.Store(8, w.at(offset(&table.Host)).By(slot, 3), backend.R(w.q))
 	}
@@ -145,7 +145,7 @@ func (w *writer) walk(mode isa.AccessMode, how access, fail backend.Offset) {
 		modified := w.Jump(micro.Neq, w.here())
 		w.Do(backend.Sub, 8, w.x, backend.R(w.p), w.at(ram))
 		w.with(backend.Shr, w.x, w.x, mmu.PageShift)
-		w.failIfCode(w.x, fail)
+		w.failIfSpecial(w.x, fail)
 		w.with(backend.Or, w.y, w.q, int64(mmu.Modified))
 		w.Store(4, backend.At(w.p, 0), backend.R(w.y))
 		w.arrive(modified)
@@ -160,15 +160,15 @@ func (w *writer) describe(frame backend.Reg) {
 	w.Do(backend.Add, 8, w.x, backend.R(w.x), w.at(frames))
 }
 
-func (w *writer) failIfCode(frame backend.Reg, fail backend.Offset) {
+func (w *writer) failIfSpecial(frame backend.Reg, fail backend.Offset) {
 	w.describe(frame)
-	w.Compare(4, backend.At(w.x, frameName), zero)
+	w.Compare(8, backend.At(w.x, frameName), zero) // and Guarded
 	w.Jump(micro.Neq, fail)
 }
 
-// claim makes va the writer of frame q, unless that holds code. It uses p, x and y.
+// claim makes va the writer of frame q, unless that holds code or is guarded. It uses p, x and y.
 func (w *writer) claim(fail backend.Offset) {
-	w.failIfCode(w.q, fail)
+	w.failIfSpecial(w.q, fail)
 	w.with(backend.Or, w.y, w.va, mmu.OffsetMask)
 	w.Move(4, w.p, backend.At(w.x, frameWriter))
 	w.Store(4, backend.At(w.x, frameWriter), backend.R(w.y))
@@ -195,10 +195,10 @@ func (w *writer) drop(va backend.Reg, kinds ...bool) {
 }
 
 // record notes that slot x of a column is about to be set for va, so that a flush will clear it. It uses p and y.
-func (w *writer) record(column int64, fail backend.Offset) {
+func (w *writer) record(mode isa.AccessMode, column int64, fail backend.Offset) {
 	filled := &tlb.Filled[0]
 	w.with(backend.Sar, w.p, w.va, 31)
-	w.with(backend.And, w.p, w.p, offset(&tlb.Filled[1])-offset(filled))
+	w.with(backend.And, w.p, w.p, offset(tlb.FilledFor(mode, mmu.SystemBase))-offset(filled))
 	count := w.at(offset(&filled.Count)).By(w.p, 0)
 	w.Move(4, w.y, count)
 	w.jumpIf(micro.Gequ, w.y, backend.Imm(mmu.MaxFilled), fail)
@@ -231,8 +231,8 @@ func (w *writer) emitFetch(mode isa.AccessMode, fail backend.Offset) {
 	w.Move(8, page, backend.At(w.x, framePage))
 	w.Move(4, serial, backend.At(w.x, frameSerial))
 	w.Extract(4, w.x, w.va, mmu.PageShift, fetchBits)
-	w.record(offset(&view.Fetch), fail)
-	w.record(offset(&view.Serial), fail)
+	w.record(mode, offset(&view.Fetch), fail)
+	w.record(mode, offset(&view.Serial), fail)
 	w.Store(4, w.at(offset(&view.Fetch)).By(w.x, 2), backend.R(w.va))
 	w.Store(8, w.at(offset(&layout.Pages[mode])).By(w.x, 3), backend.R(page))
 	w.Store(4, w.at(offset(&view.Serial)).By(w.x, 2), backend.R(serial))
