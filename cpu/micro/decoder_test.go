@@ -41,8 +41,8 @@ func (m *memory) Decoded(pc uint32) *Op {
 // flatTimer asks for every timing operation that a flow can have.
 type flatTimer struct{}
 
-func (flatTimer) Issue(uint32, *isa.Instruction) uint64  { return 1 }
-func (flatTimer) IssueOther(uint32, uint32, bool) uint64 { return 1 }
+func (flatTimer) Describe(*Issued, uint32, *isa.Instruction)  {}
+func (flatTimer) DescribeOther(*Issued, uint32, uint32, bool) {}
 func (flatTimer) OperandCosts(op isa.Opcode) *OperandCosts {
 	switch op {
 	case isa.MULL3:

@@ -3,6 +3,7 @@ package micro
 import (
 	"errors"
 	"math/bits"
+	"unsafe"
 
 	"github.com/vax11/vax11/cpu/isa"
 )
@@ -15,12 +16,27 @@ import (
 
 // Timer is what the decoder needs of a timing model.
 type Timer interface {
-	// Issue returns the operand of the Issue that starts an instruction.
-	Issue(pc uint32, in *isa.Instruction) uint64
-	// IssueOther does the same for a PDP-11 instruction or a reserved opcode.
-	IssueOther(pc, length uint32, pdp11 bool) uint64
+	// Describe fills in the Issue that starts an instruction.
+	Describe(issue *Issued, pc uint32, in *isa.Instruction)
+	// DescribeOther does the same for a PDP-11 instruction or a reserved opcode.
+	DescribeOther(issue *Issued, pc, length uint32, pdp11 bool)
 	OperandCosts(isa.Opcode) *OperandCosts
 }
+
+// Issued is what a Timer has worked out about an instruction. An Issue has no operands and no Link,
+// and holds this in their place. The pairs are for when it is fallen into and when it is jumped to.
+type Issued struct {
+	_      [unsafe.Offsetof(Op{}.ImmA) - 4]byte
+	Cycles [2]uint16  // apart from its references and its misses
+	Blocks uint64     // a bit for each cache block of its page that it and its prefetching touch
+	Tally  *[2]uint64 // counts the instructions that are like it
+}
+
+// The garbage collector must find Tally where it expects a pointer.
+var _ [unsafe.Offsetof(Op{}.Link)]byte = [unsafe.Offsetof(Issued{}.Tally)]byte{}
+
+// Issued returns what an Issue holds.
+func (op *Op) Issued() *Issued { return (*Issued)(unsafe.Pointer(op)) }
 
 // OperandCosts are the cycles of an instruction that depend on its operands' values.
 type OperandCosts struct {
@@ -92,20 +108,22 @@ func timedBefore(op *Op) (n uint32) {
 
 // issue adds the instruction's Issue. err is the error, if any, from decoding it.
 func (d *Decoder) issue(err error) {
-	var issue uint64
-	switch model, pdp11 := d.Instruments.Timing, d.request.PSL&isa.PSLCM != 0; {
+	model, pdp11 := d.Instruments.Timing, d.request.PSL&isa.PSLCM != 0
+	switch {
 	case model == nil:
-		return
+	case d.skip > 0:
+		d.skip--
 	case pdp11 || errors.Is(err, isa.ErrOpcode):
-		issue = model.IssueOther(d.pc, d.next-d.pc, pdp11)
+		model.DescribeOther(d.newIssue(), d.pc, d.next-d.pc, pdp11)
 	default:
-		issue = model.Issue(d.pc, &d.in)
+		model.Describe(d.newIssue(), d.pc, &d.in)
 	}
-	d.timed(Op{Code: Issue, ImmA: uint32(issue), ImmB: uint32(issue >> 32)})
 }
 
-// Issue returns the operand that the Timer gave to an Issue.
-func (op *Op) Issue() uint64 { return uint64(op.ImmA) | uint64(op.ImmB)<<32 }
+func (d *Decoder) newIssue() *Issued {
+	d.emit(Op{Code: Issue})
+	return d.ops[len(d.ops)-1].Issued()
+}
 
 // observe reports a reference that is about to be made, at so many cycles for each longword.
 func (d *Decoder) observe(a address, size uint32, write bool, cycles uint32) {

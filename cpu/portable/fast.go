@@ -13,6 +13,7 @@ import (
 func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *micro.Op {
 	var a, b, v, va uint32 // v is the result, which a chained step can take
 	var p unsafe.Pointer
+	const timed = false
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
 	for {
 
@@ -3423,6 +3424,10 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 		continue
 
 	taken:
+		if timed && op.Link != nil { // the next instruction checks the budget
+			op = op.Link
+			continue
+		}
 		op.Take()
 		if left := budget - int32(op.Cost); op.Link != nil && (left > 0 || op.Attr&micro.Event == 0) {
 			budget, op = left, op.Link

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/vax11/vax11/cpu/micro"
+	"github.com/vax11/vax11/cpu/timing"
 )
 
 // A form is a way to run an operation: either one of the steps below, or a sequence of them that
@@ -91,9 +92,11 @@ const (
 	// The steps from here on are left out of runFast.
 	fallIn // an Issue that can only follow the instruction before
 	arrive // any other
+	atEdge // an Issue that timing.AtEdge leaves to the slow path
 	read   // up to a longword, in one cycle
 	readIndexed
 	write
+	writeIndexed
 	observe
 	charge
 
@@ -174,13 +177,13 @@ func stepOf(ops []micro.Op, i int) form {
 	case micro.Shift:
 		return either(op.Size == 4 && op.B == micro.Zero && op.ImmB < 32, shiftLeft, calculate)
 	case micro.Issue:
-		return either(i > 0 && ops[i-1].PC+uint32(ops[i-1].Len) == op.PC, fallIn, arrive)
+		return either(timing.AtEdge(op), atEdge, either(i > 0 && ops[i-1].PC+uint32(ops[i-1].Len) == op.PC, fallIn, arrive))
 	case micro.ObserveRef:
 		switch plain := op.X == micro.Zero; {
 		case op.ImmA > 4 || op.Cycles() != 1:
 			return observe
 		case op.Attr&micro.Writes != 0:
-			return either(plain, write, observe)
+			return either(plain, write, writeIndexed)
 		default:
 			return either(plain, read, readIndexed)
 		}

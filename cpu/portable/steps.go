@@ -18,6 +18,7 @@ import (
 func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *micro.Op {
 	var a, b, v, va uint32 // v is the result, which a chained step can take
 	var p unsafe.Pointer
+	timed := m != nil
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
 	for {
 		switch form(op.Form) {
@@ -314,54 +315,79 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 		case arrive:
 			if budget <= 0 {
 				goto stop
 			}
-			if page := m.Page(op.PC); !m.Follows(op.PC) && page.Reads(op.PC, 1) && timing.Needs(op)&^page.CachedFrom(op.PC) == 0 {
+			how := timing.FallenInto
+			if !m.Follows(op.PC) {
+				key := timing.KeyOf(op.PC, 1)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto instruction
+				}
 				m.Enter(page)
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.JumpedTo]++
-				budget -= timing.Cycles(op, timing.JumpedTo)
-			} else if m.Follows(op.PC) && timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+				how = timing.JumpedTo
 			}
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[how]++
+			a = uint32(op.Issued().Cycles[how])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
+			}
+			budget -= int32(a)
+		case atEdge:
+			if budget <= 0 {
+				goto stop
+			}
+			goto instruction
 		case read:
 			va = s.B(op)
-			if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-				m.Read()
-				budget--
-			} else {
-				budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+			key := timing.KeyOf(va, op.ImmA)
+			page := m.Page(key)
+			if !page.Reads(key) {
+				goto reference
 			}
+			if m.Read(); page.Absent()&timing.Block(va) != 0 {
+				budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+			}
+			budget--
 		case readIndexed:
 			va = s.B(op) + index(s, op)
-			if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-				m.Read()
-				budget--
-			} else {
-				budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+			key := timing.KeyOf(va, op.ImmA)
+			page := m.Page(key)
+			if !page.Reads(key) {
+				goto reference
 			}
+			if m.Read(); page.Absent()&timing.Block(va) != 0 {
+				budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+			}
+			budget--
 		case write:
 			va = s.B(op)
-			now := s.Deadline - sbi.Cycle(budget)
-			if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-				m.Write(start)
-				budget -= m.Wait(start.Cycles()-now) + 1
-			} else {
-				budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+			key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+			start := m.BusFree(now)
+			if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+				goto reference
 			}
+			m.Write(start)
+			budget -= m.Wait(start.Cycles()-now) + 1
+		case writeIndexed:
+			va = s.B(op) + index(s, op)
+			key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+			start := m.BusFree(now)
+			if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+				goto reference
+			}
+			m.Write(start)
+			budget -= m.Wait(start.Cycles()-now) + 1
 		case observe:
 			va = s.B(op) + index(s, op)
 			budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, op.Cycles()))
@@ -371,7 +397,26 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		op = op.Next()
 		continue
 
+	fetch: // a holds the instruction's cycles
+		budget -= int32(a) + int32(m.Fetch(s.Deadline-sbi.Cycle(budget), op.Issued().Blocks, op.PC&mmu.OffsetMask+uint32(op.Len), sbi.Cycle(a)))
+		op = op.Next()
+		continue
+
+	instruction:
+		budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+		op = op.Next()
+		continue
+
+	reference:
+		budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, 1))
+		op = op.Next()
+		continue
+
 	taken:
+		if timed && op.Link != nil { // the next instruction checks the budget
+			op = op.Link
+			continue
+		}
 		op.Take()
 		if left := budget - int32(op.Cost); op.Link != nil && (left > 0 || op.Attr&micro.Event == 0) {
 			budget, op = left, op.Link

@@ -14,36 +14,42 @@ import (
 func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *micro.Op {
 	var a, b, v, va uint32 // v is the result, which a chained step can take
 	var p unsafe.Pointer
+	const timed = true
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
 	for {
 		if form(op.Form) == fallIn {
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 		} else if form(op.Form) == arrive {
 			if budget <= 0 {
 				goto stop
 			}
-			if page := m.Page(op.PC); !m.Follows(op.PC) && page.Reads(op.PC, 1) && timing.Needs(op)&^page.CachedFrom(op.PC) == 0 {
+			how := timing.FallenInto
+			if !m.Follows(op.PC) {
+				key := timing.KeyOf(op.PC, 1)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto instruction
+				}
 				m.Enter(page)
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.JumpedTo]++
-				budget -= timing.Cycles(op, timing.JumpedTo)
-			} else if m.Follows(op.PC) && timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+				how = timing.JumpedTo
 			}
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[how]++
+			a = uint32(op.Issued().Cycles[how])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
+			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 		}
 		switch form(op.Form) {
@@ -464,40 +470,64 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
+		case atEdge:
+			if budget <= 0 {
+				goto stop
+			}
+			goto instruction
 		case read:
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case readIndexed:
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case write:
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
+			}
+			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
+			continue
+		case writeIndexed:
+			{
+				va = s.B(op) + index(s, op)
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
+				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
@@ -521,13 +551,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			a, b = s.A(op), s.B(op)
 			v = a + b
@@ -652,13 +682,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			v = s.A(op) & s.B(op)
 			s.R[op.D] = v
@@ -790,13 +820,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -811,13 +841,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -832,13 +862,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left <= s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -853,13 +883,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -874,13 +904,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left < s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -895,13 +925,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left == s.Flags.Right)|s.Flags.C != negated(op) {
 				goto taken
@@ -916,13 +946,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -940,12 +970,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 2) {
@@ -1029,12 +1062,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1061,23 +1097,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -1123,13 +1162,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			a = s.A(op)
 			s.R[op.D] = a
@@ -1144,22 +1183,25 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1174,12 +1216,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			va = s.B(op) + index(s, op)
@@ -1295,9 +1340,17 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 219: // observe storeIndexed move1 fallIn add4
-			va = s.B(op) + index(s, op)
-			budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, op.Cycles()))
+		case 219: // writeIndexed storeIndexed move1 fallIn add4
+			{
+				va = s.B(op) + index(s, op)
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
+				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
+			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
 				goto stop
@@ -1315,13 +1368,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			a, b = s.A(op), s.B(op)
 			v = a + b
@@ -1329,9 +1382,17 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, v, sumOverflows(a, b))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 218: // observe storeIndexed move4
-			va = s.B(op) + index(s, op)
-			budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, op.Cycles()))
+		case 218: // writeIndexed storeIndexed move4
+			{
+				va = s.B(op) + index(s, op)
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
+				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
+			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
 				goto stop
@@ -1428,13 +1489,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			arithmetic(s, op)
@@ -1448,12 +1509,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 211: // read load1 compare1 chained fallIn ifEqual
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1469,13 +1533,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -1485,12 +1549,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 210: // read load1 compare1 chained fallIn ifUnequal
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1506,13 +1573,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -1522,12 +1589,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 209: // read load1 compare1 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1544,12 +1614,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 208: // read load1 ifBits
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1566,12 +1639,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 207: // read load1 move1 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1588,12 +1664,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 206: // read load1 move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1610,12 +1689,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 205: // read load1 step compare1 chained fallIn ifUnequal
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1633,13 +1715,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -1649,12 +1731,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 204: // read load1 step move4 chained fallIn readIndexed load
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1672,22 +1757,25 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, uint32(op.Size)) {
@@ -1700,12 +1788,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 203: // read load1 step
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -1720,12 +1811,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 202: // read load2 compare2 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 2) {
@@ -1742,12 +1836,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 201: // read load2 guardBits guardBits charge observe probeWrite set set set setCodes dispatch
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 2) {
@@ -1792,12 +1889,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 200: // read load2 guardBits guardBits observe probeWrite set set set setCodes dispatch
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 2) {
@@ -1840,12 +1940,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 199: // read load2 move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 2) {
@@ -1862,12 +1965,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 198: // read load4 add4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1885,12 +1991,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 197: // read load4 and move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1910,12 +2019,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 196: // read load4 compare4 chained fallIn ifAtMost
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1931,13 +2043,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left <= s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -1947,12 +2059,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 195: // read load4 compare4 chained fallIn ifEqual
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -1968,13 +2083,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -1984,12 +2099,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 194: // read load4 compare4 chained fallIn ifLess
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2005,13 +2123,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left < s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -2021,12 +2139,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 193: // read load4 compare4 chained fallIn ifUnequal
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2042,13 +2163,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -2058,12 +2179,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 192: // read load4 compare4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2080,12 +2204,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 191: // read load4 compare4 fallIn ifAtMost
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2101,13 +2228,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left <= s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -2117,12 +2244,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 190: // read load4 compare4 fallIn ifEqual
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2138,13 +2268,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -2154,12 +2284,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 189: // read load4 compare4 fallIn ifLess
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2175,13 +2308,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if micro.Bit(s.Flags.Left < s.Flags.Right)|s.Flags.V/micro.AlsoN != negated(op) {
 				goto taken
@@ -2191,12 +2324,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 188: // read load4 compare4 fallIn ifUnequal
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2212,13 +2348,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -2228,12 +2364,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 187: // read load4 compare4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2250,12 +2389,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 186: // read load4 guardBits read observe load1 probeRead lea set setCodes dispatch
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2270,12 +2412,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			va = s.B(op) + index(s, op)
@@ -2309,12 +2454,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 185: // read load4 ifBits
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2331,12 +2479,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 184: // read load4 move4 chained fallIn ifEqual
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2352,13 +2503,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left == s.Flags.Right {
 				goto taken
@@ -2368,12 +2519,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 183: // read load4 move4 chained fallIn ifUnequal
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2389,13 +2543,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if s.Flags.Left != s.Flags.Right {
 				goto taken
@@ -2405,12 +2559,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 182: // read load4 move4 chained fallIn read load4 move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2426,22 +2583,25 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2458,12 +2618,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 181: // read load4 move4 chained jump
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2480,12 +2643,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 180: // read load4 move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2502,12 +2668,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 179: // read load4 mul4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2526,12 +2695,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 178: // read load4 set dispatch
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2546,12 +2718,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 177: // read load4 step move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2570,12 +2745,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 176: // read load4 sub4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2593,12 +2771,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 175: // read load4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2611,22 +2792,28 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 174: // read read load1 load1
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2645,22 +2832,28 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 173: // read read load1 step load1
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2681,22 +2874,28 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 172: // read read load4 load4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2715,33 +2914,39 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 171: // read read write load4 modify4 add4 chained storeBack chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2768,12 +2973,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 170: // read signed1 narrow4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2790,12 +2998,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 169: // read signed1 step narrow4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2814,12 +3025,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 168: // read signed2 narrow4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 2) {
@@ -2836,23 +3050,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 167: // read write load1 step step store1 chained move1 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2878,23 +3095,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 166: // read write load1 step store1 chained move1 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2918,23 +3138,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 165: // read write load1 store1 chained move1 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 1) {
@@ -2956,23 +3179,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 164: // read write load4 step store4 chained move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -2996,23 +3222,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 163: // read write load4 step
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3027,23 +3256,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 162: // read write load4 store4 chained move4 chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3065,23 +3297,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 161: // read write load4 store4 move4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3103,23 +3338,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 160: // read write load4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3132,23 +3370,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 159: // read write loadOther
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if !loadAny(s, view, op) {
@@ -3159,23 +3400,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 158: // read write modify4 add4 chained storeBack chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3196,23 +3440,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 157: // read write modify4 sub4 chained storeBack chained
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3233,23 +3480,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 156: // read write modify4
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3263,35 +3513,41 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 155: // read write
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case 154: // readIndexed load4Indexed move4 chained
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 4) {
@@ -3308,12 +3564,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 153: // readIndexed load4Indexed
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 4) {
@@ -3326,12 +3585,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 152: // readIndexed loadOther narrow4
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if !loadAny(s, view, op) {
@@ -3346,12 +3608,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 151: // readIndexed load
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, uint32(op.Size)) {
@@ -3361,19 +3626,30 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 150: // readIndexed observe loadOther
+		case 150: // readIndexed writeIndexed loadOther
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
-			va = s.B(op) + index(s, op)
-			budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, op.Cycles()))
+			{
+				va = s.B(op) + index(s, op)
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
+				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
+			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if !loadAny(s, view, op) {
 				goto stop
@@ -3383,23 +3659,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 149: // readIndexed write load4Indexed
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 4) {
@@ -3454,12 +3733,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3482,12 +3764,15 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op) + index(s, op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(reads, va, 2) {
@@ -3611,22 +3896,25 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				if page := m.Page(va); page.Reads(va, op.ImmA) && page.Cached(va) {
-					m.Read()
-					budget--
-				} else {
-					budget = int32(s.Deadline - m.ReadOne(s.Deadline-sbi.Cycle(budget), va, op.ImmA))
+				key := timing.KeyOf(va, op.ImmA)
+				page := m.Page(key)
+				if !page.Reads(key) {
+					goto reference
 				}
+				if m.Read(); page.Absent()&timing.Block(va) != 0 {
+					budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
+				}
+				budget--
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(reads, va, 4) {
@@ -3649,13 +3937,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			a, b = s.A(op), s.B(op)
 			v = a - b
@@ -3666,13 +3954,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 131: // write step store1 narrow1
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3690,13 +3978,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 130: // write step store4 dispatch
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3710,13 +3998,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 129: // write step store4 move4 fallIn write step store4 move4
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3733,23 +4021,23 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3767,13 +4055,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 128: // write step store4 move4
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3791,13 +4079,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 127: // write step
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			s.R[op.D] += op.ImmB
@@ -3806,13 +4094,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 126: // write store1 move1
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
@@ -3828,13 +4116,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 125: // write store1 narrow1
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
@@ -3850,13 +4138,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 124: // write store2 calculate
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
@@ -3870,13 +4158,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 123: // write store4 move4 fallIn write store4 move4
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3891,23 +4179,23 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
-			if timing.Needs(op)&^m.Cached(op.PC) == 0 {
-				m.Begin(op.PC, op.Len)
-				m.Tally(op)[timing.FallenInto]++
-				budget -= timing.Cycles(op, timing.FallenInto)
-			} else {
-				budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+			m.Begin(op.PC, op.Len)
+			op.Issued().Tally[timing.FallenInto]++
+			a = uint32(op.Issued().Cycles[timing.FallenInto])
+			if op.Issued().Blocks&m.Absent() != 0 {
+				goto fetch
 			}
+			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3923,13 +4211,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case 122: // write store4 move4
 			{
 				va = s.B(op)
-				now := s.Deadline - sbi.Cycle(budget)
-				if start := m.BusFree(now); m.Page(va).Writes(va, op.ImmA) && m.BeforeDMA(start) {
-					m.Write(start)
-					budget -= m.Wait(start.Cycles()-now) + 1
-				} else {
-					budget = int32(s.Deadline - m.Reference(now, va, op.ImmA, true, 1))
+				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
+				start := m.BusFree(now)
+				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
+					goto reference
 				}
+				m.Write(start)
+				budget -= m.Wait(start.Cycles()-now) + 1
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
@@ -3967,7 +4255,26 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		op = op.Next()
 		continue
 
+	fetch: // a holds the instruction's cycles
+		budget -= int32(a) + int32(m.Fetch(s.Deadline-sbi.Cycle(budget), op.Issued().Blocks, op.PC&mmu.OffsetMask+uint32(op.Len), sbi.Cycle(a)))
+		op = op.Next()
+		continue
+
+	instruction:
+		budget = int32(s.Deadline - m.Instruction(s.Deadline-sbi.Cycle(budget), op))
+		op = op.Next()
+		continue
+
+	reference:
+		budget = int32(s.Deadline - m.Reference(s.Deadline-sbi.Cycle(budget), va, op.ImmA, op.Attr&micro.Writes != 0, 1))
+		op = op.Next()
+		continue
+
 	taken:
+		if timed && op.Link != nil { // the next instruction checks the budget
+			op = op.Link
+			continue
+		}
 		op.Take()
 		if left := budget - int32(op.Cost); op.Link != nil && (left > 0 || op.Attr&micro.Event == 0) {
 			budget, op = left, op.Link

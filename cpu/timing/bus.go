@@ -11,10 +11,24 @@ import (
 // as whatever went before it has finished.
 type bus struct {
 	free      Ticks // when the processor's last transfer ends
-	transfers []sbi.DMA
-	dmaFrom   Ticks // the first of their starts
+	transfers []transfer
+	dmaFrom   Ticks     // the first of their starts
+	review    sbi.Cycle // when one of them may be over
 
 	writeThrough Ticks // a copy from the table, for speed
+}
+
+// A transfer takes the bus for one quadword at even intervals.
+type transfer struct {
+	sbi.DMA
+	interval Ticks
+}
+
+func (b *bus) snapshot() (all []sbi.DMA) {
+	for _, t := range b.transfers {
+		all = append(all, t.DMA)
+	}
+	return all
 }
 
 const never = Ticks(sbi.Never)
@@ -33,9 +47,9 @@ func (m *Model) Transfer(d sbi.DMA) {
 	}
 	m.stats.AdaptorBytes += uint64(d.Bytes)
 	m.stats.AdaptorBusy += (m.slot(d) * quadwords(d)).Cycles()
-	b := &m.bus
-	b.transfers = append(slices.Delete(b.transfers, 0, max(len(b.transfers)+1-maxTransfers, 0)), d)
-	b.dmaFrom = min(b.dmaFrom, ticks(d.Start))
+	b, interval := &m.bus, max(ticks(d.Duration)/quadwords(d), 1)
+	b.transfers = append(slices.Delete(b.transfers, 0, max(len(b.transfers)+1-maxTransfers, 0)), transfer{d, interval})
+	b.dmaFrom, b.review = min(b.dmaFrom, ticks(d.Start)), 0
 }
 
 func quadwords(d sbi.DMA) Ticks { return Ticks(d.Bytes+7) / 8 }
@@ -64,21 +78,27 @@ func (m *Model) occupy(start, hold Ticks) Ticks {
 	return start + hold
 }
 
-// waitForDMA returns when the processor gets the bus that it wants at t. Adaptors have priority,
-// and each takes the bus for one quadword at even intervals.
+// waitForDMA returns when the processor gets the bus that it wants at t. Adaptors have priority.
 func (m *Model) waitForDMA(t Ticks) Ticks {
 	b, asked := &m.bus, t
-	b.transfers = slices.DeleteFunc(b.transfers, func(d sbi.DMA) bool { return d.Start+d.Duration <= asked.Cycles() })
-	b.dmaFrom = never
-	for _, d := range b.transfers {
-		b.dmaFrom = min(b.dmaFrom, ticks(d.Start))
-		if d.Start <= t.Cycles() {
-			interval := max(ticks(d.Duration)/quadwords(d), 1)
-			t += max(m.slot(d)-(t-ticks(d.Start))%interval, 0)
+	if t.Cycles() >= b.review {
+		b.dropFinished(t.Cycles())
+	}
+	for i := range b.transfers {
+		if d := &b.transfers[i]; d.Start <= t.Cycles() {
+			t += max(m.slot(d.DMA)-(t-ticks(d.Start))%d.interval, 0)
 		}
 	}
 	m.stats.Contention += t - asked
 	return t
+}
+
+func (b *bus) dropFinished(now sbi.Cycle) {
+	b.transfers = slices.DeleteFunc(b.transfers, func(d transfer) bool { return d.Start+d.Duration <= now })
+	b.dmaFrom, b.review = never, sbi.Never
+	for _, d := range b.transfers {
+		b.dmaFrom, b.review = min(b.dmaFrom, ticks(d.Start)), min(b.review, d.Start+d.Duration)
+	}
 }
 
 func (m *Model) writeMemory() {

@@ -6,30 +6,12 @@ import (
 	"github.com/vax11/vax11/cpu/mmu"
 )
 
-// An Issue operation holds all that the model needs to know of an instruction. ImmA has its cycles when
-// fallen into and when jumped to. ImmB has the number of cache blocks that it and its prefetching touch,
-// and then the number of its shape.
-const (
-	cyclesBits = 16
-	blocksBits = 8
-)
-
-func blocksOf(issue *micro.Op) uint8 { return uint8(issue.ImmB) }
-
-// Needs returns the bits of Cached that an instruction must have to miss nothing.
-func Needs(issue *micro.Op) uint64 { return allPresent[blocksOf(issue)] }
-
-// Cycles returns the time of an instruction that misses nothing, apart from its references.
-func Cycles(issue *micro.Op, how Arrival) int32 {
-	return int32(uint16(issue.ImmA >> (cyclesBits * how & 31)))
-}
-
 // A step is a part of an instruction that begins by taking bytes from the
 // instruction buffer.
 type step struct{ bytes, cycles int }
 
-// Issue describes an instruction at pc, which may end in a reserved mode.
-func (m *Model) Issue(pc uint32, in *isa.Instruction) uint64 {
+// Describe works out the Issue of an instruction at pc, which may end in a reserved mode.
+func (m *Model) Describe(issue *micro.Issued, pc uint32, in *isa.Instruction) {
 	var buffer [isa.MaxOperands + 1]step
 	steps := append(buffer[:0], step{1 + int(in.Info.Opcode>>15), int(m.costs.decode)})
 	kind := shape{opcode: in.Info.Opcode, length: uint8(in.Len), count: uint8(in.Count)}
@@ -43,16 +25,16 @@ func (m *Model) Issue(pc uint32, in *isa.Instruction) uint64 {
 	if len(steps) > 1 { // the first specifier is decoded with the opcode
 		steps[0].bytes, steps[1].bytes = steps[0].bytes+steps[1].bytes, 0
 	}
-	return m.pack(pc, kind, steps, redirects(in.Info))
+	m.describe(issue, pc, kind, steps, redirects(in.Info))
 }
 
-// IssueOther describes an instruction that is Reserved, or of Compatibility mode.
-func (m *Model) IssueOther(pc, length uint32, pdp11 bool) uint64 {
+// DescribeOther is Describe for an instruction that is Reserved, or of Compatibility mode.
+func (m *Model) DescribeOther(issue *micro.Issued, pc, length uint32, pdp11 bool) {
 	opcode := Reserved
 	if pdp11 {
 		opcode = Compatibility
 	}
-	return m.pack(pc, shape{opcode: opcode, length: uint8(length)}, []step{{int(length), int(m.costs.decode)}}, true)
+	m.describe(issue, pc, shape{opcode: opcode, length: uint8(length)}, []step{{int(length), int(m.costs.decode)}}, true)
 }
 
 // OperandCosts returns the costs that the decoder charges by the values of operands.
@@ -91,7 +73,7 @@ func redirects(info *isa.Info) bool {
 	return info.IsCase() || n > 0 && info.Operands[n-1].Access == isa.Branch
 }
 
-func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64 {
+func (m *Model) describe(issue *micro.Issued, pc uint32, kind shape, steps []step, redirects bool) {
 	cycles, length := m.costs.Of(kind.opcode).Execute, uint32(kind.length)
 	for _, s := range steps {
 		cycles += uint32(s.cycles)
@@ -102,17 +84,12 @@ func (m *Model) pack(pc uint32, kind shape, steps []step, redirects bool) uint64
 		reach = max(length, size)
 	}
 	offset := pc & mmu.OffsetMask
-	blocks := min(offset+reach-1, mmu.OffsetMask)>>blockShift - offset>>blockShift + 1
-	if offset == 0 || offset+length > mmu.PageSize {
-		blocks |= atEdge
-	}
+	issue.Blocks = blocksOf(offset, min(reach, mmu.PageSize-offset))
 	kind.stalls = [...]uint8{FallenInto: m.bufferStall(pc, steps, int(size)), JumpedTo: m.bufferStall(pc, steps, 0)}
-	fallenInto, jumpedTo := cycles+uint32(kind.stalls[FallenInto]), cycles+uint32(kind.stalls[JumpedTo])+m.costs.jump
-	return uint64(fallenInto) | uint64(jumpedTo)<<cyclesBits | uint64(blocks|uint32(m.mix.number(kind))<<blocksBits)<<32
+	issue.Cycles[FallenInto] = uint16(cycles + uint32(kind.stalls[FallenInto]))
+	issue.Cycles[JumpedTo] = uint16(cycles + uint32(kind.stalls[JumpedTo]) + m.costs.jump)
+	issue.Tally = m.mix.tally(kind)
 }
-
-// atEdge, in an Issue's blocks, says that it starts a page or runs on into another.
-const atEdge = 0x80
 
 // bufferStall returns how many cycles an instruction waits for its bytes when they are all in the
 // cache and the buffer starts with have bytes. In each cycle the buffer takes as much of one

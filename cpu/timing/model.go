@@ -12,14 +12,13 @@ import (
 // at which it ends. For when everything hits, the engine has the pieces of a fast
 // path, each small enough to be inlined anywhere.
 type Model struct {
-	stream stream
-	code   pageRow // of stream.Frame
+	next   uint32  // the address after the last instruction
+	code   pageRow // of the page that is being run, which is not translated again until a jump
 	cache  cache
 	bus    bus
 	mix    mix
 	random random
 	stats  Stats
-	tb     translationBuffer
 
 	costs  *Table
 	config Config
@@ -27,6 +26,8 @@ type Model struct {
 	memory uint32    // its size
 	now    sbi.Cycle // the time that the current reference has reached
 	onMiss func(Miss, uint32)
+
+	tb translationBuffer
 }
 
 // New returns a model whose buffers are empty. The config must pass its Check.
@@ -43,11 +44,11 @@ func New(config Config, costs *Table, unit *mmu.MMU, memory int) *Model {
 func (m *Model) Costs() *Table { return m.costs }
 
 // Full reports whether the statistics hold so many shapes of instruction that it is time to Reset.
-func (m *Model) Full() bool { return len(m.mix.shapes) > maxShapes }
+func (m *Model) Full() bool { return len(m.mix.tallies) > maxShapes }
 
 // Reset sets the table of costs and forgets the shapes. No earlier Issue may be used again.
 func (m *Model) Reset(costs *Table) {
-	m.stats, m.mix = m.Stats(), mix{numbers: map[shape]int{}}
+	m.stats, m.mix = m.Stats(), mix{tallies: map[shape]*[2]uint64{}}
 	m.costs, m.bus.writeThrough = costs, costs.writeThrough
 }
 
@@ -55,7 +56,7 @@ func (m *Model) Reset(costs *Table) {
 func (m *Model) Empty() {
 	m.cache.empty()
 	m.FlushAll()
-	m.setStream(stream{})
+	m.next, m.code = 0, m.cache.row(0)
 	m.bus = bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
 }
 
@@ -67,17 +68,14 @@ func (r *random) below(powerOfTwo uint32) uint32 {
 	return uint32(*r>>48) & (powerOfTwo - 1)
 }
 
-// Read counts a read of up to a longword that hits. It takes one cycle.
+// Read counts a read of up to a longword from a page that Reads it. That takes one cycle, after any Miss.
 func (m *Model) Read() { m.stats.Reads++ }
 
-// ReadOne is Reference for a read of up to a longword in one cycle, which is likely to miss.
-func (m *Model) ReadOne(now sbi.Cycle, va, n uint32) sbi.Cycle {
-	page := m.Page(va)
-	if !page.Reads(va, n) {
-		return m.slowReference(now, va, n, false) + 1
-	}
-	m.stats.Reads++
-	return m.readMemory(now, page.frame+va&mmu.OffsetMask, ReadStall) + 1
+// Miss returns how long that read waits if its block is absent.
+func (m *Model) Miss(now sbi.Cycle, page *Page, va uint32) sbi.Cycle {
+	wait := m.fill(now, m.cache.frame(page.row)+va&mmu.OffsetMask, ReadMiss) - now
+	m.stats.Stalls[ReadStall] += wait
+	return wait
 }
 
 // BusFree returns when a write that is made now can start, if that is BeforeDMA.
@@ -102,43 +100,29 @@ func (m *Model) Wait(cycles sbi.Cycle) int32 {
 // Reference times the reading or writing of n bytes, a longword at a time. Apart from stalls, a
 // longword takes each cycles.
 func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) sbi.Cycle {
-	page, longwords := m.Page(va), uint64(n+3)/4
-	switch inPage := mmu.SamePage(va, va+n-1); {
-	case !write && inPage && page.Reads(va, 4):
-		m.stats.Reads += longwords
-		return m.readLongwords(now, page.frame+va&mmu.OffsetMask, uint32(longwords), sbi.Cycle(each))
-	case write && inPage && page.Writes(va, 4) && m.BeforeDMA(m.BusFree(now+longestWrites)):
-		return m.writeLongwords(now, longwords, sbi.Cycle(each))
+	key, offset, longwords := KeyOf(va, 4), va&mmu.OffsetMask, sbi.Cycle(n+3)/4
+	switch page := m.Page(key); {
+	case offset+n > mmu.PageSize:
+	case !write && page.Reads(key):
+		m.stats.Reads += uint64(longwords)
+		if page.Absent()&blocksOf(offset, n) == 0 {
+			return now + longwords*sbi.Cycle(each)
+		}
+		for pa := m.cache.frame(page.row) + offset; longwords > 0; pa, longwords = pa+4, longwords-1 {
+			now = m.readMemory(now, pa, ReadStall) + sbi.Cycle(each)
+		}
+		return now
+	case write && page.Writes(key) && ticks(sbi.Cycle(each)) <= m.bus.writeThrough && m.BeforeDMA(m.BusFree(now+longestWrites)):
+		// The bus sets the pace, so each write starts as the one before it ends.
+		last := m.BusFree(now) + Ticks(longwords-1)*m.bus.writeThrough
+		m.bus.free = last + m.bus.writeThrough
+		m.mix.writes += uint64(longwords)
+		m.Wait(last.Cycles() - now - (longwords-1)*sbi.Cycle(each))
+		return last.Cycles() + sbi.Cycle(each)
 	}
 	for end := va + n; int32(end-va) > 0; va += 4 {
 		now = m.slowReference(now, va, min(end-va, 4), write) + sbi.Cycle(each)
 	}
-	return now
-}
-
-func (m *Model) readLongwords(now sbi.Cycle, pa, count uint32, each sbi.Cycle) sbi.Cycle {
-	if m.cache.holdsAll(pa, uint8((pa&blockMask+4*count+blockMask)>>blockShift)) {
-		return now + sbi.Cycle(count)*each
-	}
-	for i := range count {
-		if !m.cache.holds(pa + 4*i) {
-			now = m.readMemory(now, pa+4*i, ReadStall)
-		}
-		now += each
-	}
-	return now
-}
-
-// writeLongwords is a run of Writes.
-func (m *Model) writeLongwords(now sbi.Cycle, count uint64, each sbi.Cycle) sbi.Cycle {
-	free, unhindered := m.bus.free, now+sbi.Cycle(count)*each
-	for range count {
-		start := max(ticks(now), free)
-		now, free = start.Cycles()+each, start+m.bus.writeThrough
-	}
-	m.bus.free = free
-	m.mix.writes += count
-	m.Wait(now - unhindered)
 	return now
 }
 
@@ -150,10 +134,10 @@ func (m *Model) slowReference(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle
 	if va&3+n > 4 {
 		m.stats.Unaligned++
 		m.stall(UnalignedStall, m.now+m.costs.unaligned)
-		m.physical(m.translate(va+4, write, &m.stats.DataTranslationMisses), write)
+		m.physical(m.translate(va+4, write, DataTranslationMiss), write)
 		m.stall(UnalignedStall, m.now+1)
 	}
-	m.physical(m.translate(va, write, &m.stats.DataTranslationMisses), write)
+	m.physical(m.translate(va, write, DataTranslationMiss), write)
 	return m.now
 }
 
@@ -173,7 +157,7 @@ func (m *Model) Run(now sbi.Cycle, opcode isa.Opcode, va, n uint32, write bool) 
 		return now
 	}
 	m.now = now
-	pa, cost := m.translate(va, write, &m.stats.DataTranslationMisses), m.costs.Of(opcode)
+	pa, cost := m.translate(va, write, DataTranslationMiss), m.costs.Of(opcode)
 	longwords := uint64(va&3+n+3) / 4
 	switch {
 	case pa >= m.memory: // by a stale translation, which the guest should have flushed
@@ -218,18 +202,30 @@ func (m *Model) physical(pa uint32, write bool) {
 
 // readMemory waits for the block that holds pa, unless the cache has it, and returns the time.
 func (m *Model) readMemory(now sbi.Cycle, pa uint32, why Stall) sbi.Cycle {
-	if m.cache.holds(pa) {
+	if m.cache.holds(pa >> blockShift) {
 		return now
 	}
-	m.missed(&m.stats.ReadMisses)
-	arrives := m.fetch(now, pa)
+	arrives := m.fill(now, pa, ReadMiss)
 	m.stats.Stalls[why] += arrives - now
 	return arrives
 }
 
-// fetch brings the block that holds pa into the cache, and returns when it is there.
-func (m *Model) fetch(now sbi.Cycle, pa uint32) sbi.Cycle {
-	m.cache.fill(pa>>blockShift, &m.random)
+// fill brings the block that holds pa into the cache, and returns when it is there.
+func (m *Model) fill(now sbi.Cycle, pa uint32, kind Miss) sbi.Cycle {
+	if c, block := &m.cache, pa>>blockShift; c.sets != 0 {
+		way := &c.blocks[block&(c.sets-1)*c.ways+m.random.below(c.ways)]
+		c.evict(way)
+		c.put(way, block)
+	}
+	start := m.BusFree(now)
+	if m.mix.misses[kind]++; m.onMiss != nil || !m.BeforeDMA(start) {
+		return m.fillSlowly(now, kind)
+	}
+	return m.occupy(start, m.costs.readMiss).Cycles()
+}
+
+func (m *Model) fillSlowly(now sbi.Cycle, kind Miss) sbi.Cycle {
+	m.report(kind)
 	return m.occupy(m.acquire(now), m.costs.readMiss).Cycles()
 }
 

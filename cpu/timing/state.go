@@ -20,11 +20,17 @@ type State struct {
 	Stats        Stats
 }
 
+// stream is where the instruction buffer has got to.
+type stream struct {
+	Next  uint32 // the address after the last instruction
+	Frame uint32 // the page that is being run
+}
+
 // Snapshot returns the model's state.
 func (m *Model) Snapshot() State {
 	return State{
-		m.config, slices.Clone(m.cache.blocks), slices.Clone(m.tb.sets), m.stream,
-		m.bus.free, slices.Clone(m.bus.transfers), uint64(m.random), m.Stats(),
+		m.config, slices.Clone(m.cache.blocks), slices.Clone(m.tb.sets), stream{m.next, m.cache.frame(m.code)},
+		m.bus.free, m.bus.snapshot(), uint64(m.random), m.Stats(),
 	}
 }
 
@@ -47,14 +53,14 @@ func (m *Model) Restore(s State, now sbi.Cycle) error {
 func (m *Model) refill(s *State) {
 	for i, block := range s.Cache {
 		if block != 0 {
-			m.cache.blocks[i], m.cache.present[block-1] = block, 1
+			m.cache.put(&m.cache.blocks[i], block-1)
 		}
 	}
 	copy(m.tb.sets, s.Translations)
 	for _, d := range s.Transfers {
 		m.Transfer(d)
 	}
-	m.setStream(s.Stream)
+	m.next, m.code = s.Stream.Next, m.cache.row(s.Stream.Frame)
 	m.bus.free, m.random = s.BusFree, random(s.Random)
 }
 

@@ -80,24 +80,26 @@ const maxShapes = 1 << 16
 
 // mix counts instructions by their shapes, which takes one addition.
 type mix struct {
-	counts  [][2]uint64 // by Arrival
-	shapes  []shape
-	numbers map[shape]int
-	writes  uint64 // by the fast path
+	tallies map[shape]*[2]uint64 // by Arrival
+	writes  uint64               // by the fast path
+	misses  [NumMisses]uint64
 }
 
-func (x *mix) number(kind shape) int {
-	n, known := x.numbers[kind]
-	if !known {
-		n = len(x.shapes)
-		x.numbers[kind], x.shapes, x.counts = n, append(x.shapes, kind), append(x.counts, [2]uint64{})
+func (x *mix) tally(kind shape) *[2]uint64 {
+	tally := x.tallies[kind]
+	if tally == nil {
+		tally = new([2]uint64)
+		x.tallies[kind] = tally
 	}
-	return n
+	return tally
 }
 
 func (x *mix) addTo(s *Stats) {
-	for i, kind := range x.shapes {
-		fallenInto, jumpedTo := x.counts[i][FallenInto], x.counts[i][JumpedTo]
+	for kind, total := range [NumMisses]*uint64{&s.ReadMisses, &s.FetchMisses, &s.DataTranslationMisses, &s.FetchTranslationMisses, &s.TableTranslationMisses} {
+		*total += x.misses[kind]
+	}
+	for kind, tally := range x.tallies {
+		fallenInto, jumpedTo := tally[FallenInto], tally[JumpedTo]
 		n := fallenInto + jumpedTo
 		s.Jumps += jumpedTo
 		s.Stalls[FetchStall] += sbi.Cycle(fallenInto*uint64(kind.stalls[FallenInto]) + jumpedTo*uint64(kind.stalls[JumpedTo]))
@@ -124,6 +126,8 @@ func (m *Model) Instructions() uint64 { return m.stats.Instructions }
 
 // ClearStats starts the counts afresh, and leaves the buffers as they are.
 func (m *Model) ClearStats() {
-	m.stats, m.mix.writes = Stats{}, 0
-	clear(m.mix.counts)
+	m.stats, m.mix = Stats{}, mix{tallies: m.mix.tallies}
+	for _, tally := range m.mix.tallies {
+		clear(tally[:])
+	}
 }

@@ -31,31 +31,33 @@ type translationBuffer struct {
 	recent [1 << slotBits]Page
 }
 
-// A Page is a recent entry of the translation buffer. It holds its address in read, and in write if it
-// may be written. An address is compared with its low bits kept, so an unaligned reference does not match.
+// A Page is a recent entry of the translation buffer. It holds its Key in read, and in write if it
+// may be written.
 type Page struct {
-	read, write uint32
+	read, write Key
 	row         pageRow
-	frame       uint32
-	_           [3]uint32 // so that an index is scaled by a shift
 }
 
-// Page returns the one that may be for va.
-func (m *Model) Page(va uint32) *Page { return &m.tb.recent[slot(va)] }
+// A Key is the address of a page. That of an unaligned reference has low bits set, and so matches no Page.
+type Key uint32
 
-// Reads reports whether the page translates a read of 1, 2 or 4 bytes at va, and that is aligned.
-func (p *Page) Reads(va, n uint32) bool { return p.read == va&(pageMask-1+n) }
+// KeyOf returns the key of a reference to 1, 2 or 4 bytes.
+func KeyOf(va, n uint32) Key { return Key(va & (pageMask - 1 + n)) }
+
+// Page returns the one that may have a key.
+func (m *Model) Page(k Key) *Page { return &m.tb.recent[k*fold>>(32-slotBits)] }
+
+// Reads reports whether the page translates a read.
+func (p *Page) Reads(k Key) bool { return p.read == k }
 
 // Writes is Reads for a write.
-func (p *Page) Writes(va, n uint32) bool { return p.write == va&(pageMask-1+n) }
+func (p *Page) Writes(k Key) bool { return p.write == k }
 
-// Cached reports whether the cache holds an address that the page Reads.
-func (p *Page) Cached(va uint32) bool { return *(*byte)(p.row.at(va)) != 0 }
+// Absent has a bit for each of the page's blocks that the cache lacks.
+func (p *Page) Absent() uint64 { return p.row.absent() }
 
-// CachedFrom is Model.Cached for an address that the page Reads.
-//
-//go:nocheckptr
-func (p *Page) CachedFrom(va uint32) uint64 { return *(*uint64)(p.row.at(va)) }
+// Block returns the bit of Absent for an address.
+func Block(va uint32) uint64 { return 1 << (va >> blockShift % pageBlocks) }
 
 // forget makes the page match no address.
 func (p *Page) forget() { p.read, p.write = noAddress, noAddress }
@@ -63,37 +65,36 @@ func (p *Page) forget() { p.read, p.write = noAddress, noAddress }
 const noAddress = mmu.PageSize / 2
 
 const (
-	slotBits = 10
-	scatter  = 0x9E3779B1 // the golden ratio, which spreads page numbers evenly
+	slotBits = 14
+	// Multiplying by fold adds a key's high bits to the low bits of its page number. Neighbouring pages
+	// then have neighbouring slots, and each region starts in its own part of the table.
+	fold = 1<<(32-slotBits-mmu.PageShift) + 1
 )
-
-func slot(va uint32) uint32 { return va >> mmu.PageShift * scatter >> (32 - slotBits) }
 
 func (t *translationBuffer) init(config Config) {
 	t.sets = make([][2]Translation, config.TranslationBuffer/2)
 	t.mask = uint32(len(t.sets) - 1)
-	for i := range t.recent {
-		t.recent[i].forget()
-	}
+	t.recent[0].forget() // only there could a zero match
 }
 
 func (t *translationBuffer) set(va uint32) *[2]Translation {
 	return &t.sets[(va>>mmu.PageShift<<1|va>>31)&t.mask]
 }
 
-func (t *translationBuffer) drop(e *Translation) {
-	t.recent[slot(e.Tag)].forget()
+func (m *Model) drop(e *Translation) {
+	m.Page(KeyOf(e.Tag, 1)).forget()
 	*e = Translation{}
 }
 
 // translate returns the physical address of va, once the microcode has done
 // whatever the buffer needs.
-func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
-	quick := &m.tb.recent[slot(va)]
-	if quick.write == va&pageMask || quick.read == va&pageMask && !write {
-		return quick.frame + va&mmu.OffsetMask
+func (m *Model) translate(va uint32, write bool, kind Miss) uint32 {
+	key := KeyOf(va, 1)
+	quick := m.Page(key)
+	if quick.Writes(key) || quick.Reads(key) && !write {
+		return m.cache.frame(quick.row) + va&mmu.OffsetMask
 	}
-	e := m.entry(va, misses)
+	e := m.entry(va, kind)
 	if e == nil {
 		return unmapped
 	}
@@ -103,7 +104,7 @@ func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 		e.Modified = true
 	}
 	if frame := va&pageMask + e.Offset; frame < m.memory {
-		quick.read, quick.write, quick.frame, quick.row = va&pageMask, noAddress, frame, m.cache.row(frame)
+		*quick = Page{key, noAddress, m.cache.row(frame)}
 		if e.Modified {
 			quick.write = quick.read
 		}
@@ -112,7 +113,7 @@ func (m *Model) translate(va uint32, write bool, misses *uint64) uint32 {
 }
 
 // entry finds or makes va's entry, unless the page is not valid.
-func (m *Model) entry(va uint32, misses *uint64) *Translation {
+func (m *Model) entry(va uint32, kind Miss) *Translation {
 	set := m.tb.set(va)
 	for i := range set {
 		if set[i].Tag == tag(va) {
@@ -121,14 +122,15 @@ func (m *Model) entry(va uint32, misses *uint64) *Translation {
 	}
 	t, fault := m.mmu.Walk(va, isa.Kernel, false)
 	if m.mmu.Enabled {
-		m.missed(misses)
+		m.mix.misses[kind]++
+		m.report(kind)
 		m.readEntry(va, t)
 	}
 	if fault != 0 {
 		return nil
 	}
 	e := &set[m.random.below(2)]
-	m.tb.drop(e)
+	m.drop(e)
 	*e = Translation{tag(va), uint32(t.PA) - va, !m.mmu.Enabled || t.PTE&mmu.Modified != 0}
 	return e
 }
@@ -141,7 +143,7 @@ func (m *Model) readEntry(va uint32, t mmu.Translation) {
 		return
 	}
 	if va < mmu.SystemBase {
-		m.translate(m.mmu.ProcessPTE(va)|mmu.SystemBase, false, &m.stats.TableTranslationMisses)
+		m.translate(m.mmu.ProcessPTE(va)|mmu.SystemBase, false, TableTranslationMiss)
 	}
 	m.stats.Reads++
 	m.now = m.readMemory(m.now, uint32(t.PTEAddr), TranslationStall)
@@ -158,8 +160,8 @@ func (m *Model) FlushProcess() {
 
 func (m *Model) flush(stride int) {
 	for i := 0; i < len(m.tb.sets); i += stride {
-		m.tb.drop(&m.tb.sets[i][0])
-		m.tb.drop(&m.tb.sets[i][1])
+		m.drop(&m.tb.sets[i][0])
+		m.drop(&m.tb.sets[i][1])
 	}
 }
 
@@ -167,7 +169,7 @@ func (m *Model) flush(stride int) {
 func (m *Model) FlushPage(va uint32) {
 	for i, set := 0, m.tb.set(va); i < len(set); i++ {
 		if set[i].Tag == tag(va) {
-			m.tb.drop(&set[i])
+			m.drop(&set[i])
 		}
 	}
 }
