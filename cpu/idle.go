@@ -57,19 +57,19 @@ type IdleState struct {
 // PlaceSet is a Bloom filter of places in a program. The same procedure is another place at another depth of the stack.
 type PlaceSet [32]uint32
 
-func (m *moment) place() (word, mask uint32) {
+func place(sp, pc uint32) (word, mask uint32) {
 	const goldenRatio = 0x9E3779B1 // spreads a number's bits
-	hash := (m.regs[isa.SP]*goldenRatio ^ m.regs[isa.PC]) * goldenRatio
+	hash := (sp*goldenRatio ^ pc) * goldenRatio
 	return hash >> 27, 1<<(hash>>22&31) | 1<<(hash>>17&31) | 1<<(hash>>12&31)
 }
 
-func (s *PlaceSet) add(m *moment) {
-	word, mask := m.place()
+func (s *PlaceSet) add(sp, pc uint32) {
+	word, mask := place(sp, pc)
 	s[word] |= mask
 }
 
 func (s *PlaceSet) holds(m *moment) bool {
-	word, mask := m.place()
+	word, mask := place(m.regs[isa.SP], m.regs[isa.PC])
 	return s[word]&mask == mask
 }
 
@@ -185,9 +185,7 @@ func (p *IdleProbe) start(m *moment) {
 // follow takes a probe past an event point.
 func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 	p := &w.probe
-	p.Points++
-	p.Places.add(m)
-	p.Open = p.Open || m.psl&isa.PSLIPL != isa.PSLIPL
+	p.pass(m.regs[isa.SP], m.regs[isa.PC], m.psl)
 	switch back := m.regs == p.Start && m.psl == p.PSL && m.stacks == p.Stacks; {
 	case back && !slices.ContainsFunc(p.Written[:p.Writes], func(old Longword) bool { return longwordAt(ram, old.At) != old }):
 		// Look again straight after the wait, since most events give the guest no work.
@@ -214,6 +212,24 @@ func (w *idleSearch) follow(m *moment, ram *mem.RAM) Stop {
 		w.postpone(m)
 	}
 	return running
+}
+
+func (p *IdleProbe) pass(sp, pc uint32, psl isa.PSL) {
+	p.Points++
+	p.Places.add(sp, pc)
+	p.Open = p.Open || psl&isa.PSLIPL != isa.PSLIPL
+}
+
+// passes is a short cut for check, at an undisturbed event point. It takes a probe past it and returns
+// true, unless there may be something to decide.
+func (w *idleSearch) passes(s *micro.State, pc uint32) bool {
+	p := &w.probe
+	if !w.probing || p.Changed || p.Points+1 >= p.Lap || !p.Familiar && pc == w.Place ||
+		pc == p.Start[isa.PC] && [isa.PC]uint32(s.R[:]) == [isa.PC]uint32(p.Start[:]) {
+		return false
+	}
+	p.pass(s.R[micro.SP], pc, s.PSL())
+	return true
 }
 
 // price returns the time of which the probe so far is its proper share.

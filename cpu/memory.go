@@ -102,9 +102,12 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	if p, ok := c.view().Table(write).FindPartial(va, n); ok {
 		return portable.Reference(&c.s, op, p)
 	}
-	if c.idle.probing && !write && !c.intervening { // a probe need not see what is read from RAM
-		if p, ok := c.s.TLB.Views[c.s.Mode()].Read.Find(va, n); ok {
+	if c.idle.probing && !c.intervening { // a probe needs to see only what is written
+		switch p, ok := c.s.TLB.Views[c.s.Mode()].Table(write).Find(va, n); {
+		case ok && !write:
 			return portable.Reference(&c.s, op, p)
+		case ok && op.Link == nil:
+			return c.transfer(op, located{[2]sbi.Addr{sbi.Addr(uintptr(p) - uintptr(unsafe.Pointer(c.s.RAM)))}, n}, va, n)
 		}
 	}
 	if op.Link != nil {

@@ -113,9 +113,16 @@ func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
 	return max(deadline, now+1)
 }
 
-// pauseAt leaves a block at an Issue, because the budget has run out.
+// pauseAt leaves a block at an Issue, because the budget has run out. A probe for idleness stops at
+// every instruction, so if that is the only reason, the block goes on with a budget for one more.
 func (c *CPU) pauseAt(issue *micro.Op) *micro.Op {
 	if issue.Attr&(micro.First|micro.Alone) == micro.First {
+		now := c.s.Now()
+		quiet := !c.event && c.stop == running && c.bus.Clock.Next() > now && !c.s.Interrupted()
+		if quiet && c.recording == nil && c.meter.sampler == nil && c.idle.passes(&c.s, issue.PC) {
+			c.s.Deadline, c.s.Budget = now+1, 1
+			return issue
+		}
 		c.meter.paused, c.meter.page = issue, c.codePage(issue.PC)
 	}
 	return c.exit(issue, issue.PC)
