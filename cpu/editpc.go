@@ -175,9 +175,7 @@ func (e *editor) operate(op byte) {
 	case op >= eoLoadFill && op <= eoAdjustInput:
 		e.withOperand(op, e.next())
 	case op > eoFill && op <= eoFloat|0xF && op&0xF != 0:
-		for range op & 0xF {
-			e.repeated(op &^ 0xF)
-		}
+		e.repeat(op&^0xF, op&0xF)
 	case op == eoEndFloat:
 		if !e.is(significant) {
 			e.store(e.sign)
@@ -193,19 +191,22 @@ func (e *editor) operate(op byte) {
 	}
 }
 
-func (e *editor) repeated(op byte) {
-	if op == eoFill {
-		e.store(e.fill)
-		return
-	}
-	d := e.digit()
-	if d != 0 && (op == eoMove || !e.is(significant)) {
-		if op == eoFloat {
-			e.store(e.sign)
+func (e *editor) repeat(op, count byte) {
+	for range count {
+		if op == eoFill {
+			e.store(e.fill)
+			continue
 		}
-		e.codes = e.codes&^isa.PSLZ | significant
+		// The codes are looked at first, since the host cannot predict the digits.
+		d := e.digit()
+		if (!e.is(significant) || op == eoMove && e.is(isa.PSLZ)) && d != 0 {
+			if op == eoFloat {
+				e.store(e.sign)
+			}
+			e.codes = e.codes&^isa.PSLZ | significant
+		}
+		e.storeOrFill('0' | d)
 	}
-	e.storeOrFill('0' | d)
 }
 
 func (e *editor) withOperand(op, operand byte) {

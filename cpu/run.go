@@ -138,14 +138,17 @@ func (c *CPU) syncClock() {
 	c.requestEvent(true)
 }
 
-// goesOn reports whether the engines may go on after op's instruction, without coming back to the run
-// loop. Most uses of a device leave nothing to do at the event point that follows, which is then dropped.
-func (c *CPU) goesOn(op *micro.Op) bool {
-	if c.event && !c.leave && !c.timed() && !c.idle.probing && !c.InPast() {
+// goesOn reports whether the engines may go on after op's instruction, without coming back to the run loop.
+func (c *CPU) goesOn(op *micro.Op) bool { return !c.leave && (!c.event || c.dropEvent(op)) }
+
+// dropEvent drops the event point after op's instruction if it would have nothing to do, as after most
+// uses of a device. It reports whether it did.
+func (c *CPU) dropEvent(op *micro.Op) bool {
+	if !c.timed() && !c.idle.probing && !c.InPast() {
 		c.schedule()
 		c.event = c.s.Budget <= int32(op.Cost)
 	}
-	return !c.event && !c.leave
+	return !c.event
 }
 
 // catchFaults calls f, and takes the exception if a routine abandons its instruction.

@@ -83,13 +83,12 @@ func (e *Engine) Run() {
 // codeFrom has the guest interpreted from op until it comes to compiled code. It returns that, or
 // zero if the processor is to stop.
 func (e *Engine) codeFrom(op *micro.Op) backend.Offset {
-	if op = e.cpu.Interpret(op); op == nil {
-		return 0
+	for op = e.cpu.Interpret(op); op != nil; op = e.cpu.Interpret(op.Next()) {
+		if region.CodeOf(op) != 0 || e.reached(region.Of(op)) {
+			return region.CodeOf(op)
+		}
 	}
-	if region.CodeOf(op) == 0 {
-		e.reached(region.Of(op))
-	}
-	return region.CodeOf(op)
+	return 0
 }
 
 // list puts a block's code, or its having none, in its page's table.

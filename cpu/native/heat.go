@@ -12,12 +12,17 @@ import (
 // An exit waits this many times less than a block, since a return to Go costs more than interpreting a block does.
 const exitShare = 4
 
-// reached is told that a block has counted down its runs.
-func (e *Engine) reached(b *region.Block) {
+// reached is told that a block has counted down its runs. It reports whether it now has code.
+func (e *Engine) reached(b *region.Block) bool {
+	if e.hot > 0 && !b.WorthCompiling() {
+		b.Wait(math.MaxUint32)
+		return false
+	}
 	e.makeRoom()
 	e.compiler.Compile(e.planner.Plan(region.Start{Block: b, Op: &b.Ops[0]}), nil, b)
 	e.list(b)
 	e.changes = append(e.changes, change{head: b})
+	return true
 }
 
 // exitCounts holds how often exits have been taken, by a hash of where they lie. Few are ever taken,

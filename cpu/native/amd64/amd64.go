@@ -101,14 +101,19 @@ func (a *assembler) inPlace(op backend.Op, size uint8, d reg, x, y operand) {
 	}
 }
 
-// divide keeps rdx, and the divisor, on the stack.
+// divide keeps rdx on the stack, and the divisor too unless that has another register.
 func (a *assembler) divide(size uint8, d reg, x, y operand) {
 	a.push(rdx)
-	a.push(a.stowed(size, y).Base)
+	stacked := y.Kind == backend.Immediate || y.Is(rdx)
+	if stacked {
+		a.push(a.stowed(size, y).Base)
+		y = backend.At(rsp, 0)
+	}
 	a.copy(size, rax, x)
 	a.signFill(size)
-	a.idiv(size, backend.At(rsp, 0))
-	a.pop(rdx)
+	if a.idiv(size, y); stacked {
+		a.pop(rdx)
+	}
 	a.pop(rdx)
 	a.copy(size, d, r(rax))
 }

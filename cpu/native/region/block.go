@@ -64,6 +64,17 @@ func (b *Block) Wait(runs uint32) {
 
 func (b *Block) runs() int { return int(b.granted - b.Ops[0].ImmA) }
 
+// WorthCompiling reports whether a block does enough between its routines to
+// pay for returning to Go at each.
+func (b *Block) WorthCompiling() bool {
+	var instructions, routines int
+	for i := range b.Ops {
+		instructions += int(b.Ops[i].Attr & micro.First)
+		routines += int(micro.Bit(b.Ops[i].Code == micro.Routine))
+	}
+	return routines < 3 || instructions > 2*routines
+}
+
 // Holds reports whether an address is in the block's page.
 func (b *Block) Holds(pc uint32) bool { return mmu.SamePage(pc, b.Ops[0].PC) }
 

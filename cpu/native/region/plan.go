@@ -113,7 +113,7 @@ func (p *Planner) goesOn(leg Leg, next Start) bool {
 		return true
 	case next.Block == nil || leg.Turn == Loop || leg.Turn == Go && backward(leg.To):
 		return false
-	case p.size >= maxInstructions:
+	case p.size >= maxInstructions || !next.Block.WorthCompiling():
 		return false
 	}
 	return next.Open != nil || p.count(next.Block) <= maxCopies
