@@ -15,6 +15,10 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 	var p unsafe.Pointer
 	const timed = false
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
+	pages := &s.Pages[s.Mode()]
+	if timed {
+		_ = *m // so that no step checks it for nil
+	}
 	for {
 
 		switch form(op.Form) {
@@ -3456,7 +3460,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 		if view.Fetch[slot] != op.Key().Tag(pc) || left <= 0 && op.Attr&micro.Event != 0 {
 			break
 		}
-		next := s.Pages[s.PSL().Current()][slot].Blocks[pc&mmu.OffsetMask]
+		next := block(pages[slot], pc)
 		if next == nil {
 			break
 		}

@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/vax11/vax11/cpu/micro"
@@ -225,17 +226,21 @@ func newTrie(sequences [][]form) trie {
 	return t
 }
 
-// longest returns the form that runs the most operations from op, whose forms must all be steps.
-func (t trie) longest(op *micro.Op) form {
-	best, written := form(op.Form), micro.Zero
+// longest returns the form that runs the most operations from op, and the last of them. Their forms
+// must all be steps.
+func (t trie) longest(op *micro.Op) (best form, last *micro.Op) {
+	best, last = form(op.Form), op
+	written := micro.Zero
 	for node := t[0].next[op.Form]; node != 0; node = t.follow(node, op, written) {
-		best = either(t[node].form != 0, t[node].form, best)
+		if t[node].form != 0 {
+			best, last = t[node].form, op
+		}
 		if op.Code != micro.Step && op.Code != micro.Store {
 			written = op.D
 		}
 		switch form(op.Form) {
 		case jump, dispatch, handBack:
-			return best
+			return best, last
 		case probeRead, probeWrite:
 			for range op.Moves() {
 				op = op.Next()
@@ -243,7 +248,7 @@ func (t trie) longest(op *micro.Op) form {
 		}
 		op = op.Next()
 	}
-	return best
+	return best, last
 }
 
 // follow returns the node for one more operation, which is chained if it can be.
@@ -261,8 +266,17 @@ func Prepare(ops []micro.Op) *micro.Op {
 	if ops[len(ops)-1].Cost == 0 { // only modelled time leaves the cost out
 		sequences = timedTrie
 	}
+	// Inside a sequence, only a miss in the timing model is common enough to need another to go on with.
+	var last *micro.Op // of the sequence that op is in
 	for i := range ops {
-		ops[i].Form = uint8(sequences.longest(&ops[i]))
+		op := &ops[i]
+		if last == nil || ops[i-1].Code == micro.Issue {
+			f, end := sequences.longest(op)
+			op.Form, last = uint8(f), cmp.Or(last, end)
+		}
+		if op == last {
+			last = nil
+		}
 	}
 	return &ops[0]
 }

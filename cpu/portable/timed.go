@@ -16,6 +16,10 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 	var p unsafe.Pointer
 	const timed = true
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
+	pages := &s.Pages[s.Mode()]
+	if timed {
+		_ = *m // so that no step checks it for nil
+	}
 	for {
 		if form(op.Form) == fallIn {
 			if budget <= 0 {
@@ -35,12 +39,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			how := timing.FallenInto
 			if !m.Follows(op.PC) {
-				key := timing.KeyOf(op.PC, 1)
-				page := m.Page(key)
-				if !page.Reads(key) {
-					goto instruction
+				if key := timing.KeyOf(op.PC, 1); !m.Entered(key) {
+					page := m.Page(key)
+					if !page.Reads(key) {
+						goto instruction
+					}
+					m.Enter(page)
 				}
-				m.Enter(page)
 				how = timing.JumpedTo
 			}
 			m.Begin(op.PC, op.Len)
@@ -4303,7 +4308,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		if view.Fetch[slot] != op.Key().Tag(pc) || left <= 0 && op.Attr&micro.Event != 0 {
 			break
 		}
-		next := s.Pages[s.PSL().Current()][slot].Blocks[pc&mmu.OffsetMask]
+		next := block(pages[slot], pc)
 		if next == nil {
 			break
 		}

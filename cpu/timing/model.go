@@ -12,13 +12,14 @@ import (
 // at which it ends. For when everything hits, the engine has the pieces of a fast
 // path, each small enough to be inlined anywhere.
 type Model struct {
-	next   uint32  // the address after the last instruction
-	code   pageRow // of the page that is being run, which is not translated again until a jump
-	cache  cache
-	bus    bus
-	mix    mix
-	random random
-	stats  Stats
+	next    uint32  // the address after the last instruction
+	entered Key     // of the page that is being run, or noAddress
+	code    pageRow // of that page, which is not translated again until a jump
+	cache   cache
+	bus     bus
+	mix     mix
+	random  random
+	stats   Stats
 
 	costs  *Table
 	config Config
@@ -56,7 +57,7 @@ func (m *Model) Reset(costs *Table) {
 func (m *Model) Empty() {
 	m.cache.empty()
 	m.FlushAll()
-	m.next, m.code = 0, m.cache.row(0)
+	m.next, m.entered, m.code = 0, noAddress, m.cache.row(0)
 	m.bus = bus{dmaFrom: never, writeThrough: m.costs.writeThrough}
 }
 

@@ -25,7 +25,11 @@ const (
 func (m *Model) Follows(pc uint32) bool { return pc == m.next }
 
 // Enter is the fast path to translate the target of a jump, in a page that Reads it.
-func (m *Model) Enter(p *Page) { m.code = p.row }
+func (m *Model) Enter(p *Page) { m.entered, m.code = p.read, p.row }
+
+// Entered reports whether a jump's target is in the page that is being run, and the translation buffer
+// is known to hold that still.
+func (m *Model) Entered(k Key) bool { return k == m.entered }
 
 // Begin starts an instruction. The caller also counts it in its Tally, and takes its Cycles.
 func (m *Model) Begin(pc uint32, length uint8) {
@@ -62,7 +66,7 @@ func (m *Model) Instruction(now sbi.Cycle, issue *micro.Op) sbi.Cycle {
 }
 
 func (m *Model) enterPage(now sbi.Cycle, pc uint32) sbi.Cycle {
-	m.now = now
+	m.now, m.entered = now, noAddress
 	if pa := m.translate(pc, false, FetchTranslationMiss); pa < m.memory {
 		m.code = m.cache.row(pa)
 	}

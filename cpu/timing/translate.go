@@ -82,7 +82,10 @@ func (t *translationBuffer) set(va uint32) *[2]Translation {
 }
 
 func (m *Model) drop(e *Translation) {
-	m.Page(KeyOf(e.Tag, 1)).forget()
+	key := KeyOf(e.Tag, 1)
+	if m.Page(key).forget(); m.Entered(key) {
+		m.entered = noAddress
+	}
 	*e = Translation{}
 }
 
