@@ -64,10 +64,11 @@ func (c *cache) put(way *uint32, block uint32) {
 	c.absent[block/pageBlocks] &^= 1 << (block % pageBlocks)
 }
 
+func (c *cache) markAbsent(block uint32) { c.absent[block/pageBlocks] |= 1 << (block % pageBlocks) }
+
 func (c *cache) evict(way *uint32) {
 	if *way != 0 {
-		block := *way - 1
-		c.absent[block/pageBlocks] |= 1 << (block % pageBlocks)
+		c.markAbsent(*way - 1)
 		*way = 0
 	}
 }

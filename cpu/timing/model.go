@@ -215,19 +215,18 @@ func (m *Model) readMemory(now sbi.Cycle, pa uint32, why Stall) sbi.Cycle {
 func (m *Model) fill(now sbi.Cycle, pa uint32, kind Miss) sbi.Cycle {
 	if c, block := &m.cache, pa>>blockShift; c.sets != 0 {
 		way := &c.blocks[block&(c.sets-1)*c.ways+m.random.below(c.ways)]
-		c.evict(way)
+		if *way != 0 {
+			c.markAbsent(*way - 1)
+		}
 		c.put(way, block)
 	}
+	m.mix.misses[kind]++
 	start := m.BusFree(now)
-	if m.mix.misses[kind]++; m.onMiss != nil || !m.BeforeDMA(start) {
-		return m.fillSlowly(now, kind)
+	if m.onMiss != nil || !m.BeforeDMA(start) {
+		m.report(kind)
+		start = m.acquire(now)
 	}
 	return m.occupy(start, m.costs.readMiss).Cycles()
-}
-
-func (m *Model) fillSlowly(now sbi.Cycle, kind Miss) sbi.Cycle {
-	m.report(kind)
-	return m.occupy(m.acquire(now), m.costs.readMiss).Cycles()
 }
 
 // stall makes the processor wait until a time, if that has not passed.

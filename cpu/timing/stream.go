@@ -86,15 +86,19 @@ func (m *Model) Last(pc uint32) uint32 {
 // ends at an offset in the page. A block beyond that arrives while the instruction works, and we
 // allow a further cycle for each byte of code before that block is needed.
 func (m *Model) Fetch(now sbi.Cycle, blocks uint64, end uint32, work sbi.Cycle) sbi.Cycle {
-	began := now
-	for missing := blocks & m.Absent(); missing != 0; missing = blocks & m.Absent() {
+	began, frame := now, m.cache.frame(m.code)
+	for missing := blocks & m.Absent(); missing != 0; {
 		at := uint32(bits.TrailingZeros64(missing)) * blockSize
-		arrives := m.fill(now, m.cache.frame(m.code)+at, FetchMiss)
+		arrives := m.fill(now, frame+at, FetchMiss)
 		if at >= end {
 			now = max(now, arrives-work-sbi.Cycle(at-end))
 			break
 		}
-		now, blocks = arrives, blocks&(missing^-missing) // those after this one
+		later := missing ^ -missing
+		if m.cache.sets < pageBlocks { // one of the page's blocks may have replaced another
+			missing = blocks & m.Absent()
+		}
+		now, missing = arrives, missing&later
 	}
 	m.stats.Stalls[FetchStall] += now - began
 	return now - began
