@@ -193,7 +193,7 @@ func (c *CPU) next() (op *micro.Op) {
 				op = c.single()
 			}
 		default:
-			op = c.fetched(c.block())
+			op = c.fetched(c.code.Block())
 		}
 	}
 	return op

@@ -52,10 +52,6 @@ type meter struct {
 	interval sbi.Cycle
 	sampled  sbi.Cycle // the count of busy cycles at the last sample
 	due      sbi.Cycle // and at the next
-
-	// paused is the Issue at which the budget last ran out, and page the code that it is part of.
-	paused *micro.Op
-	page   *micro.Page
 }
 
 // A Sampler is called between instructions with an address and the cycles to charge to it. It may
@@ -116,28 +112,14 @@ func (c *CPU) timedDeadline(now, deadline sbi.Cycle) sbi.Cycle {
 // pauseAt leaves a block at an Issue, because the budget has run out. A probe for idleness stops at
 // every instruction, so if that is the only reason, the block goes on with a budget for one more.
 func (c *CPU) pauseAt(issue *micro.Op) *micro.Op {
-	if issue.Attr&(micro.First|micro.Alone) == micro.First {
-		now := c.s.Now()
-		quiet := !c.event && c.stop == running && c.bus.Clock.Next() > now && !c.s.Interrupted()
-		if quiet && c.recording == nil && c.meter.sampler == nil && c.idle.passes(&c.s, issue.PC) {
-			c.s.Deadline, c.s.Budget = now+1, 1
-			return issue
-		}
-		c.meter.paused, c.meter.page = issue, c.codePage(issue.PC)
+	now := c.s.Now()
+	quiet := !c.event && c.stop == running && c.bus.Clock.Next() > now && !c.s.Interrupted()
+	plain := issue.Attr&(micro.First|micro.Alone) == micro.First && c.recording == nil && c.meter.sampler == nil
+	if quiet && plain && c.idle.passes(&c.s, issue.PC) {
+		c.s.Deadline, c.s.Budget = now+1, 1
+		return issue
 	}
 	return c.exit(issue, issue.PC)
-}
-
-// block returns the code at PC. After a pause that is the rest of the same block, if it is still
-// valid. Otherwise a block would in time be decoded from every instruction.
-func (c *CPU) block() *micro.Op {
-	m, pc := &c.meter, c.s.R[micro.PC]
-	if op := m.paused; op != nil {
-		if m.paused = nil; op.PC == pc && m.page != nil && m.page == c.codePage(pc) && c.timer.Follows(pc) {
-			return op
-		}
-	}
-	return c.code.Block()
 }
 
 // codePage returns the decoded code that the TLB has for pc, or nil.

@@ -134,7 +134,21 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 	if ops[0].Code == micro.Enter {
 		c.native.Add(&region.Block{Ops: ops, Page: &p.Page, Mode: p.name.mode, Key: micro.KeyOf(r.PSL), Listed: !r.Again})
 	}
+	if c.decoder.Instruments.Timing != nil {
+		p.addEntries(ops)
+	}
 	return portable.Prepare(ops)
+}
+
+// addEntries lets control come in at any instruction of a timed block, so that none is decoded twice.
+// That is sound since each keeps its own time, and the condition codes are right before each.
+func (p *page) addEntries(ops []micro.Op) {
+	for i := range ops {
+		if op := &ops[i]; op.Code == micro.Issue && op.Attr&micro.First != 0 {
+			entry := &p.Blocks[op.PC&mmu.OffsetMask]
+			*entry = cmp.Or(*entry, op)
+		}
+	}
 }
 
 // Once decodes the one instruction at PC, and does not keep it. The result is

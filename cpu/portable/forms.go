@@ -91,8 +91,7 @@ const (
 	try
 
 	// The steps from here on are left out of runFast.
-	fallIn // an Issue that can only follow the instruction before
-	arrive // any other
+	issue
 	atEdge // an Issue that timing.AtEdge leaves to the slow path
 	read   // up to a longword, in one cycle
 	readIndexed
@@ -128,7 +127,7 @@ var choices = func() (table [micro.NumCodes][16]choice) {
 		micro.SetCodes: setCodes, micro.TestPair: testPair, micro.FloatTest: floatTest, micro.FloatDone: floatDone,
 		micro.Jump: jump, micro.Dispatch: dispatch, micro.Poll: poll, micro.TrapOnV: trapOnV, micro.Enter: enter,
 		micro.Leave: handBack, micro.Routine: handBack, micro.Fault: handBack, micro.Trap: handBack,
-		micro.Return: handBack, micro.Break: handBack, micro.Observe: handBack, micro.Issue: arrive, micro.Charge: charge,
+		micro.Return: handBack, micro.Break: handBack, micro.Observe: handBack, micro.Charge: charge,
 	} {
 		for size := range table[code] {
 			table[code][size] = choice{f, f}
@@ -163,9 +162,8 @@ var branches = [...]form{
 // negated returns 1 if an operation's condition is the second of its pair, and otherwise 0.
 func negated(op *micro.Op) uint8 { return uint8(op.Cond & 1) }
 
-// stepOf returns the step for the i'th operation of a block.
-func stepOf(ops []micro.Op, i int) form {
-	op := &ops[i]
+// stepOf returns the step for an operation.
+func stepOf(op *micro.Op) form {
 	switch cond := op.Cond &^ 1; op.Code {
 	case micro.Branch:
 		return branches[op.Cond]
@@ -178,7 +176,7 @@ func stepOf(ops []micro.Op, i int) form {
 	case micro.Shift:
 		return either(op.Size == 4 && op.B == micro.Zero && op.ImmB < 32, shiftLeft, calculate)
 	case micro.Issue:
-		return either(timing.AtEdge(op), atEdge, either(i > 0 && ops[i-1].PC+uint32(ops[i-1].Len) == op.PC, fallIn, arrive))
+		return either(timing.AtEdge(op), atEdge, issue)
 	case micro.ObserveRef:
 		switch plain := op.X == micro.Zero; {
 		case op.ImmA > 4 || op.Cycles() != 1:
@@ -283,6 +281,6 @@ func Prepare(ops []micro.Op) *micro.Op {
 
 func chooseSteps(ops []micro.Op) {
 	for i := range ops {
-		ops[i].Form = uint8(stepOf(ops, i))
+		ops[i].Form = uint8(stepOf(&ops[i]))
 	}
 }

@@ -79,7 +79,7 @@ func TestFlowsAreFused(t *testing.T) {
 	r := newRig()
 	for _, source := range examples {
 		ops := r.load(t, source, 0)
-		if Prepare(ops); form(ops[0].Form) < fallIn {
+		if Prepare(ops); form(ops[0].Form) < issue {
 			t.Errorf("%q is not fused: %v", source, ops)
 		}
 	}

@@ -315,35 +315,16 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case calculate:
 			arithmetic(s, op)
 
-		case fallIn:
+		case issue:
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
 			a = uint32(op.Issued().Cycles[timing.FallenInto])
-			if op.Issued().Blocks&m.Absent() != 0 {
-				goto fetch
-			}
-			budget -= int32(a)
-		case arrive:
-			if budget <= 0 {
-				goto stop
-			}
-			how := timing.FallenInto
-			if !m.Follows(op.PC) {
-				if key := timing.KeyOf(op.PC, 1); !m.Entered(key) {
-					page := m.Page(key)
-					if !page.Reads(key) {
-						goto instruction
-					}
-					m.Enter(page)
-				}
-				how = timing.JumpedTo
-			}
-			m.Begin(op.PC, op.Len)
-			op.Issued().Tally[how]++
-			a = uint32(op.Issued().Cycles[how])
 			if op.Issued().Blocks&m.Absent() != 0 {
 				goto fetch
 			}
@@ -399,6 +380,24 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case charge:
 			budget -= int32(s.A(op))
 		}
+		op = op.Next()
+		continue
+
+	jumpedTo:
+		if key := timing.KeyOf(op.PC, 1); !m.Entered(key) {
+			page := m.Page(key)
+			if !page.Reads(key) {
+				goto instruction
+			}
+			m.Enter(page)
+		}
+		m.Begin(op.PC, op.Len)
+		op.Issued().Tally[timing.JumpedTo]++
+		a = uint32(op.Issued().Cycles[timing.JumpedTo])
+		if op.Issued().Blocks&m.Absent() != 0 {
+			goto fetch
+		}
+		budget -= int32(a)
 		op = op.Next()
 		continue
 

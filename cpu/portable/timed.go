@@ -21,36 +21,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		_ = *m // so that no step checks it for nil
 	}
 	for {
-		if form(op.Form) == fallIn {
+		if form(op.Form) == issue {
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
 			a = uint32(op.Issued().Cycles[timing.FallenInto])
-			if op.Issued().Blocks&m.Absent() != 0 {
-				goto fetch
-			}
-			budget -= int32(a)
-			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
-		} else if form(op.Form) == arrive {
-			if budget <= 0 {
-				goto stop
-			}
-			how := timing.FallenInto
-			if !m.Follows(op.PC) {
-				if key := timing.KeyOf(op.PC, 1); !m.Entered(key) {
-					page := m.Page(key)
-					if !page.Reads(key) {
-						goto instruction
-					}
-					m.Enter(page)
-				}
-				how = timing.JumpedTo
-			}
-			m.Begin(op.PC, op.Len)
-			op.Issued().Tally[how]++
-			a = uint32(op.Issued().Cycles[how])
 			if op.Issued().Blocks&m.Absent() != 0 {
 				goto fetch
 			}
@@ -545,9 +525,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case fallIn, arrive:
+		case issue:
 			continue
-		case 255: // add4 fallIn add4
+		case 255: // add4 issue add4
 			a, b = s.A(op), s.B(op)
 			v = a + b
 			s.R[op.D], s.Flags.C = v, micro.Bit(v < a)
@@ -555,6 +535,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -677,7 +660,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 248: // calculate move4 fallIn and move4 chained
+		case 248: // calculate move4 issue and move4 chained
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			a = s.A(op)
@@ -686,6 +669,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -817,13 +803,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.Flags = codes[s.A(op)&15]
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			goto dispatch
-		case 244: // compare1 fallIn ifEqual
+		case 244: // compare1 issue ifEqual
 			a, b = s.A(op)<<24, s.B(op)<<24
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -838,13 +827,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 243: // compare1 fallIn ifUnequal
+		case 243: // compare1 issue ifUnequal
 			a, b = s.A(op)<<24, s.B(op)<<24
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -859,13 +851,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 242: // compare4 fallIn ifAtMost
+		case 242: // compare4 issue ifAtMost
 			a, b = s.A(op), s.B(op)
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -880,13 +875,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 241: // compare4 fallIn ifEqual
+		case 241: // compare4 issue ifEqual
 			a, b = s.A(op), s.B(op)
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -901,13 +899,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 240: // compare4 fallIn ifLess
+		case 240: // compare4 issue ifLess
 			a, b = s.A(op), s.B(op)
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -922,13 +923,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 239: // compare4 fallIn ifLowerOrSame
+		case 239: // compare4 issue ifLowerOrSame
 			a, b = s.A(op), s.B(op)
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -943,13 +947,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 238: // compare4 fallIn ifUnequal
+		case 238: // compare4 issue ifUnequal
 			a, b = s.A(op), s.B(op)
 			s.Flags.C = micro.Bit(a < b)
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1159,13 +1166,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, v, sumOverflows(a, b))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 226: // move4 fallIn move4
+		case 226: // move4 issue move4
 			a = s.A(op)
 			s.R[op.D] = a
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1180,13 +1190,16 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 225: // move4 fallIn read load4 guardBits read observe load1 probeRead lea set setCodes dispatch
+		case 225: // move4 issue read load4 guardBits read observe load1 probeRead lea set setCodes dispatch
 			a = s.A(op)
 			s.R[op.D] = a
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1345,7 +1358,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 219: // writeIndexed storeIndexed move1 fallIn add4
+		case 219: // writeIndexed storeIndexed move1 issue add4
 			{
 				va = s.B(op) + index(s, op)
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
@@ -1372,6 +1385,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1511,7 +1527,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 211: // read load1 compare1 chained fallIn ifEqual
+		case 211: // read load1 compare1 chained issue ifEqual
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -1537,6 +1553,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1551,7 +1570,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 210: // read load1 compare1 chained fallIn ifUnequal
+		case 210: // read load1 compare1 chained issue ifUnequal
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -1577,6 +1596,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -1691,7 +1713,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 205: // read load1 step compare1 chained fallIn ifUnequal
+		case 205: // read load1 step compare1 chained issue ifUnequal
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -1720,6 +1742,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			if budget <= 0 {
 				goto stop
 			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
+			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
 			a = uint32(op.Issued().Cycles[timing.FallenInto])
@@ -1733,7 +1758,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 204: // read load1 step move4 chained fallIn readIndexed load
+		case 204: // read load1 step move4 chained issue readIndexed load
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -1761,6 +1786,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2021,7 +2049,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 196: // read load4 compare4 chained fallIn ifAtMost
+		case 196: // read load4 compare4 chained issue ifAtMost
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2047,6 +2075,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2061,7 +2092,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 195: // read load4 compare4 chained fallIn ifEqual
+		case 195: // read load4 compare4 chained issue ifEqual
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2087,6 +2118,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2101,7 +2135,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 194: // read load4 compare4 chained fallIn ifLess
+		case 194: // read load4 compare4 chained issue ifLess
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2127,6 +2161,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2141,7 +2178,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 193: // read load4 compare4 chained fallIn ifUnequal
+		case 193: // read load4 compare4 chained issue ifUnequal
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2167,6 +2204,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2206,7 +2246,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setOrder(s, a, b)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 191: // read load4 compare4 fallIn ifAtMost
+		case 191: // read load4 compare4 issue ifAtMost
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2232,6 +2272,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2246,7 +2289,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 190: // read load4 compare4 fallIn ifEqual
+		case 190: // read load4 compare4 issue ifEqual
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2272,6 +2315,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2286,7 +2332,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 189: // read load4 compare4 fallIn ifLess
+		case 189: // read load4 compare4 issue ifLess
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2312,6 +2358,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2326,7 +2375,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 188: // read load4 compare4 fallIn ifUnequal
+		case 188: // read load4 compare4 issue ifUnequal
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2352,6 +2401,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2481,7 +2533,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 184: // read load4 move4 chained fallIn ifEqual
+		case 184: // read load4 move4 chained issue ifEqual
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2507,6 +2559,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2521,7 +2576,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 183: // read load4 move4 chained fallIn ifUnequal
+		case 183: // read load4 move4 chained issue ifUnequal
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2547,6 +2602,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -2561,7 +2619,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 182: // read load4 move4 chained fallIn read load4 move4 chained
+		case 182: // read load4 move4 chained issue read load4 move4 chained
 			{
 				va = s.B(op)
 				key := timing.KeyOf(va, op.ImmA)
@@ -2587,6 +2645,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -3892,7 +3953,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, signOfPair(s.A(op), s.B(op)), 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 133: // sub4 fallIn read load4 move4 chained
+		case 133: // sub4 issue read load4 move4 chained
 			a, b = s.A(op), s.B(op)
 			v = a - b
 			s.R[op.D], s.Flags.C = v, micro.Bit(a < b)
@@ -3900,6 +3961,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -3933,7 +3997,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 132: // sub4 fallIn sub4
+		case 132: // sub4 issue sub4
 			a, b = s.A(op), s.B(op)
 			v = a - b
 			s.R[op.D], s.Flags.C = v, micro.Bit(a < b)
@@ -3941,6 +4005,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -4000,7 +4067,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			goto dispatch
-		case 129: // write step store4 move4 fallIn write step store4 move4
+		case 129: // write step store4 move4 issue write step store4 move4
 			{
 				va = s.B(op)
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
@@ -4025,6 +4092,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -4160,7 +4230,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
-		case 123: // write store4 move4 fallIn write store4 move4
+		case 123: // write store4 move4 issue write store4 move4
 			{
 				va = s.B(op)
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
@@ -4183,6 +4253,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if budget <= 0 {
 				goto stop
+			}
+			if !m.Follows(op.PC) {
+				goto jumpedTo
 			}
 			m.Begin(op.PC, op.Len)
 			op.Issued().Tally[timing.FallenInto]++
@@ -4257,6 +4330,24 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		}
+		op = op.Next()
+		continue
+
+	jumpedTo:
+		if key := timing.KeyOf(op.PC, 1); !m.Entered(key) {
+			page := m.Page(key)
+			if !page.Reads(key) {
+				goto instruction
+			}
+			m.Enter(page)
+		}
+		m.Begin(op.PC, op.Len)
+		op.Issued().Tally[timing.JumpedTo]++
+		a = uint32(op.Issued().Cycles[timing.JumpedTo])
+		if op.Issued().Blocks&m.Absent() != 0 {
+			goto fetch
+		}
+		budget -= int32(a)
 		op = op.Next()
 		continue
 
