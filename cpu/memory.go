@@ -115,6 +115,9 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	}
 	p, fault, at := c.locate(va, n, write)
 	if fault != 0 {
+		if op.Noted(micro.InLongword) {
+			at &^= 3
+		}
 		c.fault(op, memoryException(fault, at))
 		return nil
 	}
@@ -132,7 +135,7 @@ func (c *CPU) transfer(op *micro.Op, p located, va, n uint32) *micro.Op {
 	switch {
 	case op.Code == micro.Store:
 		c.storeAt(p, va, n, c.s.Stored(op))
-	case op.InLongword():
+	case op.Noted(micro.InLongword):
 		portable.Loaded(&c.s, op, c.loadAt(located{[2]sbi.Addr{p.pa[0] &^ 3}, 4}, va&^3, 4)>>(va&3*8))
 	case !op.Code.Is(micro.Probe):
 		portable.Loaded(&c.s, op, c.loadAt(p, va, n))
@@ -302,6 +305,19 @@ func (c *CPU) probe(va, n uint32, write bool) {
 	if _, ok := c.view().Table(write).Find(va, n); !ok {
 		c.mustLocate(va, n, write)
 	}
+}
+
+// faults reports whether a reference to va faults, and then takes the fault. The routine must return
+// at once. A kernel's copies often fault, and this is far quicker than abandoning them by a panic.
+func (c *CPU) faults(va uint32, write bool) bool {
+	if _, ok := c.view().Table(write).Find(va, 1); ok {
+		return false
+	}
+	_, fault := c.translate(va, write)
+	if fault != 0 {
+		c.fault(c.op, memoryException(fault, va))
+	}
+	return fault != 0
 }
 
 // span returns RAM itself, from va for n bytes or to the end of the page if that comes first. If

@@ -28,7 +28,7 @@ const (
 func (w *programWriter) everyday() {
 	size, format := w.one("b", "w", "l", "l"), w.one("f", "d", "d", "g")
 	wide := func() string { return w.one(w.memory(), "r0", "r2", "r4") }
-	switch w.IntN(16) {
+	switch w.IntN(17) {
 	case 0:
 		w.line("%s %s,%s,%s", w.one("ashl", "rotl", "divl3", "mull3"), w.one(w.source(), fmt.Sprint("$", w.IntN(80)-40)), w.source(), w.place())
 	case 1:
@@ -51,6 +51,8 @@ func (w *programWriter) everyday() {
 		w.line("caseb r7,$1,$1; 1: .word 2f-1b,3f-1b; incl r6; 2: incl r11; 3:")
 	case 10:
 		w.line("movpsl r1; addl2 r1,r11")
+	case 13:
+		w.line("ashq $%d,%s,%s", w.IntN(140)-70, wide(), wide())
 	case 11, 12:
 		w.line("mov%s %s,%s", size, w.source(), w.place())
 	default:

@@ -44,7 +44,10 @@ func (c *CPU) callRoutine(op *micro.Op) *micro.Op {
 	if r.run == nil || !r.resumable && c.firstPartDone() {
 		c.fail(micro.ReservedInstruction)
 	}
-	if r.run(c); c.goesOn(op) {
+	switch r.run(c); {
+	case c.op == nil: // it has taken a fault
+		return nil
+	case c.goesOn(op):
 		return op.Next()
 	}
 	if next := c.s.R[micro.PC]; !mmu.SamePage(next, op.PC) {

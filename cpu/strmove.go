@@ -80,14 +80,24 @@ func (c *CPU) move(toReg micro.Reg, translate bool) bool {
 	r := &c.s.R
 	for lengthIn(r[4]) > 0 {
 		n, to := min(lengthIn(r[0]), lengthIn(r[4])), r[toReg]
-		if n == 0 {
+		filling := n == 0
+		switch downward := to-r[1]-1 < n-1; {
+		case filling && c.faults(to, true):
+			return false
+		case filling:
 			n = c.fillRun(to, lengthIn(r[4]), byteIn(r[0]))
-		} else {
-			if downward := to-r[1]-1 < n-1; downward || translate {
-				n = c.moveBuffered(n, to, downward, translate)
-			} else {
-				n = c.writeRun(to, c.readRun(r[1], mmu.InPage(to, n)))
+		case downward || translate:
+			n = c.moveBuffered(n, to, downward, translate)
+		case c.faults(r[1], false):
+			return false
+		default:
+			run := c.readRun(r[1], mmu.InPage(to, n))
+			if c.faults(to, true) {
+				return false
 			}
+			n = c.writeRun(to, run)
+		}
+		if !filling {
 			r[0] -= n
 			r[1] += n
 		}

@@ -111,7 +111,9 @@ func ret(d *Decoder) {
 	var counted uint32 // the argument count is a longword, though only its low byte matters
 	if saved&savedByCALLS != 0 {
 		counted = saved>>savedAlignShift + 4
-		top = address{top.base.plus(4), d.load(Load, top, 1).reg, 2}
+		count := d.temp()
+		d.reference(Op{Code: Load, D: count, Size: 1, Cond: Usually, ImmA: d.peek(d.Source.Reg(isa.FP)+top.base.imm) & 0xFF}, top)
+		top = address{top.base.plus(4), count, 2}
 	}
 	d.loadAll(at(value{FP, 8}), cells, counted)
 	d.emit(top.in(Op{Code: Lea, D: SP}))

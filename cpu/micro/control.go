@@ -98,7 +98,8 @@ func caseOn(d *Decoder) {
 	}
 	displacement := d.load(LoadSigned, address{constant(d.next), index, 1}, 2)
 	if limit.isConstant() && limit.imm < mmu.PageSize {
-		d.last(displacement).ImmA = 2*limit.imm + 2
+		load := d.last(displacement)
+		load.Cond, load.ImmA = InTable, 2*limit.imm+2
 	}
 	d.jump(displacement.plus(d.next), Event)
 }

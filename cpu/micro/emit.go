@@ -182,7 +182,7 @@ func (d *Decoder) extend(v value, size uint8) value {
 		return v
 	case v.isConstant():
 		return constant(uint32(Signed(v.imm, size)))
-	case op != nil && op.Code == Load && op.Size == size && !op.InLongword():
+	case op != nil && op.Code == Load && op.Size == size && !op.Noted(InLongword):
 		op.Code = LoadSigned
 		return v
 	}

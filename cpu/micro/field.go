@@ -75,7 +75,7 @@ func (f *field) inOneByte() bool {
 // alignment is not worth a guess.
 func (f *field) readByte(d *Decoder, base address) {
 	t := d.temp()
-	d.reference(Op{Code: Load, D: t, Size: 1, ImmA: 4}, base.plus(uint32(int32(f.position.imm)>>3)))
+	d.reference(Op{Code: Load, D: t, Size: 1, Cond: InLongword}, base.plus(uint32(int32(f.position.imm)>>3)))
 	f.longs, f.position = []operand{{inReg: true, value: cell(t)}}, d.bits(f.position, 7)
 }
 

@@ -29,6 +29,7 @@ func init() {
 	define(bic, isa.BICB2, isa.BICB3, isa.BICW2, isa.BICW3, isa.BICL2, isa.BICL3)
 	define(adawi, isa.ADAWI)
 	define(ashl, isa.ASHL)
+	define(fastPath(ashq), isa.ASHQ)
 	define(logical(Rotate), isa.ROTL)
 	define(emul, isa.EMUL)
 	define(ediv, isa.EDIV)
@@ -167,6 +168,42 @@ func ashl(d *Decoder) {
 	arithmetic(Shift)(d)
 }
 
+// ashq deals with a constant count, unless the result overflows.
+func ashq(d *Decoder) bool {
+	count, source := d.operands[0].value, d.operands[1].value.reg
+	if !count.isConstant() {
+		return false
+	}
+	n := Signed(count.imm, 1)
+	low, high := d.shiftPair(cell(source), cell(source+1), n)
+	if n > 0 {
+		backLow, backHigh := d.shiftPair(low, high, -n)
+		if d.guardTest(d.calc(Or, d.calc(Xor, backLow, cell(source)), d.calc(Xor, backHigh, cell(source+1))), everything, Neq, 0) {
+			return false
+		}
+	}
+	d.putPair(low, high)
+	return true
+}
+
+// shiftPair shifts a signed quadword to the left, or to the right if n is negative.
+func (d *Decoder) shiftPair(low, high value, n int32) (value, value) {
+	shift := func(code Code, v value, by int32) value { return d.calc(code, v, constant(uint32(by))) }
+	switch {
+	case n >= 64:
+		return constant(0), constant(0)
+	case n >= 32:
+		return constant(0), shift(Left, low, n-32)
+	case n > 0:
+		return shift(Left, low, n), d.calc(Or, shift(Left, high, n), shift(Right, low, 32-n))
+	case n == 0:
+		return low, high
+	case n > -32:
+		return d.calc(Or, shift(Right, low, -n), shift(Left, high, 32+n)), shift(RightS, high, -n)
+	}
+	return shift(RightS, high, min(-n-32, 31)), shift(RightS, high, 31)
+}
+
 func emul(d *Decoder) {
 	a, b, addend := d.operands[0].value, d.operands[1].value, d.operands[2].value
 	low := d.sum(d.calc(Times, a, b), addend)
@@ -174,11 +211,16 @@ func emul(d *Decoder) {
 	if addend != constant(0) {
 		high = d.sum(d.sum(high, d.calc(Below, low, addend)), d.calc(RightS, addend, constant(31)))
 	}
-	product := d.temps(2)
-	d.operate(Pair, 8, product, low, high)
-	d.put(d.result(), cell(product))
+	d.putPair(low, high)
+}
+
+// putPair writes a result of two longwords, sets N and Z from it, and clears V and C.
+func (d *Decoder) putPair(low, high value) {
+	pair := d.temps(2)
+	d.operate(Pair, 8, pair, low, high)
+	d.put(d.result(), cell(pair))
 	d.setCodes(constant(0))
-	d.operate(TestPair, 4, Sink, cell(product), cell(product+1))
+	d.operate(TestPair, 4, Sink, cell(pair), cell(pair+1))
 }
 
 func ediv(d *Decoder) {

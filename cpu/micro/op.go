@@ -232,11 +232,21 @@ func (op *Op) Take() { op.Size++ }
 // Moves returns how many of the operations after a Probe move its longwords, in order.
 func (op *Op) Moves() int { return int(op.D) }
 
-// InLongword reports whether a Load of a byte must ask a device for the whole longword that holds it.
-func (op *Op) InLongword() bool { return op.Code == Load && op.ImmA != 0 }
+// A Note is something more that is known of a Load or a LoadSigned.
+type Note = Cond
 
-// Table returns how many bytes from ImmB on a LoadSigned is known to stay within, or zero.
-func (op *Op) Table() uint32 { return op.ImmA * uint32(Bit(op.Code == LoadSigned)) }
+// The notes.
+const (
+	// InLongword: it is of a byte, but a device or a fault sees the whole longword that holds that.
+	InLongword Note = 1 + iota
+	// InTable: it stays within ImmA bytes from ImmB.
+	InTable
+	// Usually: its value is likely to be ImmA.
+	Usually
+)
+
+// Noted reports whether a memory operation has a note.
+func (op *Op) Noted(note Note) bool { return op.Cond == note }
 
 // Cycles returns the time that an ObserveRef takes for each longword.
 func (op *Op) Cycles() uint32 { return uint32(op.Size) }

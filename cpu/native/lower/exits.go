@@ -41,6 +41,7 @@ const (
 	unaligned                  // so does one operand of the first instruction
 	zeros                      // floating operands may be zero
 	long                       // strings are longer than a vector
+	unusual                    // a load has not given its usual value
 	unsure                     // the page or the caller that was expected is not the one
 )
 

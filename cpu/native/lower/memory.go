@@ -103,8 +103,12 @@ func (c *Compiler) reference() {
 	if op.Code == micro.Load && c.pinned(s) {
 		return
 	}
-	if table := (span{from: op.ImmB, size: op.Table()}); table.size != 0 && table.fixed() && c.care&crossing == 0 {
+	if table := (span{from: op.ImmB, size: op.ImmA}); op.Noted(micro.InTable) && table.fixed() && c.care&crossing == 0 {
 		c.set(op.D, c.loadEntry(table))
+		return
+	}
+	if op.Noted(micro.Usually) && c.care&unusual == 0 && c.first != nil {
+		c.set(op.D, c.loadUsual(s))
 		return
 	}
 	if op.Code.Is(micro.Probe) || size == 8 || write {
@@ -132,6 +136,17 @@ func accessFor(write bool) access {
 		return writing
 	}
 	return reading
+}
+
+// loadUsual relies on a load's giving its usual value, so that the host need not wait for it. That is
+// how a RET's count of arguments is kept from holding up every later use of the stack.
+func (c *Compiler) loadUsual(s span) ssa.Value {
+	v, usual := c.load(s, false), c.f.Long(c.op.ImmA)
+	if _, known := c.f.Constant(v); known {
+		return v
+	}
+	c.rely(ssa.Longs(micro.Eql, v, usual), unusual)
+	return usual
 }
 
 // loadEntry lowers a load from a CASE's table. That is found in the TLB without waiting for the index.
