@@ -2,6 +2,7 @@ package codecache
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -41,9 +42,11 @@ type pageName struct {
 
 func (p *page) matches(memory []byte) bool {
 	memory = memory[:mmu.PageSize]
-	for i, want := range &p.bytes {
-		if got := binary.LittleEndian.Uint64(memory[8*i:]); got != want && got&p.decoded.Mask(i) != want {
-			return false
+	for group, set := range &p.decoded {
+		for i := 8*group + bits.TrailingZeros64(set)/8; i < 8*group+(bits.Len64(set)+7)/8; i++ {
+			if got, want := binary.LittleEndian.Uint64(memory[8*i:]), p.bytes[i]; got != want && got&p.decoded.Mask(i) != want {
+				return false
+			}
 		}
 	}
 	return true
@@ -55,8 +58,8 @@ func (p *page) mark(set *mmu.ByteSet, memory []byte) {
 		set.RemoveAll(p.changing)
 	}
 	p.decoded.AddAll(set)
-	for group, bits := range set {
-		for i := 8 * group; bits != 0; i, bits = i+1, bits>>8 {
+	for group, left := range set {
+		for i := 8 * group; left != 0; i, left = i+1, left>>8 {
 			p.bytes[i] = binary.LittleEndian.Uint64(memory[8*i:]) & p.decoded.Mask(i)
 		}
 	}
