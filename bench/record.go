@@ -39,15 +39,7 @@ type recorder struct {
 
 func (b *bench) recording(dir string, e emulator) error {
 	s := suite{megabytes: 8}
-	address, err := freeAddress()
-	if err = cmp.Or(err, prepare(dir, s, b.disk)); err != nil {
-		return err
-	}
-	cmd, err := e.command(dir, s, address)
-	if err != nil {
-		return err
-	}
-	p, err := start(b.ctx, cmd, dir)
+	p, _, err := b.boot(dir, e, s)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,9 @@ func (r results) print(out io.Writer, emulators []emulator, suites []suite) erro
 			} else {
 				averaged = append(averaged, w.name)
 			}
+			if w.waits {
+				aside = append(aside, w.wallRow())
+			}
 		}
 	}
 	simh := slices.IndexFunc(emulators, func(e emulator) bool { return e.simh })

@@ -33,17 +33,23 @@ func (b *bench) note(row string, e emulator, d time.Duration) {
 	b.results.add(row, e.name, d.Seconds())
 }
 
-// runSuite boots a machine, runs the chosen workloads and checks its disks.
-func (b *bench) runSuite(dir string, e emulator, s suite, first bool) error {
+// boot starts a machine for a suite, and returns it with the address of its lines.
+func (b *bench) boot(dir string, e emulator, s suite) (*process, string, error) {
 	address, err := freeAddress()
 	if err = errors.Join(err, prepare(dir, s, b.disk)); err != nil {
-		return err
+		return nil, "", err
 	}
 	cmd, err := e.command(dir, s, address)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
 	p, err := start(b.ctx, cmd, dir)
+	return p, address, err
+}
+
+// runSuite boots a machine, runs the chosen workloads and checks its disks.
+func (b *bench) runSuite(dir string, e emulator, s suite, first bool) error {
+	p, address, err := b.boot(dir, e, s)
 	if err != nil {
 		return err
 	}
@@ -116,16 +122,22 @@ func (b *bench) runWorkload(e emulator, p *process, w workload, address string) 
 		defer hangUp(user, conn)
 		users = append(users, user)
 	}
+	timer := *b
+	timer.cpu = b.cpu || w.waits
 	for range b.repeat {
-		before, err := b.elapsed(p)
+		before, err := timer.elapsed(p)
 		if err != nil {
 			return err
 		}
+		began := time.Now()
 		if err := runOnAll(users, w); err != nil {
 			b.fail(e, fmt.Errorf("%s: %w", w.name, err))
 			return nil
 		}
-		if err := b.record(w.name, e, p, before); err != nil {
+		if w.waits {
+			b.note(w.wallRow(), e, time.Since(began))
+		}
+		if err := timer.record(w.name, e, p, before); err != nil {
 			return err
 		}
 	}

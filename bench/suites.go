@@ -25,7 +25,12 @@ type workload struct {
 	command   string // if it is not the program or script of that name
 	callers   int    // how many DZ11 lines run it at once, in place of the console
 	notInMean bool   // it stays out of the geometric mean
+	// waits says that the guest spends much of it waiting for the clock. It is measured by the emulator's
+	// processor time, and its time by the wall is a row apart.
+	waits bool
 }
+
+func (w workload) wallRow() string { return w.name + ", by the wall" }
 
 // suite is the workloads that share one boot of a machine.
 type suite struct {
@@ -52,7 +57,7 @@ var suites = []suite{
 	{megabytes: 8, workloads: cliffs("big", "patched", "mixed", "masks", "cases", "crowd", "faults")},
 	{megabytes: 8, sources: true, workloads: []workload{{name: "generic", notInMean: true}}},
 	{megabytes: 8, cold: true, workloads: []workload{{name: "hello"}}},
-	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", notInMean: true}, {name: "paging"}}},
+	{megabytes: 2, workloads: []workload{{name: "daemon", command: "./sweep daemon 1400 1", notInMean: true}, {name: "paging", waits: canTimeProcessor}}},
 	{megabytes: 8, devices: true, workloads: []workload{
 		{name: "rp06", command: "./raw rp06 /dev/rhp1g", notInMean: true},
 		{name: "ra81", command: "./raw ra81 /dev/rra0g", notInMean: true},

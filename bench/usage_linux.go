@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const canTimeProcessor = true
+
 // processorTime returns the user and system time of all of a process's threads, and of
 // the processes below it, which a browser has.
 func processorTime(pid int) (time.Duration, error) {

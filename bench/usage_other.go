@@ -7,6 +7,8 @@ import (
 	"time"
 )
 
+const canTimeProcessor = false
+
 func processorTime(int) (time.Duration, error) { return 0, errors.New("-cpu needs Linux") }
 
 // peakResident returns 0, for unknown.
