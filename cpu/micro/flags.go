@@ -72,9 +72,6 @@ var truth = [16]uint16{
 // Holds reports whether the codes satisfy c.
 func (c Cond) Holds(codes isa.PSL) bool { return truth[c&15]&(1<<(codes&15)) != 0 }
 
-// HoldsFor is Holds for codes that are given as bits.
-func (c Cond) HoldsFor(nzvc uint8) bool { return c.Holds(isa.PSL(nzvc)) }
-
 // Not returns the opposite condition.
 func (c Cond) Not() Cond { return c ^ 1 }
 

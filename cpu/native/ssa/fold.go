@@ -3,6 +3,7 @@ package ssa
 import (
 	"math/bits"
 
+	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
 	"github.com/vax11/vax11/cpu/native/backend"
 )
@@ -299,7 +300,7 @@ func (f *Func) Decide(t Test) (outcome, known bool) {
 	}
 	x, y := int64(a<<(64-8*t.Size)), int64(b<<(64-8*t.Size))
 	codes := micro.Bit(x < y)<<3 | micro.Bit(x == y)<<2 | micro.Bit((x^y)&(x^(x-y)) < 0)<<1 | micro.Bit(a < b)
-	return t.Cond.HoldsFor(codes), true
+	return t.Cond.Holds(isa.PSL(codes)), true
 }
 
 // mirrored holds the condition that is the same with its operands swapped.

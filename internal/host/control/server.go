@@ -2,20 +2,17 @@ package control
 
 import (
 	"context"
-	"errors"
 	"net"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vax11/vax11/internal/host/incoming"
 )
 
-const (
-	// acceptPause follows a failure to accept, such as running out of files.
-	acceptPause = 50 * time.Millisecond
-	// closeLimit is how long Close lets clients read their last answers.
-	closeLimit = time.Second
-)
+// closeLimit is how long Close lets clients read their last answers.
+const closeLimit = time.Second
 
 // Server is a machine's name and its socket.
 type Server struct {
@@ -33,14 +30,7 @@ func (s *Server) Serve(handle func(context.Context, *Conn)) (closeAll func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		for {
-			conn, err := s.listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			} else if err != nil {
-				time.Sleep(acceptPause)
-				continue
-			}
+		for conn := range incoming.From(s.listener) {
 			serving.Go(func() {
 				defer conn.Close() //nolint:errcheck // the answer has been sent
 				handle(ctx, newConn(conn))

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vax11/vax11/internal/host/incoming"
 	"github.com/vax11/vax11/internal/host/terminal"
 	"github.com/vax11/vax11/machine"
 )
@@ -19,8 +20,7 @@ const (
 	// firstPacketLimit is how long a caller may take to show that it is a debugger.
 	firstPacketLimit = 10 * time.Second
 	// closeLimit is how long the last replies have to reach one.
-	closeLimit  = time.Second
-	acceptPause = 100 * time.Millisecond
+	closeLimit = time.Second
 )
 
 // ParseAddress reads HOST:PORT or PORT. The protocol has no password, so it refuses any host but this one.
@@ -78,14 +78,7 @@ func (s *Server) Address() string { return s.listener.Addr().String() }
 
 func (s *Server) accept() {
 	slots := make(chan struct{}, maxCallers)
-	for {
-		conn, err := s.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(acceptPause)
-			continue
-		}
+	for conn := range incoming.From(s.listener) {
 		slots <- struct{}{}
 		s.running.Go(func() {
 			s.serve(conn)

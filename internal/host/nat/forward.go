@@ -10,13 +10,10 @@ import (
 	"net/netip"
 	"os"
 	"sync"
-	"time"
 
+	"github.com/vax11/vax11/internal/host/incoming"
 	"github.com/vax11/vax11/internal/host/terminal"
 )
-
-// acceptPause is the wait after a failure to accept, such as having too many open files.
-const acceptPause = 100 * time.Millisecond
 
 // listen opens a forward, and fills in its port.
 func (g *Gateway) listen(f *Forward) error {
@@ -29,10 +26,8 @@ func (g *Gateway) listen(f *Forward) error {
 	}
 	context.AfterFunc(g.open, func() { _ = socket.Close() }) // nothing is lost if it fails
 	g.running.Go(func() {
-		for err := serve(); !errors.Is(err, net.ErrClosed); err = serve() {
-			if err != nil {
-				time.Sleep(acceptPause)
-			}
+		for incoming.GoesOn(serve()) {
+			continue
 		}
 	})
 	return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/vax11/vax11/devices/deuna"
 	"github.com/vax11/vax11/internal/host/control"
+	"github.com/vax11/vax11/internal/host/incoming"
 	"github.com/vax11/vax11/internal/host/spool"
 )
 
@@ -80,15 +80,8 @@ func joinCable(name string, deliver func([]byte)) (link, error) {
 }
 
 func (c *cable) accept() {
-	for {
-		switch conn, err := c.listener.Accept(); {
-		case err == nil:
-			c.add(conn)
-		case errors.Is(err, net.ErrClosed):
-			return
-		default: // out of files, for now
-			time.Sleep(100 * time.Millisecond)
-		}
+	for conn := range incoming.From(c.listener) {
+		c.add(conn)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/vax11/vax11/guest/typist"
+	"github.com/vax11/vax11/internal/host/incoming"
 	"github.com/vax11/vax11/internal/host/spool"
 )
 
@@ -72,11 +73,7 @@ func removeStale(path string) error {
 }
 
 func (p *port) accept() {
-	for {
-		conn, err := p.listener.Accept()
-		if err != nil {
-			return
-		}
+	for conn := range incoming.From(p.listener) {
 		p.serving.Go(func() { p.serve(conn) })
 	}
 }

@@ -2,10 +2,11 @@ package terminal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/vax11/vax11/internal/host/incoming"
 )
 
 func (s *Server) listen(endpoints []Endpoint) error {
@@ -53,14 +54,7 @@ func (s *Server) open(e *Endpoint) error {
 }
 
 func (s *Server) accept(listener net.Listener, e *Endpoint) {
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(acceptPause)
-			continue
-		}
+	for conn := range incoming.From(listener) {
 		s.serve(conn, e, s.ring)
 	}
 }

@@ -25,8 +25,6 @@ const (
 	// maxWaiting bounds the callers who are waiting for a line.
 	maxWaiting = MaxLines
 
-	// acceptPause follows a failure to accept, such as running out of files.
-	acceptPause = 50 * time.Millisecond
 	// closeLimit is how long Close lets callers read their last output.
 	closeLimit = 500 * time.Millisecond
 )
