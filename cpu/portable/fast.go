@@ -136,7 +136,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case modify4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -159,28 +159,28 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case store1:
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store2:
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store8:
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -189,7 +189,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case storeIndexed:
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -653,7 +653,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -895,7 +895,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -920,7 +920,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -1004,7 +1004,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -1043,7 +1043,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1266,7 +1266,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1291,7 +1291,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1310,7 +1310,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1327,7 +1327,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1350,7 +1350,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1868,7 +1868,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -1994,7 +1994,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -2036,7 +2036,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2119,7 +2119,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2171,7 +2171,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2188,7 +2188,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2207,7 +2207,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2218,7 +2218,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2237,7 +2237,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2264,7 +2264,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2291,7 +2291,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2306,7 +2306,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2323,7 +2323,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2340,7 +2340,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2367,7 +2367,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2448,7 +2448,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -2474,7 +2474,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2503,7 +2503,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 137: // modify4 add4 chained storeBack chained
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -2519,7 +2519,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 136: // modify4 or chained storeBack chained move4 chained
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -2537,7 +2537,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 135: // modify4 sub4 chained storeBack chained ifLess
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -2557,7 +2557,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 134: // modify4 sub4 chained storeBack chained
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -2704,7 +2704,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2730,7 +2730,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2902,7 +2902,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2915,7 +2915,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2928,7 +2928,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2937,7 +2937,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2951,7 +2951,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -2960,7 +2960,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3006,7 +3006,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3023,7 +3023,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3036,7 +3036,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3047,7 +3047,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3060,7 +3060,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3073,7 +3073,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3084,7 +3084,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 99: // store1 move1
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3095,7 +3095,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 98: // store1 narrow1 signed1 narrow4 chained
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3116,7 +3116,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 97: // store1 narrow1
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3127,7 +3127,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 96: // store2 calculate
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3136,7 +3136,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 95: // store2 move2
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3147,7 +3147,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 94: // store4 add4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3159,7 +3159,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 93: // store4 move4 load4 guardBits load1 probeRead lea set setCodes dispatch
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3204,7 +3204,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			goto dispatch
 		case 92: // store4 move4 load4 move4 chained
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3225,7 +3225,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 91: // store4 move4 store4 move4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3234,7 +3234,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			setNZV(s, a, 0)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3245,7 +3245,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 90: // store4 move4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3256,7 +3256,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 89: // store4 narrow4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3267,7 +3267,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 88: // store4 sub4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3279,7 +3279,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 87: // store8 testPair
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -3290,7 +3290,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 86: // storeIndexed add4
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -3306,7 +3306,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 85: // storeIndexed move4
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -3321,7 +3321,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 			continue
 		case 84: // storeIndexed narrow1 count4 ifLimitLess
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -3446,6 +3446,13 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 		op.Take()
 		budget, op = budget-op.Spent(), op.Link
 		continue
+
+	partial:
+		if next := besideCode(s, view, op); next != nil {
+			op = next
+			continue
+		}
+		break
 
 	straddles:
 		if !holdsEnds(s, view, op) {

@@ -40,6 +40,15 @@ func loadAny(s *micro.State, view *mmu.View, op *micro.Op) bool {
 	return ok
 }
 
+// besideCode does a Store or a LoadModify in a page that also holds code, and returns the next operation.
+// For any other miss it returns nil.
+func besideCode(s *micro.State, view *mmu.View, op *micro.Op) *micro.Op {
+	if p, ok := view.Write.FindPartial(s.Address(op), uint32(op.Size)); ok {
+		return Reference(s, op, p)
+	}
+	return nil
+}
+
 // Reference does a memory operation on the host memory at p, and returns the next.
 func Reference(s *micro.State, op *micro.Op, p unsafe.Pointer) *micro.Op {
 	switch op.Code {

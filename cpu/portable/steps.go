@@ -103,7 +103,7 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 		case modify4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -121,31 +121,31 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 
 		case store1:
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 		case store2:
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 		case store4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 		case storeBack:
 			put32(p, s.A(op))
 		case store8:
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
 			put32(unsafe.Add(p, 4), b)
 		case storeIndexed:
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -435,6 +435,13 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		op.Take()
 		budget, op = budget-op.Spent(), op.Link
 		continue
+
+	partial:
+		if next := besideCode(s, view, op); next != nil {
+			op = next
+			continue
+		}
+		break
 
 	straddles:
 		if !holdsEnds(s, view, op) {

@@ -152,7 +152,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case modify4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -175,28 +175,28 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case store1:
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store2:
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store4:
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
 		case store8:
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -205,7 +205,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case storeIndexed:
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -651,7 +651,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1057,7 +1057,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -1132,7 +1132,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -1156,7 +1156,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1335,7 +1335,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D], s.R[int(op.D)+1] = get32(p), get32(unsafe.Add(p, 4))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -1371,7 +1371,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -1416,7 +1416,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, uint32(op.Size)) {
-				goto stop
+				goto partial
 			}
 			if p = host(writes, va); op.Size == 4 {
 				put32(p, s.A(op))
@@ -1443,7 +1443,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -1522,7 +1522,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3022,7 +3022,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -3149,7 +3149,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3192,7 +3192,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3233,7 +3233,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3276,7 +3276,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3351,7 +3351,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), v)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3392,7 +3392,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] = v
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3489,7 +3489,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -3529,7 +3529,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -3569,7 +3569,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			p = host(writes, va)
 			v = get32(p)
@@ -3876,7 +3876,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto stop
 		case 140: // store1 move1
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3887,7 +3887,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 139: // store2 move2
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3898,7 +3898,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 138: // store4 add4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3910,7 +3910,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 137: // store4 move4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3921,7 +3921,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 136: // store4 narrow4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3932,7 +3932,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 135: // store4 sub4
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -3944,7 +3944,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 134: // store8 testPair
 			if va = s.B(op) + index(s, op); misses(writes, va, 8) {
-				goto stop
+				goto partial
 			}
 			p, a, b = host(writes, va), s.R[op.A], s.R[int(op.A)+1]
 			put32(p, a)
@@ -4038,7 +4038,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4062,7 +4062,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4082,7 +4082,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4118,7 +4118,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4142,7 +4142,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			s.R[op.D] += op.ImmB
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4179,7 +4179,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4201,7 +4201,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 1) {
-				goto stop
+				goto partial
 			}
 			*(*byte)(host(writes, va)) = byte(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4223,7 +4223,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op) + index(s, op); misses(writes, va, 2) {
-				goto stop
+				goto partial
 			}
 			put16(host(writes, va), uint16(s.A(op)))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4243,7 +4243,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4277,7 +4277,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4299,7 +4299,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			if va = s.B(op); misses(writes, va, 4) {
-				goto stop
+				goto partial
 			}
 			put32(host(writes, va), s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
@@ -4385,6 +4385,13 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		op.Take()
 		budget, op = budget-op.Spent(), op.Link
 		continue
+
+	partial:
+		if next := besideCode(s, view, op); next != nil {
+			op = next
+			continue
+		}
+		break
 
 	straddles:
 		if !holdsEnds(s, view, op) {

@@ -101,10 +101,17 @@ func (b *bus) dropFinished(now sbi.Cycle) {
 	}
 }
 
-func (m *Model) writeMemory() {
-	m.stats.Writes++
-	m.stall(WriteStall, m.bus.free.Cycles())
-	m.occupy(m.acquire(m.now), m.costs.writeThrough)
+// writeMemory is Write at any time, and returns when the processor may go on. An adaptor delays only the
+// write buffer.
+func (m *Model) writeMemory(now sbi.Cycle) sbi.Cycle {
+	start := m.BusFree(now)
+	m.Wait(start.Cycles() - now)
+	if m.BeforeDMA(start) {
+		m.Write(start)
+	} else {
+		m.Write(m.waitForDMA(start))
+	}
+	return start.Cycles()
 }
 
 // writeRun writes the quadwords that hold n bytes, evenly over a time.

@@ -122,7 +122,7 @@ func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) 
 		return last.Cycles() + sbi.Cycle(each)
 	}
 	for end := va + n; int32(end-va) > 0; va += 4 {
-		now = m.slowReference(now, va, min(end-va, 4), write) + sbi.Cycle(each)
+		now = m.upToLongword(now, va, min(end-va, 4), write) + sbi.Cycle(each)
 	}
 	return now
 }
@@ -130,14 +130,30 @@ func (m *Model) Reference(now sbi.Cycle, va, n uint32, write bool, each uint32) 
 // longestWrites is more than it takes to write the largest frame.
 const longestWrites = 256
 
-func (m *Model) slowReference(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle {
-	m.now = now
+// upToLongword adds the stalls of a reference to up to four bytes, which is made as two if they lie in
+// two longwords.
+func (m *Model) upToLongword(now sbi.Cycle, va, n uint32, write bool) sbi.Cycle {
 	if va&3+n > 4 {
 		m.stats.Unaligned++
-		m.stall(UnalignedStall, m.now+m.costs.unaligned)
-		m.physical(m.translate(va+4, write, DataTranslationMiss), write)
-		m.stall(UnalignedStall, m.now+1)
+		m.stats.Stalls[UnalignedStall] += m.costs.unaligned + 1
+		now = m.virtual(now+m.costs.unaligned, va+4, write) + 1
 	}
+	return m.virtual(now, va, write)
+}
+
+// virtual adds the stalls of a reference to one longword.
+func (m *Model) virtual(now sbi.Cycle, va uint32, write bool) sbi.Cycle {
+	key := KeyOf(va, 1)
+	switch page := m.Page(key); {
+	case write && page.Writes(key):
+		return m.writeMemory(now)
+	case !write && page.Reads(key):
+		if m.Read(); page.Absent()&Block(va) != 0 {
+			now += m.Miss(now, page, va)
+		}
+		return now
+	}
+	m.now = now
 	m.physical(m.translate(va, write, DataTranslationMiss), write)
 	return m.now
 }
@@ -194,7 +210,7 @@ func (m *Model) physical(pa uint32, write bool) {
 	case pa >= m.memory:
 		m.register(sbi.Addr(pa))
 	case write:
-		m.writeMemory()
+		m.now = m.writeMemory(m.now)
 	default:
 		m.stats.Reads++
 		m.now = m.readMemory(m.now, pa, ReadStall)

@@ -103,7 +103,7 @@ func (m *Model) translate(va uint32, write bool, kind Miss) uint32 {
 	}
 	if write && !e.Modified {
 		m.stall(TranslationStall, m.now+m.costs.setModified)
-		m.writeMemory()
+		m.now = m.writeMemory(m.now)
 		e.Modified = true
 	}
 	if frame := va&pageMask + e.Offset; frame < m.memory {
