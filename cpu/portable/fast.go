@@ -15,7 +15,6 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 	var p unsafe.Pointer
 	const timed = false
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
-	pages := &s.Pages[s.Mode()]
 	if timed {
 		_ = *m // so that no step checks it for nil
 	}
@@ -3467,7 +3466,7 @@ func runFast(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mic
 		if view.Fetch[slot] != op.Key().Tag(pc) || left <= 0 && op.Attr&micro.Event != 0 {
 			break
 		}
-		next := block(pages[slot], pc)
+		next := block(s.Pages[s.PSL().Current()][slot], pc)
 		if next == nil {
 			break
 		}

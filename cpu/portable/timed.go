@@ -16,7 +16,6 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 	var p unsafe.Pointer
 	const timed = true
 	budget, reads, writes := s.Budget, &view.Read, &view.Write
-	pages := &s.Pages[s.Mode()]
 	if timed {
 		_ = *m // so that no step checks it for nil
 	}
@@ -4406,7 +4405,7 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		if view.Fetch[slot] != op.Key().Tag(pc) || left <= 0 && op.Attr&micro.Event != 0 {
 			break
 		}
-		next := block(pages[slot], pc)
+		next := block(s.Pages[s.PSL().Current()][slot], pc)
 		if next == nil {
 			break
 		}
