@@ -264,7 +264,8 @@ func Prepare(ops []micro.Op) *micro.Op {
 	if ops[len(ops)-1].Cost == 0 { // only modelled time leaves the cost out
 		sequences = timedTrie
 	}
-	// Inside a sequence, only a miss in the timing model is common enough to need another to go on with.
+	// An operation inside a sequence keeps its step, since execution seldom resumes there. It often does
+	// after an Issue.
 	var last *micro.Op // of the sequence that op is in
 	for i := range ops {
 		op := &ops[i]

@@ -15,6 +15,9 @@ import (
 // Those two are so long that Go inlines only the very smallest functions into them, of about one
 // expression each. That is why a step spells out what would otherwise be one call. A step must not
 // use break, since other steps may be pasted after it.
+//
+// A few more instructions before the loop can push its dispatch across two of the host's cache lines, which
+// has cost 8%. Time any change there.
 func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *micro.Op {
 	var a, b, v, va uint32 // v is the result, which a chained step can take
 	var p unsafe.Pointer

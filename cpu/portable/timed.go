@@ -454,6 +454,8 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			arithmetic(s, op)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			continue
+		case issue:
+			continue
 		case atEdge:
 			if budget <= 0 {
 				goto stop
@@ -523,8 +525,6 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		case charge:
 			budget -= int32(s.A(op))
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
-			continue
-		case issue:
 			continue
 		case 255: // add4 issue add4
 			a, b = s.A(op), s.B(op)
