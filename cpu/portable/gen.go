@@ -85,8 +85,10 @@ func readPattern() pattern {
 		start: s.between(function.Name.End(), cases.Pos()), end: s.between(cases.End(), function.End()),
 	}
 	for _, c := range all[*ast.CaseClause](cases) {
-		name := c.List[0].(*ast.Ident).Name
-		p.names, p.steps[name] = append(p.names, name), s.between(c.Body[0].Pos(), c.End())+"\n"
+		for _, label := range c.List { // steps that share a case tell themselves apart by a constant
+			name, body := label.(*ast.Ident).Name, s.between(c.Body[0].Pos(), c.End())+"\n"
+			p.names, p.steps[name] = append(p.names, name), strings.ReplaceAll(body, "form(op.Form)", name)
+		}
 	}
 	return p
 }

@@ -336,8 +336,10 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 				goto stop
 			}
 			goto instruction
-		case read:
-			va = s.B(op)
+		case read, readIndexed:
+			if va = s.B(op); form(op.Form) == readIndexed {
+				va += index(s, op)
+			}
 			key := timing.KeyOf(va, op.ImmA)
 			page := m.Page(key)
 			if !page.Reads(key) {
@@ -347,28 +349,10 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 				budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
 			}
 			budget--
-		case readIndexed:
-			va = s.B(op) + index(s, op)
-			key := timing.KeyOf(va, op.ImmA)
-			page := m.Page(key)
-			if !page.Reads(key) {
-				goto reference
+		case write, writeIndexed:
+			if va = s.B(op); form(op.Form) == writeIndexed {
+				va += index(s, op)
 			}
-			if m.Read(); page.Absent()&timing.Block(va) != 0 {
-				budget -= int32(m.Miss(s.Deadline-sbi.Cycle(budget), page, va))
-			}
-			budget--
-		case write:
-			va = s.B(op)
-			key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
-			start := m.BusFree(now)
-			if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
-				goto reference
-			}
-			m.Write(start)
-			budget -= m.Wait(start.Cycles()-now) + 1
-		case writeIndexed:
-			va = s.B(op) + index(s, op)
 			key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 			start := m.BusFree(now)
 			if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {

@@ -463,7 +463,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto instruction
 		case read:
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -478,7 +480,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case readIndexed:
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -493,7 +497,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case write:
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -506,7 +512,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case writeIndexed:
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); writeIndexed == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -980,7 +988,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1072,7 +1082,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1107,7 +1119,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1120,7 +1134,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -1209,7 +1225,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1232,7 +1250,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1359,7 +1379,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 219: // writeIndexed storeIndexed move1 issue add4
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); writeIndexed == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -1404,7 +1426,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 218: // writeIndexed storeIndexed move4
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); writeIndexed == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -1508,7 +1532,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -1528,7 +1554,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 211: // read load1 compare1 chained issue ifEqual
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1571,7 +1599,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 210: // read load1 compare1 chained issue ifUnequal
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1614,7 +1644,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 209: // read load1 compare1 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1639,7 +1671,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 208: // read load1 ifBits
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1664,7 +1698,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 207: // read load1 move1 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1689,7 +1725,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 206: // read load1 move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1714,7 +1752,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 205: // read load1 step compare1 chained issue ifUnequal
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1759,7 +1799,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 204: // read load1 step move4 chained issue readIndexed load
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1798,7 +1840,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1819,7 +1863,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 203: // read load1 step
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1842,7 +1888,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 202: // read load2 compare2 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1867,7 +1915,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 201: // read load2 guardBits guardBits charge observe probeWrite set set set setCodes dispatch
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1920,7 +1970,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto dispatch
 		case 200: // read load2 guardBits guardBits observe probeWrite set set set setCodes dispatch
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1971,7 +2023,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto dispatch
 		case 199: // read load2 move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -1996,7 +2050,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 198: // read load4 add4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2022,7 +2078,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 197: // read load4 and move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2050,7 +2108,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 196: // read load4 compare4 chained issue ifAtMost
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2093,7 +2153,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 195: // read load4 compare4 chained issue ifEqual
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2136,7 +2198,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 194: // read load4 compare4 chained issue ifLess
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2179,7 +2243,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 193: // read load4 compare4 chained issue ifUnequal
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2222,7 +2288,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 192: // read load4 compare4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2247,7 +2315,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 191: // read load4 compare4 issue ifAtMost
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2290,7 +2360,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 190: // read load4 compare4 issue ifEqual
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2333,7 +2405,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 189: // read load4 compare4 issue ifLess
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2376,7 +2450,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 188: // read load4 compare4 issue ifUnequal
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2419,7 +2495,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 187: // read load4 compare4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2444,7 +2522,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 186: // read load4 guardBits read observe load1 probeRead lea set setCodes dispatch
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2467,7 +2547,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2509,7 +2591,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto dispatch
 		case 185: // read load4 ifBits
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2534,7 +2618,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 184: // read load4 move4 chained issue ifEqual
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2577,7 +2663,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 183: // read load4 move4 chained issue ifUnequal
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2620,7 +2708,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 182: // read load4 move4 chained issue read load4 move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2657,7 +2747,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2682,7 +2774,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 181: // read load4 move4 chained jump
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2707,7 +2801,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto taken
 		case 180: // read load4 move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2732,7 +2828,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 179: // read load4 mul4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2759,7 +2857,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 178: // read load4 set dispatch
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2782,7 +2882,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto dispatch
 		case 177: // read load4 step move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2809,7 +2911,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 176: // read load4 sub4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2835,7 +2939,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 175: // read load4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2856,7 +2962,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 174: // read read load1 load1
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2869,7 +2977,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2896,7 +3006,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 173: // read read load1 step load1
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2909,7 +3021,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2938,7 +3052,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 172: // read read load4 load4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2951,7 +3067,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2978,7 +3096,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 171: // read read write load4 modify4 add4 chained storeBack chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -2991,7 +3111,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3004,7 +3126,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3037,7 +3161,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 170: // read signed1 narrow4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3062,7 +3188,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 169: // read signed1 step narrow4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3089,7 +3217,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 168: // read signed2 narrow4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3114,7 +3244,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 167: // read write load1 step step store1 chained move1 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3127,7 +3259,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3159,7 +3293,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 166: // read write load1 step store1 chained move1 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3172,7 +3308,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3202,7 +3340,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 165: // read write load1 store1 chained move1 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3215,7 +3355,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3243,7 +3385,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 164: // read write load4 step store4 chained move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3256,7 +3400,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3286,7 +3432,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 163: // read write load4 step
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3299,7 +3447,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3320,7 +3470,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 162: // read write load4 store4 chained move4 chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3333,7 +3485,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3361,7 +3515,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 161: // read write load4 store4 move4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3374,7 +3530,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3402,7 +3560,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 160: // read write load4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3415,7 +3575,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3434,7 +3596,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 159: // read write loadOther
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3447,7 +3611,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3464,7 +3630,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 158: // read write modify4 add4 chained storeBack chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3477,7 +3645,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3504,7 +3674,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 157: // read write modify4 sub4 chained storeBack chained
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3517,7 +3689,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3544,7 +3718,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 156: // read write modify4
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3557,7 +3733,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3577,7 +3755,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 155: // read write
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3590,7 +3770,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3603,7 +3785,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 154: // readIndexed load4Indexed move4 chained
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3628,7 +3812,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 153: // readIndexed load4Indexed
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3649,7 +3835,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 152: // readIndexed loadOther narrow4
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3672,7 +3860,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 151: // readIndexed load
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3693,7 +3883,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 150: // readIndexed writeIndexed loadOther
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3706,7 +3898,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); writeIndexed == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3723,7 +3917,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 149: // readIndexed write load4Indexed
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3736,7 +3932,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -3797,7 +3995,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3828,7 +4028,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			}
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op) + index(s, op)
+				if va = s.B(op); readIndexed == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -3973,7 +4175,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); read == readIndexed {
+					va += index(s, op)
+				}
 				key := timing.KeyOf(va, op.ImmA)
 				page := m.Page(key)
 				if !page.Reads(key) {
@@ -4024,7 +4228,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 131: // write step store1 narrow1
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4048,7 +4254,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 130: // write step store4 dispatch
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4068,7 +4276,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			goto dispatch
 		case 129: // write step store4 move4 issue write step store4 move4
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4104,7 +4314,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4128,7 +4340,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 128: // write step store4 move4
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4152,7 +4366,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 127: // write step
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4167,7 +4383,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 126: // write store1 move1
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4189,7 +4407,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 125: // write store1 narrow1
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4211,7 +4431,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 124: // write store2 calculate
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4231,7 +4453,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 123: // write store4 move4 issue write store4 move4
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4265,7 +4489,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			budget -= int32(a)
 			op = (*micro.Op)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
@@ -4287,7 +4513,9 @@ func runTimed(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 			continue
 		case 122: // write store4 move4
 			{
-				va = s.B(op)
+				if va = s.B(op); write == writeIndexed {
+					va += index(s, op)
+				}
 				key, now := timing.KeyOf(va, op.ImmA), s.Deadline-sbi.Cycle(budget)
 				start := m.BusFree(now)
 				if !m.Page(key).Writes(key) || !m.BeforeDMA(start) {
