@@ -40,7 +40,6 @@ type Cache struct {
 	rewrites map[int]rewrite      // by frame
 	pages    []*page
 	serial   uint32 // of the newest page
-	clock    uint64 // counts the attaching of pages
 
 	size, limit int
 	lingering   int // bytes of evicted pages that generated code still refers to

@@ -61,17 +61,27 @@ func (c *Cache) makeRoom() {
 	}
 }
 
-// victim picks a few pages at random, and returns the least recently used of those that are in no frame.
-// Failing that it returns any. A program that goes round more code than there is room for then still
+// victim picks a few pages at random, and returns the one that has gone longest without running. Those
+// in the TLB count as equal. A program that goes round more code than there is room for then still
 // finds most of it, where evicting the least recently used would always take what it needs next.
 func (c *Cache) victim() *page {
 	best := c.pages[c.random.IntN(len(c.pages))]
-	for range 4 {
-		if p := c.pages[c.random.IntN(len(c.pages))]; p.frame == noFrame && (best.frame != noFrame || p.used < best.used) {
+	for range 7 {
+		if p := c.pages[c.random.IntN(len(c.pages))]; c.age(p) > c.age(best) {
 			best = p
 		}
 	}
 	return best
+}
+
+func (c *Cache) age(p *page) uint32 {
+	switch {
+	case p.frame == noFrame:
+		return c.s.Attachments - p.entered + 1
+	case c.isMapped(p):
+		return 0
+	}
+	return c.s.Attachments - c.s.Frames[p.frame].Entered
 }
 
 func (c *Cache) evict(p *page) {

@@ -30,9 +30,9 @@ type page struct {
 	// variants holds those of the guards that have failed in too many ways to link them all.
 	variants map[failure]*micro.Op
 
-	size  int    // in the host's memory
-	index int    // in the cache's list
-	used  uint64 // when it was last attached
+	size    int    // in the host's memory
+	index   int    // in the cache's list
+	entered uint32 // what its frame's Entered was, once it has none
 }
 
 type pageName struct {
@@ -89,6 +89,11 @@ func (c *Cache) runnable(pc uint32) *page {
 	return (*page)(unsafe.Pointer(c.s.Pages[mode][slot])) // a micro.Page is the first field of a page
 }
 
+// isMapped reports whether the TLB lets code run at the address of a page.
+func (c *Cache) isMapped(p *page) bool {
+	return c.s.TLB.Views[p.name.mode].Fetch[mmu.FetchSlot(p.name.tag)] == p.name.tag
+}
+
 // pageAt returns the page for pc, or nil if that is not in readable RAM.
 func (c *Cache) pageAt(pc uint32) *page {
 	if p := c.runnable(pc); p != nil {
@@ -101,6 +106,7 @@ func (c *Cache) pageAt(pc uint32) *page {
 	}
 	p, slot := c.pageIn(int(t.PA>>mmu.PageShift), name), mmu.FetchSlot(pc)
 	c.s.TLB.FillFetch(name.mode, name.tag, p.Serial)
+	c.s.Frames[p.frame].Entered = c.s.Attachments
 	c.onFetch(pc, t)
 	c.s.Pages[name.mode][slot] = &p.Page
 	return p
@@ -122,8 +128,8 @@ func (c *Cache) pageIn(frame int, name pageName) *page {
 	versions := c.versions[name]
 	p := versions[i]
 	copy(versions[1:], versions[:i])
-	c.clock++
-	versions[0], p.used = p, c.clock
+	c.s.Attachments++
+	versions[0] = p
 
 	c.detach(p)
 	p.frame, c.frames[frame] = frame, append(c.frames[frame], p)
@@ -148,7 +154,7 @@ func (c *Cache) detach(p *page) {
 	if len(others) > 0 {
 		c.prefer(p.frame, others[0])
 	}
-	p.frame = noFrame
+	p.frame, p.entered = noFrame, c.s.Frames[p.frame].Entered
 	if slot := mmu.FetchSlot(p.name.tag); c.s.Pages[p.name.mode][slot] == &p.Page {
 		c.s.TLB.Views[p.name.mode].DropFetch(slot)
 	}
@@ -162,8 +168,7 @@ func (c *Cache) ClaimForWriting(running *micro.Op, pa sbi.Addr, va uint32, hole 
 	for _, p := range slices.Backward(c.frames[frame]) {
 		// Code that is not mapped to run is likely to be a finished program's. But the code that is
 		// running may have lost its slot since it started.
-		mapped := c.s.TLB.Views[p.name.mode].Fetch[mmu.FetchSlot(p.name.tag)] == p.name.tag
-		if !mapped && (running == nil || !mmu.SamePage(running.PC, p.name.tag)) {
+		if !c.isMapped(p) && (running == nil || !mmu.SamePage(running.PC, p.name.tag)) {
 			c.detach(p)
 		} else {
 			hole.AddAll(&p.decoded)

@@ -26,6 +26,8 @@ type State struct {
 	// RAM is where memory starts in the host, and Frames describes each page of it.
 	RAM    *byte
 	Frames []Frame
+	// Attachments counts how often decoded code has been attached to a frame. It tells the age of such code.
+	Attachments uint32
 	// Scratch is working space for generated code.
 	Scratch [ScratchWords]uint64
 
@@ -53,7 +55,9 @@ type Frame struct {
 	// Name, so that generated code can test both at once.
 	Guarded uint32
 	Page    *Page
-	_       uint64 // generated code scales an index by a shift
+	// Entered is what Attachments was when that page was last put in the TLB.
+	Entered uint32
+	_       uint32 // generated code scales an index by a shift
 }
 
 // Name identifies a page of code. The same bytes decode differently for another tag or mode.

@@ -108,10 +108,10 @@ func (e *Engine) Answer(exit *lower.Exit) backend.Offset {
 	case lower.Routine:
 		return e.routine(exit)
 	case lower.Unlinked:
-		e.join(exit, exit.Block.Code())
+		e.join(exit, e.compiler.Block(exit).Code())
 	case lower.Returned:
 		e.s.R[micro.PC] = op.End()
-		if next := exit.Block.Neighbour(op.End()); next != nil {
+		if next := e.compiler.Block(exit).Neighbour(op.End()); next != nil {
 			e.join(exit, next.Code())
 		}
 		op = e.cpu.Assist(&fromPC)
@@ -135,8 +135,8 @@ func (e *Engine) routine(exit *lower.Exit) backend.Offset {
 	op, cuts := exit.Op, e.cuts
 	next := e.cpu.Assist(op)
 	if next == op.Next() && e.cuts == cuts {
-		if exit.Resume != 0 {
-			return exit.Resume
+		if exit.Resume() != 0 {
+			return exit.Resume()
 		}
 		e.count(exit)
 	}

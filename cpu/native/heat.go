@@ -27,14 +27,14 @@ func (e *Engine) reached(b *region.Block) bool {
 
 // exitCounts holds how often exits have been taken, by a hash of where they lie. Few are ever taken,
 // and two that share a count are only compiled a little sooner.
-type exitCounts [1 << 15]uint16
+type exitCounts [1 << 16]uint16
 
 // count is told that an exit has been taken.
 func (e *Engine) count(exit *lower.Exit) {
-	if exit.Final {
+	if exit.Final() {
 		return
 	}
-	n := &e.counts[e.s.Exit/64%uint32(len(e.counts))]
+	n := &e.counts[e.s.Exit/32%uint32(len(e.counts))]
 	if *n++; uint32(*n) <= min(e.patience()/exitShare, math.MaxUint16-1) {
 		return
 	}
@@ -44,7 +44,7 @@ func (e *Engine) count(exit *lower.Exit) {
 }
 
 func (e *Engine) extend(exit *lower.Exit) {
-	switch from := exit.Start(); {
+	switch from := e.compiler.Start(exit); {
 	case exit.Kind == lower.Routine:
 		from.Op = from.Op.Next()
 		code := e.compiler.Compile(e.planner.Plan(from), from.Open, nil)

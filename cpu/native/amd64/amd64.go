@@ -231,12 +231,12 @@ func (a *assembler) relative(to backend.Offset, opcode ...byte) backend.Offset {
 	return at
 }
 
-func (a *assembler) Aim(jump, to backend.Offset) bool {
+func (a *assembler) Aim(jump, to backend.Offset) backend.Offset {
 	if a.Code[jump] == 0x0F {
 		jump++
 	}
 	binary.LittleEndian.PutUint32(a.Code[jump+1:], uint32(to-jump-5))
-	return true
+	return to
 }
 
 func (a *assembler) JumpTo(address reg) { a.encode(4, 0xFF, 4, r(address), false) }

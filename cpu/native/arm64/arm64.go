@@ -187,7 +187,7 @@ func (a *assembler) Jump(when backend.Cond, to backend.Offset) backend.Offset {
 	if when == backend.Always {
 		return a.branch(b, to)
 	}
-	if at := a.branch(bCond|conditions[when], a.At); a.Aim(at, to) {
+	if at := a.branch(bCond|conditions[when], a.At); a.Aim(at, to) == to {
 		return at
 	}
 	a.At -= 4
@@ -201,18 +201,18 @@ func (a *assembler) branch(op opcode, to backend.Offset) backend.Offset {
 	return a.At - 4
 }
 
-func (a *assembler) Aim(jump, to backend.Offset) bool {
+func (a *assembler) Aim(jump, to backend.Offset) backend.Offset {
 	op, words := opcode(binary.LittleEndian.Uint32(a.Code[jump:])), int32(to-jump)/4
 	switch {
 	case op&0xFF000000 != bCond:
 		op = op&0xFC000000 | opcode(words)&0x3FFFFFF
 	case words != words<<13>>13:
-		return false
+		return jump + backend.Offset(int32(op)<<8>>13*4)
 	default:
 		op = op&0xFF00001F | opcode(words)&0x7FFFF<<5
 	}
 	binary.LittleEndian.PutUint32(a.Code[jump:], uint32(op))
-	return true
+	return to
 }
 
 // pushReturn pushes the address that follows the next instruction.

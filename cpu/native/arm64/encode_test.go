@@ -93,8 +93,12 @@ func TestEncodingAgainstDisassembler(t *testing.T) {
 }
 
 func TestAConditionalJumpIsNotAimedPastItsReach(t *testing.T) {
-	a := &assembler{&backend.Buffer{Code: make([]byte, 4)}}
-	if jump := a.Jump(micro.Eql, 0); a.Aim(jump, backend.Near+4) || string(a.Code) != "\x00\x00\x00\x54" {
-		t.Errorf("it became % x", a.Code)
+	a := &assembler{&backend.Buffer{Code: make([]byte, 68)}}
+	for _, to := range []backend.Offset{0, 64, backend.Near} {
+		a.At = 64
+		jump := a.Jump(micro.Eql, to)
+		if before, goes := string(a.Code), a.Aim(jump, backend.Near+68); goes != to || string(a.Code) != before {
+			t.Errorf("a jump to %X became % x, and is said to go to %X", to, a.Code[jump:], goes)
+		}
 	}
 }

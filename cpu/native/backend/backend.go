@@ -127,9 +127,9 @@ type Assembler interface {
 	// aimed later is first given its own address.
 	Jump(when Cond, to Offset) Offset
 	Call(to Offset) Offset
-	// Aim changes where a jump or a call goes, by writing at most PatchSize bytes. It does nothing,
-	// and reports false, if a conditional jump cannot reach so far. Each can go as far as Near.
-	Aim(jump, to Offset) bool
+	// Aim changes where a jump or a call goes, by writing at most PatchSize bytes, and returns where it
+	// then goes. It leaves alone a conditional jump that cannot reach so far. Each can go as far as Near.
+	Aim(jump, to Offset) Offset
 	JumpTo(address Reg)
 	CallTo(address Reg)
 	Return()

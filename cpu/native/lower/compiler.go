@@ -127,19 +127,19 @@ func (c *Compiler) Extend(path []region.Leg, from *Exit) backend.Offset {
 	code := c.space.hot.At
 	c.begin(*from)
 	c.inherit(from)
-	c.follow(path, from.Open, from.Kind == Taken)
+	c.follow(path, c.held[from.held].open, from.Kind == Taken)
 	return code
 }
 
 // flush writes the function that has been built, and leaves room for what may end it.
 func (c *Compiler) flush() (loop backend.Offset) {
-	c.space.reserve(len(c.f.Insts)*bytesPerInst+bytesPerEnd, c.f.Exits()*bytesPerExit+c.f.Kept()*placeSize+bytesPerEnd)
+	c.space.reserve(len(c.f.Insts)*bytesPerInst+bytesPerEnd, c.f.Exits()*bytesPerExit+c.f.Kept()*2*packedSize+bytesPerEnd)
 	return c.generator.Generate(&c.f, &c.space.hot.At)
 }
 
 // More than any host needs for an instruction with its spills, an exit, and the end of a function.
 const (
 	bytesPerInst = 96
-	bytesPerExit = 256
+	bytesPerExit = 192
 	bytesPerEnd  = 2048
 )

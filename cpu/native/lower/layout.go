@@ -57,11 +57,12 @@ const (
 
 // The offsets of the fields that are reached through a pointer or an index.
 const (
-	frameWriter = int64(unsafe.Offsetof(micro.Frame{}.Writer))
-	frameName   = int64(unsafe.Offsetof(micro.Frame{}.Name))
-	framePage   = int64(unsafe.Offsetof(micro.Frame{}.Page))
-	pageNative  = int64(unsafe.Offsetof(micro.Page{}.Native))
-	frameSerial = int64(unsafe.Offsetof(micro.Frame{}.Serial))
+	frameWriter  = int64(unsafe.Offsetof(micro.Frame{}.Writer))
+	frameName    = int64(unsafe.Offsetof(micro.Frame{}.Name))
+	frameEntered = int64(unsafe.Offsetof(micro.Frame{}.Entered))
+	framePage    = int64(unsafe.Offsetof(micro.Frame{}.Page))
+	pageNative   = int64(unsafe.Offsetof(micro.Page{}.Native))
+	frameSerial  = int64(unsafe.Offsetof(micro.Frame{}.Serial))
 )
 
 func (c *Compiler) at(offset int64) backend.Operand { return backend.At(c.host.State, offset) }

@@ -370,7 +370,7 @@ func (c *Compiler) emitLookUp(in *ssa.Inst, w *window, d backend.Reg, args *[4]b
 	case e.Kind == Hard:
 	case w.widened || w.size > 4:
 		// The careful region can fill the TLB too, so it may take every miss.
-		e.care, e.jump, e.stub = e.care|crossing, miss, slow
+		e.care, e.link = e.care|crossing, miss
 		c.emitExit(e)
 		return
 	case w.size > 1:

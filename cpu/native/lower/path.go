@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/vax11/vax11/cpu/isa"
@@ -68,7 +69,7 @@ func (c *Compiler) handOver() {
 	case op.Code == micro.Routine:
 		c.endInstruction()
 		c.putHome(micro.AllFlags)
-		c.linkOr(0, false, Exit{Kind: Routine, Op: op, Block: c.block, Open: c.openCall})
+		c.linkOr(0, false, Exit{Kind: Routine, Op: op, held: c.hold(c.block, c.openCall)})
 	case op.Code.Is(micro.Memory):
 		c.maybeDevice()
 		c.leave(Exit{Kind: Before, Op: op.Next()})
@@ -94,7 +95,7 @@ func (c *Compiler) turn(leg *region.Leg, taken bool) (target ssa.Value) {
 	}
 	if op.Attr&(micro.Event|micro.Alone) != 0 {
 		due := again
-		due.Final = true
+		due.care = final
 		c.exitIf(c.spent(), due)
 	}
 	again.care = unsure
@@ -178,18 +179,19 @@ func (c *Compiler) makeCalls(call *region.Call) {
 
 // link jumps to a block, or calls it.
 func (c *Compiler) link(to *region.Block, calls bool) {
-	c.linkOr(to.Code(), calls, Exit{Kind: Unlinked, Op: &to.Ops[0], Block: to})
+	e := Exit{Kind: Unlinked, Op: &to.Ops[0]}
+	if to.Code() == 0 {
+		e.held = c.hold(to, nil)
+	}
+	c.linkOr(to.Code(), calls, e)
 }
 
 // linkOr goes to code or, if there is none, to an exit.
 func (c *Compiler) linkOr(code backend.Offset, calls bool, e Exit) {
-	if e.stub = code; code == 0 {
-		e.stub = c.space.cold.At
-	}
-	if calls {
-		e.jump = c.hot.Call(e.stub)
+	if to := cmp.Or(code, c.space.cold.At); calls {
+		e.link = c.hot.Call(to)
 	} else {
-		e.jump = c.hot.Jump(backend.Always, e.stub)
+		e.link = c.hot.Jump(backend.Always, to)
 	}
 	if code == 0 {
 		c.emitExit(&pending{Exit: e})
@@ -212,7 +214,7 @@ func (c *Compiler) land(call *region.Call, offered bool) bool {
 	asm.Jump(micro.Neq, c.space.cold.At)
 	c.cold.Jump(backend.Always, c.stubs.unmatched)
 	if next := call.ReturnsTo(); next == nil {
-		c.linkOr(0, false, Exit{Kind: Returned, Op: call.Op, Block: b})
+		c.linkOr(0, false, Exit{Kind: Returned, Op: call.Op, held: c.hold(b, nil)})
 	} else if !offered {
 		c.link(next, false)
 	}
@@ -231,11 +233,12 @@ func (c *Compiler) checkPage(page *micro.Page, tag uint32, exit ssa.ExitID) {
 
 func (c *Compiler) emitPageCheck(in *ssa.Inst, check custom) {
 	e := &c.pending[in.Exit-1]
-	field, serial := c.serialOf(e.Block.Mode, check.tag), backend.Imm(int64(check.page.Serial))
+	mode := c.Block(&e.Exit).Mode
+	field, serial := c.serialOf(mode, check.tag), backend.Imm(int64(check.page.Serial))
 	c.hot.Compare(4, field, serial)
 	c.hot.Jump(micro.Neq, c.space.cold.At)
 	c.cold.Store(4, c.scratch(arguments), backend.Imm(int64(check.tag)))
-	c.cold.Call(c.stubs.fetch[e.Block.Mode])
+	c.cold.Call(c.stubs.fetch[mode])
 	c.cold.Compare(4, field, serial)
 	c.cold.Jump(micro.Eql, c.space.hot.At)
 	c.emitColdExit(e)
@@ -243,8 +246,8 @@ func (c *Compiler) emitPageCheck(in *ssa.Inst, check custom) {
 
 // emitColdExit writes an exit that cold code runs into.
 func (c *Compiler) emitColdExit(e *pending) {
-	e.jump = c.cold.Jump(backend.Always, c.space.cold.At)
-	c.cold.Aim(e.jump, c.space.cold.At)
+	e.link = c.cold.Jump(backend.Always, c.space.cold.At)
+	c.cold.Aim(e.link, c.space.cold.At)
 	c.emitExit(e)
 }
 

@@ -93,11 +93,11 @@ type Patch struct {
 
 // Join makes an exit go to code, and no longer to Go.
 func (c *Compiler) Join(e *Exit, to backend.Offset) Patch {
-	p := c.open(e.jump)
-	if !c.hot.Aim(e.jump, to) {
-		p = c.open(e.stub)
+	p := c.open(e.link)
+	if stub := c.hot.Aim(e.link, to); stub != to {
+		p = c.open(stub)
 		at := c.space.cold.At
-		c.space.cold.At = e.stub
+		c.space.cold.At = stub
 		c.cold.Jump(backend.Always, to)
 		c.space.cold.At = at
 	}
@@ -106,8 +106,8 @@ func (c *Compiler) Join(e *Exit, to backend.Offset) Patch {
 
 // Resume gives an exit the code that goes on after its routine.
 func (c *Compiler) Resume(e *Exit, code backend.Offset) Patch {
-	p := c.open(backend.Offset(uintptr(unsafe.Pointer(&e.Resume)) - uintptr(c.space.memory.Address(0))))
-	e.Resume = code
+	p := c.open(c.offsetOf(unsafe.Pointer(&e.link)))
+	e.link = code
 	return p
 }
 

@@ -228,6 +228,8 @@ func (w *writer) emitFetch(mode isa.AccessMode, fail backend.Offset) {
 	w.describe(w.q)
 	w.with(backend.Or, w.y, w.va, int64(micro.Name(0, mode)))
 	w.jumpIf(micro.Neq, w.y, backend.At(w.x, frameName), fail)
+	w.Move(4, w.y, w.at(offset(&layout.Attachments)))
+	w.Store(4, backend.At(w.x, frameEntered), backend.R(w.y))
 	w.Move(8, page, backend.At(w.x, framePage))
 	w.Move(4, serial, backend.At(w.x, frameSerial))
 	w.Extract(4, w.x, w.va, mmu.PageShift, fetchBits)
