@@ -127,7 +127,7 @@ func (d *Decoder) Decode(r Request) ([]Op, *mmu.ByteSet) {
 	pc := r.PC
 	for d.expand(pc) && !d.ended {
 		pc = d.follow
-		if r.Alone || r.Short || d.count == maxBlock || !d.inPage(pc) || d.Source.Decoded(pc) != nil {
+		if r.Alone || r.Short || d.isLongEnough() || !d.inPage(pc) || d.Source.Decoded(pc) != nil {
 			break
 		}
 	}
@@ -144,6 +144,16 @@ func (d *Decoder) Decode(r Request) ([]Op, *mmu.ByteSet) {
 		d.jump(constant(pc), 0)
 	}
 	return pruneFlags(d.ops), &d.decoded
+}
+
+// isLongEnough reports whether the block should end here. The native engine joins blocks up by itself, so
+// it is spared decoding what follows a forward branch, a quarter of which never runs.
+func (d *Decoder) isLongEnough() bool {
+	if d.Instruments.Native {
+		last := &d.ops[len(d.ops)-1]
+		return d.count == maxBlock || last.Code.Is(Conditional) && last.ImmB > d.pc
+	}
+	return d.count == maxBlock
 }
 
 // resume calls a routine again. Its operands are already in the general registers.
