@@ -93,7 +93,7 @@ func (c *Cache) Code(va uint32) []byte {
 // Decoded implements micro.Source.
 func (c *Cache) Decoded(pc uint32) *micro.Op {
 	if p := c.runnable(pc); p != nil {
-		return p.Blocks[pc&mmu.OffsetMask]
+		return p.Block(pc)
 	}
 	return nil
 }
@@ -112,11 +112,12 @@ func (c *Cache) Block() *micro.Op {
 }
 
 func (c *Cache) blockIn(p *page, pc uint32) *micro.Op {
-	entry := &p.Blocks[pc&mmu.OffsetMask]
-	if *entry == nil {
-		*entry = c.keep(p, micro.Request{PC: pc})
+	if p.Block(pc) == nil {
+		if op := c.keep(p, micro.Request{PC: pc}); op != nil && p.Block(pc) != op {
+			p.Add(pc, op)
+		}
 	}
-	return *entry
+	return p.Block(pc)
 }
 
 // keep decodes a block that is to last as long as its page.
@@ -143,9 +144,8 @@ func (c *Cache) keep(p *page, r micro.Request) *micro.Op {
 // That is sound since each keeps its own time, and the condition codes are right before each.
 func (p *page) addEntries(ops []micro.Op) {
 	for i := range ops {
-		if op := &ops[i]; op.Code == micro.Issue && op.Attr&micro.First != 0 {
-			entry := &p.Blocks[op.PC&mmu.OffsetMask]
-			*entry = cmp.Or(*entry, op)
+		if op := &ops[i]; op.Code == micro.Issue && op.Attr&micro.First != 0 && p.Block(op.PC) == nil {
+			p.Add(op.PC, op)
 		}
 	}
 }

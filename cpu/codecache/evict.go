@@ -35,7 +35,7 @@ func (c *Cache) add(name pageName, changing *mmu.ByteSet) int {
 		c.evict(versions[maxVersions-1])
 	}
 	c.serial++
-	p := &page{Page: micro.Page{Serial: c.serial}, name: name, frame: noFrame, changing: changing, index: len(c.pages)}
+	p := &page{Page: micro.NewPage(c.serial), name: name, frame: noFrame, changing: changing, index: len(c.pages)}
 	c.pages, c.versions[name] = append(c.pages, p), append(c.versions[name], p)
 	c.grow(p, pageSize)
 	return len(c.versions[name]) - 1
@@ -55,8 +55,8 @@ func (c *Cache) makeRoom() {
 	switch {
 	case c.serial >= 1<<31: // they must not come round again
 		c.Forget()
-	case c.lingering > c.limit/8 && c.native != nil:
-		c.native.Reset()
+	case c.lingering > c.limit/16 && c.native != nil:
+		c.native.Release()
 		c.lingering = 0
 	}
 }
@@ -95,7 +95,7 @@ func (c *Cache) evict(p *page) {
 	last := c.pages[len(c.pages)-1]
 	c.pages[p.index], last.index = last, p.index
 	c.pages = slices.Delete(c.pages, len(c.pages)-1, len(c.pages))
-	if c.size -= p.size; p.Compiled {
+	if c.size, p.Serial = c.size-p.size, 0; p.Compiled {
 		c.lingering += p.size
 	}
 }

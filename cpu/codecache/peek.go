@@ -27,7 +27,7 @@ func (c *Cache) mapped(va uint32, mode isa.AccessMode, key micro.Key) *page {
 // Peek returns the block that is now at pc, if it has been decoded.
 func (c *Cache) Peek(pc uint32, mode isa.AccessMode, key micro.Key) *micro.Op {
 	if p := c.mapped(pc, mode, key); p != nil {
-		return p.Blocks[pc&mmu.OffsetMask]
+		return p.Block(pc)
 	}
 	return nil
 }

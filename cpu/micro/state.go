@@ -1,6 +1,8 @@
 package micro
 
 import (
+	"unsafe"
+
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/sbi"
@@ -65,13 +67,34 @@ func Name(tag uint32, mode isa.AccessMode) uint32 { return tag | uint32(mode)<<2
 
 // Page holds the entry points of the code decoded from one page, by offset.
 type Page struct {
-	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0; it must be first
-	Blocks [mmu.PageSize]*Op
-	// Serial is never zero, and no other page has had it. Code that is compiled together with this
-	// page's checks that the TLB has it.
+	blocks []*Op // of which the first is nil
+	// Serial is never zero until the page is evicted, and no other page has had it. Code that is
+	// compiled together with this page's checks that the TLB has it.
 	Serial uint32
 	// Compiled says that generated code has been made from it, and keeps it from being freed.
 	Compiled bool
+
+	// index says which of the blocks starts at each offset. A pointer for each would take more room than the blocks do.
+	index  [mmu.PageSize]uint16
+	Native [mmu.PageSize]uint32 // offsets in the native engine's code, or 0
+}
+
+// NewPage returns a page that has no blocks.
+func NewPage(serial uint32) Page { return Page{Serial: serial, blocks: make([]*Op, 1, 16)} }
+
+// Block returns the block that starts at pc, or nil.
+//
+//go:nocheckptr
+func (p *Page) Block(pc uint32) *Op {
+	return *(**Op)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(p.blocks)), uintptr(p.index[pc&mmu.OffsetMask])*unsafe.Sizeof(p)))
+}
+
+// Evicted reports whether the page's code will never run again.
+func (p *Page) Evicted() bool { return p.Serial == 0 }
+
+// Add enters the block that starts at pc, where there is none yet.
+func (p *Page) Add(pc uint32, first *Op) {
+	p.index[pc&mmu.OffsetMask], p.blocks = uint16(len(p.blocks)), append(p.blocks, first)
 }
 
 // Key holds the bits of the PSL, other than the access mode, that decoding

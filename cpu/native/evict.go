@@ -46,6 +46,17 @@ func (e *Engine) Reset() {
 	e.halfChanges = 0
 }
 
+// Release lets the garbage collector have the pages that have been evicted. The code that was made from
+// them stays, but cannot be reached: each way into it checks that its page is mapped.
+func (e *Engine) Release() {
+	for i, c := range e.changes {
+		if c.head != nil && c.head.Page.Evicted() {
+			e.changes[i] = change{}
+		}
+	}
+	e.compiler.Release()
+}
+
 // makeRoom makes sure that another region fits, and reports whether it threw any away.
 func (e *Engine) makeRoom() bool {
 	used := e.compiler.Used()
@@ -75,7 +86,7 @@ func (e *Engine) cutBack(to lower.Mark, changes int) {
 			c.head.SetCode(0)
 			c.head.Wait(e.patience())
 			e.list(c.head)
-		case changes != 0:
+		case changes != 0 && c != change{}:
 			e.compiler.Undo(c.patch)
 		}
 	}

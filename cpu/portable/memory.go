@@ -22,13 +22,6 @@ func host(t *mmu.Table, va uint32) unsafe.Pointer {
 	return unsafe.Add(nil, t.Host[uint16(va>>mmu.PageShift)]+uintptr(va&mmu.OffsetMask))
 }
 
-// block is page.Blocks[pc%PageSize] without the check for nil, which would read another cache line.
-//
-//go:nocheckptr
-func block(page *micro.Page, pc uint32) *micro.Op {
-	return *(**micro.Op)(unsafe.Add(unsafe.Pointer(page), unsafe.Offsetof(page.Blocks)+uintptr(pc&mmu.OffsetMask)*unsafe.Sizeof(page)))
-}
-
 // loadAny does any kind of load, unless it misses.
 func loadAny(s *micro.State, view *mmu.View, op *micro.Op) bool {
 	p, ok := view.Table(op.Code == micro.LoadModify).Find(s.Address(op), uint32(op.Size))

@@ -442,7 +442,7 @@ func runSteps(s *micro.State, view *mmu.View, m *timing.Model, op *micro.Op) *mi
 		if view.Fetch[slot] != op.Key().Tag(pc) || left <= 0 && op.Attr&micro.Event != 0 {
 			break
 		}
-		next := block(s.Pages[s.PSL().Current()][slot], pc)
+		next := s.Pages[s.PSL().Current()][slot].Block(pc)
 		if next == nil {
 			break
 		}

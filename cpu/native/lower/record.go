@@ -50,6 +50,19 @@ func (c *Compiler) hold(block *region.Block, open *region.Call) uint32 {
 	return uint32(len(c.held) - 1)
 }
 
+// Release forgets the exits that lie in pages that have been evicted, or in calls from such pages.
+func (c *Compiler) Release() {
+	for i, h := range c.held {
+		gone := h.block != nil && h.block.Page.Evicted()
+		for call := h.open; call != nil; call = call.Outer {
+			gone = gone || call.Block.Page.Evicted()
+		}
+		if gone {
+			c.held[i] = held{}
+		}
+	}
+}
+
 // Block returns the one that holds an exit's Op.
 func (c *Compiler) Block(e *Exit) *region.Block { return c.held[e.held].block }
 

@@ -83,7 +83,7 @@ func (b *Block) Neighbour(pc uint32) *Block {
 	if !b.Holds(pc) {
 		return nil
 	}
-	return Of(b.Page.Blocks[pc&mmu.OffsetMask])
+	return Of(b.Page.Block(pc))
 }
 
 // Start returns the operation that starts the block's first instruction. Those before it are its
