@@ -180,6 +180,9 @@ func TestEnginesAgreeOnProgramsThatChangeThemselves(t *testing.T) {
 				if d := endingOf(c).differs(want); d != "" {
 					t.Errorf("%v, eager %v, limit %d: %s", c.Engine(), config.Eager, config.CodeLimit, d)
 				}
+				if c.native != nil && config.NativeLimit == 0 && c.native.Cuts() > 1 { // the first is when it starts
+					t.Errorf("with a limit of %d on decoded code, generated code was thrown away", config.CodeLimit)
+				}
 			}
 		})
 	}

@@ -69,7 +69,7 @@ func tuneCollector() {
 	// would take a quarter of the time of starting.
 	debug.SetGCPercent(600)
 	// After it, Go's usual allowance for garbage would double the heap to no purpose.
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 40)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 25)
 }
 
 func main() {

@@ -229,6 +229,9 @@ func (op *Op) Taken() uint8 { return op.Size }
 // Take counts that it has done so once more.
 func (op *Op) Take() { op.Size++ }
 
+// ClearTaken starts that count again.
+func (op *Op) ClearTaken() { op.Size = 0 }
+
 // Moves returns how many of the operations after a Probe move its longwords, in order.
 func (op *Op) Moves() int { return int(op.D) }
 

@@ -52,7 +52,7 @@ func New(s *micro.State, code region.Code, cpu Processor, hot uint32, room int) 
 	if err != nil || !mayCompile {
 		return nil, err
 	}
-	e := &Engine{s: s, cpu: cpu, hot: hot, planner: region.Planner{Code: code}}
+	e := &Engine{s: s, cpu: cpu, hot: hot, history: history{patience: 1}, planner: region.Planner{Code: code}}
 	if e.compiler, err = lower.New(host, System, room, s, code, e); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (e *Engine) Close() { e.compiler.Close() }
 // Add makes a block known.
 func (e *Engine) Add(b *region.Block) {
 	b.Attach()
-	b.Wait(e.patience())
+	b.Wait(e.hot)
 }
 
 // fromPC is what the processor is asked to do when the guest is to go on from PC.

@@ -5,20 +5,19 @@ import (
 
 	"github.com/vax11/vax11/cpu/native/lower"
 	"github.com/vax11/vax11/cpu/native/region"
-	"github.com/vax11/vax11/sbi"
 )
 
 // When the code is full, the newer half of it is thrown away. Older code leads to newer only through
 // changes that are recorded, so those are simply undone. A program that goes round more code than there
-// is room for then keeps half of it, where dropping the oldest would keep none. Every few times all of it
+// is room for then keeps half of it, where dropping the oldest would keep none. Every other time all of it
 // goes, or the code of programs that finished long ago would stay for ever.
-const halvesPerWhole = 4
+const halvesPerWhole = 2
 
-// Code that fills up again within this time is not being run enough to pay for compiling it, so the
-// engine waits longer before it compiles any more.
+// Every block of a large program becomes hot in the end, but few are worth throwing others away for. So
+// as the room runs out, the engine waits longer before it compiles: twice as long at each of these steps.
 const (
-	payingTime = 2000 * sbi.Second
-	maxDelay   = 6
+	crowded     = 0.65
+	crowdedStep = 0.07
 )
 
 // change is something that leads to newer code: a block's table, an exit's jump or a routine's resumption.
@@ -33,12 +32,8 @@ type history struct {
 	empty, half lower.Mark
 	halfChanges int // how many there were at half, or 0 if that has not been reached
 	cuts        int
-	lastCut     sbi.Cycle
-	delay       uint8 // doubles the wait before compiling
+	patience    uint8 // multiplies the wait before compiling
 }
-
-// patience returns how many times a block is interpreted before it is compiled.
-func (e *Engine) patience() uint32 { return e.hot << e.delay }
 
 // Reset throws away all code.
 func (e *Engine) Reset() {
@@ -63,13 +58,8 @@ func (e *Engine) makeRoom() bool {
 	if used >= 0.5 && e.halfChanges == 0 {
 		e.half, e.halfChanges = e.compiler.Mark(), len(e.changes)
 	}
-	if used < 1 {
+	if e.patience = 1 << int(max(min(used, 1)-crowded+crowdedStep, 0)/crowdedStep); used < 1 {
 		return false
-	}
-	if now := e.s.Now(); now-e.lastCut < payingTime {
-		e.delay, e.lastCut = min(e.delay+1, maxDelay), now
-	} else {
-		e.delay, e.lastCut = e.delay/2, now
 	}
 	if e.cuts%halvesPerWhole == halvesPerWhole-1 || e.halfChanges == len(e.changes) {
 		e.Reset()
@@ -80,11 +70,13 @@ func (e *Engine) makeRoom() bool {
 }
 
 func (e *Engine) cutBack(to lower.Mark, changes int) {
+	e.patience = 1
 	for _, c := range slices.Backward(e.changes[changes:]) {
 		switch {
 		case c.head != nil:
 			c.head.SetCode(0)
-			c.head.Wait(e.patience())
+			c.head.Waits = 0
+			c.head.Wait(e.hot)
 			e.list(c.head)
 		case changes != 0 && c != change{}:
 			e.compiler.Undo(c.patch)

@@ -18,6 +18,10 @@ func (e *Engine) reached(b *region.Block) bool {
 		b.Wait(math.MaxUint32)
 		return false
 	}
+	if b.Waits++; e.hot > 0 && b.Waits < e.patience {
+		b.Wait(e.hot)
+		return false
+	}
 	e.makeRoom()
 	e.compiler.Compile(e.planner.Plan(region.Start{Block: b, Op: &b.Ops[0]}), nil, b)
 	e.list(b)
@@ -35,7 +39,7 @@ func (e *Engine) count(exit *lower.Exit) {
 		return
 	}
 	n := &e.counts[e.s.Exit/32%uint32(len(e.counts))]
-	if *n++; uint32(*n) <= min(e.patience()/exitShare, math.MaxUint16-1) {
+	if *n++; uint32(*n) <= min(e.hot*uint32(e.patience)/exitShare, math.MaxUint16-1) {
 		return
 	}
 	if *n = 0; !e.makeRoom() { // which may have thrown the exit away

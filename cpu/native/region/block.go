@@ -30,6 +30,8 @@ type Block struct {
 	Mode isa.AccessMode
 	// Listed says that it is the block in its page's table, and not a variant.
 	Listed bool
+	// Waits is for the engine, to count how often the block has been told to wait again.
+	Waits uint8
 
 	granted uint32 // how many runs its Enter has been given to count down
 	copies  uint8  // how many regions have it in them
@@ -56,10 +58,17 @@ func CodeOf(enter *micro.Op) backend.Offset { return backend.Offset(enter.ImmB) 
 // SetCode changes what Code returns.
 func (b *Block) SetCode(code backend.Offset) { b.Ops[0].ImmB = uint32(code) }
 
-// Wait has the portable engine run the block so many more times before it asks again.
+// Wait has the portable engine run the block so many more times before it asks again. The counts of its
+// branches start again too, since they are only bytes.
 func (b *Block) Wait(runs uint32) {
-	b.granted += runs - b.Ops[0].ImmA
-	b.Ops[0].ImmA = runs
+	if b.granted != 0 {
+		for i := range b.Ops {
+			if op := &b.Ops[i]; op.Code.Is(micro.Conditional) || op.Code == micro.Guard {
+				op.ClearTaken()
+			}
+		}
+	}
+	b.granted, b.Ops[0].ImmA = runs, runs
 }
 
 func (b *Block) runs() int { return int(b.granted - b.Ops[0].ImmA) }
