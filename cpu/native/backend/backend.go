@@ -29,10 +29,16 @@ const (
 
 // Operand is the register Base, the memory at Base + Index<<Scale + N, or the constant N.
 type Operand struct {
-	Kind        Kind
-	Base, Index Reg
-	Scale       uint8
-	N           int64
+	Kind Kind
+	Base Reg
+	scaled
+	N int64
+}
+
+// scaled is apart because Go keeps a struct in registers only if it has at most four fields.
+type scaled struct {
+	Index Reg
+	Scale uint8
 }
 
 // R returns a register as an operand.
@@ -42,7 +48,7 @@ func R(x Reg) Operand { return Operand{Kind: Register, Base: x} }
 func Imm(n int64) Operand { return Operand{Kind: Immediate, N: n} }
 
 // At returns the memory at a distance from a register.
-func At(base Reg, n int64) Operand { return Operand{Kind: Memory, Base: base, Index: NoReg, N: n} }
+func At(base Reg, n int64) Operand { return Operand{Kind: Memory, Base: base, scaled: scaled{Index: NoReg}, N: n} }
 
 // Plus returns the memory n bytes further on.
 func (o Operand) Plus(n int64) Operand {

@@ -116,7 +116,8 @@ func (t *trial) choice() {
 	b, y := t.source()
 	var f ssa.Func
 	f.Reset()
-	test := ssa.Test{Cond: micro.Cond(t.IntN(12)), Size: t.size, A: f.Quad(x), B: f.Quad(y)}
+	test := ssa.Longs(micro.Cond(t.IntN(12)), f.Quad(x), f.Quad(y))
+	test.Size = t.size
 	if test.Bits = test.Cond <= micro.Neq && t.IntN(2) == 0; test.Bits {
 		t.Test(t.size, a.Base, b)
 	} else {

@@ -64,7 +64,7 @@ func (a Arithmetic) vet(d Datum) ssa.Test {
 	if a.Zeros {
 		a.Exits.GiveUp(a.compare(micro.Eql, a.F.With(ssa.And, 4, d.Low, int64(exponent|micro.FloatSign)), micro.FloatSign))
 	}
-	return a.mayBeZero(ssa.Test{Cond: micro.Eql, Size: 4, A: d.Low, B: a.F.Long(exponent), Bits: true})
+	return a.mayBeZero(ssa.Bits(micro.Eql, d.Low, a.F.Long(exponent)))
 }
 
 // Number returns the number that a datum holds.

@@ -138,5 +138,5 @@ func (c *Compiler) masked(cond micro.Cond, v ssa.Value, mask uint32) ssa.Test {
 	if base, plus := c.f.Split(v); base != ssa.None && mask&(mask+1) == 0 && plus&mask == 0 {
 		v = base // so that a stack pointer's alignment is tested only once
 	}
-	return ssa.Test{Cond: cond, Size: 4, A: v, B: c.f.Long(mask), Bits: true}
+	return ssa.Bits(cond, v, c.f.Long(mask))
 }

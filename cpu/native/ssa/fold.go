@@ -265,16 +265,24 @@ func (f *Func) Extend(v Value, bytes, size uint8) Value {
 // whether comparing A&B with zero does.
 type Test struct {
 	Cond backend.Cond
-	Size uint8
 	A, B Value
+	form
+}
+
+// form is apart because Go keeps a struct in registers only if it has at most four fields.
+type form struct {
+	Size uint8
 	Bits bool
 }
 
 // Longs returns a comparison of size 4.
-func Longs(cond backend.Cond, a, b Value) Test { return Test{Cond: cond, Size: 4, A: a, B: b} }
+func Longs(cond backend.Cond, a, b Value) Test { return Test{cond, a, b, form{Size: 4}} }
 
 // Quads returns a comparison of size 8.
-func Quads(cond backend.Cond, a, b Value) Test { return Test{Cond: cond, Size: 8, A: a, B: b} }
+func Quads(cond backend.Cond, a, b Value) Test { return Test{cond, a, b, form{Size: 8}} }
+
+// Bits returns a comparison of a&b with zero, of size 4.
+func Bits(cond backend.Cond, a, b Value) Test { return Test{cond, a, b, form{4, true}} }
 
 // Not returns the opposite test.
 func (t Test) Not() Test {
