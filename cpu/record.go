@@ -125,7 +125,7 @@ func (r *Recording) cut() {
 	r.halted = r.halted && !r.changed()
 	r.reset(r.at, r.now)
 	r.left = c.outline()
-	c.s.TLB.FlushAll() // as a replay starts with, in case the guest has left a stale translation in it
+	c.resetTLB() // as a replay starts with, in case the guest has left a stale translation in it
 	for size, limit := r.Size(); size > limit && len(r.segments) > 2; size, _ = r.Size() {
 		r.size -= r.segments[0].size()
 		r.store.release(r.segments[0].blocks)

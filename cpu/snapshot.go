@@ -89,7 +89,7 @@ func (c *CPU) load(s State) error {
 	c.counts, c.haltCause, c.control = s.Counts, s.HaltCause, control{event: s.AtEvent}
 	c.idle = idleSearch{s.Idle, t.Probe != nil, *cmp.Or(t.Probe, &IdleProbe{})}
 	c.idle.probe.Points = max(c.idle.probe.Points, 0)
-	c.s.TLB.FlushAll()
+	c.resetTLB()
 	return nil
 }
 

@@ -8,7 +8,8 @@ import (
 // Kernels use TBIA thousands of times a second, and then spend much of their time filling the TLB
 // again with translations that have not changed. So the frames that hold the system page table are
 // guarded: the TLB allows no write to them. TBIA keeps what a guarded frame maps, and the first write
-// to that frame flushes it instead. A guest cannot tell the difference.
+// to that frame flushes it instead. So a translation may go sooner than the guest asks, as it may on
+// the 780, but never later.
 type systemTable struct {
 	base, length uint32 // what SBR and SLR were when the frames were guarded
 	first, end   int    // those frames
@@ -27,12 +28,22 @@ func (c *CPU) invalidateAll() {
 		c.s.TLB.FlushProcess()
 		return
 	}
-	c.s.TLB.FlushAll()
-	start := int(sbi.Addr(c.mmu.SBR) & sbi.AddrMask)
-	*t = systemTable{c.mmu.SBR, c.mmu.SLR, start >> mmu.PageShift, min((start+4*int(c.mmu.SLR)+mmu.OffsetMask)>>mmu.PageShift, len(c.s.Frames)), nil}
+	c.resetTLB()
+	start, size := sbi.Addr(c.mmu.SBR)&sbi.AddrMask, 4*int(min(c.mmu.SLR, lengthMask))
+	if !c.mmu.Enabled || !c.ram.Holds(start, size) {
+		return
+	}
+	t.base, t.length = c.mmu.SBR, c.mmu.SLR
+	t.first, t.end = int(start>>mmu.PageShift), min((int(start)+size+mmu.OffsetMask)>>mmu.PageShift, len(c.s.Frames))
 	for frame := t.first; frame < t.end; frame++ {
 		c.guard(frame)
 	}
+}
+
+// resetTLB empties the soft TLB and forgets the guards, so that what it holds from now on does not depend on the past.
+func (c *CPU) resetTLB() {
+	c.s.TLB.FlushAll()
+	c.systemTable = systemTable{}
 }
 
 func (c *CPU) guard(frame int) {

@@ -60,3 +60,59 @@ func TestTBIAForgetsEveryChangeToTheSystemPageTable(t *testing.T) {
 		}
 	}
 }
+
+// The program changes an entry, and uses its page without a flush.
+func TestAStaleTranslationIsReplayedAsItWasRecorded(t *testing.T) {
+	c := bareProcessor(t, assemble(t, []byte(`
+	.set	table,0x4000
+	.set	page,0x80000000+512*200
+	movl	$1,*$512*100
+	movl	$100,*$512*101
+	clrl	r0
+1:	bisl3	$0xa4000000,r0,*$table[r0]
+	aoblss	$256,r0,1b
+	movb	$100,*$table+4*200
+	mtpr	$table,$12
+	mtpr	$256,$13
+	mtpr	$0x80000000+table,$8
+	mtpr	$8,$9
+	mtpr	$1,$56
+	mtpr	$0,$57
+	halt
+	tstl	*$page
+	incb	*$0x80000000+table+4*200
+	movl	*$page,r8
+	nop
+	halt`)), false)
+	c.Run(sbi.Second)
+	r := c.Record(64 << 20)
+	c.Run(sbi.Second)
+	want := c.Reg(8)
+	if err := r.Seek(r.Position() - 1); err != nil || c.Reg(8) != want {
+		t.Errorf("R8 was %d, and is %d in the replay (%v)", want, c.Reg(8), err)
+	}
+}
+
+// Physical addresses wrap round, so this table's entries are in memory from its second on.
+func TestTBIAForgetsATableThatStartsOutsideMemory(t *testing.T) {
+	c := bareProcessor(t, assemble(t, []byte(`
+	.set	page,0x80000000+512*4
+	brb	1f
+	.space	2
+	.long	0xa4000000,0xa4000001,0xa4000000+100
+1:	movl	$100,*$512*101
+	mtpr	$0x3ffffffc,$12
+	mtpr	$8,$13
+	mtpr	$0x80000404,$8
+	mtpr	$1,$9
+	mtpr	$1,$56
+	mtpr	$0,$57
+	tstl	*$page
+	incb	*$12
+	mtpr	$0,$57
+	movl	*$page,r8
+	halt`)), false)
+	if stop := c.Run(sbi.Second); stop != Halted || c.Reg(8) != 100 {
+		t.Errorf("%v, with %d in R8", stop, c.Reg(8))
+	}
+}

@@ -53,8 +53,8 @@ type Frame struct {
 	// Page is code that has been decoded from it, if there is any. Name is that page's tag with its
 	// access mode, and Serial is a copy of its own, which saves the host a cache miss.
 	Serial, Name uint32
-	// Guarded, unless it is zero, says that the TLB must not be given leave to write to it. It follows
-	// Name, so that generated code can test both at once.
+	// Guarded, unless it is zero, says that the frame holds part of the system page table, and that the
+	// processor must see the next write to it. It follows Name, so that generated code can test both at once.
 	Guarded uint32
 	Page    *Page
 	// Entered is what Attachments was when that page was last put in the TLB.
