@@ -144,3 +144,18 @@ func TestTLB(t *testing.T) {
 		}
 	}
 }
+
+// Generated code finds a page by its serial number, and would never again find one that had only its tag.
+func TestAFullRecordDoesNotPartATagFromItsSerial(t *testing.T) {
+	tlb, page := new(TLB), new(byte)
+	tlb.Init(mapped())
+	for room := range uint32(3) {
+		for tlb.FlushAll(); tlb.Filled[1].Count < MaxFilled-room; {
+			tlb.Fill(isa.Kernel, false, SystemBase, page, &ByteSet{})
+		}
+		tlb.FillFetch(isa.Kernel, SystemBase, 7)
+		if v, slot := &tlb.Views[isa.Kernel], FetchSlot(SystemBase); v.Fetch[slot] != SystemBase || v.Serial[slot] != 7 {
+			t.Errorf("with room for %d, the tag is %X and the serial %d", room, v.Fetch[slot], v.Serial[slot])
+		}
+	}
+}

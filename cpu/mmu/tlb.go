@@ -182,6 +182,7 @@ func (t *TLB) partial(mode isa.AccessMode, table *Table, va uint32) *Partial {
 // address with the caller's own bits in the offset.
 func (t *TLB) FillFetch(mode isa.AccessMode, tag, serial uint32) {
 	view, slot := &t.Views[mode], FetchSlot(tag)
+	t.makeRoom(t.FilledFor(mode, tag), 2) // or a flush could come between the two
 	t.set(mode, &view.Serial[slot], tag)
 	view.Serial[slot] = serial
 	t.set(mode, &view.Fetch[slot], tag)
@@ -199,11 +200,15 @@ func (t *TLB) FilledFor(mode isa.AccessMode, va uint32) *Filled {
 	return &t.Filled[0]
 }
 
-func (t *TLB) set(mode isa.AccessMode, tag *uint32, va uint32) {
-	f := t.FilledFor(mode, va)
-	if f.Count == MaxFilled {
+func (t *TLB) makeRoom(f *Filled, tags uint32) {
+	if f.Count+tags > MaxFilled {
 		t.flush(f)
 	}
+}
+
+func (t *TLB) set(mode isa.AccessMode, tag *uint32, va uint32) {
+	f := t.FilledFor(mode, va)
+	t.makeRoom(f, 1)
 	f.Tags[f.Count] = uint32(uintptr(unsafe.Pointer(tag)) - uintptr(unsafe.Pointer(t)))
 	f.Count++
 	*tag = va
