@@ -113,13 +113,21 @@ func (c *Compiler) Compile(path []region.Leg, open *region.Call, head *region.Bl
 		head.SetCode(code)
 	}
 	c.begin(Exit{})
-	if from := path[0].From; head == nil { // any temporaries of its instruction are in the state
-		for op := range from.Earlier() {
-			c.get(op.D)
-		}
+	if head == nil {
+		c.takeOverTemps(path[0].From)
 	}
 	c.follow(path, open, false)
 	return code
+}
+
+// takeOverTemps is for a path that starts in mid-instruction, with that instruction's temporaries in
+// the state. Otherwise they would be taken to be unset, and writing a byte of one would lose the rest.
+func (c *Compiler) takeOverTemps(from *micro.Op) {
+	for op := range from.Earlier() {
+		if isTemp(op.D) {
+			c.set(op.D, c.get(op.D))
+		}
+	}
 }
 
 // Extend compiles a path that starts at an exit, with things where that leaves them.
