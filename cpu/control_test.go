@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -121,5 +122,66 @@ func TestTheNativeEngineStartsOrSaysWhyNot(t *testing.T) {
 	c := bareProcessor(t, nil, false)
 	if started := c.Engine() == Native; started != (c.NativeError() == nil) || started != NativeAvailable() {
 		t.Errorf("the engine is %v, and the error %v", c.Engine(), c.NativeError())
+	}
+}
+
+// yielder is a device that stops the processor when it is given 1, as the console does when it is asked to reboot.
+type yielder struct {
+	dial
+	c *CPU
+}
+
+func (y yielder) Write(_ uint32, _ sbi.Size, v uint32) bool {
+	if v == 1 {
+		y.c.Yield()
+	}
+	return true
+}
+
+func TestADeviceThatYieldsStopsTheProcessorAtOnce(t *testing.T) {
+	for _, write := range []string{"movl r6,(r3)", "movc5 $4,(sp),$0,$4,(r3)"} {
+		image := assemble(t, fmt.Appendf(nil, `
+	movl	$0x4000,sp
+	movl	$100,r6
+1:	movl	$0x20000000,r3
+	pushl	r6
+	%s
+	incl	r7
+	sobgtr	r6,1b
+	halt`, write))
+		for _, config := range []Config{{}, {Engine: Native, Hot: 3}} {
+			bus, ram := sbi.New(), mem.NewRAM(programMemory)
+			ram.Write(0, image)
+			c := newCPU(t, config, bus, ram)
+			bus.Attach(sbi.IOBase, mmu.PageSize, yielder{dial{&bus.Clock}, c})
+			if stop := c.Run(sbi.Second); stop != Yielded || c.Reg(7) != 99 {
+				t.Errorf("%s on %v: %v after %d laps", write, c.Engine(), stop, c.Reg(7))
+			}
+		}
+	}
+}
+
+// The first reference misses in the TLB and the second does not, which must make no difference.
+func TestAFieldInOneByteSetsOffOnlyThatBytesWatchpoint(t *testing.T) {
+	image := assemble(t, []byte("extzv $1,$3,*$0x4001,r0; extzv $1,$3,*$0x4001,r0; halt"))
+	for address, want := range map[uint32]int{0x4000: 0, 0x4001: 2} {
+		c, hits := bareProcessor(t, image, false), 0
+		c.SetWatchpoints([]Watch{{Address: address, Size: 1, Read: true}})
+		c.OnWatch(func(WatchHit) { hits++ })
+		for c.Run(sbi.Second) == Watchpoint {
+			continue
+		}
+		if hits != want {
+			t.Errorf("a watchpoint at %X was hit %d times", address, hits)
+		}
+	}
+}
+
+// newCPU makes the check, which is that generated code ran.
+func TestALoopBeforeAHaltIsCompiled(t *testing.T) {
+	ram := mem.NewRAM(programMemory)
+	ram.Write(0, assemble(t, []byte("movl $1000,r0; 1: incl r1; sobgtr r0,1b; halt")))
+	if c := newCPU(t, Config{Engine: Native}, sbi.New(), ram); c.Run(sbi.Second) != Halted || c.Reg(1) != 1000 {
+		t.Errorf("%d laps", c.Reg(1))
 	}
 }

@@ -135,7 +135,7 @@ func (c *CPU) transfer(op *micro.Op, p located, va, n uint32) *micro.Op {
 	switch {
 	case op.Code == micro.Store:
 		c.storeAt(p, va, n, c.s.Stored(op))
-	case op.Noted(micro.InLongword):
+	case op.Noted(micro.InLongword) && !c.ram.Holds(p.pa[0], 1):
 		portable.Loaded(&c.s, op, c.loadAt(located{[2]sbi.Addr{p.pa[0] &^ 3}, 4}, va&^3, 4)>>(va&3*8))
 	case !op.Code.Is(micro.Probe):
 		portable.Loaded(&c.s, op, c.loadAt(p, va, n))

@@ -142,9 +142,9 @@ func (c *CPU) syncClock() {
 func (c *CPU) goesOn(op *micro.Op) bool { return !c.leave && (!c.event || c.dropEvent(op)) }
 
 // dropEvent drops the event point after op's instruction if it would have nothing to do, as after most
-// uses of a device. It reports whether it did.
+// uses of a device. It reports whether it did. A device that has called Yield needs the event point.
 func (c *CPU) dropEvent(op *micro.Op) bool {
-	if !c.timed() && !c.idle.probing && !c.InPast() {
+	if c.stop == running && !c.timed() && !c.idle.probing && !c.InPast() {
 		c.schedule()
 		c.event = c.s.Budget <= int32(op.Cost)
 	}

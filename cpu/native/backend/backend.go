@@ -48,7 +48,9 @@ func R(x Reg) Operand { return Operand{Kind: Register, Base: x} }
 func Imm(n int64) Operand { return Operand{Kind: Immediate, N: n} }
 
 // At returns the memory at a distance from a register.
-func At(base Reg, n int64) Operand { return Operand{Kind: Memory, Base: base, scaled: scaled{Index: NoReg}, N: n} }
+func At(base Reg, n int64) Operand {
+	return Operand{Kind: Memory, Base: base, scaled: scaled{Index: NoReg}, N: n}
+}
 
 // Plus returns the memory n bytes further on.
 func (o Operand) Plus(n int64) Operand {

@@ -74,12 +74,17 @@ func (b *Block) Wait(runs uint32) {
 func (b *Block) runs() int { return int(b.granted - b.Ops[0].ImmA) }
 
 // WorthCompiling reports whether a block does enough between its routines to
-// pay for returning to Go at each.
+// pay for returning to Go at each. What follows the end of a loop does not count: it seldom runs, and
+// may be only a HALT and the zeros after it.
 func (b *Block) WorthCompiling() bool {
 	var instructions, routines int
 	for i := range b.Ops {
-		instructions += int(b.Ops[i].Attr & micro.First)
-		routines += int(micro.Bit(b.Ops[i].Code == micro.Routine))
+		op := &b.Ops[i]
+		instructions += int(op.Attr & micro.First)
+		routines += int(micro.Bit(op.Code == micro.Routine))
+		if op.Code.Is(micro.Conditional) && backward(op) {
+			break
+		}
 	}
 	return routines < 3 || instructions > 2*routines
 }
