@@ -62,6 +62,27 @@ func TestStepsAndSnapshotsLeaveTheIdleSearchAlone(t *testing.T) {
 	}
 }
 
+// NetBSD changes PCBB on the kernel's stack.
+func TestTimeIsChargedToTheProcessThatUsedIt(t *testing.T) {
+	c := bareProcessor(t, assemble(t, []byte(`
+	movl	$0x800,sp
+	mtpr	$0x1000,$16
+	movl	$3000,r0
+	bsbb	1f
+	mtpr	$0x2000,$16
+	movl	$1000,r0
+	bsbb	1f
+	halt
+1:	sobgtr	r0,1b
+	rsb`)), true)
+	c.SetPSL(isa.PSLIPL)
+	c.Run(sbi.Second)
+	_, usage := c.Statistics()
+	if first, second := usage.Processes[0x1000][isa.Kernel], usage.Processes[0x2000][isa.Kernel]; first < second*29/10 || first > second*31/10 || second == 0 {
+		t.Errorf("the first loop is three times as long, but they took %d and %d cycles", first, second)
+	}
+}
+
 func TestRestoreInPlace(t *testing.T) {
 	for seed := range uint64(8) {
 		timed := seed&1 != 0

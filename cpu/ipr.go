@@ -60,7 +60,7 @@ func (c *CPU) mtpr() {
 	if !c.SetIPR(r, v) {
 		c.fail(micro.ReservedOperand)
 	}
-	if c.codePage(c.op.PC) == nil { // it has been flushed
+	if c.code.Flushed(c.op.PC) {
 		c.requestLeave()
 	}
 	c.setCodes(codes)
@@ -193,6 +193,9 @@ func (c *CPU) setPlainIPR(r ipr.Number, v uint32) bool {
 	}
 	if p == nil || !ok {
 		return false
+	}
+	if r == ipr.PCBB && c.timed() {
+		c.account() // to the process that is being left
 	}
 	*p = v
 	switch r {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vax11/vax11/cpu/isa"
 	"github.com/vax11/vax11/cpu/micro"
-	"github.com/vax11/vax11/cpu/mmu"
 	"github.com/vax11/vax11/cpu/timing"
 	"github.com/vax11/vax11/sbi"
 )
@@ -120,15 +119,6 @@ func (c *CPU) pauseAt(issue *micro.Op) *micro.Op {
 		return issue
 	}
 	return c.exit(issue, issue.PC)
-}
-
-// codePage returns the decoded code that the TLB has for pc, or nil.
-func (c *CPU) codePage(pc uint32) *micro.Page {
-	mode, slot := c.s.Mode(), mmu.FetchSlot(pc)
-	if c.s.TLB.Views[mode].Fetch[slot] != micro.KeyOf(c.s.PSL()).Tag(pc) {
-		return nil
-	}
-	return c.s.Pages[mode][slot]
 }
 
 // account charges the time since it was last called to the current mode and process.

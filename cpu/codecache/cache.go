@@ -98,6 +98,9 @@ func (c *Cache) Decoded(pc uint32) *micro.Op {
 	return nil
 }
 
+// Flushed reports whether the TLB has lost the code at pc.
+func (c *Cache) Flushed(pc uint32) bool { return c.runnable(pc) == nil }
+
 // Block returns the block that starts at PC. No block may be running.
 func (c *Cache) Block() *micro.Op {
 	pc := c.s.R[micro.PC]
