@@ -252,7 +252,7 @@ func (w *idleSearch) postpone(m *moment) {
 			w.Loop = PlaceSet{}
 		}
 	}
-	w.probing, w.Next = false, m.now+min(firstSample+(m.now-w.Busy)/8, longestSlice)
+	w.probing, w.Next = false, m.now+min(firstSample+(m.now-w.Busy)/2, longestSlice)
 	if m.timed {
 		w.Next = m.now + min(timedFirstSample+(m.now-w.Busy)/8, timedLastSample)
 	}
