@@ -132,8 +132,9 @@ func TestASpinningProgramSeesTheHostsPace(t *testing.T) {
 	t.Parallel()
 	m := guesttest.NewHome(t).Start("boot", guesttest.BSDDisk(t), "--single", "--scratch", "--dz", "off")
 	m.TakeShell()
-	compile(m, "/spin", `main() { long a[2], b[2]; gettimeofday(a, 0);
-  do gettimeofday(b, 0); while ((b[0] - a[0]) * 1000000 + b[1] - a[1] < 1000000); }`)
+	// The kernel makes each answer at least a microsecond later than the last, so it must not be asked more often.
+	compile(m, "/spin", `main() { long a[2], b[2]; int i; gettimeofday(a, 0);
+  do { for (i = 0; i < 20000; i++); gettimeofday(b, 0); } while ((b[0] - a[0]) * 1000000 + b[1] - a[1] < 1000000); }`)
 	began := time.Now()
 	m.Check("/spin", "")
 	if took := time.Since(began); took < 900*time.Millisecond {
