@@ -101,7 +101,7 @@ func (c *Console) describePoint(p debug.Point) string {
 	if p.Anchor.Missing {
 		text = p.Anchor.String() + waitingForKernel
 	} else if p.IsWatch() {
-		text += fmt.Sprintf(", %d BYTES", p.Length)
+		text += fmt.Sprintf(", %d BYTE%s", p.Length, pick(p.Length == 1, "", "S"))
 	}
 	if p.Reads {
 		text += ", READ OR WRITTEN"

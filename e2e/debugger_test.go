@@ -19,6 +19,8 @@ func debugKernel(t *testing.T, m *guesttest.Process, command, backtrace string) 
 	console(t, m, "BACKTRACE", backtrace)
 	console(t, m, "CLEAR BREAK namei", "^$")
 
+	console(t, m, "WATCH/B time", `_time, 1 BYTE\b`)
+	console(t, m, "CLEAR WATCH", "^$")
 	console(t, m, "WATCH time", `_time, 4 BYTES`)
 	seconds := console(t, m, "CONTINUE", `WATCHPOINT AT \w+ _time: \w+ -> (\w+), BY \w+ _\w*clock\+`)[1]
 	console(t, m, "EXAMINE time", seconds+"  _time")
