@@ -10,7 +10,7 @@ import (
 	"net"
 	"os"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"golang.org/x/term"
 
@@ -74,7 +74,25 @@ type attachment struct {
 	conn        net.Conn
 	telnet      *telnet
 	interactive bool
-	sending     atomic.Bool // input has been read, and not all of it written
+
+	writing sync.Mutex // held while input is being written
+	unsent  bool       // a write of input has failed
+}
+
+func (a *attachment) write(input []byte) bool {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	_, err := a.conn.Write(input)
+	a.unsent = err != nil
+	return err == nil
+}
+
+// hangUp ends the call, and reports whether any input had been read but not written.
+func (a *attachment) hangUp() (unsent bool) {
+	_ = a.conn.Close() // which ends a write that is waiting
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	return a.unsent
 }
 
 // piped reports whether the input is piped text, which the machine types at the guest's prompts. On
@@ -99,12 +117,12 @@ func (a *attachment) run(ctx context.Context) error {
 				return nil
 			}
 		case err := <-shown:
-			if err == nil && !a.interactive && a.sending.Load() {
+			if err == nil && !a.interactive && a.hangUp() {
 				err = errUnsent
 			}
 			return cmp.Or(err, inputErr)
 		case <-ctx.Done():
-			if a.piped() || !a.interactive && a.sending.Load() {
+			if a.piped() || !a.interactive && a.hangUp() {
 				return errors.New("stopped before the guest had done with the input")
 			}
 			return nil
@@ -155,12 +173,8 @@ func (a *attachment) sendKeys() error {
 		if !a.Raw && !a.Console {
 			p = escapeKeys(p)
 		}
-		if len(p) > 0 {
-			a.sending.Store(true)
-			if _, err := a.conn.Write(p); err != nil {
-				return nil // show will report the failure
-			}
-			a.sending.Store(false)
+		if len(p) > 0 && !a.write(p) {
+			return nil // show will report the failure
 		}
 		switch {
 		case ended == nil:
