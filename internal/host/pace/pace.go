@@ -12,8 +12,9 @@ import (
 const (
 	// sliceTime is how long the processor runs before the host is served again.
 	sliceTime = time.Millisecond
-	// A slice is counted in cycles, and adapts between these to take sliceTime.
-	minSlice, maxSlice sbi.Cycle = 1 << 14, 1 << 20
+	// A slice is counted in cycles, and adapts between these to take sliceTime. The upper one
+	// bounds the wait for control-P when a guest goes suddenly from compiled code to new code.
+	minSlice, maxSlice sbi.Cycle = 1 << 14, 1 << 19
 
 	// window is how far ahead of the wall a paced machine may run.
 	window = 10 * time.Millisecond
