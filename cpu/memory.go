@@ -64,6 +64,8 @@ type located struct {
 	first uint32
 }
 
+func inOnePage(pa sbi.Addr, n uint32) located { return located{[2]sbi.Addr{pa}, n} }
+
 func (p located) byteAt(i uint32) sbi.Addr {
 	if i < p.first {
 		return p.pa[0] + sbi.Addr(i)
@@ -96,7 +98,7 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 	n, write := op.Extent()
 	if op.Attr&micro.Alone != 0 {
 		if pa, ok := c.view().Table(write).FindDevice(va, n); ok {
-			return c.transfer(op, located{[2]sbi.Addr{pa}, n}, va, n)
+			return c.transfer(op, inOnePage(pa, n), va, n)
 		}
 	}
 	if p, ok := c.view().Table(write).FindPartial(va, n); ok {
@@ -107,7 +109,7 @@ func (c *CPU) reference(op *micro.Op) *micro.Op {
 		case ok && !write:
 			return portable.Reference(&c.s, op, p)
 		case ok && op.Link == nil:
-			return c.transfer(op, located{[2]sbi.Addr{sbi.Addr(uintptr(p) - uintptr(unsafe.Pointer(c.s.RAM)))}, n}, va, n)
+			return c.transfer(op, inOnePage(sbi.Addr(uintptr(p)-uintptr(unsafe.Pointer(c.s.RAM))), n), va, n)
 		}
 	}
 	if op.Link != nil {
@@ -136,7 +138,7 @@ func (c *CPU) transfer(op *micro.Op, p located, va, n uint32) *micro.Op {
 	case op.Code == micro.Store:
 		c.storeAt(p, va, n, c.s.Stored(op))
 	case op.Noted(micro.InLongword) && !c.ram.Holds(p.pa[0], 1):
-		portable.Loaded(&c.s, op, c.loadAt(located{[2]sbi.Addr{p.pa[0] &^ 3}, 4}, va&^3, 4)>>(va&3*8))
+		portable.Loaded(&c.s, op, c.loadAt(inOnePage(p.pa[0]&^3, 4), va&^3, 4)>>(va&3*8))
 	case !op.Code.Is(micro.Probe):
 		portable.Loaded(&c.s, op, c.loadAt(p, va, n))
 	}

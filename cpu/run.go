@@ -234,15 +234,11 @@ func (c *CPU) eventPoint() {
 	c.schedule()
 }
 
-// execute runs from op, which may be nil, until control goes somewhere that is not linked.
+// execute runs from op, which may be nil, until control goes somewhere that is not linked. It is for code
+// that has no Enter: the portable engine's, or one instruction that is being stepped.
 func (c *CPU) execute(op *micro.Op) {
 	for op != nil {
-		op = portable.Run(&c.s, c.view(), op)
-		if op.Code == micro.Enter {
-			op = op.Next()
-		} else {
-			op = c.assist(op)
-		}
+		op = c.assist(portable.Run(&c.s, c.view(), op))
 	}
 }
 

@@ -42,7 +42,7 @@ func (m *Model) Begin(pc uint32, length uint8) {
 func (m *Model) Absent() uint64 { return m.code.absent() }
 
 // AtEdge reports whether an instruction starts a page or runs on into another, and so has no fast path.
-func AtEdge(issue *micro.Op) bool { return !mmu.SamePage(issue.PC-1, issue.PC+uint32(issue.Len)-1) }
+func AtEdge(issue *micro.Op) bool { return !mmu.SamePage(issue.PC-1, issue.End()-1) }
 
 // Instruction is the slow path to start an instruction.
 func (m *Model) Instruction(now sbi.Cycle, issue *micro.Op) sbi.Cycle {
